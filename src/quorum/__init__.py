@@ -1,0 +1,20 @@
+"""Code Quorum. The public Python API is the names in `__all__`; every submodule is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from quorum.core.answers import Finding
+    from quorum.council.grouping import group_findings
+
+__version__ = "0.1.0"
+__all__ = ["Finding", "group_findings"]
+
+_HOMES = {"Finding": "quorum.core.answers", "group_findings": "quorum.council.grouping"}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `quorum --help` does not pay for pydantic.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'quorum' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

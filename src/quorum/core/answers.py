@@ -1,0 +1,131 @@
+"""What seats and hosts say: an answer in round 1, a ballot in later rounds."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Severity = Literal["critical", "high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
+Choice = Literal["confirm", "refute", "unsure"]
+
+MAX_FINDINGS = 200
+
+
+def severity_rank(severity: Severity | None) -> int:
+    """0 for the gravest. A finding that names none counts as medium."""
+    return SEVERITIES.index(severity or "medium")
+
+
+def _folded(value: object) -> object:
+    return (value.strip().lower() or None) if isinstance(value, str) else value
+
+
+def _first_line(value: object) -> object:
+    # Models write ranges such as "12-14", and 0 for "no line".
+    if isinstance(value, str) and (number := re.match(r"\s*L?(\d{1,9})", value)):
+        value = int(number[1])
+    return None if value in (0, "") else value
+
+
+class Said(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> Self:
+        """A copy with every piece of text passed through `rewrite`."""
+
+        def walk(value: object) -> object:
+            if isinstance(value, Said):
+                return value.rewritten(rewrite)
+            if isinstance(value, list):
+                return [walk(item) for item in value]
+            return rewrite(value) if isinstance(value, str) else value
+
+        return self.model_copy(update={name: walk(value) for name, value in self})
+
+
+class Finding(Said):
+    """One defect, decision, risk or idea. Only `title` is required."""
+
+    title: str
+    detail: str | None = None
+    severity: Annotated[Severity | None, BeforeValidator(_folded)] = None
+    path: str | None = None
+    line: Annotated[int | None, BeforeValidator(_first_line)] = None
+    quote: str | None = None
+    fix: str | None = None
+    out_of_scope: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
+
+
+def _closed_object(**properties: dict[str, Any]) -> dict[str, Any]:
+    # The one dialect that every vendor's strict mode takes: all keys required, none besides.
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+_TEXT = {"type": "string"}
+_TEXT_OR_NULL = {"type": ["string", "null"]}
+
+
+class Answer(Said):
+    summary: str
+    findings: list[Finding]
+
+    wire_schema: ClassVar[dict[str, Any]] = _closed_object(
+        summary=_TEXT,
+        findings={
+            "type": "array",
+            "items": _closed_object(
+                title=_TEXT,
+                detail=_TEXT_OR_NULL,
+                severity={"anyOf": [_TEXT | {"enum": list(SEVERITIES)}, {"type": "null"}]},
+                path=_TEXT_OR_NULL,
+                line={"type": ["integer", "null"]},
+                quote=_TEXT_OR_NULL,
+                fix=_TEXT_OR_NULL,
+                out_of_scope={"type": "boolean"},
+            ),
+        },
+    )
+
+
+class Vote(Said):
+    row: str
+    vote: Annotated[Choice, BeforeValidator(_folded)]
+    reason: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
+
+
+class Ballot(Said):
+    votes: list[Vote]
+
+    wire_schema: ClassVar[dict[str, Any]] = _closed_object(
+        votes={
+            "type": "array",
+            "items": _closed_object(
+                row=_TEXT, vote=_TEXT | {"enum": ["confirm", "refute", "unsure"]}, reason=_TEXT
+            ),
+        }
+    )
+
+
+class Usage(BaseModel):
+    """What calls consumed. None means that the provider did not say, which is not zero."""
+
+    model_config = ConfigDict(frozen=True)
+
+    input_tokens: int | None = Field(default=None, description="Cached tokens included.")
+    output_tokens: int | None = Field(default=None, description="Reasoning tokens included.")
+    cost_usd: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        """The sum of what is known."""
+        known = {
+            name: [value for value in (mine, getattr(other, name)) if value is not None]
+            for name, mine in self
+        }
+        return Usage(**{name: sum(values) for name, values in known.items() if values})

@@ -1,0 +1,1 @@
+"""The run: rounds, gate, matrix, citations and verdict."""

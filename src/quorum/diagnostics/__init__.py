@@ -1,0 +1,1 @@
+"""Checks and set-up that call no model."""

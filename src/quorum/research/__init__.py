@@ -1,0 +1,1 @@
+"""Searches of public sources, merged into one digest."""

@@ -1,0 +1,1 @@
+"""One fence policy, its back ends and the one process supervisor."""

@@ -1,0 +1,65 @@
+"""What the council and the seats say to each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from quorum.core.answers import Usage
+from quorum.core.errors import SeatError
+from quorum.core.settings import SeatSettings
+
+
+class Seat(SeatSettings):
+    """A seat's settings after the model ladder. It is stored with a run, so it holds no key."""
+
+    name: str
+    adapter: str
+    metered: bool = False
+    """Whether each call is billed: false for a subscription login and for a local server."""
+    route: str = ""
+    """Who receives the material and who pays, such as "OpenAI, through the codex login"."""
+
+
+@dataclass(frozen=True)
+class Roster:
+    seats: list[Seat]
+    """Every seat that is asked, those in `unusable` included."""
+    unusable: dict[str, SeatError] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """Why a seat that the user might expect was skipped."""
+
+
+@dataclass
+class Meter:
+    """Filled in while a call runs, so that a failed or cancelled call is accounted for too."""
+
+    usage: Usage = field(default_factory=Usage)
+    on_activity: Callable[[str], None] = lambda activity: None
+    """Takes a few words for the live view, such as "reading app.py"."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call to one seat."""
+
+    seat: Seat
+    prompt: str
+    snapshot: Path
+    timeout: float
+    must_read: bool = False
+    """The prompt holds no code, so an answer given without reading the snapshot is refused."""
+    local_only: bool = False
+    meter: Meter = field(default_factory=Meter)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What an adapter got back, before it is parsed."""
+
+    text: str
+    reads_tried: int = 0
+    reads_done: int = 0
+
+
+Schema = dict[str, Any]

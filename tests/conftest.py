@@ -1,0 +1,73 @@
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from rig import network
+from rig.model_server import ModelServer
+from rig.user import BUGGY_APP, CLEAN_APP, User
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if config.option.markexpr != "live":
+        network.go_offline()
+
+
+@functools.cache
+def lacking(need):
+    if need == "sandbox":
+        probe = ["bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]
+        works = shutil.which("bwrap") and subprocess.run(probe, capture_output=True).returncode == 0
+        return None if works else "bubblewrap cannot run here"
+    if not shutil.which(need):
+        return f"{need} is not installed"
+    return None if network.is_offline() else f"{need} may only run with the network cut off"
+
+
+def pytest_runtest_setup(item):
+    for need in (need for mark in item.iter_markers("needs") for need in mark.args):
+        if reason := lacking(need):
+            give_up = pytest.fail if os.environ.get("QUORUM_TESTS_NEED_ALL") else pytest.skip
+            give_up(reason)
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def models():
+    with ModelServer({}) as server:
+        yield server
+
+
+@pytest.fixture
+def user(tmp_path, models):
+    return User(tmp_path.resolve(), models)
+
+
+@pytest.fixture
+def project(user):
+    """A repository on the branch `topic`, whose one commit brings in a division by zero."""
+    repo = user.repo()
+    repo.commit({"app.py": CLEAN_APP, "README.md": "# Statistics\n"}, "Add mean")
+    repo.git("switch", "--quiet", "--create", "topic")
+    repo.commit({"app.py": BUGGY_APP}, "Simplify mean")
+    return repo
+
+
+@pytest.fixture
+def outside_data():
+    """Other people's data, which is kept beside the repository and never in it."""
+    folder = Path(os.environ.get("QUORUM_TESTS_DATA", Path(__file__).parents[2] / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("the third-party samples are absent; QUORUM_TESTS_DATA names their folder")
+    return folder
