@@ -1,0 +1,199 @@
+"""Removes secrets from whatever leaves the machine. No line break is ever added or removed."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from fnmatch import translate
+from functools import cache
+
+MASK = "[REDACTED]"
+
+_Span = tuple[int, int]
+
+_SECRET_FILES = """
+    .env .env.* .env-* .env_* .env~ *.env .envrc .flaskenv .dev.vars
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx
+    .npmrc .netrc _netrc .pypirc .pgpass .my.cnf .htpasswd .git-credentials .dockercfg .s3cfg .boto
+    .vault-token .terraformrc credentials.tfrc.json *.tfstate *.tfstate.backup kubeconfig
+    credentials.json .credentials.json oauth_creds.json application_default_credentials.json
+    client_secret*.json .secrets secrets.toml
+"""
+_SECRET_PLACES = re.compile(
+    r"(?:^|/)(?:\.ssh/|\.gnupg/|(?:\.(?:aws|gem|cargo)/credentials(?:\.toml)?|\.kube/config"
+    r"|\.docker/config\.json|\.codex/auth\.json|gh/hosts\.yml)\Z)"
+)
+_PUBLIC_NAME = re.compile(r"[._-](?:example|sample|template|dist|pub)\Z|^(?:example|sample)\.env\Z")
+
+# Each format is a prefix and a body. A search stops only at a prefix's last character, so the
+# formats that share that character cost one quick pass between them.
+_TOKENS = (
+    ("ghp_ gho_ ghu_ ghs_ ghr_ npm_ hf_ gsk_ r8_", r"[A-Za-z0-9]{30,}"),
+    ("github_pat_", r"\w{40,}"),
+    ("sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[A-Za-z0-9]{16,}"),
+    ("dop_v1_ doo_v1_ shpat_ shpss_ sbp_ lin_api_", r"[A-Za-z0-9]{32,}"),
+    ("sk-", r"(?:ant|proj|or|svcacct|admin)-[\w-]{20,}"),
+    ("sk- xai- pplx-", r"[A-Za-z0-9]{20,}[\w-]*"),
+    ("xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-", r"\d[A-Za-z0-9-]{15,}"),
+    ("glpat- gldt- glrt- GOCSPX-", r"[\w-]{20,}(?:\.\w\w\.\w{9,})?"),
+    ("pypi-", r"AgE[\w-]{40,}"),
+    ("AGE-SECRET-KEY-", r"[A-Z0-9]{59}\w*"),
+    ("SG.", r"[\w-]{22}\.[\w-]{43,}"),
+    ("ya29. hvs.", r"[\w-]{40,}"),
+    ("AKIA ASIA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("AIz", r"a[\w-]{35,}"),
+    ("eyJ", r"[\w-]{14,1000}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+)
+# Secrets that are known by what precedes them, which stays. Quotes, brackets and spaces end a
+# password, so that code cannot pass for one.
+_VALUES = (
+    rb"://[\w.~%+@-]{0,128}+:(?!\$[A-Za-z_]\w*@|%s@|\*+@|\d+[?#,]|(?i:pass|password)@)"
+    rb"([\w.~%+!$&*,=:?#^@-]{1,256})@",
+    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+    rb"_(?i:secret_access_key)[\"']?[ \t]{0,40}[:=][ \t]{0,40}[\"']?([A-Za-z0-9+/]{40,})",
+    rb"Key=(?<=AccountKey=)([A-Za-z0-9+/]{40,}={0,2})",
+)
+
+_KEY_START = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = re.compile(rb"(.*?)(?:(-----END)|\r\n?|\n|(?:\\r)?\\{1,4}n|\Z)")
+_KEY_RUN = re.compile(rb"[A-Za-z0-9+/]{40,}={0,2}")
+_LONE_WORD = re.compile(rb"""(?:[\s"'#*>]|// |\+ )*+([\w+/-]++={0,2})[\s"',+\\]*+""")
+_KEY_TAIL = re.compile(rb"(?<![\w+/])([A-Za-z0-9+/]{2,39}={0,2}) *\Z")
+_MAX_LINES_WITHOUT_KEY = 8
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_WIDE_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def is_secret_path(path: str) -> bool:
+    """Whether a file of this name exists to hold secrets, and is withheld whole."""
+    folded = path.lower()
+    name = folded.rpartition("/")[2]
+    found = _secret_names().match(name) or _SECRET_PLACES.search(folded)
+    return bool(found) and not _PUBLIC_NAME.search(name)
+
+
+def mask(data: bytes) -> tuple[bytes, int]:
+    """The data, in its own encoding, without its secrets; and how many there were."""
+    data, count = _mask_ascii(data)
+    if encoding := wide_encoding(data):
+        text, wide_count = mask_text(data.decode(encoding, "replace"))
+        if wide_count:
+            return text.encode(encoding), count + wide_count
+    return data, count
+
+
+def mask_text(text: str) -> tuple[str, int]:
+    data, count = _mask_ascii(text.encode("utf-8", "surrogatepass"))
+    return data.decode("utf-8", "surrogatepass") if count else text, count
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The kind of UTF-16 or UTF-32 that the data seems to be in, if any."""
+    if data.startswith(_WIDE_MARKS):
+        return next(name for name in _WIDE if data.startswith("\ufeff".encode(name)))
+    start = data[:1024]
+    if b"\0" in start:
+        even, odd = start[::2].count(0), start[1::2].count(0)
+        # Mostly-Latin UTF-16 has a zero in every other byte, and hardly any between.
+        if max(even, odd) * 4 > len(start) and min(even, odd) * 16 < len(start):
+            return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _mask_ascii(data: bytes) -> tuple[bytes, int]:
+    # Keys go first: a token's prefix can turn up by chance in the middle of one.
+    keys = list(_private_keys(data))
+    data, _ = _replace(data, [span for key in keys for span in key])
+    spans = [
+        (found.start() + 1 - lengths[found.lastindex or 0], found.end())
+        for pattern, lengths in _token_patterns()
+        for found in pattern.finditer(data)
+    ]
+    spans += [found.span(1) for pattern in _value_patterns() for found in pattern.finditer(data)]
+    data, count = _replace(data, sorted(spans))
+    return data, len(keys) + count
+
+
+def _replace(data: bytes, spans: list[_Span]) -> tuple[bytes, int]:
+    kept, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            kept.append(data[position:start])
+        position = max(position, end)
+    return MASK.encode().join([*kept, data[position:]]), len(kept)
+
+
+def _private_keys(data: bytes) -> Iterator[list[_Span]]:
+    position = 0
+    while header := _KEY_START.search(data, position):
+        position = header.end()
+        if b"-----BEGIN " in data[max(0, header.start() - 40) : header.start()]:
+            spans, position = _key_body(data, position)
+            if spans:
+                yield spans
+
+
+def _key_body(data: bytes, position: int) -> tuple[list[_Span], int]:
+    """The key material after a BEGIN line, and where it stops.
+
+    Only what looks like base64 is taken, so code between a pair of fake markers stays visible.
+    """
+    certain: list[_Span] = []
+    if_closed: list[_Span] = []
+    misses = 0
+    for line in _KEY_LINE.finditer(data, position):
+        start, end = line.span(1)
+        position = line.end()
+        runs = [run.span() for run in _KEY_RUN.finditer(data, start, end)]
+        word = _LONE_WORD.fullmatch(data, start, end)
+        if runs:
+            certain += runs
+            if line[2] and (tail := _KEY_TAIL.search(data, runs[-1][1], end)):
+                certain.append(tail.span(1))
+        elif word and _is_key_word(word[1], follows_key=bool(certain)):
+            if_closed.append(word.span(1))
+        if line[2]:
+            return sorted(certain + if_closed), position
+        misses = 0 if runs or word or b"-----BEGIN " in line[1] else misses + 1
+        if misses > _MAX_LINES_WITHOUT_KEY:
+            break
+    return certain, position
+
+
+def _is_key_word(word: bytes, *, follows_key: bool) -> bool:
+    """A key's short last line, as against a command or keyword on a line of its own."""
+    if word.endswith(b"="):
+        return len(word) % 4 == 0
+    return not word.islower() and (len(word) >= 12 or (follows_key and len(word) % 4 == 0))
+
+
+@cache
+def _token_patterns() -> list[tuple[re.Pattern[bytes], list[int]]]:
+    """For each last character: one pattern, and the prefix length of each of its groups."""
+    families: dict[str, list[tuple[str, str]]] = {}
+    for prefixes, body in _TOKENS:
+        for prefix in prefixes.split():
+            families.setdefault(prefix[-1], []).append((prefix, body))
+    patterns = []
+    for last, formats in families.items():
+        choices = "|".join(f"{_just_after(prefix)}({body})" for prefix, body in formats)
+        source = rf"{re.escape(last)}(?=[A-Za-z0-9_-]{{16}})(?<!--)(?:{choices})"
+        patterns.append((re.compile(source.encode()), [0, *(len(p) for p, _ in formats)]))
+    return patterns
+
+
+def _just_after(prefix: str) -> str:
+    """Matches after a prefix that starts a word, or follows an escape such as `\\n` or `%3D`."""
+    text = re.escape(prefix)
+    return rf"(?<={text})(?:(?<![A-Za-z0-9]{text})|(?<=\\[nrt]{text})|(?<=%\w\w{text}))"
+
+
+@cache
+def _value_patterns() -> list[re.Pattern[bytes]]:
+    return [re.compile(source) for source in _VALUES]
+
+
+@cache
+def _secret_names() -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, _SECRET_FILES.split())))
