@@ -1,0 +1,148 @@
+"""Opens the one SQLite file, which any number of servers and shells share."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError
+
+from quorum.core.errors import Fault
+from quorum.core.folders import make_private, state_folder
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+BUSY_SECONDS = 60
+
+_engines: dict[Path, Engine] = {}
+_opening = threading.Lock()
+
+
+def database_path() -> Path:
+    return state_folder() / "quorum.db"
+
+
+def reading() -> AbstractContextManager[Connection]:
+    """One consistent view of the store."""
+    return _transaction("BEGIN")
+
+
+def writing() -> AbstractContextManager[Connection]:
+    """The only writer until it ends, so that what it has read is still true when it writes."""
+    return _transaction("BEGIN IMMEDIATE")
+
+
+def compact() -> None:
+    """Give the space of deleted rows back to the disk."""
+    with _explained(), _engine().connect() as db:
+        db.exec_driver_sql("VACUUM")
+        db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def damaged(problem: object) -> Fault:
+    return Fault(
+        f"The database {database_path()} is damaged ({problem}); it was left as it is",
+        remedy="Move it and its -wal file aside to start afresh. `sqlite3 FILE .recover` may "
+        "save its runs",
+        code="store_damaged",
+    )
+
+
+@contextmanager
+def _transaction(begin: str) -> Iterator[Connection]:
+    with _explained(), _engine().begin() as db:
+        db.exec_driver_sql(begin)
+        yield db
+
+
+def _engine() -> Engine:
+    path = database_path()
+    with _opening:
+        if path not in _engines:
+            _engines[path] = _open(path)
+        return _engines[path]
+
+
+def _open(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # The driver's own transactions begin too late to be IMMEDIATE.
+        connect_args={"isolation_level": None, "timeout": BUSY_SECONDS},
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys=ON"))
+    folder = os.open(make_private(path.parent), os.O_RDONLY)
+    try:
+        # SQLite does not wait for a rival that is switching the same new file to WAL.
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if not path.exists():
+            # SQLite gives its side files this file's mode.
+            path.touch(mode=0o600)
+        with engine.begin() as db:
+            _migrate(db)
+    except BaseException:
+        engine.dispose()
+        raise
+    finally:
+        os.close(folder)
+    return engine
+
+
+def _migrate(db: Connection) -> None:
+    # Read from the file names, so that Alembic is imported only when there is work for it.
+    known = sorted(file.name.split("_")[0] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
+    stored = None
+    if inspect(db).has_table("alembic_version"):
+        stored = db.scalar(text("SELECT version_num FROM alembic_version"))
+    if stored == known[-1]:
+        return
+    if stored is not None and stored not in known:
+        raise Fault(
+            f"The database {database_path()} was written by a newer Code Quorum (format {stored})",
+            remedy="Upgrade Code Quorum; the database was left as it is",
+            code="store_newer",
+        )
+    from alembic import command
+    from alembic.config import Config
+
+    db.exec_driver_sql("PRAGMA journal_mode=WAL")
+    db.exec_driver_sql("BEGIN IMMEDIATE")
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        raise _explain(error.orig) from error
+
+
+def _explain(error: BaseException | None) -> Fault:
+    path = database_path()
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return Fault(
+                f"The database {path} cannot be written ({error}); the disk may be full",
+                remedy="Free some space and try again. What was stored is safe, and `quorum "
+                "resume` finishes an interrupted run",
+                code="store_full",
+            )
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return Fault(
+                f"Another program has kept the database {path} locked for {BUSY_SECONDS} s",
+                remedy="Close that program and try again",
+                code="store_busy",
+            )
+        case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+            return Fault(
+                f"The database {path} cannot be opened for writing ({error})",
+                remedy="Check its permissions, or set XDG_STATE_HOME to a writable folder",
+                code="store_unwritable",
+            )
+    return damaged(error)
