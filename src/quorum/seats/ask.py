@@ -1,0 +1,105 @@
+"""One call to one seat, from the prompt to a checked answer, whichever adapter it has."""
+
+import os
+import re
+from contextlib import nullcontext
+from dataclasses import replace
+
+import anyio
+
+from quorum.core.errors import SeatError, explain
+from quorum.core.parsing import Malformed, Shape, parse_reply
+from quorum.core.text import fenced
+from quorum.core.threads import brief, bulk
+from quorum.sandbox.supervisor import process_slot
+from quorum.seats.keys import scrub
+from quorum.seats.model import Reply, Request
+from quorum.seats.registry import adapter_for
+from quorum.seats.roster import off_machine
+
+_LONGEST_ECHO = 60_000
+_LONG_REPLY = 200_000
+
+
+async def ask(request: Request, shape: type[Shape]) -> Shape:
+    """The seat's answer, masked and with relative paths. Any failure is a SeatError."""
+    if request.local_only and (refusal := off_machine(request.seat)):
+        raise refusal
+    try:
+        # The wait for a slot is not the seat's time.
+        async with nullcontext() if request.seat.adapter == "api" else process_slot():
+            with anyio.move_on_after(request.timeout):
+                return await _obtain(request, shape)
+    except Exception as error:  # noqa: BLE001 - one seat's fault must not end the others' run
+        known = explain(error)
+        cause = scrub(request.seat, known.cause)
+        raise SeatError(cause, remedy=known.remedy, code=known.code) from None
+    raise SeatError(
+        f"It gave no answer within {request.timeout:g} s",
+        remedy="Allow more time with `--timeout SECONDS`, or lower the seat's `effort`",
+        code="timeout",
+    )
+
+
+async def _obtain(request: Request, shape: type[Shape]) -> Shape:
+    call = adapter_for(request.seat).call
+    prompt = (
+        f"Project files: {request.snapshot}\n"
+        "They are a read-only copy of the project; read them with your tools.\n\n"
+        f"{request.prompt}"
+    )
+    replies = [await call(replace(request, prompt=prompt), shape.wire_schema)]
+    try:
+        answer = await _parse(request, replies[0], shape)
+    except Malformed as fault:
+        request.meter.on_activity("reformatting its answer")
+        # The material goes again, or a model could tidy idle chatter into an approval.
+        prompt += _reformat_request(request, replies[0].text, fault.problem)
+        replies.append(await call(replace(request, prompt=prompt), shape.wire_schema))
+        answer = await _parse(request, replies[1], shape)
+    _require_reading(request, replies)
+    return answer
+
+
+def _reformat_request(request: Request, reply: str, problem: str) -> str:
+    longest = min(_LONGEST_ECHO, (request.seat.context_tokens or 2 * _LONGEST_ECHO) // 2)
+    echo = reply.encode(errors="replace")[:longest].decode(errors="ignore")
+    return (
+        f"\n\n## Your earlier reply\n\nIt could not be used: {problem}.\n\n{fenced(echo)}\n\n"
+        "Reformat it as exactly one JSON object with the required keys, and nothing else. Keep "
+        "every point that it makes. If it is unfinished or is no answer, do the task above in full."
+    )
+
+
+async def _parse(request: Request, reply: Reply, shape: type[Shape]) -> Shape:
+    def parse() -> Shape:
+        roots = {str(request.snapshot), os.path.realpath(request.snapshot)}
+        alternatives = "|".join(map(re.escape, sorted(roots, key=len, reverse=True)))
+        snapshot = re.compile(f"(?:file://)?(?:{alternatives})(/?)")
+
+        def clean(text: str) -> str:
+            return scrub(request.seat, snapshot.sub(lambda root: "" if root[1] else ".", text))
+
+        return parse_reply(reply.text, shape).rewritten(clean)
+
+    # The reply is paid for, so a deadline that passes now does not discard it.
+    with anyio.CancelScope(shield=True):
+        answer = await (bulk if len(reply.text) > _LONG_REPLY else brief)(parse)
+    return answer
+
+
+def _require_reading(request: Request, replies: list[Reply]) -> None:
+    if any(reply.reads_done for reply in replies):
+        return
+    if any(reply.reads_tried for reply in replies):
+        raise SeatError(
+            "It tried to read the project and never succeeded, so its answer is not counted",
+            remedy="Run `quorum doctor` to test the seat, or use another model: `--model SEAT=ID`",
+            code="unread",
+        )
+    if request.must_read and request.seat.adapter != "command":
+        raise SeatError(
+            "It answered without reading any of the project, so its answer is not counted",
+            remedy="Try again, or give the seat a model that uses tools with `--model SEAT=ID`",
+            code="unread",
+        )
