@@ -109,7 +109,7 @@ def _message(error: object) -> str:
             return error
         case [first, *_]:
             return _message(first)
-        case {"error": inner} if inner and "message" not in error:
+        case {"error": inner, **rest} if inner and "message" not in rest:
             return _message(inner)
         case {"message": str(said), "code": 429, "metadata": {"raw": str(upstream)}}:
             return f"{said}: {upstream}"

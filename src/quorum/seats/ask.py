@@ -82,10 +82,8 @@ async def _parse(request: Request, reply: Reply, shape: type[Shape]) -> Shape:
 
         return parse_reply(reply.text, shape).rewritten(clean)
 
-    # The reply is paid for, so a deadline that passes now does not discard it.
-    with anyio.CancelScope(shield=True):
-        answer = await (bulk if len(reply.text) > _LONG_REPLY else brief)(parse)
-    return answer
+    lane = bulk if len(reply.text) > _LONG_REPLY else brief
+    return await lane(parse)
 
 
 def _require_reading(request: Request, replies: list[Reply]) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from quorum.core.masking import mask_text
+from quorum.core.masking import MASK, mask_text
 from quorum.seats.model import Seat
 
 _VENDOR_KEYS = ("OPENROUTER_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -16,7 +16,7 @@ _SHORTEST_KEY = 8
 def scrub(seat: Seat, text: str) -> str:
     """The text without the seat's keys, whatever their format, and without well-known tokens."""
     for key in _keys(seat):
-        text = text.replace(key, "[redacted]")
+        text = text.replace(key, MASK)
     return mask_text(text)[0]
 
 

@@ -1,0 +1,68 @@
+"""What a search returns. `Digest` is also the JSON that `quorum research --json` prints."""
+
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
+
+from quorum.core.errors import QuorumError
+from quorum.core.text import one_line
+
+Kind = Literal["paper", "library", "repository", "model"]
+
+
+def _line(limit: int) -> AfterValidator:
+    return AfterValidator(lambda text: one_line(text, limit) if text else text)
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Result(_Frozen):
+    """Its text is a third party's, so it is made inert and short on the way in."""
+
+    kind: Kind
+    title: Annotated[str, _line(300)]
+    url: Annotated[str, AfterValidator(lambda url: quote(url[:400], "/:", errors="replace"))]
+    summary: Annotated[str | None, _line(700)] = None
+    authors: list[Annotated[str, _line(80)]] = []
+    date: Annotated[str | None, AfterValidator(lambda date: date and one_line(date[:10]))] = None
+    doi: Annotated[str | None, _line(200)] = None
+    details: list[Annotated[str, _line(60)]] = []
+    """Such as "236 citations" or "archived"."""
+    sources: list[str] = []
+
+
+class Failure(_Frozen):
+    code: str
+    cause: str
+    remedy: str
+
+
+class SourceReport(_Frozen):
+    name: str
+    count: int = 0
+    error: Failure | None = None
+
+
+class Digest(_Frozen):
+    schema_version: int = Field(default=1, serialization_alias="schema")
+    topic: str
+    exploratory: bool
+    sources: list[SourceReport]
+    results: list[Result]
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def failed(self) -> bool:
+        """Every source is dead."""
+        return all(source.error for source in self.sources)
+
+
+class SourceError(QuorumError):
+    """One source gave nothing usable; the others go on."""
+
+    code = "provider"

@@ -1,0 +1,90 @@
+"""Asks every source at once. Only the topic's key words leave the machine."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+import anyio
+
+from quorum.core import http
+from quorum.core.errors import UsageError, explain, suggest
+from quorum.core.masking import MASK, mask_text
+from quorum.core.settings import load_settings, settings_path
+from quorum.core.text import one_line
+from quorum.core.threads import brief
+from quorum.research.merging import merge
+from quorum.research.model import Digest, Failure, Result, SourceError, SourceReport
+from quorum.research.query import Query, make_query
+from quorum.research.registry import SOURCES
+from quorum.research.service import Service, malformed
+
+MAX_LIMIT = 50
+SOURCE_SECONDS = 20
+_LONGEST_TOPIC = 1000
+
+
+async def research(
+    topic: str, *, sources: Sequence[str] = (), limit: int = 5, exploratory: bool = False
+) -> Digest:
+    """Up to `limit` results from each source. A dead source is reported, not raised."""
+    if (await brief(load_settings)).local_only:
+        raise UsageError(
+            "`local_only` is set, and research would send the topic to web services",
+            remedy=f"Do without research, or turn `local_only` off in {settings_path()}",
+            code="local_only",
+        )
+    if not 1 <= limit <= MAX_LIMIT:
+        raise UsageError(f"The limit cannot be {limit}", remedy=f"Give one from 1 to {MAX_LIMIT}")
+    names = list(dict.fromkeys(map(_source_name, sources))) or list(SOURCES)
+    topic = (await brief(mask_text, topic))[0][:_LONGEST_TOPIC]
+    query = make_query(topic.replace(MASK, " "), limit=limit, exploratory=exploratory)
+    if not query.terms:
+        raise UsageError("The topic holds no word to search for", remedy="Give a few key words")
+
+    reports: dict[str, SourceReport] = {}
+    found: dict[str, list[Result]] = {name: [] for name in names}
+
+    async def consult(name: str) -> None:
+        try:
+            found[name] = await _search(name, query)
+        except Exception as error:  # noqa: BLE001 - one source's fault must not sink the digest
+            known = explain(error)
+            failure = Failure(code=known.code, cause=known.cause, remedy=known.remedy)
+            reports[name] = SourceReport(name=name, error=failure)
+        else:
+            reports[name] = SourceReport(name=name, count=len(found[name]))
+
+    async with anyio.create_task_group() as group:
+        for name in names:
+            group.start_soon(consult, name)
+    # By rank across the sources, so that a digest that is cut short keeps the best of each.
+    ranked = filter(None, chain.from_iterable(zip_longest(*found.values())))
+    return Digest(
+        topic=one_line(topic),
+        exploratory=exploratory,
+        sources=[reports[name] for name in names],
+        results=merge(ranked),
+    )
+
+
+def _source_name(typed: str) -> str:
+    name = re.sub(r"[\s_-]", "", typed.lower())
+    if name not in SOURCES:
+        raise UsageError(f"There is no research source {typed!r}", remedy=suggest(name, SOURCES))
+    return name
+
+
+async def _search(name: str, query: Query) -> list[Result]:
+    source = SOURCES[name]
+    try:
+        with anyio.fail_after(SOURCE_SECONDS):
+            async with http.connect() as client:
+                results = await source.search(Service(source, client), query)
+    except TimeoutError:
+        raise SourceError("It timed out", remedy="Try again later", code="timeout") from None
+    except http.TooLarge:
+        raise malformed() from None
+    except http.Unreachable as error:
+        cause = f"It could not be reached: {one_line(str(error), 200)}"
+        raise SourceError(cause, remedy="Check the network and any proxy", code="network") from None
+    return [result.model_copy(update={"sources": [name]}) for result in results[: query.limit]]

@@ -1,0 +1,158 @@
+"""What all sources share: the token, the request, and the reading of a refusal."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+import anyio
+from pydantic import BaseModel, ValidationError
+
+from quorum.core import http
+from quorum.core.masking import MASK
+from quorum.core.text import one_line
+from quorum.research.model import Result, SourceError
+from quorum.research.query import Query
+
+Record = TypeVar("Record", bound=BaseModel)
+
+FAILURES = (SourceError, TimeoutError, http.Unreachable, http.TooLarge)
+EXTRA_SECONDS = 6
+"""The time for follow-up requests, which only add to what a source has found."""
+
+_MAX_BODY_BYTES = 8 * 2**20
+_LONGEST_WAIT = 2
+_LATER = "Try again later"
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    search: Callable[["Service", Query], Awaitable[list[Result]]]
+    token_variables: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Service:
+    """One source's way to the web. It holds that source's token and no other."""
+
+    source: Source
+    client: http.Client
+
+    async def get(
+        self, url: str, params: Mapping[str, str | int], headers: Mapping[str, str] = {}
+    ) -> http.Response:
+        """The reply, whatever its status. A rate limit that ends in a moment is waited out."""
+        if token := self._token()[1]:
+            headers = {**headers, "Authorization": f"Bearer {token}"}
+
+        async def send() -> http.Response:
+            return await self.client.send(
+                "GET", url, params=params, headers=headers, limit=_MAX_BODY_BYTES
+            )
+
+        response = await send()
+        wait = response.retry_after
+        if _is_rate_limit(response) and wait is not None and wait <= _LONGEST_WAIT:
+            await anyio.sleep(wait)
+            return await send()
+        return response
+
+    def data(self, response: http.Response) -> object:
+        """The JSON of a successful reply."""
+        if response.status != 200:
+            raise self.refusal(response)
+        if (data := json_of(response)) is None:
+            raise malformed()
+        return data
+
+    def records(self, response: http.Response, shape: type[Record], *path: str) -> list[Record]:
+        """The list at `path` in the reply's JSON, less any record that is unreadable."""
+        listed = self.data(response)
+        for key in path:
+            listed = listed.get(key) if isinstance(listed, dict) else None
+        if _message(response):
+            raise self.refusal(response)
+        if not isinstance(listed, list):
+            raise malformed()
+        records = []
+        for item in listed:
+            with suppress(ValidationError):
+                records.append(shape.model_validate(item))
+        if listed and not records:
+            raise malformed()
+        return records
+
+    def refusal(self, response: http.Response, said: str | None = None) -> SourceError:
+        variable, token = self._token()
+        said = said or _message(response)
+        said = one_line(said.replace(token, MASK) if token else said, 200)
+        detail = f"(HTTP {response.status}){': ' if said else ''}{said}"
+        if _is_rate_limit(response):
+            wait = _wait(response)
+            remedy = f"Try again in {http.in_words(wait)}" if wait else _LATER
+            if variable and not token:
+                remedy += f", or set {variable} for a higher limit"
+            return SourceError(f"Rate-limited {detail}", remedy=remedy, code="rate_limit")
+        if response.status in (401, 402, 403) and variable:
+            remedy = f"Correct or unset {variable}" if token else f"Set {variable}"
+            return SourceError(f"Access was refused {detail}", remedy=remedy, code="auth")
+        if 300 <= response.status < 400:
+            return SourceError(f"It redirected, which is never followed {detail}", remedy=_LATER)
+        return SourceError(f"It reported an error {detail}", remedy=f"{_LATER}, or in other words")
+
+    def _token(self) -> tuple[str | None, str]:
+        """The variable that holds this source's token, or that could, and the token."""
+        for variable in self.source.token_variables:
+            if token := os.environ.get(variable, "").strip():
+                return variable, token
+        return next(iter(self.source.token_variables), None), ""
+
+
+def malformed() -> SourceError:
+    return SourceError("Its reply could not be read", remedy=_LATER, code="malformed")
+
+
+def json_of(response: http.Response) -> object:
+    try:
+        return json.loads(response.body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _message(response: http.Response) -> str:
+    match json_of(response):
+        case {"message": said} | {"errMsg": said} | {"error": said} | {"errCode": said} if said:
+            return str(said)
+    return ""
+
+
+def _is_rate_limit(response: http.Response) -> bool:
+    if response.status == 403:  # GitHub's usual status for it
+        return (
+            response.retry_after is not None
+            or response.headers.get("x-ratelimit-remaining") == "0"
+            or b"rate limit" in response.body.lower()
+        )
+    return (
+        response.status == 429
+        or (response.status == 503 and response.retry_after is not None)
+        or response.body[:100].strip().lower().startswith(b"rate exceeded")
+    )
+
+
+def _wait(response: http.Response) -> float | None:
+    headers = response.headers
+    if response.retry_after is not None:
+        return response.retry_after
+    if named := re.search(r"\bt=(\d{1,9})", headers.get("ratelimit", "")):
+        return int(named[1])
+    reset = headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset", "")
+    if not re.fullmatch(r"\d{1,10}", reset):
+        return None
+    # Some sources count the seconds that are left, and some give the time.
+    return max(int(reset) - time.time(), 0) if int(reset) > 10**9 else int(reset)
