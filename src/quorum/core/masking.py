@@ -22,7 +22,10 @@ _SECRET_PLACES = re.compile(
     r"(?:^|/)(?:\.ssh/|\.gnupg/|(?:\.(?:aws|gem|cargo)/credentials(?:\.toml)?|\.kube/config"
     r"|\.docker/config\.json|\.codex/auth\.json|gh/hosts\.yml)\Z)"
 )
-_PUBLIC_NAME = re.compile(r"[._-](?:example|sample|template|dist|pub)\Z|^(?:example|sample)\.env\Z")
+_PUBLIC_NAME = re.compile(
+    r"[._-](?:example|sample|template|dist)\Z|\.pub\Z|^(?:example|sample)\.env\Z"
+    r"|^id_.+\.(?:c|go|java|js|md|py|rb|rs|sh|ts)\Z"
+)
 
 # Each format is a prefix and a body. A search stops only at a prefix's last character, so the
 # formats that share that character cost one quick pass between them.
@@ -56,7 +59,7 @@ _VALUES = (
 _KEY_START = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(rb"(.*?)(?:(-----END)|\r\n?|\n|(?:\\r)?\\{1,4}n|\Z)")
 _KEY_RUN = re.compile(rb"[A-Za-z0-9+/]{40,}={0,2}")
-_LONE_WORD = re.compile(rb"""(?:[\s"'#*>]|// |\+ )*+([\w+/-]++={0,2})[\s"',+\\]*+""")
+_LONE_WORD = re.compile(rb"""(?:[\s"'#*>]|// |\+ )*([\w+/-]++={0,2})[\s"',+\\]*+""")
 _KEY_TAIL = re.compile(rb"(?<![\w+/])([A-Za-z0-9+/]{2,39}={0,2}) *\Z")
 _MAX_LINES_WITHOUT_KEY = 8
 

@@ -1,0 +1,114 @@
+"""Works out which files changed, which were renamed, and which may not be shown."""
+
+from dataclasses import dataclass
+
+from quorum.core.masking import is_secret_path, mask
+from quorum.material.kinds import is_code, is_generated
+from quorum.material.listing import FILE, PROGRAM, Entry, blob_id
+from quorum.material.renames import Origins
+from quorum.material.sides import Sides
+
+_EMPTY_BLOBS = ("", blob_id(b"", "sha1"), blob_id(b"", "sha256"))
+
+
+@dataclass(slots=True)
+class Change:
+    path: str
+    old: Entry | None
+    new: Entry | None
+    renamed_from: str | None = None
+    omitted: str | None = None
+    """The reason, if it is not delivered."""
+
+
+def changed_paths(sides: Sides) -> list[str]:
+    """Whatever `--path` says."""
+    paths = sides.old.keys() | sides.new.keys()
+    return sorted(path for path in paths if _differs(sides.old.get(path), sides.new.get(path)))
+
+
+def find_changes(sides: Sides, paths: list[str]) -> list[Change]:
+    changes = [Change(path, sides.old.get(path), sides.new.get(path)) for path in paths]
+    for change in changes:
+        change.omitted = _reason(sides, change)
+    _withhold_moved_secrets(sides, changes)
+    return _pair_renames(sides, changes)
+
+
+def secret_reason(path: str) -> str:
+    """Nobody expects a program to be left out, whatever it is called."""
+    return "secret-code" if is_code(path) else "secret"
+
+
+def _differs(old: Entry | None, new: Entry | None) -> bool:
+    if old is None or new is None or not new.blob:
+        return True
+    return (old.mode, old.blob) != (new.mode, new.blob) or new.problem == "dirty-submodule"
+
+
+def _reason(sides: Sides, change: Change) -> str | None:
+    problems = [entry.problem for entry in (change.new, change.old) if entry and entry.problem]
+    reason = sides.hiding.reason(change.path)
+    if reason == "secret" or "secret" in problems:
+        return secret_reason(change.path)
+    if reason:
+        return reason
+    if is_generated(change.path):
+        return "generated"
+    if change.old and not sides.is_fetched(change.old):
+        return "not-fetched"
+    return problems[0] if problems else None
+
+
+def _withhold_moved_secrets(sides: Sides, changes: list[Change]) -> None:
+    """A secret file stays secret under a new name, even one that `--path` alone selects."""
+    secrets = [
+        (path, entry)
+        for side in (sides.old, sides.new)
+        for path, entry in side.items()
+        if entry.blob not in _EMPTY_BLOBS and is_secret_path(path) and _is_file(entry)
+    ]
+    if not secrets:
+        return
+    copies = {entry.blob for _, entry in secrets}
+    gone = {p: entry for p, entry in secrets if p not in sides.new and sides.is_fetched(entry)}
+    contents = (mask(data)[0] for data in sides.contents([*gone.values()]))
+    origins = Origins(zip(gone, contents, strict=True))
+    for change in changes:
+        entry = change.new or change.old
+        stored = change.path in sides.snapshot
+        if entry is None or (change.omitted and not stored):
+            continue
+        if entry.blob in copies or (
+            gone and stored and origins.repeated_in(sides.snapshot.read(change.path))
+        ):
+            change.omitted = secret_reason(change.path)
+            sides.snapshot.remove(change.path)
+
+
+def _pair_renames(sides: Sides, changes: list[Change]) -> list[Change]:
+    shown = [change for change in changes if not change.omitted]
+    deleted = {c.path: c.old for c in shown if c.old and not c.new and _is_file(c.old)}
+    added = [c for c in shown if c.new and not c.old and _is_file(c.new)]
+
+    def pair(change: Change, origin: str) -> None:
+        change.renamed_from, change.old = origin, deleted.pop(origin)
+
+    by_content: dict[str, list[str]] = {}
+    for path, entry in reversed(deleted.items()):
+        by_content.setdefault(entry.blob, []).append(path)
+    for change in added:
+        if change.new and (same := by_content.get(change.new.blob)):
+            pair(change, same.pop())
+    if deleted and (added := [change for change in added if not change.old]):
+        origins = Origins(zip(deleted, sides.contents([*deleted.values()]), strict=True))
+        for change in added:
+            candidates = origins.like(sides.snapshot.read(change.path))
+            if origin := next((path for path in candidates if path in deleted), None):
+                pair(change, origin)
+    moved = {change.renamed_from for change in changes}
+    return [change for change in changes if change.path not in moved]
+
+
+def _is_file(entry: Entry) -> bool:
+    return entry.mode in (FILE, PROGRAM)

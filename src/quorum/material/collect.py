@@ -1,0 +1,145 @@
+"""Gathers a run's material: the snapshot, the diff in parts, the documents and the receipt."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from quorum.core.errors import UsageError
+from quorum.core.masking import MASK
+from quorum.forge.git import NO_USER_SETTINGS, Git
+from quorum.material.changes import changed_paths, find_changes
+from quorum.material.context import how_to_see, masked_words, read_context
+from quorum.material.delivery import deliver
+from quorum.material.diffs import write_diffs
+from quorum.material.documents import locate_document, paths_from_root, read_document
+from quorum.material.files import display_name
+from quorum.material.limits import read_limits
+from quorum.material.model import (
+    EXPECTED_OMISSIONS,
+    Document,
+    FileDiff,
+    Material,
+    Project,
+    Receipt,
+    Selection,
+)
+from quorum.material.omissions import omissions, whole_project_files
+from quorum.material.project import find_project
+from quorum.material.sides import Sides
+from quorum.material.snapshot import Snapshot
+from quorum.material.targets import Target, plain_folder_target, resolve_target
+
+
+def collect(selection: Selection, snapshot: Path) -> Material:
+    """Create and fill the folder `snapshot`. If that fails, nothing is left behind."""
+    if selection.max_parts < 1:
+        raise UsageError("`--max-parts` cannot be less than 1", remedy="Give 1 or more")
+    project = find_project(selection.cwd)
+    snapshot = snapshot.absolute()
+    snapshot.mkdir(mode=0o700)
+    try:
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=snapshot.parent) as scratch:
+            return _collect(selection, project, snapshot, Path(scratch))
+    except BaseException:
+        shutil.rmtree(snapshot, ignore_errors=True)
+        raise
+
+
+def _collect(selection: Selection, project: Project, folder: Path, scratch: Path) -> Material:
+    root, cwd = project.root, Path(os.path.realpath(selection.cwd))
+    paths = paths_from_root(cwd, root, selection.paths)
+    plan_path = locate_document(cwd, root, selection.plan_path, "plan")
+    scope_path = locate_document(cwd, root, selection.scope_path, "scope")
+    plan, plan_redactions = read_document(root, plan_path, "plan")
+    scope, scope_redactions = read_document(root, scope_path, "scope")
+
+    limits = read_limits()
+    snapshot = Snapshot(folder, limits)
+    target, settings = _target(selection, project, scratch)
+    sides = Sides(root, target, settings, paths, snapshot, limits)
+    if target.whole_project:
+        changed, selected, parts = [], [], []
+        changes = whole_project_files(sides)
+    else:
+        changed = changed_paths(sides)
+        selected = [path for path in changed if sides.is_selected(path)]
+        changes = find_changes(sides, selected)
+        parts = deliver(changes, write_diffs(sides, changes, scratch), selection.max_parts)
+
+    files = [display_name(change.path) for change in changes if not change.omitted]
+    omitted = omissions(changes, limits, selection.max_parts)
+    all_expected = all(omission.reason in EXPECTED_OMISSIONS for omission in omitted)
+    redactions = snapshot.redactions + _removed_redactions(parts)
+    receipt = Receipt(
+        base=target.base,
+        head=target.head,
+        digest=_digest(snapshot.finish(), parts, plan, scope),
+        complete=not selection.change or not changes or (bool(files) and all_expected),
+        files=files if selection.change else [],
+        omitted=omitted,
+        redactions=redactions + plan_redactions + scope_redactions,
+        target=masked_words(target.words),
+        paths=[display_name(path) for path in paths],
+        changed_outside_paths=len(changed) - len(selected),
+        parts=max(1, len(parts)),
+    )
+    return Material(
+        project=project,
+        receipt=receipt,
+        parts=parts,
+        whole_project=target.whole_project,
+        empty=selection.change and not changes,
+        see_it=display_name(how_to_see(root, target, paths)),
+        context=read_context(target, snapshot, selected),
+        plan=_mark_edited(plan, selection.plan_path, cwd, root, changed),
+        scope=_mark_edited(scope, selection.scope_path, cwd, root, changed),
+    )
+
+
+def _target(selection: Selection, project: Project, scratch: Path) -> tuple[Target, dict[str, str]]:
+    if project.is_git:
+        git = Git(project.root)
+        settings = git.settings()
+        return resolve_target(git, settings, selection), settings
+    # An empty repository elsewhere lets git list the folder, honouring its .gitignore files.
+    Git(scratch, NO_USER_SETTINGS).run("init", "--quiet", "--bare", "--template=", "git")
+    if Path.home().resolve().is_relative_to(project.root):
+        if selection.change:
+            raise UsageError(
+                f"{project.root} is or holds your home folder, and is not a project",
+                remedy="Start in the project's folder, or name it with `--cwd`",
+            )
+        # A question asked from here is about no project, so the seats get no files.
+        (scratch / "git/info").mkdir()
+        (scratch / "git/info/exclude").write_text("*\n")
+    git = Git(project.root, {"GIT_DIR": str(scratch / "git"), "GIT_WORK_TREE": "."})
+    return plain_folder_target(git, selection), {}
+
+
+def _mark_edited(
+    document: Document | None, typed: str | None, cwd: Path, root: Path, changed: list[str]
+) -> Document | None:
+    """Pointing a link at another document edits it as surely as rewriting it does."""
+    if document is None or typed is None:
+        return None
+    edited = set(map(display_name, changed))
+    named = (cwd / typed).relative_to(root)
+    steps = {document.path, *(display_name(str(step)) for step in (named, *named.parents))}
+    return document.model_copy(update={"edited": not edited.isdisjoint(steps)})
+
+
+def _removed_redactions(parts: list[list[FileDiff]]) -> int:
+    """Those on removed lines, which the snapshot does not hold."""
+    texts = (diff.text for part in parts for diff in part if MASK in diff.text)
+    return sum(line.count(MASK) for text in texts for line in text.split("\n") if line[:1] == "-")
+
+
+def _digest(snapshot: bytes, parts: list[list[FileDiff]], *documents: Document | None) -> str:
+    digest = hashlib.sha256(snapshot)
+    for diff in (diff for part in parts for diff in part):
+        digest.update(diff.text.encode() + b"\0")
+    digest.update(json.dumps([document and document.text for document in documents]).encode())
+    return digest.hexdigest()

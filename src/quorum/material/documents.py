@@ -1,0 +1,74 @@
+"""The paths that a caller names: a plan, a scope, and the folders to narrow a review to."""
+
+import os
+import posixpath
+from pathlib import Path
+
+from quorum.core.confinement import confine
+from quorum.core.errors import UsageError
+from quorum.core.masking import is_secret_path, mask_text
+from quorum.core.text import decode_document
+from quorum.material.files import display_name, open_regular
+from quorum.material.limits import MB
+from quorum.material.model import Document
+
+
+def locate_document(cwd: Path, root: Path, typed: str | None, what: str) -> Path | None:
+    """Where a plan or scope is, once it is known to be one that may be read."""
+    if typed is None:
+        return None
+    path = confine(cwd, typed, f"The {what} path")
+    from_root = path.relative_to(root)
+    if ".git" in from_root.parts or is_secret_path(typed) or is_secret_path(str(from_root)):
+        raise UsageError(
+            f"The {what} path {typed!r} leads to a file that may hold secrets",
+            remedy=f"Keep the {what} in an ordinary text file",
+            code="secret",
+        )
+    return path
+
+
+def read_document(root: Path, path: Path | None, what: str) -> tuple[Document | None, int]:
+    """The masked document and its number of redactions."""
+    if path is None:
+        return None, 0
+    name = display_name(str(path.relative_to(root)))
+
+    def refusal(problem: str, remedy: str, code: str | None = None) -> UsageError:
+        return UsageError(f"The {what} {name!r} {problem}", remedy=remedy, code=code)
+
+    try:
+        file = open_regular(path)
+    except OSError as error:
+        remedy = "Give its path from the working folder"
+        raise refusal(f"cannot be read: {error.strerror}", remedy) from None
+    if file is None:
+        raise refusal("is not a regular file", "Name a text file")
+    with file:
+        data = file.read(MB + 1)
+    if len(data) > MB:
+        raise refusal("is over the limit of 1 MB", "Shorten it, or split it in two", "limit")
+    text = decode_document(data)
+    if "\0" in text:
+        raise refusal("is not text", "Save it as Markdown or plain text")
+    if not text.strip():
+        raise refusal("is empty", f"Write the {what} and save it, then try again")
+    text, redactions = mask_text(text)
+    return Document(path=name, text=text), redactions
+
+
+def paths_from_root(cwd: Path, root: Path, typed: tuple[str, ...]) -> tuple[str, ...]:
+    """The `--path` values as git spells them. None are left if one is the whole project."""
+    paths = {posixpath.normpath(posixpath.join(os.path.relpath(cwd, root), p)): p for p in typed}
+    for path, given in paths.items():
+        if posixpath.isabs(path) or path.partition("/")[0] == "..":
+            raise UsageError(
+                f"The path {given!r} is absolute or leads outside {root}",
+                remedy="Give a relative path to a folder of the project",
+                code="outside",
+            )
+    return () if "." in paths else tuple(sorted(paths))
+
+
+def is_under(path: str, folders: tuple[str, ...]) -> bool:
+    return any(path == folder or path.startswith(f"{folder}/") for folder in folders)

@@ -1,0 +1,70 @@
+"""Tells source from generated and binary files. A repository's attributes have no say."""
+
+from quorum.material.files import wide_text
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_CODE = _words("""
+    asm astro bash bat c cc cjs clj cmake cmd cpp cs cts cu cxx dart el erl ex exs fish fs go gradle
+    groovy h hh hpp hs ipynb java jl js jsx kt kts lua m mjs mk ml mm mts nim nix php pl pm ps1 psm1
+    py pyi pyw pyx r rb rs s scala sh sol sql svelte swift tf ts tsx v vb vbs vue zig zsh
+    containerfile dockerfile gemfile jenkinsfile justfile makefile rakefile
+""")
+_OTHER_SOURCE = _words("""
+    cfg conf css graphql htm html ini j2 json jsonc less md mdx properties proto pth rst scss svg
+    toml txt xml yaml yml
+""")
+_MEDIA = _words("""
+    7z a avif bin bmp bz2 class dat db dll docx dylib eot exe gif gz ico jar jpeg jpg mov mp3 mp4
+    npy o ogg otf parquet pdf png pptx pyc so sqlite tar tgz ttf wasm wav webm webp whl woff woff2
+    xlsx xz zip zst
+""")
+_LOCK_FILES = _words("""
+    .terraform.lock.hcl Cargo.lock Cartfile.resolved Chart.lock Gemfile.lock Package.resolved
+    Pipfile.lock Podfile.lock bun.lock bun.lockb composer.lock conan.lock deno.lock flake.lock
+    go.sum go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json
+    packages.lock.json pdm.lock pixi.lock pnpm-lock.yaml poetry.lock pubspec.lock pylock.toml
+    renv.lock uv.lock yarn.lock
+""")
+_GENERATED_ENDINGS = (".min.js", ".min.css", ".js.map", ".mjs.map", ".css.map", ".tsbuildinfo")
+_BUILD_FOLDERS = _words("""
+    .cache .gradle .next .nuxt .tox .venv __pycache__ _build build coverage dist generated htmlcov
+    node_modules obj out site-packages target third_party vendor venv
+""")
+_CONTROL_BYTES = bytes([*range(8), *range(14, 27), *range(28, 32)])
+_SAMPLE_BYTES = 8000
+
+
+def is_code(path: str) -> bool:
+    return _extension(path) in _CODE
+
+
+def is_source(path: str) -> bool:
+    return is_code(path) or _extension(path) in _OTHER_SOURCE
+
+
+def is_generated(path: str) -> bool:
+    return path.rpartition("/")[2] in _LOCK_FILES or path.endswith(_GENERATED_ENDINGS)
+
+
+def is_in_build_folder(path: str) -> bool:
+    return not _BUILD_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_binary(path: str, data: bytes) -> bool:
+    """One NUL is not enough, since anyone can put that in a script to keep it from review."""
+    if is_source(path) or data.startswith(b"#!"):
+        return False
+    sample = data[:_SAMPLE_BYTES]
+    controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
+    if _extension(path) in _MEDIA:
+        return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
+    return controls > max(1, len(sample) // 20) and wide_text(sample) is None
+
+
+def _extension(path: str) -> str:
+    """Or the whole name, for the likes of Makefile."""
+    return path.rpartition("/")[2].rpartition(".")[2].lower()

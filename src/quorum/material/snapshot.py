@@ -1,0 +1,137 @@
+"""The masked copy of the project that seats read."""
+
+import errno
+import hashlib
+import os
+from itertools import dropwhile
+from pathlib import Path
+
+from quorum.core.confinement import resolve_inside
+from quorum.core.masking import mask
+from quorum.material.files import decode_source, display_name, open_regular
+from quorum.material.limits import Limits
+from quorum.material.listing import LINK, PROGRAM, Entry
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+# Two names that the file system takes for one, or a name that it cannot hold.
+_NAME_ERRORS = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
+_MAX_DEPTH = 200
+
+
+def read_text(snapshot: Path, path: str) -> str | None:
+    """A snapshot file's text as the diff shows it. Split it on LF alone to number its lines."""
+    resolved = resolve_inside(snapshot, path)
+    try:
+        file = open_regular(resolved) if resolved else None
+    except OSError:
+        return None
+    if file is None:
+        return None
+    with file:
+        return decode_source(file.read())
+
+
+def masked_lines(original: bytes, masked: bytes) -> dict[int, int]:
+    """What lets a diff notice that a secret changed, without holding the secret."""
+    pairs = zip(*(decode_source(data).split("\n") for data in (original, masked)), strict=False)
+    return {n: hash(was.rstrip("\r")) for n, (was, now) in enumerate(pairs) if was != now}
+
+
+class Snapshot:
+    """Fills the folder. Links come last, so that nothing is ever written through one."""
+
+    def __init__(self, folder: Path, limits: Limits) -> None:
+        self.folder, self._limits = folder, limits
+        self._prefix = f"{folder}/"
+        self._size = 0
+        self._folders = {""}
+        self._links: dict[str, bytes] = {}
+        self._digests: dict[str, bytes] = {}
+        self._redactions: dict[str, int] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._digests
+
+    @property
+    def redactions(self) -> int:
+        return sum(self._redactions.values())
+
+    def add(self, path: str, entry: Entry, data: bytes) -> None:
+        """Store a file's masked content, or note in its entry why that cannot be done."""
+        self._size += len(data)
+        self._limits.check(size=self._size)
+        masked, count = mask(data)
+        if path.count("/") > _MAX_DEPTH or not self._write(path, entry.mode, masked):
+            entry.problem = "unusable-name"
+            return
+        self._digests[path] = entry.mode.encode() + hashlib.sha256(masked).digest()
+        if count:
+            self._redactions[path] = count
+            entry.masked_lines = masked_lines(data, masked)
+
+    def read(self, path: str) -> bytes:
+        if path in self._links:
+            return self._links[path]
+        return (self.folder / display_name(path)).read_bytes()
+
+    def remove(self, path: str) -> None:
+        self._redactions.pop(path, None)
+        if self._digests.pop(path, None) and self._links.pop(path, None) is None:
+            (self.folder / display_name(path)).unlink()
+
+    def finish(self) -> bytes:
+        """Make the links that lead to something inside, and return a digest of everything."""
+        made = []
+        for path, target in self._links.items():
+            if _stays_inside(path, target):
+                link = self._prefix + display_name(path)
+                try:
+                    os.symlink(display_name(os.fsdecode(target)), link)
+                except OSError as error:
+                    if error.errno not in _NAME_ERRORS:
+                        raise
+                else:
+                    made.append(link)
+        for link in [link for link in made if not os.path.exists(link)]:
+            os.unlink(link)
+        digest = hashlib.sha256()
+        for path in sorted(self._digests):
+            digest.update(os.fsencode(path) + b"\0" + self._digests[path])
+        return digest.digest()
+
+    def _write(self, path: str, mode: str, data: bytes) -> bool:
+        name = display_name(path)
+        try:
+            self._make_folder(name.rpartition("/")[0])
+            if mode == LINK:
+                self._links[path] = data
+                return True
+            file = os.open(self._prefix + name, _CREATE, 0o700 if mode == PROGRAM else 0o600)
+        except OSError as error:
+            if error.errno in _NAME_ERRORS:
+                return False
+            raise
+        try:
+            while data:
+                data = data[os.write(file, data) :]
+        finally:
+            os.close(file)
+        return True
+
+    def _make_folder(self, name: str) -> None:
+        if name not in self._folders:
+            self._make_folder(name.rpartition("/")[0])
+            (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+            self._folders.add(name)
+
+
+def _stays_inside(path: str, target: bytes) -> bool:
+    """`..` may only lead the way: after another link, it could climb to anywhere."""
+    steps = [step for step in target.split(b"/") if step not in (b"", b".")]
+    descent = list(dropwhile(lambda step: step == b"..", steps))
+    return (
+        target[:1] not in (b"", b"/")
+        and b"\0" not in target
+        and b".." not in descent
+        and len(steps) - len(descent) <= path.count("/")
+    )

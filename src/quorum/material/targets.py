@@ -1,0 +1,94 @@
+"""Turns the words for a review target into the two sides to compare."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from quorum.core.errors import UsageError
+from quorum.forge.git import Git
+from quorum.material.bases import Branches, cut_off_history, merge_base
+from quorum.material.model import Selection
+
+_KEYWORDS = ("working", "staged", "all")
+_RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
+
+
+@dataclass(frozen=True)
+class Target:
+    git: Git
+    """Where both sides' objects are."""
+    words: str
+    source: Literal["worktree", "index", "commit"] = "worktree"
+    """Where the reviewed files are read from."""
+    base: str | None = None
+    """None when there is nothing before the change, or no change."""
+    head: str | None = None
+    branch: str | None = None
+    whole_project: bool = False
+
+
+def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) -> Target:
+    typed = (selection.target or "").strip() if selection.change else "all"
+    if typed in _KEYWORDS or ".." in typed:
+        refuse_base(selection, f"the target `{typed}`")
+    branches = Branches(git, settings)
+    if typed and typed not in _KEYWORDS:
+        return _committed(git, branches, typed, selection.base)
+    head, branch = git.commit("HEAD"), branches.current
+    if typed == "all":
+        return Target(git, "the whole project", head=head, branch=branch, whole_project=True)
+    if typed == "staged":
+        return Target(git, "the staged changes", "index", head, head, branch)
+    if typed == "working" or (head is None and not selection.base):
+        return Target(git, "the uncommitted work", "worktree", head, head, branch)
+    head = head or branches.require("HEAD")
+    base, against = branches.fork_point(head, selection.base, git.commit("MERGE_HEAD"))
+    words = f"{branch or head[:12]} and its uncommitted work against {against}"
+    if base == head:
+        words = f"the uncommitted work on {branch or head[:12]} (no commits beyond {against})"
+    return Target(git, words, "worktree", base, head, branch)
+
+
+def plain_folder_target(git: Git, selection: Selection) -> Target:
+    """Outside git there is only the whole project."""
+    if selection.change and (selection.target or "").strip() not in ("", "all"):
+        raise UsageError(
+            f"The target {selection.target!r} needs git, and {git.folder} is in no repository",
+            remedy="Leave the target out to review the whole folder, or start in a repository",
+        )
+    refuse_base(selection, "a folder outside git")
+    return Target(git, "the whole folder", whole_project=True)
+
+
+def refuse_base(selection: Selection, what: str) -> None:
+    if selection.change and selection.base:
+        raise UsageError(f"`--base` has no meaning for {what}", remedy="Leave `--base` out")
+
+
+def _committed(git: Git, branches: Branches, typed: str, base_name: str | None) -> Target:
+    base: str | None
+    if found := _RANGE.fullmatch(typed):
+        start, end = found[1] or "HEAD", found[3] or "HEAD"
+        base, head = branches.require(start), branches.require(end)
+        if found[2] == "...":
+            base = merge_base(git, base, head)
+        return Target(git, f"{start}{found[2]}{end}", "commit", base, head, branches.named(end))
+    head = branches.require(typed, _KEYWORDS)
+    if base_name:
+        base, against = branches.fork_point(head, base_name)
+        words = f"{typed} against {against}"
+    else:
+        base = _first_parent(git, head)
+        words = f"the one commit {head[:12]}" + ("" if head.startswith(typed) else f" ({typed})")
+    return Target(git, words, "commit", base, head, branches.named(typed))
+
+
+def _first_parent(git: Git, commit: str) -> str | None:
+    # Read from the object itself: at a shallow clone's edge, git pretends that there is none.
+    found = re.match(rb"tree \w+\nparent (\w+)\n", git.run("cat-file", "commit", commit))
+    if found is None:
+        return None
+    if parent := git.commit(found[1].decode()):
+        return parent
+    raise cut_off_history(f"the parent of {commit[:12]}")
