@@ -17,7 +17,8 @@ APART = -math.inf
 _SMALLEST_PANEL = 8
 _NEARBY_LINES = 10
 _TELLING_QUOTE = 16
-_SAME_PLACE_BOOST = 1.5
+_SAME_PLACE_BOOST = 1.25
+_TITLES_AGREE = 0.35
 _ONE_WORD_DISCOUNT = 0.5
 _CONTEXT_DISCOUNT = 0.2
 _READ_CHARACTERS = 800
@@ -47,6 +48,18 @@ class Claim(NamedTuple):
         return Claim(self.path, self.line, *(text[:_READ_CHARACTERS] for text in self[2:]))
 
 
+class Template(NamedTuple):
+    """A text split into its names and numbers, and the sentence around them."""
+
+    sentence: str
+    blanks: frozenset[str]
+
+    @classmethod
+    def of(cls, text: list[str], named: set[str]) -> Self:
+        blanks = frozenset(w for w in text if w in named or not w.isalpha())
+        return cls(" ".join("_" if word in blanks else word.casefold() for word in text), blanks)
+
+
 @dataclass(frozen=True, slots=True)
 class Profile:
     path: str
@@ -54,8 +67,8 @@ class Profile:
     code: str
     weights: Weights
     context: frozenset[str]  # terms that say where the bug is, and not what it is
-    title_template: tuple[str, ...]
-    title_blanks: frozenset[str]
+    title_terms: frozenset[str]
+    templates: tuple[Template, Template]  # of the title, and of the title with its detail
 
 
 def profiles(claims: Sequence[Claim]) -> list[Profile]:
@@ -94,7 +107,14 @@ def similarity(a: Profile, b: Profile) -> float:
     score = cosine(_discounted(a.weights, context), _discounted(b.weights, context))
     # Long details dilute the cosine, and one word in common inflates it for short titles.
     in_common = len((a.weights.keys() & b.weights.keys()) - context)
-    return score * (_SAME_PLACE_BOOST if in_common > 1 else _ONE_WORD_DISCOUNT)
+    score *= _SAME_PLACE_BOOST if in_common > 1 else _ONE_WORD_DISCOUNT
+    return max(score, _TITLES_AGREE) if _titles_agree(a, b, context) else score
+
+
+def _titles_agree(a: Profile, b: Profile, context: frozenset[str]) -> bool:
+    """Whether one title says all that the other does."""
+    shorter, longer = sorted((a.title_terms - context, b.title_terms - context), key=len)
+    return shorter <= longer if len(shorter) > 1 else bool(shorter) and shorter == longer
 
 
 def _same_quote(a: Profile, b: Profile) -> bool:
@@ -112,21 +132,21 @@ def _profile(claim: Claim, weights: Weights) -> Profile:
     named = names(f"{claim.title}\n{claim.detail}") | identifiers(claim.quote)
     whereabouts = _WHEREABOUTS.search(claim.title)
     title = words(claim.title)
-    blanks = frozenset(w for w in title if w in named or any(map(str.isdigit, w)))
     return Profile(
         claim.path,
         claim.line,
         code="".join(claim.quote.split()),
         weights=weights,
         context=frozenset(terms([*named, *words(whereabouts[0] if whereabouts else "")])),
-        title_template=tuple("" if word in blanks else word.casefold() for word in title),
-        title_blanks=blanks,
+        title_terms=frozenset(terms(title)),
+        templates=(Template.of(title, named), Template.of(title + words(claim.detail), named)),
     )
 
 
 def _one_template(a: Profile, b: Profile) -> bool:
-    """Whether the titles are one sentence, filled in with other names or numbers."""
-    return a.title_template == b.title_template and a.title_blanks != b.title_blanks
+    """Whether the two are one sentence, filled in with other names or numbers."""
+    pairs = zip(a.templates, b.templates, strict=True)
+    return any(x.sentence == y.sentence and x.blanks != y.blanks for x, y in pairs)
 
 
 def _discounted(weights: Weights, context: frozenset[str]) -> Weights:
