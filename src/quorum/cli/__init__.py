@@ -1,1 +1,27 @@
-"""The `quorum` command."""
+"""The `quorum` command. Its modules import the rest inside each command, so help stays quick."""
+
+import os
+import sys
+
+from quorum.core.errors import explain
+from quorum.core.text import inert
+
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main() -> None:
+    from quorum.cli.app import app
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="quorum")
+    except BrokenPipeError:
+        # Python would flush the dead pipe again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(BROKEN_PIPE)
+    except Exception as error:  # noqa: BLE001 - the top-level handler
+        problem = explain(error)
+        sys.stderr.write(inert(f"quorum: {problem.cause}.\n{problem.remedy}.\n"))
+        sys.exit(problem.exit_code)

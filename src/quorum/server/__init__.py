@@ -1,1 +1,26 @@
-"""The MCP server."""
+"""The MCP server: `quorum-mcp`, on stdio."""
+
+import argparse
+import signal
+
+import quorum
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="quorum-mcp", description="Code Quorum's MCP server.")
+    parser.add_argument("--version", action="version", version=f"code-quorum {quorum.__version__}")
+    parser.add_argument(
+        "--host",
+        choices=("claude", "codex"),
+        help="the agent that this server runs in, whose own seat is left out",
+    )
+    arguments = parser.parse_args()
+    # The SDK would stay alive on SIGINT. Dying at once is safe: answers are stored as they arrive,
+    # and seats die with their parent.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    import anyio
+
+    from quorum.server.serving import serve
+
+    anyio.run(serve, arguments.host)

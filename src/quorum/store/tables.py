@@ -1,6 +1,7 @@
 """The tables as they are today. A change here needs a migration."""
 
 from sqlalchemy import (
+    Boolean,
     Column,
     Float,
     ForeignKey,
@@ -29,6 +30,7 @@ runs = Table(
     Column("gate", String, nullable=False),
     Column("verdict", String),
     Column("stop_reason", Text),
+    Column("needs_snapshot", Boolean, nullable=False),
     # The large columns come last, so that a listing never has to read past them.
     Column("host_answer", Text),
     Column("research", Text),

@@ -1,7 +1,7 @@
 """Runs, their calls and the decisions on their rows."""
 
 from alembic import op
-from sqlalchemy import Column, Float, ForeignKey, Index, Integer, String, Text
+from sqlalchemy import Boolean, Column, Float, ForeignKey, Index, Integer, String, Text
 
 revision = "0001"
 down_revision = None
@@ -22,6 +22,7 @@ def upgrade() -> None:
         Column("gate", String, nullable=False),
         Column("verdict", String),
         Column("stop_reason", Text),
+        Column("needs_snapshot", Boolean, nullable=False),
         Column("host_answer", Text),
         Column("research", Text),
         Column("matrix", Text, nullable=False),

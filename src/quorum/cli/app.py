@@ -1,0 +1,47 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+import quorum
+from quorum.cli import decisions, demo, history, workflows
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"code-quorum {quorum.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _quorum(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Independent, sandboxed opinions from other vendors' agents, merged into one matrix.
+
+    Try `quorum demo`, then `quorum q-review` in a repository. Exit codes: 0 approved or done,
+    1 changes requested, 2 bad usage, 3 internal fault, 4 incomplete.
+    """
+
+
+for name, command in workflows.COMMANDS.items():
+    app.command(name)(command)
+app.command()(history.runs)
+app.command()(history.show)
+app.command()(history.resume)
+app.command()(history.cancel)
+app.command()(decisions.resolve)
+app.command()(decisions.scoreboard)
+app.command()(history.prune)
+app.command()(demo.demo)

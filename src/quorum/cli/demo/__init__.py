@@ -1,0 +1,13 @@
+"""`quorum demo`: the real council, on a small repository, with a scripted model."""
+
+from quorum.cli.output import AsJson, Format, OutputFile, destination, say
+
+
+def demo(as_json: AsJson = False, format_name: Format = None, output: OutputFile = None) -> None:
+    """Watch a review of a small repository. Needs no account and sends nothing."""
+    from quorum.cli.demo.stage import perform
+
+    target = destination(as_json, format_name, output)
+    say("Demo: the seats' answers are scripted and stay on this machine. The rest is real.")
+    perform(target)
+    say("Next: `quorum doctor` checks your own seats, and `quorum q-review` asks them.")

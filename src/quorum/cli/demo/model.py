@@ -1,0 +1,106 @@
+"""The demo's model: a loopback server that plays three reviewers from a script."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from quorum.core.answers import Answer, Ballot, Finding, Vote
+
+_DISCOUNT = Finding(
+    title="apply_discount treats a percentage as a fraction",
+    detail="apply_discount(50, 10) returns -450.0 where 45.0 is due, so every discount pays out.",
+    severity="critical",
+    path="cart.py",
+    line=11,
+    quote="amount - amount * percent",
+    fix="Divide percent by 100.",
+)
+_DISCOUNT_REWORDED = _DISCOUNT.model_copy(
+    update={
+        "title": "apply_discount never divides the percentage by 100",
+        "detail": "A 10 percent discount on 50 returns -450.0.",
+        "severity": "high",
+    }
+)
+_EMPTY_CART = Finding(
+    title="average_price divides by zero for an empty cart",
+    detail="average_price([]) raises ZeroDivisionError, and every cart starts empty.",
+    severity="high",
+    path="cart.py",
+    line=6,
+    quote='total(items) / sum(item["count"] for item in items)',
+    fix="Return 0 when the cart holds nothing.",
+)
+_MISTAKEN = Finding(
+    title="total ignores how many of each item there are",
+    severity="high",
+    path="cart.py",
+    line=2,
+    quote='sum(item["price"] * item["count"] for item in items)',
+)
+_INVENTED = Finding(
+    title="checkout logs the card number",
+    severity="high",
+    path="checkout.py",
+    line=40,
+    quote="log(card)",
+)
+
+SEATS = {
+    "scripted-1": [_DISCOUNT, _EMPTY_CART],
+    "scripted-2": [_DISCOUNT_REWORDED, _MISTAKEN],
+    "scripted-3": [_DISCOUNT, _INVENTED],
+}
+# Long enough to see each seat's line move.
+TURN_SECONDS = 0.25
+
+
+@contextmanager
+def scripted_model() -> Iterator[str]:
+    """Serves chat completions, and yields their base URL."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1"
+        finally:
+            server.shutdown()
+
+
+def _message(seat: str, messages: list[dict[str, Any]]) -> dict[str, Any]:
+    prompt = "\n".join(str(message.get("content")) for message in messages)
+    if claims := re.findall(r"### (F\d+)\n+`+\nTitle: (.*)", prompt):
+        return {"content": Ballot(votes=[_vote(*claim) for claim in claims]).model_dump_json()}
+    if messages[-1]["role"] != "tool":
+        read = {"name": "read", "arguments": json.dumps({"filePath": "cart.py"})}
+        return {"content": "", "tool_calls": [{"id": "1", "type": "function", "function": read}]}
+    summary = "This answer is scripted for the demo; no model wrote it."
+    return {"content": Answer(summary=summary, findings=SEATS[seat]).model_dump_json()}
+
+
+def _vote(row: str, title: str) -> Vote:
+    if title == _MISTAKEN.title:
+        return Vote(row=row, vote="refute", reason="Line 2 does multiply each price by its count.")
+    return Vote(row=row, vote="confirm", reason="Nothing in cart.py guards against it.")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        request = json.loads(raw)
+        time.sleep(TURN_SECONDS * (1 + list(SEATS).index(request["model"]) / 2))
+        message = {"role": "assistant", **_message(request["model"], request["messages"])}
+        finish = "tool_calls" if "tool_calls" in message else "stop"
+        body = json.dumps({"choices": [{"message": message, "finish_reason": finish}]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass

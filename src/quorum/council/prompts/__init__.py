@@ -1,0 +1,41 @@
+"""Renders the packaged prompts. A missing variable is an error, never a blank."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from quorum.core.text import fenced, one_line
+from quorum.council.records import Brief
+
+_FOLDER = Path(__file__).parent
+
+
+def render(template: str, brief: Brief, stance: str, **values: object) -> str:
+    prompt = _environment().get_template(f"{template}.md.j2")
+    return prompt.render(
+        options=brief.options,
+        material=brief.material,
+        workflow=brief.workflow,
+        stance=_stances()[brief.options.workflow][stance],
+        **values,
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"fenced": fenced, "one_line": one_line}
+    return environment
+
+
+@cache
+def _stances() -> dict[str, dict[str, str]]:
+    return tomllib.loads((_FOLDER / "stances.toml").read_text(encoding="utf-8"))

@@ -1,0 +1,33 @@
+"""Which stance each seat takes in each round. Their wording is in `prompts/stances.toml`."""
+
+from collections.abc import Sequence
+
+from quorum.core.errors import UsageError, suggest
+from quorum.seats.model import Seat
+
+CRITICAL = ("skeptic", "architect", "security", "maintainer", "analyst")
+STANCES = (*CRITICAL, "neutral", "visionary", "pioneer")
+_BY_ADAPTER = {"codex": "skeptic", "claude": "skeptic", "gemini": "architect"}
+
+
+def assign(seats: Sequence[Seat], roles: Sequence[str]) -> dict[str, str]:
+    """Each seat's opening stance. A role is `STANCE:SEAT`."""
+    stances = {seat.name: _BY_ADAPTER.get(seat.adapter, "neutral") for seat in seats}
+    names = {name.lower(): name for name in stances}
+    for role in roles:
+        stance, colon, seat = (word.strip() for word in role.lower().partition(":"))
+        if not colon:
+            raise UsageError(f"The role {role!r} names no seat", remedy="Write it as STANCE:SEAT")
+        if stance not in STANCES:
+            raise UsageError(f"There is no stance {stance!r}", remedy=suggest(stance, STANCES))
+        if seat not in names:
+            remedy = suggest(seat, names) if names else "Add that seat first"
+            raise UsageError(f"The role {role!r} is for a seat that is not asked", remedy=remedy)
+        stances[names[seat]] = stance
+    return stances
+
+
+def rotated(stance: str, steps: int, position: int) -> str:
+    """The critical stance `steps` on. Seats that held none are spread by their `position`."""
+    start = CRITICAL.index(stance) if stance in CRITICAL else position - 1
+    return CRITICAL[(start + steps) % len(CRITICAL)]

@@ -1,0 +1,64 @@
+"""The verdict of a run. Missing seats or unread code never come out as an approval."""
+
+from quorum.core.answers import MAX_FINDINGS
+from quorum.core.text import counted
+from quorum.council.records import Run, Verdict, piece_id
+from quorum.material.model import EXPECTED_OMISSIONS
+
+EXIT_CODES: dict[Verdict | None, int] = {"request-changes": 1, "incomplete": 4}
+
+
+def parts_answered(run: Run, seat: str) -> list[bool]:
+    covered = run.covered(seat, 1)
+    return [
+        all(piece_id(part, piece) in covered for piece in range(pieces))
+        for part, pieces in enumerate(run.brief.pieces[seat])
+    ]
+
+
+def decide(run: Run) -> Verdict | None:
+    rows = run.matrix.rows
+    if run.brief.material.empty:
+        return "nothing-to-review"
+    if missing_quorum(run):
+        return "incomplete"
+    if not run.brief.workflow.judges:
+        return None if run.state == "done" else "incomplete"
+    if any(row.blocks for row in rows):
+        return "request-changes"
+    if coverage_gaps(run):
+        return "incomplete"
+    return "approve-with-fixes" if any(row.counts for row in rows) else "approve"
+
+
+def missing_quorum(run: Run) -> list[str]:
+    """A sentence for each part that too few seats answered."""
+    brief = run.brief
+    answered = [parts_answered(run, seat.name) for seat in brief.seats]
+    shortfalls = []
+    for part in range(brief.part_count):
+        if (count := sum(parts[part] for parts in answered)) < brief.min_seats:
+            which = f" part {part + 1}" if brief.part_count > 1 else ""
+            shortfalls.append(
+                f"{counted(count, 'seat')} answered{which}, and a result needs {brief.min_seats}."
+            )
+    return shortfalls
+
+
+def coverage_gaps(run: Run) -> list[str]:
+    """A sentence for each reason why the run cannot vouch for the whole of its material."""
+    receipt, gaps = run.brief.material.receipt, []
+    if run.brief.part_count == 0:
+        gaps.append("Nothing in the change could be sent to the seats; see the receipt.")
+    elif not receipt.complete:
+        unread = sum(omission.reason not in EXPECTED_OMISSIONS for omission in receipt.omitted)
+        what = counted(unread, "file") if unread else "part of the change"
+        gaps.append(f"No seat was shown {what}; see the receipt.")
+    if any(call.findings_cut for call in run.calls):
+        gaps.append(
+            f"An answer was cut off at the limit of {MAX_FINDINGS} findings; narrow the change "
+            "with `--path`."
+        )
+    if run.state != "done":
+        gaps.append(f"The run was {run.state} before it finished.")
+    return gaps

@@ -1,0 +1,51 @@
+"""What `q_start` returns: what went to whom, and what the host does next."""
+
+from collections.abc import Mapping
+
+from quorum.core.errors import SeatError
+from quorum.council.records import Problem, Run
+
+# A host cuts long results, and the run's id must not be lost to a list of files.
+PATHS_LISTED = 100
+
+_OWN_WORK = {
+    "review": "Review the same change yourself now",
+    "plan": "Write your own plan now",
+    "validate": "Check the plan against the code yourself now",
+    "assess": "Take your own position now",
+    "brainstorm": "Come up with your own ideas now",
+}
+
+
+def launch_note(run: Run, unusable: Mapping[str, SeatError]) -> dict[str, object]:
+    brief, material = run.brief, run.brief.material
+    receipt = material.receipt.model_dump(mode="json")
+    for listing in ("files", "omitted"):
+        if (more := len(receipt[listing]) - PATHS_LISTED) > 0:
+            receipt |= {listing: receipt[listing][:PATHS_LISTED], f"more_{listing}": more}
+    recipients = [
+        {"name": seat.name, "model": seat.model, "route": seat.route, "metered": seat.metered}
+        for seat in brief.seats
+        if seat.name not in unusable and brief.part_count
+    ]
+    notes = list(brief.notes)
+    if brief.workflow.divergent and brief.options.research:
+        notes.append("The topic, and nothing else, also goes to the sources of q_research.")
+    return {
+        "run_id": run.id,
+        "workflow": brief.options.workflow,
+        "next": _next_step(run),
+        "see_the_change": material.see_it,
+        "recipients": recipients,
+        "failed": {name: Problem.of(error).model_dump() for name, error in unusable.items()},
+        "notes": notes,
+        "receipt": receipt,
+    }
+
+
+def _next_step(run: Run) -> str:
+    if run.brief.material.empty:
+        return "The change is empty, so no seat was called. Tell the user, or name another target."
+    if run.gate != "closed":
+        return "Call q_await with the run_id."
+    return f"{_OWN_WORK[run.brief.options.workflow]}, then call q_await with it as `answer`."

@@ -1,0 +1,222 @@
+"""The phrases that every format shares. They are plain text: each format escapes them."""
+
+from itertools import groupby
+
+from quorum.core.answers import Usage
+from quorum.core.text import counted
+from quorum.council.attendance import label_order
+from quorum.council.matrix import HOST
+from quorum.council.result import Result, ShownRow, ShownSeat
+from quorum.council.workflows import WORKFLOWS
+
+MARKS = {"raised": "●", "confirm": "✓", "refute": "✗", "unsure": "?", "silent": "·"}
+
+_LEGEND = {
+    "raised": "raised blind",
+    "confirm": "confirmed",
+    "refute": "refuted",
+    "unsure": "unsure",
+}
+_NOUNS = {"plan": "point", "assess": "point", "brainstorm": "idea"}
+_CITATIONS = {
+    "verified": "quote verified",
+    "moved": "quote verified, line corrected",
+    "unquoted": "no quote",
+    "false": "false citation",
+}
+
+
+def judges(result: Result) -> bool:
+    return WORKFLOWS[result.workflow].judges
+
+
+def is_released(result: Result) -> bool:
+    return result.gate != "closed" and result.state != "running"
+
+
+def outcome(result: Result) -> str:
+    """The verdict, or what stands in its place."""
+    if result.state == "running":
+        return "running"
+    return result.verdict or ("withheld" if result.gate == "closed" else result.workflow)
+
+
+def answered(result: Result) -> int:
+    return sum(seat.state == "answered" for seat in result.seats)
+
+
+def attendance(result: Result) -> str:
+    return f"{answered(result)} of {counted(len(result.seats), 'seat')} answered"
+
+
+def tally(result: Result) -> str:
+    """What follows the verdict on its line."""
+    facts = [attendance(result)]
+    if is_released(result) and result.verdict != "nothing-to-review":
+        rows = counted(len(result.rows), _NOUNS.get(result.workflow, "finding"))
+        blocking = sum(row.blocks for row in result.rows)
+        facts.append(f"{rows}, {blocking} blocking" if blocking else rows)
+    if paths := result.receipt.paths:
+        outside = counted(result.receipt.changed_outside_paths, "changed file")
+        facts.append(f"only {', '.join(paths)} ({outside} outside)")
+    return " · ".join(facts)
+
+
+def verdict_line(result: Result) -> str:
+    return f"{outcome(result)}: {tally(result)}"
+
+
+def warnings(result: Result) -> list[str]:
+    """What a reader must know before trusting the rows."""
+    said = list(result.reasons)
+    if result.gate == "closed":
+        said.append("The answers are withheld until the host has committed its own with q_await.")
+    elif result.state in ("interrupted", "cancelled"):
+        said.append(f"`quorum resume {result.run_id}` asks only what is still unanswered.")
+    return said
+
+
+def columns(result: Result) -> dict[str, str]:
+    """The matrix's columns: each label, and what to call it."""
+    named = {seat.label: seat.title for seat in result.seats if seat.label}
+    labels = {answer.label for answer in result.answers}
+    names = {label: named.get(label, label) for label in sorted(labels, key=label_order)}
+    if result.gate == "open":
+        return dict(sorted(names.items(), key=lambda column: (column[0] == HOST, column[1])))
+    return names
+
+
+def mark(row: ShownRow, label: str) -> str:
+    """A key of MARKS."""
+    if label in row.raised_by:
+        return "raised"
+    return next((vote.vote for vote in row.votes if vote.label == label), "silent")
+
+
+def legend(result: Result) -> str:
+    used = {mark(row, label) for row in result.rows for label in columns(result)}
+    return "  ".join(f"{MARKS[kind]} {means}" for kind, means in _LEGEND.items() if kind in used)
+
+
+def place(row: ShownRow) -> str:
+    return f"{row.path}:{row.line}" if row.path and row.line else row.path or ""
+
+
+def weight(result: Result, row: ShownRow) -> str:
+    """The severity, unless the row is an idea or a decision that names none."""
+    named = judges(result) or any(member.severity for member in row.members)
+    return row.severity if named else ""
+
+
+def standing(row: ShownRow) -> str:
+    """Why a row blocks or was set back. Empty for an ordinary one."""
+    if row.blocks:
+        return "blocks"
+    if row.dismissed:
+        return "dismissed before"
+    if row.out_of_scope:
+        return "out of scope"
+    if not row.counts:
+        return "false citation"
+    return "refuted" if row.refuted else ""
+
+
+def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
+    """The rows under their headings, in rank order. None is left out."""
+
+    def heading(row: ShownRow) -> tuple[int, str]:
+        if row.out_of_scope:
+            return 3, "Out of scope"
+        if not row.counts:
+            return 4, "Not counted"
+        if judges(result):
+            return (0, "Blocking") if row.blocks else (1, "Not blocking")
+        if result.workflow == "brainstorm":
+            return 0, "Ideas"
+        return (0, "Where they agree") if len(row.raised_by) > 1 else (1, "Where they differ")
+
+    ordered = sorted(result.rows, key=heading)
+    return [(title, list(rows)) for (_, title), rows in groupby(ordered, heading)]
+
+
+def row_facts(result: Result, row: ShownRow) -> list[str]:
+    names = columns(result)
+
+    def listed(labels: list[str]) -> str:
+        return ", ".join(name for label, name in names.items() if label in labels)
+
+    facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS else []
+    if row.code and row.code.removed:
+        facts.append("in removed code")
+    facts.append(f"raised by {listed(row.raised_by)}")
+    if row.confirmed_by:
+        facts.append(f"confirmed by {listed(row.confirmed_by)}")
+    if row.refuted_by:
+        facts.append(f"refuted by {listed(row.refuted_by)}")
+    if row.status:
+        facts.append(row.status.replace("-", " "))
+    return facts
+
+
+def vote_verb(result: Result, vote: str) -> str:
+    if WORKFLOWS[result.workflow].divergent:
+        return "comments"
+    return {"confirm": "confirms", "refute": "refutes", "unsure": "is unsure"}[vote]
+
+
+def rulings(row: ShownRow) -> list[str]:
+    """What was decided about the row, in this run or before it."""
+    said = []
+    if before := row.dismissed:
+        origin = f"{before.row} of run {before.run_id}"
+        said.append(f"Dismissed before by the {before.by} ({origin}): {before.reason}")
+    if made := row.decision:
+        verb = "Accepted" if made.decision == "accept" else "Dismissed"
+        said.append(f"{verb} by the {made.by}{': ' if made.reason else '.'}{made.reason}")
+    return said
+
+
+def host_comparison(result: Result) -> str | None:
+    if HOST not in columns(result) or not result.rows:
+        return None
+    counting = [row for row in result.rows if row.counts]
+    missed = sum(HOST not in row.raised_by for row in counting)
+    alone = sum(row.raised_by == [HOST] for row in counting)
+    shared = len(counting) - missed - alone
+    return (
+        f"The host shares {shared} of these with the seats, missed {missed} and alone saw {alone}."
+    )
+
+
+def seat_facts(seat: ShownSeat) -> list[str]:
+    facts = [seat.model, seat.stance, "reused" if seat.reused else None]
+    if seat.seconds:
+        facts.append(f"{seat.seconds:.1f} s")
+    if seat.usage and seat.usage.input_tokens:
+        facts.append(consumption(seat.usage))
+    return [fact for fact in [*facts, seat.route] if fact]
+
+
+def who_was_who(result: Result) -> list[str]:
+    return [
+        f"{seat.label} is {seat.name}: {' · '.join(seat_facts(seat))}"
+        for seat in result.seats
+        if seat.label and seat.name
+    ]
+
+
+def seat_trouble(seat: ShownSeat) -> str | None:
+    return f"{seat.error.cause}. {seat.error.remedy}." if seat.error else None
+
+
+def consumption(usage: Usage) -> str:
+    tokens = "tokens unknown"
+    if usage.input_tokens is not None and usage.output_tokens is not None:
+        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{tokens}, {dollars(usage.cost_usd)}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:.2f}"

@@ -1,0 +1,69 @@
+"""What a tool's handler knows about the host that calls it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+from mcp.server import ServerRequestContext
+
+from quorum.core.confinement import allowed_roots, require_allowed
+from quorum.core.errors import QuorumError, UsageError
+from quorum.core.settings import Settings
+
+_CLIENTS = {"claude-code": "claude", "codex-mcp-client": "codex"}
+# Claude Code moves a call to the background at 120 s, and many clients give up at 60 s.
+KNOWN_HOST_WAIT_SECONDS = 100
+OTHER_HOST_WAIT_SECONDS = 50
+
+
+@dataclass
+class Held:
+    """A run that this server is holding."""
+
+    ended: anyio.Event = field(default_factory=anyio.Event)
+    failure: QuorumError | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    request: ServerRequestContext[Any]
+    declared_host: str | None
+    background: TaskGroup
+    """It outlives the request, so that cancelling a call does not cancel a run."""
+    held: dict[str, Held]
+
+    @property
+    def host(self) -> str | None:
+        """`claude`, `codex`, or None for any other client."""
+        declared = self.declared_host or os.environ.get("CODE_QUORUM_HOST", "").strip().lower()
+        if declared in _CLIENTS.values():
+            return declared
+        client = self.request.session.client_params
+        return _CLIENTS.get(client.client_info.name) if client else None
+
+    @property
+    def longest_wait(self) -> float:
+        return KNOWN_HOST_WAIT_SECONDS if self.host else OTHER_HOST_WAIT_SECONDS
+
+    def require_allowed(self, folder: Path, settings: Settings) -> None:
+        require_allowed(folder, allowed_roots(settings, list(self._project_folders())))
+
+    def _project_folders(self) -> Iterator[Path]:
+        """As the host program reports them. The model that it runs can set neither."""
+        reported = [os.environ.get("CLAUDE_PROJECT_DIR", "")]
+        turn = dict(self.request.meta or {}).get("x-codex-turn-metadata")
+        if isinstance(turn, dict) and isinstance(turn.get("workspaces"), dict | list):
+            reported += turn["workspaces"]
+        return (Path(path) for path in reported if isinstance(path, str) and os.path.isabs(path))
+
+
+def absolute_cwd(cwd: str | None) -> Path:
+    if not cwd or not os.path.isabs(cwd) or "\0" in cwd:
+        raise UsageError(
+            "`cwd` is missing or not absolute", remedy="Give the project folder's absolute path"
+        )
+    return Path(os.path.realpath(cwd))

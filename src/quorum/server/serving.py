@@ -1,0 +1,98 @@
+"""Lists the tools, checks each call's arguments, and turns every failure into a tool error."""
+
+from pkgutil import resolve_name
+from typing import Any, get_args
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from pydantic import BaseModel, ValidationError
+
+import quorum
+from quorum.core.errors import UsageError, explain, suggest
+from quorum.core.parsing import describe_invalid
+from quorum.core.text import inert
+from quorum.core.threads import brief
+from quorum.server.caller import Caller, Held
+from quorum.server.catalog import INSTRUCTIONS, TOOLS, Arguments, Tool, input_schema
+
+MAX_ERROR_CHARACTERS = 30_000
+
+
+async def serve(declared_host: str | None) -> None:
+    held: dict[str, Held] = {}
+
+    async def list_tools(request: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(name, tool) for name, tool in TOOLS.items()])
+
+    async def call_tool(
+        request: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            text, failed = (
+                await _call(Caller(request, declared_host, background, held), call),
+                False,
+            )
+        except Exception as error:  # noqa: BLE001 - the top-level handler
+            text, failed = inert(str(explain(error)))[:MAX_ERROR_CHARACTERS], True
+        # Text only: given structured content too, both hosts show their model that alone.
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    server = Server(
+        "code-quorum",
+        version=quorum.__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    async with anyio.create_task_group() as background:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+        background.cancel_scope.cancel()
+
+
+def _listed(name: str, tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=name,
+        description=tool.description,
+        input_schema=input_schema(tool.arguments),
+        # No `readOnlyHint`: Codex would then send code off the machine without asking its user.
+        annotations=types.ToolAnnotations(
+            destructive_hint=False, open_world_hint=tool.leaves_machine
+        ),
+        _meta={"anthropic/alwaysLoad": True},
+    )
+
+
+async def _call(caller: Caller, call: types.CallToolRequestParams) -> str:
+    if call.name not in TOOLS:
+        raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, TOOLS))
+    tool = TOOLS[call.name]
+    arguments = _checked(tool.arguments, call.arguments or {})
+    handler = await brief(resolve_name, tool.handler)
+    return str(await handler(caller, arguments))
+
+
+def _checked(shape: type[Arguments], given: dict[str, Any]) -> Arguments:
+    try:
+        return shape.model_validate(
+            {key: value for key, value in given.items() if value is not None}
+        )
+    except ValidationError as error:
+        for problem in error.errors():
+            if problem["type"] == "extra_forbidden":
+                *parents, name = map(str, problem["loc"])
+                raise UsageError(
+                    f"`{'.'.join([*parents, name])}` is not an argument",
+                    remedy=suggest(name, _shape_at(shape, parents).model_fields),
+                ) from None
+        raise UsageError(describe_invalid(error), remedy="Correct it and call again") from None
+
+
+def _shape_at(shape: type[BaseModel], path: list[str]) -> type[BaseModel]:
+    for step in path:
+        if step in shape.model_fields:
+            # A nested object is always optional or in a list, so it is the first type argument.
+            shape = get_args(shape.model_fields[step].annotation)[0]
+    return shape
