@@ -1,0 +1,78 @@
+"""The policy as a macOS Seatbelt profile.
+
+It allows by default and then takes away, which is the form least likely to break a CLI or its
+Keychain login. The last rule that matches wins.
+"""
+
+import re
+from pathlib import Path
+
+from quorum.sandbox.policy import Access, Login, Policy, outermost_first, real
+
+SANDBOX_EXEC = "/usr/bin/sandbox-exec"
+
+_PERSONAL = (
+    *("/Users", "/Volumes", "/System/Volumes/Data/Users", "/private/var/root"),
+    *("/private/tmp", "/private/var/tmp", "/private/var/folders"),
+)
+_PREAMBLE = (
+    "(version 1)",
+    "(allow default)",
+    "(deny file-write*)",
+    '(allow file-write-data (regex #"^/dev/(null|zero|dtracehelper|fd/[0-9]+)$"))',
+    # F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file through a read-only descriptor.
+    "(deny system-fcntl (fcntl-command 80 110))",
+    # Each of these has something outside the sandbox act on the seat's behalf.
+    "(deny appleevent-send lsopen job-creation)",
+    "(deny network-outbound (remote unix-socket))",
+    '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))',
+    "(deny signal)",
+    "(allow signal (target same-sandbox))",
+)
+# Metadata stays readable throughout: Node cannot resolve a path without it.
+_CONTENT = "file-read-data file-read-xattr"
+_RULES: dict[Access, tuple[str, ...]] = {
+    "hidden": (f"deny {_CONTENT} file-write*",),
+    "read": (f"allow {_CONTENT}", "deny file-write*"),
+    "write": (f"allow {_CONTENT} file-write*",),
+}
+# The Security framework keeps its lock and cache files here.
+_SECURITY_CACHE = '(regex #"^/private/var/folders/[^/]+/[^/]+/C/mds(/|$)")'
+
+
+def wrapper(policy: Policy) -> list[str]:
+    """What goes in front of the program's own arguments. Paths travel as data, never as code."""
+    lines = list(_PREAMBLE)
+    parameters: list[str] = []
+
+    def parameter(value: Path | str) -> str:
+        parameters.append(f"-DP{len(parameters)}={value}")
+        return f'(param "P{len(parameters) - 1}")'
+
+    personal: dict[Path, Access] = {Path(folder): "hidden" for folder in _PERSONAL}
+    for path, access in outermost_first(personal | policy.rules()):
+        where = f"(subpath {parameter(path)})"
+        lines += [f"({rule} {where})" for rule in _RULES[access]]
+    lines.append(f"(allow {_CONTENT} file-write* {_SECURITY_CACHE})")
+    if policy.login:
+        lines.append(f"(allow {_CONTENT} file-write* (regex {parameter(_files_of(policy.login))}))")
+    if not (policy.login and policy.login.keychain):
+        lines.append('(deny mach-lookup (global-name "com.apple.securityd.xpc"))')
+    return [SANDBOX_EXEC, "-p", "\n".join(lines), *parameters, "--"]
+
+
+def _files_of(login: Login) -> str:
+    """The token, the files and locks of its refresh, and the Keychain if it lives there."""
+    token = real(login.token)
+    folder = _literal(token.parent)
+    choices = [rf"{_literal(token)}(\.tmp[^/]*)?"]
+    if login.replaced_by_rename:
+        choices += [rf"{folder}\.lock", rf"{folder}/\.[^/]*\.lock[^/]*"]
+    if login.keychain:
+        library = _literal(real(Path.home()) / "Library")
+        choices += [f"{library}/Keychains(/.*)?", rf"{library}/Preferences/com\.apple\.security.*"]
+    return f"^({'|'.join(choices)})$"
+
+
+def _literal(path: Path) -> str:
+    return re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", str(path))

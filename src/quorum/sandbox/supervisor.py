@@ -1,0 +1,157 @@
+"""Starts every fenced process, feeds it, reads it, and sees that nothing of it is left."""
+
+import marshal
+import os
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+from anyio.lowlevel import RunVar
+
+from quorum.core.errors import SeatError
+from quorum.core.text import one_line
+from quorum.core.threads import brief
+from quorum.sandbox import warden
+from quorum.sandbox.fence import NoFence, fence_for
+from quorum.sandbox.policy import Policy
+
+MAX_PROCESSES = 8
+MAX_OUTPUT_BYTES = 32 * 1024 * 1024
+_STDERR_KEPT = 64 * 1024
+_STOP_SECONDS = 4.0
+# What our own interpreter may need to start, and to spell file names as we do.
+_FOR_PYTHON = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
+_FENCE_COMPLAINTS = ("bwrap: ", "sandbox-exec: ", warden.COMPLAINT)
+
+_slots: RunVar[anyio.Semaphore] = RunVar("process slots")
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    """The first is an absolute path. Other users can see these, so no prompt or key goes here."""
+    env: Mapping[str, str]
+    cwd: Path
+    policy: Policy
+    stdin: bytes = b""
+
+
+@dataclass
+class Output:
+    """Filled in while the process runs, so that a cancelled call can be explained too."""
+
+    on_line: Callable[[bytes], None]
+    """Takes each line of stdout without its line end, and may raise to stop the process."""
+    stderr_tail: bytearray = field(default_factory=bytearray)
+    size: int = 0
+    exit_code: int | None = None
+
+    @property
+    def stderr(self) -> str:
+        return self.stderr_tail.decode(errors="replace")
+
+
+@asynccontextmanager
+async def process_slot() -> AsyncIterator[None]:
+    """Wait for a turn to run a seat process. Callers enter it before they start their clock."""
+    slots = _slots.get(None)
+    if slots is None:
+        slots = anyio.Semaphore(MAX_PROCESSES)
+        _slots.set(slots)
+    async with slots:
+        yield
+
+
+async def supervise(launch: Launch, output: Output) -> None:
+    """Run a program inside its fence. However this ends, all that the program started is gone."""
+    fence = await brief(fence_for, launch.policy, launch.cwd)
+    orders = marshal.dumps(
+        ([*fence.wrapper, *launch.argv], dict(launch.env), fence.landlock_grants)
+    )
+    # The orders hold keys, so they lead the input: neither the disk nor `ps` sees them.
+    stdin = len(orders).to_bytes(warden.LENGTH_BYTES) + orders + launch.stdin
+    async with _warden(launch.cwd) as process:
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        try:
+            async with anyio.create_task_group() as pipes:
+                pipes.start_soon(_feed, process.stdin, stdin)
+                pipes.start_soon(_read_lines, process.stdout, output)
+                pipes.start_soon(_keep_tail, process.stderr, output)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        output.exit_code = await process.wait()
+    only_stderr = output.size == len(output.stderr_tail)
+    if output.exit_code and only_stderr and output.stderr.startswith(_FENCE_COMPLAINTS):
+        raise NoFence(
+            f"It could not be started inside its sandbox: {one_line(output.stderr, 200)}",
+            remedy="If it needs files outside its own folder, list them in the seat's `read_paths`",
+        )
+
+
+@asynccontextmanager
+async def _warden(cwd: Path) -> AsyncIterator[Process]:
+    lifeline, held = os.pipe()
+    try:
+        # Shielded, or a cancellation here would leave a process that nobody waits for.
+        with anyio.CancelScope(shield=True):
+            process = await anyio.open_process(
+                [sys.executable, "-I", "-S", warden.__file__, str(lifeline)],
+                cwd=cwd,
+                env={name: os.environ[name] for name in _FOR_PYTHON if name in os.environ},
+                pass_fds=[lifeline],
+                start_new_session=True,
+            )
+    except BaseException:
+        os.close(held)
+        raise
+    finally:
+        os.close(lifeline)
+    try:
+        yield process
+    finally:
+        os.close(held)
+        with anyio.move_on_after(_STOP_SECONDS, shield=True):
+            await process.aclose()
+
+
+async def _feed(stdin: ByteSendStream, data: bytes) -> None:
+    # A program is free to exit without reading its input.
+    with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
+        await stdin.send(data)
+        await stdin.aclose()
+
+
+async def _read_lines(stdout: ByteReceiveStream, output: Output) -> None:
+    line = bytearray()
+    async for chunk in stdout:
+        _count(chunk, output)
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            output.on_line(bytes(line + end))
+            line.clear()
+        line += rest
+    if line:
+        output.on_line(bytes(line))
+
+
+async def _keep_tail(stderr: ByteReceiveStream, output: Output) -> None:
+    async for chunk in stderr:
+        _count(chunk, output)
+        output.stderr_tail += chunk
+        del output.stderr_tail[:-_STDERR_KEPT]
+
+
+def _count(chunk: bytes, output: Output) -> None:
+    output.size += len(chunk)
+    if output.size > MAX_OUTPUT_BYTES:
+        raise SeatError(
+            f"It wrote more than {MAX_OUTPUT_BYTES >> 20} MB of output, the limit for one call",
+            remedy="Narrow the review with `--path`, or make the program write less",
+            code="too_large",
+        )

@@ -1,0 +1,182 @@
+"""`codex exec` as a seat. Its model reads through a shell, inside codex's own second sandbox."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from quorum.core.errors import SeatError
+from quorum.core.settings import Effort
+from quorum.sandbox.fence import UNBLOCK, NoFence
+from quorum.sandbox.policy import Login, Policy, real
+from quorum.seats import process, programs
+from quorum.seats.cell import SEAT_VARIABLE, Cell, Invocation
+from quorum.seats.model import Reply, Request, Schema, Seat
+from quorum.seats.transcript import Event, Transcript, total
+
+DEFAULT_MODEL: str | None = "gpt-5.6-terra"
+DEFAULT_EFFORT: Effort | None = "medium"
+TESTED_VERSION = "0.177.3"
+
+_INSTALL = "Run `npm install -g @openai/codex`"
+_LOGIN = "Run `codex login`"
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_LONGEST_PROMPT = 1_048_576
+# Unlike the other CLIs, codex gives up on the first 429.
+_RATE_LIMIT_PAUSES = (1, 5)
+_REFRESH_URL = "CODEX_REFRESH_TOKEN_URL_OVERRIDE"
+_HELPERS = ("codex-code-mode-host", "codex-package.json", "codex-path", "codex-resources")
+# `-s read-only` must never join these: it silently replaces the profile, which confines reads.
+_SETTINGS = (
+    *('approval_policy="never"', 'default_permissions="seat"', 'web_search="disabled"'),
+    *("project_doc_max_bytes=0", "skills.include_instructions=false"),
+    *("skills.bundled.enabled=false", "agents.enabled=false", "analytics.enabled=false"),
+    *("allow_login_shell=false", 'shell_environment_policy.inherit="core"'),
+    f'shell_environment_policy.set={{{SEAT_VARIABLE}="1"}}',
+)
+_DISABLED = (
+    *("plugins", "apps", "hooks", "shell_snapshot", "image_generation", "goals", "view_image"),
+    *("memories", "unbounded_connection_retries", "enable_request_compression"),
+)
+_READER = re.compile(r"\b(cat|sed|head|tail|nl|awk|rg|grep|less|diff|python3?|perl)\b")
+_ABSOLUTE = re.compile(r"""(?:^|[\s'"])/(?!dev/null)\w[\w.-]*/""")
+_SHELL_ERROR = re.compile(r"\S+: .*(No such file|denied|not permitted|not found|Is a directory)")
+
+
+def check(seat: Seat) -> None:
+    programs.require("codex", _INSTALL)
+    process.check_choices(seat, _EFFORTS)
+    if seat.api_key_env:
+        process.key_of(seat)
+    elif not seat.base_url and not _token().exists():
+        raise SeatError(
+            f"It has no login in {_token()}",
+            remedy=f"{_LOGIN}; a login in a keyring cannot be used, so if that is where yours "
+            'is, set `cli_auth_credentials_store = "file"` in codex\'s config.toml first',
+            code="auth",
+        )
+
+
+def route(seat: Seat) -> tuple[str, bool]:
+    if seat.api_key_env:
+        return process.key_route(seat, "OpenAI")
+    if _logged_in_with_key():
+        return f"{process.recipient(seat, 'OpenAI')}, billed to the codex login's API key", True
+    return f"{process.recipient(seat, 'OpenAI')}, through the codex login", False
+
+
+async def call(request: Request, schema: Schema) -> Reply:
+    if len(request.prompt) > _LONGEST_PROMPT:
+        raise SeatError(
+            f"codex takes at most {_LONGEST_PROMPT:,} characters",
+            remedy="Shorten the plan or scope, or narrow the review with `--path`",
+            code="context",
+        )
+    attempt = partial(process.converse, request, partial(invocation, request, schema), hear, _LOGIN)
+    for pause in _RATE_LIMIT_PAUSES:
+        try:
+            return await attempt()
+        except SeatError as error:
+            if error.code != "rate_limit":
+                raise
+        request.meter.on_activity("waiting out a rate limit")
+        await anyio.sleep(pause)
+    return await attempt()
+
+
+def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    seat, program = request.seat, programs.require("codex", _INSTALL)
+    # Outside npm, its helpers lie beside it or beside its `bin`.
+    helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
+    readable = [*program.files, *helpers, *seat.read_paths, request.snapshot, cell.start]
+    schema_file, home = cell.root / "schema.json", cell.home / ".codex"
+    args = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config"]
+    args += ["--ignore-rules", f"--output-schema={schema_file}"]
+    args += [f"--model={seat.model}"] if seat.model else []
+    args += [part for setting in _settings(seat, readable) for part in ("-c", setting)]
+    args += [part for feature in _DISABLED for part in ("--disable", feature)]
+    env = {"CODEX_HOME": str(home)}
+    files: dict[Path, str | Path] = {schema_file: json.dumps(schema), home / "config.toml": ""}
+    login = None
+    if seat.api_key_env:
+        env["CODEX_API_KEY"] = process.key_of(seat)
+    else:
+        # codex follows the link when it saves a refreshed token, and keeps all else in the cell.
+        login = Login(_token())
+        files[home / "auth.json"] = real(login.token)
+        env |= {name: os.environ[name] for name in [_REFRESH_URL] if name in os.environ}
+    policy = Policy(readable=tuple(helpers), login=login, own_sandbox=True)
+    return Invocation(program, [*args, "-"], request.prompt, cell.start, env, files, policy)
+
+
+def hear(event: Event, transcript: Transcript) -> None:
+    match event:
+        case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
+            _hear_command(item, transcript)
+        case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+            transcript.text = text
+        case {"type": "turn.completed"}:
+            usage = event.get("usage")
+            transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
+            transcript.finished, transcript.complaint = True, None
+        # An `error` event may be only a notice of a retry, which a completed turn then clears.
+        case {"type": "turn.failed", "error": {"message": str(message)}} | {
+            "type": "error",
+            "message": str(message),
+        }:
+            transcript.complaint = message
+
+
+def _hear_command(item: Event, transcript: Transcript) -> None:
+    command, printed = str(item.get("command")), str(item.get("aggregated_output") or "")
+    transcript.step(command)
+    code = item.get("exit_code")
+    if code and not transcript.reads_done and printed.startswith(("bwrap: ", "sandbox-exec: ")):
+        # codex would go on to answer, and exit 0, having read nothing.
+        raise NoFence("The sandbox that codex runs its commands in cannot start", remedy=UNBLOCK)
+    with suppress(ValueError, IndexError):
+        command = shlex.split(command)[-1]
+    snapshot = str(transcript.request.snapshot)
+    named = re.search(re.escape(snapshot) + r"""[^\s'";|&]*""", command)
+    found_nothing = code in (0, 1) and not printed.strip()
+    # The event leaves out the working folder, so relative paths are taken to be in the snapshot.
+    if not _READER.search(command) or found_nothing or (not named and _ABSOLUTE.search(command)):
+        transcript.began(item.get("id"), "listing", snapshot)
+        return
+    transcript.began(item.get("id"), "reading", named[0] if named else snapshot)
+    content = any(line.strip() and not _SHELL_ERROR.match(line) for line in printed.splitlines())
+    transcript.ended(item.get("id"), succeeded=content and code in (0, 1, 2))
+
+
+def _settings(seat: Seat, readable: list[Path]) -> Iterator[str]:
+    yield from _SETTINGS
+    paths = {real(path) for path in readable if path.exists()}
+    outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
+    entries = ",".join(f'{_toml(path)}="read"' for path in (":minimal", *outermost))
+    yield f"permissions.seat.filesystem={{{entries}}}"
+    if seat.effort:
+        yield f"model_reasoning_effort={_toml(seat.effort)}"
+    if seat.base_url:
+        yield f"openai_base_url={_toml(seat.base_url)}"
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _token() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute() / "auth.json"
+
+
+def _logged_in_with_key() -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        login = json.loads(_token().read_bytes())
+        by_key = login.get("auth_mode") == "apikey" or not login.get("tokens")
+        return bool(login.get("OPENAI_API_KEY")) and by_key
+    return False

@@ -1,0 +1,101 @@
+"""Any program as a seat: the prompt on stdin, the answer on stdout."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from quorum.core.errors import SeatError
+from quorum.core.settings import Effort
+from quorum.sandbox.policy import SYSTEM_FOLDERS, Policy, real
+from quorum.sandbox.supervisor import Output
+from quorum.seats import process, programs
+from quorum.seats.captures import Capture
+from quorum.seats.cell import Cell, Invocation
+from quorum.seats.model import Reply, Request, Schema, Seat
+
+DEFAULT_MODEL: str | None = None
+DEFAULT_EFFORT: Effort | None = None
+
+_INSTALL = "Set the seat's `command` in models.toml to the absolute path of an executable file"
+_LOGIN = "Check its key, and that the seat's `env` in models.toml names that variable"
+_INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|ruby|perl|php|java|(ba|z|da)?sh)[\d.]*")
+_SHARED_FOLDERS = ("/", "/home", "/Users", "/tmp", "/var/tmp")
+_REPOSITORY_DEPTH = 3
+
+
+def check(seat: Seat) -> None:
+    _program(seat)
+    if seat.model or seat.effort:
+        raise SeatError(
+            "A `command` seat cannot be given a model or an effort",
+            remedy="Remove them, and put the program's own options in the seat's `command`",
+            code="unsupported",
+        )
+
+
+def route(seat: Seat) -> tuple[str, bool]:
+    name = Path(seat.command[0]).name if seat.command else seat.name
+    return f"the program {name}, on its own terms", False
+
+
+async def call(request: Request, schema: Schema) -> Reply:
+    stdout = bytearray()
+
+    def conclude(output: Output) -> Reply:
+        if output.exit_code:
+            # Once it has begun to answer, its stderr may be commentary on that answer.
+            raise process.crash(request, output, _LOGIN, quote=not stdout.strip())
+        return Reply(stdout.decode(errors="replace"))
+
+    invoke = partial(invocation, request, schema)
+    return await process.run(
+        Capture(request), invoke, lambda line: stdout.extend(line + b"\n"), conclude
+    )
+
+
+def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    program = _program(request.seat)
+    args = [os.path.expanduser(arg) for arg in request.seat.command[1:]]
+    files = [Path(arg) for arg in args if os.path.isabs(arg) and os.path.isfile(arg)]
+    main = files[0] if files and _INTERPRETER.fullmatch(program.path.name) else program.path
+    folder = real(main).parent
+    policy = Policy(readable=tuple(files))
+    if _is_its_own(folder):
+        policy = Policy(readable=(*files, folder), hidden=tuple(_repositories(folder)))
+    return Invocation(program, args, request.prompt, cwd=request.snapshot, policy=policy)
+
+
+def _program(seat: Seat) -> programs.Program:
+    name = os.path.expanduser(seat.command[0]) if seat.command else ""
+    if name and os.sep not in name:
+        return programs.require(name, _INSTALL)
+    # A relative path would name a program of the reviewed project.
+    if os.path.isabs(name) and programs.is_executable(Path(name)):
+        return programs.describe(Path(name))
+    raise SeatError(f"`{name}` is not an executable file", remedy=_INSTALL, code="not_installed")
+
+
+def _is_its_own(folder: Path) -> bool:
+    """Not a folder that holds everything else too, and not part of what may be the real project."""
+    home = real(Path.home())
+    shared = {
+        home,
+        *map(real, SYSTEM_FOLDERS),
+        *map(real, (*_SHARED_FOLDERS, tempfile.gettempdir())),
+    }
+    enclosing = (each for each in (folder, *folder.parents) if each != home)
+    return folder not in shared and not any(os.path.lexists(each / ".git") for each in enclosing)
+
+
+def _repositories(folder: Path, depth: int = _REPOSITORY_DEPTH) -> Iterator[Path]:
+    for name in next(os.walk(folder), ("", [], []))[1]:
+        child = folder / name
+        if child.is_symlink() or name == "node_modules":
+            continue
+        if os.path.lexists(child / ".git"):
+            yield child
+        elif depth > 1:
+            yield from _repositories(child, depth - 1)

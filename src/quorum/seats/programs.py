@@ -1,0 +1,138 @@
+"""Finds a program even on a desktop app's bare PATH, and the files that it needs to run."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from quorum.core.errors import SeatError
+from quorum.sandbox.policy import real
+
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+# Patterns under HOME, or absolute. Version managers come first, newest version first.
+_USUAL_PLACES = (
+    ".local/bin",
+    ".nvm/versions/node/*/bin",
+    ".config/nvm/versions/node/*/bin",
+    ".local/share/mise/installs/*/*/bin",
+    ".local/share/mise/installs/*/*",
+    ".volta/tools/image/packages/*/bin",
+    ".volta/tools/image/packages/@*/*/bin",
+    ".volta/tools/image/node/*/bin",
+    ".asdf/installs/*/*/bin",
+    ".local/share/fnm/node-versions/*/installation/bin",
+    "Library/Application Support/fnm/node-versions/*/installation/bin",
+    *(".npm-global/bin", ".bun/bin", ".local/share/pnpm", "Library/pnpm"),
+    *(".opencode/bin", ".claude/local/node_modules/.bin", ".cargo/bin", ".nix-profile/bin"),
+    *(".linuxbrew/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"),
+)
+# A shim looks its target up in the user's settings, which the sandbox does not show.
+_SHIMS = re.compile(r"/(shims|\.volta/bin)/?$")
+_SHEBANG = re.compile(rb"#!\s*(\S+)(?:[ \t]+(?:-\S+[ \t]+|\w+=\S*[ \t]+)*([^\s-]\S*))?")
+_HOMEBREW_PARTS = ("Cellar", "Caskroom", "opt", "lib", "etc/ca-certificates", "etc/openssl@3")
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    files: tuple[Path, ...]
+    """Its install and its interpreter's."""
+    search_path: tuple[Path, ...] = ()
+    """The folders in which it has to find its interpreter."""
+
+
+def require(name: str, install: str) -> Program:
+    if path := find(name):
+        return describe(path)
+    raise SeatError(f"`{name}` is not installed", remedy=install, code="not_installed")
+
+
+def find(name: str, near: Path | None = None) -> Path | None:
+    """`near` is a script that needs this program. One installed along with it is preferred."""
+    candidates = (folder / name for folder in _folders(near))
+    return next(filter(is_executable, candidates), None)
+
+
+def is_executable(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def describe(path: Path, depth: int = 0) -> Program:
+    files = [path, *_install(path)]
+    search_path: list[Path] = []
+    with path.open("rb") as file:
+        head = file.read(2048)
+    shebang = _SHEBANG.match(head)
+    if not shebang or depth > 2:
+        return Program(path, tuple(files))
+    interpreter: Path | None = Path(os.fsdecode(shebang[1]))
+    if shebang[1].endswith(b"/env") and shebang[2]:
+        interpreter = find(os.fsdecode(shebang[2]), near=path)
+        if interpreter is None:
+            raise SeatError(
+                f"{path} needs `{os.fsdecode(shebang[2])}`, which is not installed",
+                remedy="Install it, or put its folder on PATH",
+                code="not_installed",
+            )
+        search_path.append(interpreter.parent)
+    elif b'"$basedir/node"' in head and (interpreter := find("node", near=path)):
+        # pnpm's launcher is a shell script, with the packages in a folder beside it.
+        files.append(path.parent / "global")
+        search_path.append(interpreter.parent)
+    if interpreter and interpreter.is_absolute() and is_executable(interpreter):
+        files += describe(interpreter, depth + 1).files
+    return Program(path, tuple(files), tuple(search_path))
+
+
+def _folders(near: Path | None) -> Iterator[Path]:
+    # A relative entry would find programs in the reviewed project.
+    listed = [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry)]
+    listed = [folder for folder in listed if not _SHIMS.search(str(folder))]
+    if near:
+        yield near.parent
+        if near.parent not in listed:
+            # A version manager's CLI wants that manager's node, not the system's older one.
+            yield from (place for place in _usual_places() if _same_manager(place, near))
+    yield from listed
+    yield from _usual_places()
+    yield from map(Path, SYSTEM_PATH)
+
+
+def _same_manager(place: Path, script: Path) -> bool:
+    shared = Path(os.path.commonpath([place, script]))
+    return not Path.home().is_relative_to(shared)
+
+
+def _usual_places() -> Iterator[Path]:
+    for pattern in _USUAL_PLACES:
+        if "*" in pattern:
+            yield from sorted(Path.home().glob(pattern), key=_version, reverse=True)
+        else:
+            yield Path.home() / pattern
+
+
+def _version(folder: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", str(folder))]
+
+
+def _install(path: Path) -> Iterator[Path]:
+    environment = path.parent.parent
+    if (environment / "pyvenv.cfg").is_file():
+        yield from (environment / part for part in ("pyvenv.cfg", "bin", "lib", "lib64"))
+    file = real(path)
+    for folder in reversed(file.parents):
+        if folder.name == "node_modules":
+            yield folder
+            return
+        if folder.name in ("Cellar", "Caskroom"):
+            yield from (folder.parent / part for part in _HOMEBREW_PARTS)
+            return
+    prefix = file.parent.parent
+    if file.parent.name != "bin" or prefix == real(Path.home()):
+        return
+    if prefix == real(Path.home() / ".local"):
+        yield prefix / "lib" / file.name
+    else:
+        yield from (prefix / "lib", prefix / "lib64", prefix / "libexec")
