@@ -13,7 +13,7 @@ from quorum.core.errors import SeatError
 Shape = TypeVar("Shape", Answer, Ballot)
 
 _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 _ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes)"')
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -45,20 +45,21 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
         raise _empty()
     found: list[Shape] = []
     problem = None
+    # A failed attempt may be the real answer, and a whole one beside it a quote from the code.
+    attempted = False
     for candidate in _objects(text):
         if candidate is None:
-            problem = "its JSON is cut off or broken"
+            problem, attempted = "its JSON is cut off or broken", True
         elif candidate.keys() & shape.model_fields.keys():
             try:
                 answer = shape.model_validate(candidate)
             except ValidationError as error:
                 problem = describe_invalid(error)
+                attempted |= bool(found) or bool(candidate.keys() & {"findings", "votes"})
             else:
-                # A broken attempt before a whole one is a retry; after it, it is the real answer.
-                problem = None
                 if answer not in found:
                     found.append(answer)
-    if problem:
+    if problem and (attempted or not found):
         raise Malformed(problem)
     if len(found) > 1:
         # One may be quoted from the reviewed code, and picking it could approve that code.
@@ -84,15 +85,20 @@ def _objects(text: str) -> Iterator[dict[str, Any] | None]:
     while start := _OBJECT_START.search(text, position):
         try:
             value, position = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
             position, failures = start.end(), failures + 1
             if failures > _MAX_FAILED_STARTS:
                 yield None
                 return
-            if _ANSWER_START.match(text, start.start()):
+            if _ANSWER_START.match(text, start.start()) and not _is_sketch(error):
                 yield None
         else:
             yield value
+
+
+def _is_sketch(error: Exception) -> bool:
+    """Whether the JSON only outlines the format, as `{"summary": "", "findings": [...]}` does."""
+    return isinstance(error, json.JSONDecodeError) and error.doc.startswith("[...]", error.pos - 1)
 
 
 def _substantial(answer: Shape) -> Shape:
