@@ -33,7 +33,12 @@ def _absolute(path: Path) -> Path:
 
 
 def _web_address(url: str) -> str:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        # Its own message repeats part of the address, which may be a password.
+        raise ValueError("its host or port is not valid") from None
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("it must start with http:// or https:// and name a host")
     return url
@@ -131,6 +136,8 @@ def _explain(error: ValidationError) -> UsageError:
     if choices := _CHOICES.get(place[-1]):
         typed = str(first["input"])
         return _invalid(f"`{key}` cannot be {typed!r}", suggest(typed, choices))
+    if first["type"] in ("dict_type", "model_type"):
+        return _invalid(f"`{key}` must be a table", "Start each seat with a [seats.NAME] line")
     if first["type"] == "tuple_type":
         return _invalid(f"`{key}` must be a list", f'Write it as {place[-1]} = ["one", "two"]')
     # The value is left out: people paste keys where a variable's name belongs.

@@ -1,0 +1,77 @@
+import pytest
+
+from quorum.core.errors import UsageError
+from quorum.core.settings import Settings, load_settings, parse_settings
+from rig.seats import become
+
+CLEAN = """\
+# Café
+allowed_roots = ["~/Code"]
+
+[seats.local]
+adapter = "api"
+model = "Qwen3"
+effort = "high"
+base_url = "http://localhost:11434/v1"
+context_tokens = 32000
+"""
+
+
+@pytest.fixture
+def path(user, monkeypatch):
+    become(user, monkeypatch)
+    user.settings_path.parent.mkdir(parents=True)
+    return user.settings_path
+
+
+def test_no_file_means_the_defaults_and_an_unreadable_one_does_not(path):
+    assert load_settings() == Settings()
+    path.mkdir()
+    with pytest.raises(UsageError, match="cannot be read"):
+        load_settings()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_file_reads_the_same_however_an_editor_saved_it(path, user, encoding, line_end):
+    path.write_bytes(CLEAN.replace("\n", line_end).encode(encoding))
+    settings = load_settings()
+    assert settings == parse_settings(CLEAN)
+    assert settings.allowed_roots == (user.home / "Code",)
+
+
+def test_names_and_choices_ignore_case_but_a_model_keeps_it():
+    typed = CLEAN.replace("seats.local", "seats.Local").replace('"high"', '" High"')
+    seat = parse_settings(typed.replace('"api"', '"API"')).seats["local"]
+    assert (seat.adapter, seat.effort, seat.model) == ("api", "high", "Qwen3")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("local_onyl = true", "`local_only`"),
+        ("[seats.codex]\nlocal_only = true", "above the first"),
+        ("[seats.codex]\nmodel = “x”", "straight quotes"),
+        ('[seats.codex]\neffort = "hihg"', "`high`"),
+        ('[seats.mine]\ncommand = "run --json"', "must be a list"),
+        ('[seats.mine]\nbase_url = "localhost:11434"', "http://"),
+        ('[seats.mine]\nbase_url = "http://localhost:port/v1"', "port"),
+        ("[seats.mine]\ncontext_tokens = 32", "2048"),
+        ('allowed_roots = ["Code"]', "absolute"),
+        ("[seats.codex]\n[seats.Codex]", "two entries"),
+        ('[[seats]]\nname = "codex"', "[seats.NAME]"),
+        ('[seats]\ncodex = "gpt"', "[seats.NAME]"),
+    ],
+)
+def test_a_mistake_is_refused_with_the_way_to_mend_it(text, said):
+    with pytest.raises(UsageError) as caught:
+        parse_settings(text)
+    assert "models.toml" in caught.value.cause
+    assert said in str(caught.value)
+
+
+@pytest.mark.parametrize("line", ['api_key_env = "sk-SECRET"', 'base_url = "http://me:SECRET/v1"'])
+def test_a_secret_in_the_wrong_place_is_not_repeated(line):
+    with pytest.raises(UsageError) as caught:
+        parse_settings(f"[seats.mine]\n{line}")
+    assert "SECRET" not in str(caught.value)

@@ -1,0 +1,51 @@
+"""Asks one seat in the test's own process, where a matrix of cases would be slow as commands."""
+
+import os
+
+import anyio
+import pytest
+
+from quorum.core.answers import Answer
+from quorum.core.errors import SeatError
+from quorum.seats.ask import ask
+from quorum.seats.model import Meter, Request, Seat
+from rig.user import BUGGY_APP
+
+
+def become(user, monkeypatch):
+    """Give this process the user's environment and nothing else."""
+    for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in user.env.items():
+        monkeypatch.setenv(name, value)
+
+
+class ApiSeat:
+    """An `api` seat on the scripted server, and a snapshot that holds `app.py`."""
+
+    def __init__(self, user):
+        self.models = user.models
+        self.snapshot = user.home.parent / "snapshot"
+        self.snapshot.mkdir()
+        (self.snapshot / "app.py").write_text(BUGGY_APP)
+        self.settings = {"model": "small", "base_url": f"{self.models.url('local')}/v1"}
+        self.meter = Meter()
+
+    def ask(self, script=None, shape=Answer, **request):
+        self.models.scripts["local"] = script
+        seat = Seat(name="local", adapter="api", **self.settings)
+        request = {"prompt": "Review the change.", "timeout": 30} | request
+        return anyio.run(
+            ask, Request(seat, snapshot=self.snapshot, meter=self.meter, **request), shape
+        )
+
+    def fails(self, script=None, **request):
+        with pytest.raises(SeatError) as caught:
+            self.ask(script, **request)
+        assert caught.value.cause
+        assert caught.value.remedy
+        return caught.value
+
+    @property
+    def bodies(self):
+        return [request.body for request in self.models.requests]
