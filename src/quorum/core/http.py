@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import math
+import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -53,6 +54,19 @@ class Response:
             except (ValueError, OverflowError):
                 return None
         return max(seconds, 0) if math.isfinite(seconds) else None
+
+    @property
+    def resets_in(self) -> float | None:
+        """The seconds until a limit is lifted, from whichever header the service uses."""
+        if self.retry_after is not None:
+            return self.retry_after
+        if named := re.search(r"\bt=(\d{1,9})", self.headers.get("ratelimit", "")):
+            return int(named[1])
+        reset = self.headers.get("x-ratelimit-reset") or self.headers.get("ratelimit-reset", "")
+        if not re.fullmatch(r"\d{1,13}", reset):
+            return None
+        # Some count the seconds that are left; others give the time, in seconds or milliseconds.
+        return int(reset) if len(reset) < 10 else max(int(reset[:10]) - time.time(), 0)
 
 
 @dataclass(frozen=True)

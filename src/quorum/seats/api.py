@@ -79,7 +79,7 @@ async def _converse(chat: Chat) -> Reply:
     raise SeatError(
         "It went on calling tools after it was asked for its answer",
         remedy="Narrow the review with `--path`, or use another model with `--model SEAT=ID`",
-        code="step_limit",
+        code="looping",
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import anyio
 
@@ -50,17 +50,18 @@ class Chat:
         while True:
             body = self._body(messages, last)
             try:
-                outcome, asked_wait = await self._post(body)
+                response = await self._post(body)
             except http.Dropped:
                 if (wait := next(waits, None)) is None:
                     raise
             else:
+                outcome = await brief(read_body, response.status, response.body)
                 if isinstance(outcome, Completion):
                     self._account(outcome.usage or Spent())
                     return outcome
                 if self._drop_rejected_option(outcome, body):
                     continue
-                wait = self._wait_or_fail(outcome, asked_wait, next(waits, None))
+                wait = self._wait_or_fail(outcome, response, next(waits, None))
             self.request.meter.on_activity(f"trying again in {http.in_words(wait)}")
             await anyio.sleep(wait)
 
@@ -86,7 +87,7 @@ class Chat:
             body["reasoning_effort"] = seat.effort
         return {key: value for key, value in body.items() if key not in self._rejected}
 
-    async def _post(self, body: Json) -> tuple[Completion | Complaint, float | None]:
+    async def _post(self, body: Json) -> http.Response:
         seat = self.request.seat
         text = json.dumps(body, ensure_ascii=False)
         try:
@@ -111,7 +112,7 @@ class Chat:
                 remedy="Set the seat's `base_url` in models.toml to the final address",
                 code="provider",
             )
-        return await brief(read_body, response.status, response.body), response.retry_after
+        return response
 
     def _account(self, spent: Spent) -> None:
         self.request.meter.usage += Usage(
@@ -145,24 +146,19 @@ class Chat:
             )
         return False
 
-    def _wait_or_fail(self, complaint: Complaint, asked: float | None, ours: float | None) -> float:
-        error = self._error(complaint)
-        if complaint.status not in _PASSING_STATUSES:
-            raise error
-        left = anyio.current_effective_deadline() - anyio.current_time()
-        patience = min(_LONGEST_WAIT, left)
-        # Gemini calls its per-minute limit a quota too; a short Retry-After tells them apart.
-        passing = error.code in ("rate_limit", "provider", "network") or (
-            error.code == "quota" and asked is not None
-        )
-        if passing and ours is not None and (wait := ours if asked is None else asked) < patience:
-            return wait
-        if asked:
-            said = f"Try again in {http.in_words(asked)}. {complaint.message}"
-            error = self._error(replace(complaint, message=said))
-        raise error
-
-    def _error(self, complaint: Complaint) -> SeatError:
-        seat = self.request.seat
+    def _wait_or_fail(
+        self, complaint: Complaint, response: http.Response, backoff: float | None
+    ) -> float:
+        """How long to wait before the next try. `backoff` is None once the tries are used up."""
+        seat, message = self.request.seat, complaint.message
+        if response.resets_in and complaint.status in (402, 429, 503):
+            message = f"Try again in {http.in_words(response.resets_in)}. {message}"
         login = api_endpoint.login_remedy(seat)
-        return classify(seat, complaint.message, status=complaint.status, login=login)
+        error = classify(seat, message, status=complaint.status, login=login)
+        lasting = complaint.status not in _PASSING_STATUSES or error.code in ("quota", "context")
+        if lasting or backoff is None:
+            raise error
+        wait = backoff if response.retry_after is None else response.retry_after
+        if wait > min(_LONGEST_WAIT, anyio.current_effective_deadline() - anyio.current_time()):
+            raise error
+        return wait

@@ -35,6 +35,7 @@ _STATUSES = {
     413: "context",
     429: "rate_limit",
 }
+_PER_MINUTE = re.compile(r"per[ _-]?min", re.IGNORECASE)
 _QUOTED_STATUS = re.compile(r"\b(?:status|HTTP|API Error)\W{1,3}([45]\d\d)\b", re.IGNORECASE)
 _RESET = re.compile(
     r"\b(?:resets?|try again|retry)(?: (?:at|in|on|after))? (?:[A-Z][a-z]{2,8} )?\d"
@@ -97,5 +98,6 @@ def _code(message: str, status: int | None) -> str:
         if status == 429 and code not in ("context", "quota"):
             break
         if re.search(wording, message, re.IGNORECASE):
-            return code
+            # Gemini calls its per-minute limit a quota too.
+            return "rate_limit" if code == "quota" and _PER_MINUTE.search(message) else code
     return _STATUSES.get(status or 0, "provider")
