@@ -5,7 +5,7 @@ from quorum.core.text import counted
 from quorum.research.model import Digest, Kind, Result, SourceReport
 from quorum.research.registry import SOURCES
 
-HEADINGS: dict[Kind, str] = {
+_HEADINGS: dict[Kind, str] = {
     "paper": "Papers",
     "library": "Libraries",
     "repository": "Repositories",
@@ -20,9 +20,9 @@ _UNTRUSTED = (
 
 def to_markdown(digest: Digest) -> str:
     lines = [f"# Research: {escape(digest.topic, 300)}", "", _UNTRUSTED, ""]
-    lines += [f"- {SOURCES[each.name].title}: {escape(outcome(each))}" for each in digest.sources]
+    lines += [f"- {SOURCES[each.name].title}: {escape(_outcome(each))}" for each in digest.sources]
     room = _MAX_CHARACTERS - len("\n".join(lines))
-    shown: dict[Kind, list[str]] = {kind: [] for kind in HEADINGS}
+    shown: dict[Kind, list[str]] = {kind: [] for kind in _HEADINGS}
     left_out = 0
     for result in digest.results:
         entry = _entry(result)
@@ -33,25 +33,25 @@ def to_markdown(digest: Digest) -> str:
             shown[result.kind].append(entry)
     for kind, entries in shown.items():
         if entries:
-            lines += ["", f"## {HEADINGS[kind]}", "", *entries]
+            lines += ["", f"## {_HEADINGS[kind]}", "", *entries]
     if left_out:
         more = counted(left_out, "lower-ranked result")
         lines += ["", f"Left out for length: {more}. `quorum research --json` prints all."]
     return "\n".join(lines) + "\n"
 
 
-def outcome(source: SourceReport) -> str:
+def _outcome(source: SourceReport) -> str:
     if source.error:
         return f"failed. {source.error.cause}. {source.error.remedy}."
     return counted(source.count, "result")
 
 
-def byline(result: Result) -> str:
+def _byline(result: Result) -> str:
     authors = ", ".join(result.authors[:3]) + (" et al." if len(result.authors) > 3 else "")
     found_in = ", ".join(SOURCES[name].title for name in result.sources)
     return " · ".join(filter(None, (authors, result.date, *result.details, found_in)))
 
 
 def _entry(result: Result) -> str:
-    entry = f"- [{escape(result.title)}]({result.url}) · {escape(byline(result))}"
+    entry = f"- [{escape(result.title)}]({result.url}) · {escape(_byline(result))}"
     return f"{entry}\n  > {escape(result.summary)}" if result.summary else entry

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -93,7 +91,7 @@ class Service:
         said = one_line(said.replace(token, MASK) if token else said, 200)
         detail = f"(HTTP {response.status}){': ' if said else ''}{said}"
         if _is_rate_limit(response):
-            wait = _wait(response)
+            wait = response.resets_in
             remedy = f"Try again in {http.in_words(wait)}" if wait else _LATER
             if variable and not token:
                 remedy += f", or set {variable} for a higher limit"
@@ -143,16 +141,3 @@ def _is_rate_limit(response: http.Response) -> bool:
         or (response.status == 503 and response.retry_after is not None)
         or response.body[:100].strip().lower().startswith(b"rate exceeded")
     )
-
-
-def _wait(response: http.Response) -> float | None:
-    headers = response.headers
-    if response.retry_after is not None:
-        return response.retry_after
-    if named := re.search(r"\bt=(\d{1,9})", headers.get("ratelimit", "")):
-        return int(named[1])
-    reset = headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset", "")
-    if not re.fullmatch(r"\d{1,10}", reset):
-        return None
-    # Some sources count the seconds that are left, and some give the time.
-    return max(int(reset) - time.time(), 0) if int(reset) > 10**9 else int(reset)
