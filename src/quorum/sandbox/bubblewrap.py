@@ -18,7 +18,7 @@ _MAX_LINKS = 40
 def wrapper(bwrap: str, policy: Policy, cwd: Path) -> list[str]:
     """What goes in front of the program's own arguments."""
     rules = policy.rules()
-    if policy.login and policy.login.replaced_by_rename:
+    if policy.login and policy.login.companions:
         rules = _with_login_folder(rules, policy.login)
     argv = [bwrap, *_ISOLATION, *(_NOT_ROOT if os.getuid() == 0 else ())]
     argv += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
@@ -46,21 +46,17 @@ def wrapper(bwrap: str, policy: Policy, cwd: Path) -> list[str]:
 def _with_login_folder(rules: dict[Path, Access], login: Login) -> dict[Path, Access]:
     """Nothing can be renamed onto a mount, so the folder is mounted and all else in it covered."""
     token = real(login.token)
-    if token not in rules or rules.get(token.parent) == "hidden":
+    if token not in rules:
         return rules
     # A link needs no cover: what it leads to is outside the sandbox.
     others = (
         entry for entry in token.parent.iterdir() if entry.exists() and not entry.is_symlink()
     )
-    # A lock has to stay shared with the user's own sessions, and is about to vanish anyway.
+    # The locks stay shared with the user's own sessions, since a refresh token works only once.
     covered: dict[Path, Access] = {
-        entry: "hidden" for entry in others if not _belongs_to_refresh(entry.name, token.name)
+        entry: "hidden" for entry in others if not entry.name.startswith(login.companions)
     }
     return covered | rules | {token.parent: "write"}
-
-
-def _belongs_to_refresh(name: str, token: str) -> bool:
-    return ".lock" in name or name.startswith(f"{token}.tmp")
 
 
 def _links(path: Path, followed: int = 0) -> Iterator[Path]:

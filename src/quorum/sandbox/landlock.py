@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from quorum.sandbox.policy import Access, Policy, real
+from quorum.sandbox.policy import Access, Policy
 
 # The kernel's access rights, from linux/landlock.h.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << n for n in range(6))
@@ -25,18 +25,16 @@ _KERNEL_FILES = {
 
 
 def grants(policy: Policy) -> dict[str, int]:
-    """The rights beneath each path, which the warden hands to the kernel."""
+    """The rights beneath each path, which the warden hands to the kernel.
+
+    A right on a folder covers all that is in it, so of a login only the token itself is granted.
+    """
     rules = policy.rules()
     hidden = [path for path, access in rules.items() if access == "hidden"]
     granted = {path: rights for path, rights in _KERNEL_FILES.items() if os.path.exists(path)}
     for path, access in rules.items():
         if access != "hidden":
             granted.update(_around(hidden, path, access))
-    if policy.login and policy.login.replaced_by_rename:
-        # Its refresh locks are folders. With no right to make files, it saves the token in place.
-        folder = real(policy.login.token).parent
-        if folder.is_dir() and folder not in hidden:
-            granted[str(folder)] = granted.get(str(folder), 0) | _MAKE_DIR | _REMOVE_DIR
     return granted
 
 

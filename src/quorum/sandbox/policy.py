@@ -28,8 +28,8 @@ class Login:
     """A token file that a CLI reads and refreshes where it lies."""
 
     token: Path
-    replaced_by_rename: bool = True
-    """The CLI saves it through a new file beside it, so that folder has to take new entries."""
+    companions: tuple[str, ...] = ()
+    """How the names begin of the locks and new files that a refresh makes beside the token."""
     keychain: bool = False
     """On macOS the token is in the Keychain, and the file may be missing."""
 

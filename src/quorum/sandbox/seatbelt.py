@@ -64,10 +64,12 @@ def wrapper(policy: Policy) -> list[str]:
 def _files_of(login: Login) -> str:
     """The token, the files and locks of its refresh, and the Keychain if it lives there."""
     token = real(login.token)
-    folder = _literal(token.parent)
-    choices = [rf"{_literal(token)}(\.tmp[^/]*)?"]
-    if login.replaced_by_rename:
-        choices += [rf"{folder}\.lock", rf"{folder}/\.[^/]*\.lock[^/]*"]
+    choices = [
+        _literal(token),
+        *(f"{_literal(token.parent / name)}.*" for name in login.companions),
+    ]
+    if login.companions:
+        choices.append(rf"{_literal(token.parent)}\.lock")
     if login.keychain:
         library = _literal(real(Path.home()) / "Library")
         choices += [f"{library}/Keychains(/.*)?", rf"{library}/Preferences/com\.apple\.security.*"]

@@ -68,7 +68,7 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         settings["modelProvider"], env["GEMINI_API_KEY"] = "gemini", process.key_of(seat)
     else:
         # Its tools have not been seen to be confined, so it gets the file and never the folder.
-        login = Login(token, replaced_by_rename=False, keychain=True)
+        login = Login(token, keychain=True)
         files[cell.home / _TOKEN] = real(token)
     if seat.base_url:
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url

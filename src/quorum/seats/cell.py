@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import anyio
 
 from quorum.core.folders import cache_folder, config_folder, state_folder
 from quorum.core.threads import brief
+from quorum.sandbox import logins
 from quorum.sandbox.policy import SYSTEM_FOLDERS, Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.seats.model import Request
@@ -71,12 +72,18 @@ class Invocation:
 @asynccontextmanager
 async def staged(request: Request, invoke: Callable[[Cell], Invocation]) -> AsyncIterator[Launch]:
     """A launch in a fresh cell. With another `argv`, it runs a probe inside the very same fence."""
-    cell = Cell(Path(await brief(tempfile.mkdtemp, prefix="seat-", dir=request.snapshot.parent)))
+    with anyio.CancelScope(shield=True):
+        root = await brief(lambda: tempfile.mkdtemp(prefix="seat-", dir=request.snapshot.parent))
+    cell, clean_up = Cell(Path(root)), ExitStack()
+    clean_up.callback(_remove, cell.root)
     try:
-        yield await brief(lambda: _furnish(request, cell, invoke(cell)))
+        launch = await brief(lambda: _furnish(request, cell, invoke(cell)))
+        login = launch.policy.login
+        clean_up.callback(logins.tidy, login, await brief(logins.entries, login))
+        yield launch
     finally:
         with anyio.CancelScope(shield=True):
-            await brief(_remove, cell.root)
+            await brief(clean_up.close)
 
 
 def _furnish(request: Request, cell: Cell, invocation: Invocation) -> Launch:

@@ -3,14 +3,21 @@
 import json
 import os
 import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
+from quorum.core.threads import brief
+from quorum.sandbox.fence import fence_for
 from quorum.sandbox.policy import Login, Policy, real
+from quorum.sandbox.supervisor import Output, supervise
 from quorum.seats import process, programs
-from quorum.seats.cell import Cell, Invocation
+from quorum.seats.cell import Cell, Invocation, staged
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, total
 
@@ -35,6 +42,9 @@ _ENV = {
     # By default it spends three minutes on a refused key.
     "CLAUDE_CODE_MAX_RETRIES": "2",
 }
+_COMPANIONS = (".oauth_refresh.lock", ".storage-write.lock", ".credentials.json.tmp")
+# claude refreshes a token in its last five minutes.
+_RENEWAL_SECONDS = 300
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -55,7 +65,10 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 
 async def call(request: Request, schema: Schema) -> Reply:
-    return await process.converse(request, partial(invocation, request, schema), hear, _LOGIN)
+    invoke = partial(invocation, request, schema)
+    if not request.seat.api_key_env and await brief(_is_due):
+        await _renew_under_landlock(request, invoke)
+    return await process.converse(request, invoke, hear, _LOGIN)
 
 
 def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
@@ -72,7 +85,7 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         own_name = seat.api_key_env in (_SUBSCRIPTION_TOKEN, "ANTHROPIC_AUTH_TOKEN")
         env[seat.api_key_env if own_name else "ANTHROPIC_API_KEY"] = process.key_of(seat)
     else:
-        login = Login(_token(), keychain=True)
+        login = Login(_token(), _COMPANIONS, keychain=True)
         env |= _login_variables()
     policy = Policy(login=login, runs_commands=False)
     program = programs.require("claude", _INSTALL)
@@ -119,6 +132,26 @@ def _hear_result(event: Event, transcript: Transcript) -> None:
             transcript.complaint, transcript.status = message, total(event, "api_error_status")
         case _:
             transcript.complaint = str(event.get("terminal_reason") or event.get("subtype"))
+
+
+async def _renew_under_landlock(request: Request, invoke: Callable[[Cell], Invocation]) -> None:
+    """Landlock opens a folder whole or not at all, so a run with no model does the refresh."""
+    async with staged(request, invoke) as launch:
+        if (await brief(fence_for, launch.policy, launch.cwd)).tier != "landlock":
+            return
+        writable = (*launch.policy.writable, real(_token()).parent)
+        argv = [launch.argv[0], "--setting-sources", "", "auth", "status"]
+        policy = replace(launch.policy, writable=writable)
+        await supervise(
+            replace(launch, argv=argv, policy=policy, stdin=b""), Output(lambda _: None)
+        )
+
+
+def _is_due() -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        ends = float(json.loads(_token().read_bytes())["claudeAiOauth"]["expiresAt"]) / 1000
+        return ends < time.time() + _RENEWAL_SECONDS
+    return False
 
 
 def _login_variables() -> dict[str, str]:

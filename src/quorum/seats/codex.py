@@ -108,7 +108,7 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         env["CODEX_API_KEY"] = process.key_of(seat)
     else:
         # codex follows the link when it saves a refreshed token, and keeps all else in the cell.
-        login = Login(_token())
+        login = Login(_token(), companions=("auth.json.lock", ".auth-"))
         files[home / "auth.json"] = real(login.token)
         env |= {name: os.environ[name] for name in [_REFRESH_URL] if name in os.environ}
     policy = Policy(readable=tuple(helpers), login=login, own_sandbox=True)

@@ -1,0 +1,33 @@
+"""Leaves a login folder as it was found, but for the token."""
+
+import fcntl
+import os
+import stat
+from contextlib import suppress
+
+from quorum.sandbox.policy import Login, real
+
+# What bubblewrap leaves where an entry vanished just before it could be covered.
+_MOUNT_POINT_MODE = 0o444
+
+
+def entries(login: Login | None) -> set[tuple[str, int]]:
+    """The names and inodes in the login's folder, if a seat will be able to add to them."""
+    if login and login.companions:
+        with suppress(OSError), os.scandir(real(login.token).parent) as found:
+            return {(entry.path, entry.inode()) for entry in found}
+    return set()
+
+
+def tidy(login: Login | None, before: set[tuple[str, int]]) -> None:
+    """Remove only what is surely a leftover. The user's own sessions write to this folder too."""
+    for path, _ in entries(login) - before:
+        with suppress(OSError):
+            found = os.lstat(path)
+            if not stat.S_ISREG(found.st_mode) or found.st_size:
+                continue
+            is_lock = login and path == f"{real(login.token)}.lock"
+            if is_lock or stat.S_IMODE(found.st_mode) == _MOUNT_POINT_MODE:
+                with open(path, "rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    os.unlink(path)

@@ -1,0 +1,150 @@
+"""Sets a process seat up against the scripted model: a real vendor CLI, or a stand-in."""
+
+import base64
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from quorum.core.answers import Answer
+from quorum.core.settings import load_settings
+from quorum.sandbox import warden
+from quorum.seats.ask import ask
+from quorum.seats.model import Request
+from quorum.seats.roster import choose
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/cli"
+CLIS = ("codex", "claude", "gemini", "opencode")
+KEY = "dummy-key-CANARY-KEY"
+LANDLOCK = pytest.mark.skipif(
+    sys.platform != "linux" or warden.landlock_version() < warden.LANDLOCK_NEEDED,
+    reason="this kernel has no Landlock",
+)
+LOGINS = {
+    "codex": ".codex/auth.json",
+    "claude": ".claude/.credentials.json",
+    "agy": ".gemini/antigravity-cli/antigravity-oauth-token",
+}
+
+
+def cli_seat(user, cli, script, *, login=False, **entry):
+    """A seat named after a real CLI. It pays with a dummy key, or through a dummy login."""
+    user.install(cli)
+    user.models.scripts[cli] = script
+    entry["base_url"] = user.models.url(cli) + ("/v1" if cli in ("codex", "opencode") else "")
+    if cli == "gemini":
+        entry["backend"] = "gemini-cli"
+    if login:
+        log_in(user, cli)
+    else:
+        user.env["TEST_KEY"], entry["api_key_env"] = KEY, "TEST_KEY"
+    user.add_seat(cli, **entry)
+
+
+def agy_seat(user, script):
+    """A seat named `agy`, run by a stand-in that follows that CLI's documented contract."""
+    executable(user.bin / "agy", (FIXTURES / "agent.py").read_text())
+    log_in(user, "agy")
+    user.models.scripts["agy"] = script
+    user.add_seat("agy", adapter="gemini", base_url=user.models.url("agy"))
+
+
+def agent_seat(user, name, script):
+    """A `command` seat that follows `script`, with a shell and nothing but our fence around it."""
+    user.models.scripts[name] = script
+    command_seat(user, name, (FIXTURES / "agent.py").read_text(), user.models.url(name))
+
+
+def command_seat(user, name, source, *args, **entry):
+    """A `command` seat that runs this source, which is Python unless it starts with `#!`."""
+    program = executable(user.home / "reviewers" / name / "run", source)
+    user.add_seat(name, adapter="command", command=[str(program), *args], **entry)
+    return program
+
+
+def executable(path, source):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Writing through a link that `install` made would overwrite the real program.
+    path.unlink(missing_ok=True)
+    path.write_text(source if source.startswith("#!") else f"#!{sys.executable}\n{source}")
+    path.chmod(0o755)
+    return path
+
+
+def block_bubblewrap(user):
+    """As on stock Ubuntu 24.04."""
+    complaint = "bwrap: setting up uid map: Permission denied"
+    executable(user.bin / "bwrap", f"#!/bin/sh\necho '{complaint}' >&2\nexit 1\n")
+
+
+def log_in(user, cli, *, expired=False):
+    """A dummy subscription login. Returns its access token."""
+    ends = int(time.time()) + (-3600 if expired else 86_400)
+    token = codex_token(ends) if cli == "codex" else f"dummy-{cli}-CANARY-LOGIN"
+    refresh = "refresh-CANARY-LOGIN"
+    stored = {
+        "codex": {
+            "auth_mode": "chatgpt",
+            "tokens": {"id_token": token, "access_token": token, "refresh_token": refresh}
+            | {"account_id": "account"},
+            "last_refresh": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        },
+        "claude": {
+            "claudeAiOauth": {"accessToken": token, "refreshToken": refresh}
+            | {"expiresAt": ends * 1000, "scopes": ["user:inference"], "subscriptionType": "max"}
+        },
+        "agy": {"access_token": token},
+    }[cli]
+    path = user.home / LOGINS[cli]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(stored))
+    path.chmod(0o600)
+    return token
+
+
+def codex_token(ends):
+    account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}
+    parts = ({"alg": "none"}, {"exp": ends, "https://api.openai.com/auth": account}, "unsigned")
+    encoded = (base64.urlsafe_b64encode(json.dumps(part).encode()) for part in parts)
+    return b".".join(part.rstrip(b"=") for part in encoded).decode()
+
+
+def on_snapshot(steps):
+    """A script whose steps may hold `{snapshot}`, which is known only once the prompt arrives."""
+
+    def script(request):
+        snapshot = re.search(r"Project files: (.+?)\\n", request.text)[1]
+        step = steps[min(request.turn, len(steps) - 1)]
+        return json.loads(json.dumps(step).replace("{snapshot}", snapshot))
+
+    return script
+
+
+def seat_request(user, monkeypatch, name, prompt="Review app.py.", timeout=60):
+    """Makes this process the user's, to call one seat without the second that `quorum` takes."""
+    for variable in os.environ.keys() - user.env.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(variable)
+    for variable, value in user.env.items():
+        monkeypatch.setenv(variable, value)
+    snapshot = user.state / "run/snapshot"
+    snapshot.mkdir(parents=True, exist_ok=True)
+    (snapshot / "app.py").write_text("print('FROM-THE-SNAPSHOT')\n")
+    roster = choose(load_settings(), agents=[name])
+    if name in roster.unusable:
+        raise roster.unusable[name]
+    return Request(roster.seats[0], prompt, snapshot, timeout)
+
+
+async def ask_seat(user, monkeypatch, name, **options):
+    return await ask(seat_request(user, monkeypatch, name, **options), Answer)
+
+
+def running(mark):
+    """The command lines that hold `mark`, of every process on this machine."""
+    listing = subprocess.run(["/bin/ps", "-Aww", "-o", "args="], capture_output=True).stdout
+    return [line for line in listing.decode(errors="replace").splitlines() if mark in line]
