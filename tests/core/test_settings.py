@@ -46,6 +46,10 @@ def test_names_and_choices_ignore_case_but_a_model_keeps_it():
     assert (seat.adapter, seat.effort, seat.model) == ("api", "high", "Qwen3")
 
 
+def test_an_empty_effort_is_no_choice():
+    assert parse_settings('[seats.codex]\neffort = ""').seats["codex"].effort is None
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [

@@ -74,7 +74,7 @@ def test_no_tool_leaves_the_snapshot(seat, tool):
     ],
 )
 def test_a_pattern_that_would_backtrack_for_ever_gets_a_result(seat, pattern, result):
-    (seat.snapshot / "long.txt").write_text("a" * 1500 + "!\n")
+    (seat.snapshot / "long.txt").write_text("a" * 900 + "!\n")
     assert result_of(seat, "search", pattern=pattern).startswith(result)
 
 

@@ -124,10 +124,10 @@ def is_loopback(url: str) -> bool:
 
 
 def in_words(seconds: float) -> str:
-    """A wait, such as "40 s" or "3 h"."""
+    """A wait, such as "40 s" or "about 3 h"."""
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
-            return f"{math.ceil(seconds / length)} {unit}"
+            return f"about {round(seconds / length)} {unit}"
     return f"{math.ceil(seconds)} s"
 
 

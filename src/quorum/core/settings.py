@@ -50,7 +50,11 @@ def _variable_name(name: str) -> str:
     return name
 
 
-_Folded = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+def _folded(value: object) -> object:
+    return (value.strip().lower() or None) if isinstance(value, str) else value
+
+
+_Folded = BeforeValidator(_folded)
 _AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 _VariableName = Annotated[str, AfterValidator(_variable_name)]
 
@@ -104,7 +108,7 @@ def parse_settings(text: str) -> Settings:
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        remedy = 'Correct that line; text values need straight quotes, as in model = "name"'
+        remedy = 'Retype that line with plain spaces and straight quotes, as in model = "name"'
         raise _invalid(f"it is not valid TOML: {error}", remedy) from None
     if isinstance(table.get("seats"), dict):
         table["seats"] = _fold_names(table["seats"])

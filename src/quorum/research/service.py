@@ -101,7 +101,8 @@ class Service:
             return SourceError(f"Access was refused {detail}", remedy=remedy, code="auth")
         if 300 <= response.status < 400:
             return SourceError(f"It redirected, which is never followed {detail}", remedy=_LATER)
-        return SourceError(f"It reported an error {detail}", remedy=f"{_LATER}, or in other words")
+        remedy = "Reword the topic" if response.status in (400, 422) else _LATER
+        return SourceError(f"It reported an error {detail}", remedy=remedy)
 
     def _token(self) -> tuple[str | None, str]:
         """The variable that holds this source's token, or that could, and the token."""

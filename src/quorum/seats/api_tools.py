@@ -18,6 +18,7 @@ from quorum.seats.api_patterns import line_matcher
 
 _LONGEST_LINE = 2000
 _LONGEST_HIT = 240
+_SEARCHED_LENGTH = 1000
 _SEARCH_SECONDS = 5
 _NOTE_BYTES = 90
 
@@ -143,7 +144,7 @@ class Tools:
                 if time.monotonic() > deadline:
                     yield "[the search ran out of time; narrow the path]"
                     return
-                if line and matches(line[:_LONGEST_LINE]):
+                if line and matches(line[:_SEARCHED_LENGTH]):
                     yield f"{path.relative_to(root)}:{number}: {_clipped(line, longest)}"
 
     def _locate(self, named: str) -> Path:

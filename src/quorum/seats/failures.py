@@ -38,7 +38,7 @@ _STATUSES = {
 _PER_MINUTE = re.compile(r"per[ _-]?min", re.IGNORECASE)
 _QUOTED_STATUS = re.compile(r"\b(?:status|HTTP|API Error)\W{1,3}([45]\d\d)\b", re.IGNORECASE)
 _RESET = re.compile(
-    r"\b(?:resets?|try again|retry)(?: (?:at|in|on|after))? (?:[A-Z][a-z]{2,8} )?\d"
+    r"\b(?:resets?|try again|retry)(?: (?:at|in|on|after))? (?:[a-z]{3,9} )?\d"
     r"(?:[^.\"\n]|\.\d){0,50}",
     re.IGNORECASE,
 )
