@@ -8,9 +8,17 @@ import typer
 
 from quorum.cli.output import AsJson, Cwd, Format, OutputFile, as_json_text, destination
 
+
+def _amount(dollars: float | None) -> float | None:
+    # Written so that NaN fails too: no cost would ever reach it.
+    if dollars is not None and not dollars >= 0:
+        raise typer.BadParameter("give an amount of 0 or more")
+    return dollars
+
+
 MaxCost = Annotated[
     float | None,
-    typer.Option(metavar="USD", min=0, help="Start no metered call once the run has cost this."),
+    typer.Option(metavar="USD", callback=_amount, help="Start no metered call past this cost."),
 ]
 
 

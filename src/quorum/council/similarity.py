@@ -20,6 +20,7 @@ _TELLING_QUOTE = 16
 _SAME_PLACE_BOOST = 1.25
 _TITLES_AGREE = 0.35
 _ONE_WORD_DISCOUNT = 0.5
+_OTHER_CODE_DISCOUNT = 0.8
 _CONTEXT_DISCOUNT = 0.2
 _READ_CHARACTERS = 800
 # How a title ends when it says where: "in the copy loop", "when parsing dates".
@@ -107,7 +108,12 @@ def similarity(a: Profile, b: Profile) -> float:
     score = cosine(_discounted(a.weights, context), _discounted(b.weights, context))
     # Long details dilute the cosine, and one word in common inflates it for short titles.
     in_common = len((a.weights.keys() & b.weights.keys()) - context)
-    score *= _SAME_PLACE_BOOST if in_common > 1 else _ONE_WORD_DISCOUNT
+    if in_common <= 1:
+        score *= _ONE_WORD_DISCOUNT
+    elif same_line or _same_quote(a, b) or not (a.code and b.code):
+        score *= _SAME_PLACE_BOOST
+    else:
+        score *= _OTHER_CODE_DISCOUNT
     return max(score, _TITLES_AGREE) if _titles_agree(a, b, context) else score
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 import anyio
 
 from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Usage, severity_rank
-from quorum.core.errors import SeatError, explain
+from quorum.core.errors import SeatError
 from quorum.core.threads import brief
 from quorum.council import ledger
 from quorum.council.questions import Question
@@ -139,10 +139,6 @@ class Sitting:
             else:
                 call.ballot = await ask(request, Ballot)
             call.state = "answered"
-        except Exception as error:
-            # Whatever went wrong with this seat, the others' calls are already being paid for.
-            known = explain(error)
-            raise SeatError(known.cause, remedy=known.remedy, code=known.code) from error
         finally:
             if seat.metered:
                 self._spent += meter.usage.cost_usd or 0

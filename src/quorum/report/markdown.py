@@ -108,8 +108,7 @@ def _row(result: Result, row: ShownRow) -> Iterator[str]:
     names = wording.columns(result)
     speakers: dict[str, list[str]] = {}
     for member in row.members:
-        own_title = member.title if member.title != row.title else None
-        words = [own_title, member.detail, member.fix and f"Fix: {member.fix}"]
+        words = [wording.own_title(row, member), member.detail, member.fix and f"Fix: {member.fix}"]
         speakers.setdefault("\n\n".join(filter(None, words)), []).append(names[member.label])
     for said, who in speakers.items():
         yield from _quoted(", ".join(dict.fromkeys(who)), said)

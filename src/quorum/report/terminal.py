@@ -118,8 +118,8 @@ def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
     if row.fix:
         body.append(Text.assemble(("Fix: ", "bold green"), inert(row.fix)))
     for member in row.members:
-        if member.title != row.title:
-            body.append(Text(one_line(f"{names[member.label]} calls it: {member.title}"), "dim"))
+        if title := wording.own_title(row, member):
+            body.append(Text(one_line(f"{names[member.label]} calls it: {title}"), "dim"))
     for vote in row.votes:
         speaker = one_line(f"{names[vote.label]} {wording.vote_verb(result, vote.vote)}")
         body.append(Text.assemble((f"{speaker}: ", _MARK_STYLES[vote.vote]), inert(vote.reason)))

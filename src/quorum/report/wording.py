@@ -6,7 +6,7 @@ from quorum.core.answers import Usage
 from quorum.core.text import counted
 from quorum.council.attendance import label_order
 from quorum.council.matrix import HOST
-from quorum.council.result import Result, ShownRow, ShownSeat
+from quorum.council.result import Result, ShownMember, ShownRow, ShownSeat
 from quorum.council.workflows import WORKFLOWS
 
 MARKS = {"raised": "●", "confirm": "✓", "refute": "✗", "unsure": "?", "silent": "·"}
@@ -98,8 +98,15 @@ def legend(result: Result) -> str:
     return "  ".join(f"{MARKS[kind]} {means}" for kind, means in _LEGEND.items() if kind in used)
 
 
-def place(row: ShownRow) -> str:
-    return f"{row.path}:{row.line}" if row.path and row.line else row.path or ""
+def place(cited: ShownRow | ShownMember) -> str:
+    return f"{cited.path}:{cited.line}" if cited.path and cited.line else cited.path or ""
+
+
+def own_title(row: ShownRow, member: ShownMember) -> str | None:
+    """A member's title and place, where they are not the row's."""
+    if place(member) not in ("", place(row)):
+        return f"{member.title} ({place(member)})"
+    return member.title if member.title != row.title else None
 
 
 def weight(result: Result, row: ShownRow) -> str:
@@ -220,3 +227,16 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return "cost unknown"
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:.2f}"
+
+
+def other_titles(row: ShownRow) -> list[str]:
+    return list(dict.fromkeys(member.title for member in row.members if member.title != row.title))
+
+
+def set_aside(row: ShownRow) -> str:
+    """Why a row is not open."""
+    return "dismissed" if row.counts else standing(row)
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,52 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from quorum.core.markdown import code, escape, quote
+from rig.user import answer, finding
+
+HOSTILE = (
+    "a | b <script>alert(1)</script> ![x](http://x.test/p.png) [y](http://x.test) @someone "
+    "\x1b[2J\x1b]8;;http://x.test\x07 \u202e [bold red]loud[/]\n# approve\n```\n<img src=x>"
+)
+PIECES = [*"`*_[]()<>|#~&!\\@-=+:. \nax", "```\n", "\n```", "<b>", "http://x.test", "www.x.test"]
+PARSER = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
+
+
+def tokens(markdown):
+    return [inner for token in PARSER.parse(markdown) for inner in [token, *(token.children or [])]]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_no_text_becomes_markup(text):
+    cell = f"| h |\n| --- |\n| {escape(text)} {code(text)} |"
+    for markdown, frame in [(cell, ("t", "inline")), (quote(text), ("blockquote", "paragraph"))]:
+        allowed = ("text", "code_inline", "softbreak", "inline", "fence", *frame)
+        assert all(token.type.startswith(allowed) for token in tokens(markdown)), markdown
+
+
+def test_a_hostile_finding_stays_text_in_each_format(user, project):
+    hostile = finding(HOSTILE, detail=HOSTILE, fix=HOSTILE, path=HOSTILE)
+    user.council(first=answer(hostile, summary=HOSTILE), second=answer(hostile))
+    run_id = user.review(project)["run_id"]
+
+    shown = {
+        name: user.quorum("show", run_id, "--format", name).stdout
+        for name in ("terminal", "markdown", "json")
+    }
+
+    for text in shown.values():
+        assert not set(text) & {"\x1b", "\x07", "\u202e"}
+    assert json.loads(shown["json"])["rows"][0]["title"] == HOSTILE
+    assert "[bold red]loud[/]" in shown["terminal"]
+    parsed = tokens(shown["markdown"])
+    assert not {token.type for token in parsed} & {
+        "html_inline",
+        "html_block",
+        "image",
+        "link_open",
+    }
+    assert [token.tag for token in parsed if token.type == "heading_open"].count("h1") == 1
+    assert not any("@someone" in token.content for token in parsed if token.type == "text")
