@@ -50,8 +50,8 @@ _TOKENS = (
 # password, so that code cannot pass for one.
 _VALUES = (
     rb"://[\w.~%+@-]{0,128}+:(?!\$[A-Za-z_]\w*@|%s@|\*+@|\d+[?#,]|(?i:pass|password)@)"
-    rb"([\w.~%+!$&*,=:?#^@-]{1,256})@",
-    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+    rb"([\w.~%+!$&*,=:?#^@-]{1,256})@"
+    rb"|://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
     rb"_(?i:secret_access_key)[\"']?[ \t]{0,40}[:=][ \t]{0,40}[\"']?([A-Za-z0-9+/]{40,})",
     rb"Key=(?<=AccountKey=)([A-Za-z0-9+/]{40,}={0,2})",
 )
@@ -59,7 +59,7 @@ _VALUES = (
 _KEY_START = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(rb"(.*?)(?:(-----END)|\r\n?|\n|(?:\\r)?\\{1,4}n|\Z)")
 _KEY_RUN = re.compile(rb"[A-Za-z0-9+/]{40,}={0,2}")
-_LONE_WORD = re.compile(rb"""(?:[\s"'#*>]|// |\+ )*([\w+/-]++={0,2})[\s"',+\\]*+""")
+_LONE_WORD = re.compile(rb"""(?:[\s"'#*>]|// |\+ ){0,120}([\w+/-]++={0,2})[\s"',+\\]{0,120}+""")
 _KEY_TAIL = re.compile(rb"(?<![\w+/])([A-Za-z0-9+/]{2,39}={0,2}) *\Z")
 _MAX_LINES_WITHOUT_KEY = 8
 
@@ -106,15 +106,16 @@ def wide_encoding(data: bytes) -> str | None:
 
 def _mask_ascii(data: bytes) -> tuple[bytes, int]:
     # Keys go first: a token's prefix can turn up by chance in the middle of one.
-    keys = list(_private_keys(data))
-    data, _ = _replace(data, [span for key in keys for span in key])
+    if keys := list(_private_keys(data)):
+        data, _ = _replace(data, [span for key in keys for span in key])
     spans = [
         (found.start() + 1 - lengths[found.lastindex or 0], found.end())
         for pattern, lengths in _token_patterns()
         for found in pattern.finditer(data)
     ]
-    spans += [found.span(1) for pattern in _value_patterns() for found in pattern.finditer(data)]
-    data, count = _replace(data, sorted(spans))
+    for pattern in _value_patterns():
+        spans += [found.span(found.lastindex or 0) for found in pattern.finditer(data)]
+    data, count = _replace(data, sorted(spans)) if spans else (data, 0)
     return data, len(keys) + count
 
 
@@ -168,7 +169,8 @@ def _is_key_word(word: bytes, *, follows_key: bool) -> bool:
     """A key's short last line, as against a command or keyword on a line of its own."""
     if word.endswith(b"="):
         return len(word) % 4 == 0
-    return not word.islower() and (len(word) >= 12 or (follows_key and len(word) % 4 == 0))
+    is_mixed = bool(re.search(rb"[A-Z0-9]", word))
+    return is_mixed and (len(word) >= 12 or (follows_key and len(word) % 4 == 0))
 
 
 @cache
@@ -181,7 +183,9 @@ def _token_patterns() -> list[tuple[re.Pattern[bytes], list[int]]]:
     patterns = []
     for last, formats in families.items():
         choices = "|".join(f"{_just_after(prefix)}({body})" for prefix, body in formats)
-        source = rf"{re.escape(last)}(?=[A-Za-z0-9_-]{{16}})(?<!--)(?:{choices})"
+        # Two cheap tests spare nearly every stop the list of choices.
+        second_last = re.escape("".join(sorted({prefix[-2] for prefix, _ in formats})))
+        source = rf"{re.escape(last)}(?<=[{second_last}].)(?=[A-Za-z0-9_-]{{16}})(?:{choices})"
         patterns.append((re.compile(source.encode()), [0, *(len(p) for p, _ in formats)]))
     return patterns
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from quorum.core.masking import is_secret_path, mask
-from quorum.material.kinds import is_code, is_generated
+from quorum.material.kinds import is_binary, is_code, is_generated
 from quorum.material.listing import FILE, PROGRAM, Entry, blob_id
 from quorum.material.renames import Origins
 from quorum.material.sides import Sides
@@ -64,13 +64,14 @@ def _withhold_moved_secrets(sides: Sides, changes: list[Change]) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
     secrets = [
         (path, entry)
-        for side in (sides.old, sides.new)
-        for path, entry in side.items()
-        if entry.blob not in _EMPTY_BLOBS and is_secret_path(path) and _is_file(entry)
+        for path in sorted(filter(is_secret_path, sides.old.keys() | sides.new.keys()))
+        for entry in (sides.old.get(path), sides.new.get(path))
+        if entry and entry.blob not in _EMPTY_BLOBS and _is_file(entry)
     ]
     if not secrets:
         return
     copies = {entry.blob for _, entry in secrets}
+    known = {entry.blob for path, entry in secrets if entry is sides.old.get(path)}
     gone = {p: entry for p, entry in secrets if p not in sides.new and sides.is_fetched(entry)}
     contents = (mask(data)[0] for data in sides.contents([*gone.values()]))
     origins = Origins(zip(gone, contents, strict=True))
@@ -82,14 +83,20 @@ def _withhold_moved_secrets(sides: Sides, changes: list[Change]) -> None:
         if entry.blob in copies or (
             gone and stored and origins.repeated_in(sides.snapshot.read(change.path))
         ):
-            change.omitted = secret_reason(change.path)
+            # Only a plain move is expected. Anything else could be a way to hide from review.
+            moved = entry.blob in known and change.old is None and not is_code(change.path)
+            change.omitted = "secret" if moved else "copied-secret"
             sides.snapshot.remove(change.path)
 
 
 def _pair_renames(sides: Sides, changes: list[Change]) -> list[Change]:
     shown = [change for change in changes if not change.omitted]
     deleted = {c.path: c.old for c in shown if c.old and not c.new and _is_file(c.old)}
+    if not deleted:
+        return changes
     added = [c for c in shown if c.new and not c.old and _is_file(c.new)]
+    # A binary file is left out, and would take the deletion of its origin with it.
+    added = [c for c in added if not is_binary(c.path, sides.snapshot.read(c.path))]
 
     def pair(change: Change, origin: str) -> None:
         change.renamed_from, change.old = origin, deleted.pop(origin)

@@ -64,11 +64,12 @@ def local_rules(root: Path) -> bytes | None:
 
 
 def _matcher(rules: bytes) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
 
-    patterns: list[Pattern] = []
+    lines = []
     for line in decode_document(rules).split("\n"):
         # As in git, a malformed pattern matches nothing.
         with suppress(ValueError, re.error):
-            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-    return GitIgnoreSpec(patterns).match_file
+            GitIgnoreSpec.from_lines([line])
+            lines.append(line)
+    return GitIgnoreSpec.from_lines(lines).match_file

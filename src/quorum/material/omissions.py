@@ -10,11 +10,12 @@ from quorum.material.parts import PART_BYTES
 from quorum.material.sides import Sides
 
 _DETAILS = {
+    "copied-secret": "it repeats the content of a secret file; read it yourself",
     "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
     "hidden-by-change": "the change itself adds the .quorumignore pattern; land the pattern first",
     "nested-repository": "a repository of its own; review it from inside, or git-ignore it",
     "not-fetched": "this partial clone lacks its content; `git diff` on the change fetches it",
-    "secret-code": "a program with the name or the content of a secret file; read it yourself",
+    "secret-code": "a program with the name of a secret file; read it yourself",
     "special-file": "a FIFO, socket or device",
     "unmerged": "resolve the conflict and stage the file",
     "unreadable": "check its permissions",

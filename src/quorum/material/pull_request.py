@@ -1,0 +1,128 @@
+"""Fetches a pull request into a scratch repository, so that the user's own is left as it was."""
+
+import os
+from base64 import b64encode
+from pathlib import Path
+
+import anyio
+
+from quorum.core.masking import MASK, mask_text
+from quorum.core.text import inert, one_line
+from quorum.forge import github
+from quorum.forge.git import NO_USER_SETTINGS, Git, GitError
+from quorum.forge.github import GET_A_TOKEN, Site
+from quorum.forge.pulls import Pull, PullApi
+from quorum.forge.remotes import Remote, locate
+from quorum.material.bases import merge_base
+from quorum.material.model import PullRequest, Selection
+from quorum.material.targets import Target, refuse_base
+
+_TITLE_CHARACTERS = 300
+_BODY_CHARACTERS = 8_000
+# A host is waiting for `q_start` to return.
+_PATIENCE_SECONDS = 10
+# The last is git's own figure for all of the history.
+_DEPTHS = (32, 512, 8192, 2**31 - 1)
+_TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL_", "GIT_ASKPASS")
+_BASE = "refs/heads/base"
+
+
+def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target:
+    refuse_base(selection, "a pull request, which has its own")
+    site = Site.configured()
+    remote, number = locate(own, site, selection.target or "")
+    token = site.find_token()
+
+    async def read() -> tuple[Pull, str]:
+        async with github.connect(site, token, patience=_PATIENCE_SECONDS) as client:
+            api = PullApi(client, remote.repository, number)
+            return await api.read(), api.url
+
+    pull, url = anyio.run(read)
+    folder = scratch / "pull.git"
+    Git(scratch, NO_USER_SETTINGS).run("init", "--quiet", "--bare", "--template=", folder.name)
+    git = Git(own.folder, {"GIT_DIR": str(folder)})
+    _fetch(own, Git(own.folder, {**git.env, **_access(site, token, remote, pull)}), pull, token)
+    return Target(
+        git,
+        f"pull request {number} of {remote.repository} against {one_line(pull.base.ref)}",
+        "commit",
+        merge_base(git, pull.head.sha, _BASE),
+        pull.head.sha,
+        f"pr:{number}",
+        remote=remote.name,
+        pull_request=PullRequest(
+            repository=remote.repository,
+            number=number,
+            url=url,
+            title=one_line(mask_text(pull.title)[0], _TITLE_CHARACTERS),
+            body=_bounded(inert(mask_text(pull.body or "")[0])),
+        ),
+    )
+
+
+def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:
+    """Get both sides, and their history back to where they part."""
+    # Once it is merged, the base branch holds the head itself, and the change would be empty.
+    base = f"refs/heads/{pull.base.ref}" if pull.state == "open" else pull.base.sha
+    # A fork's commits are in the base repository too, so the fork is never contacted.
+    wanted = (f"+{pull.head.sha}:refs/heads/head", f"+{base}:{_BASE}")
+
+    def fetch(*options: str) -> None:
+        quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc")
+        done = git.attempt("fetch", *quiet, *options, "pull", *wanted)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace")
+            said = mask_text(said.replace(token, MASK) if token else said)[0]
+            raise GitError(
+                f"The pull request could not be fetched: {one_line(said, 500)}",
+                remedy=f"Check that `git fetch` works here without a prompt. {GET_A_TOKEN}",
+            )
+
+    folder = Path(git.env["GIT_DIR"])
+    if _is_whole(own):
+        # Borrowed for reading, so that only what the user lacks is downloaded.
+        objects = own.run("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        (folder / "objects/info/alternates").write_bytes(objects)
+        fetch()
+        return
+    for depth in _DEPTHS:
+        fetch(f"--depth={depth}")
+        edges = (folder / "shallow").read_text().split() if (folder / "shallow").exists() else []
+        # While either side's own commits reach the cut, a newer merge base could lie beyond it.
+        if set(edges).isdisjoint(git.text("rev-list", f"{pull.head.sha}...{_BASE}", "--").split()):
+            return
+
+
+def _is_whole(own: Git) -> bool:
+    partial = any(key.endswith((".promisor", ".partialclone")) for key in own.settings())
+    return not partial and own.text("rev-parse", "--is-shallow-repository") == "false"
+
+
+def _access(site: Site, token: str | None, remote: Remote, pull: Pull) -> dict[str, str]:
+    """The remote and the token as variables, since other users can read a command's arguments."""
+    url, settings = remote.url, []
+    if token and url.lower().startswith(f"{site.web}/"):
+        login = b64encode(os.fsencode(f"x-access-token:{token}")).decode()
+        header = f"http.{site.web}/.extraHeader"
+        # Git would carry the header along a redirect, so a renamed repository gets its new name.
+        url = url.replace(remote.repository, pull.base.repo.full_name or remote.repository)
+        settings = [
+            (header, ""),
+            (header, f"Authorization: Basic {login}"),
+            (f"http.{url}.followRedirects", "false"),
+        ]
+    settings.append(("remote.pull.url", url))
+    variables = {k: v for k, v in os.environ.items() if k.startswith(_TRANSPORT_VARIABLES)}
+    for index, (key, value) in enumerate(settings):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables | {
+        "GIT_CONFIG_COUNT": str(len(settings)),
+        "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
+    }
+
+
+def _bounded(body: str) -> str:
+    if len(body) <= _BODY_CHARACTERS:
+        return body
+    return f"{body[:_BODY_CHARACTERS]}\n[The description is cut here.]"

@@ -1,0 +1,55 @@
+import os
+
+import pytest
+
+from quorum.core.errors import UsageError
+
+PLAN = "# Café plan\n\nIt costs 5 € with ghp_" + "a1B2" * 9 + "\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_a_plan_reads_the_same_however_it_was_saved(project, gather, encoding):
+    project.write({"docs/plan.md": PLAN.replace("\n", "\r\n").encode(encoding)})
+    plan = gather(project.path / "docs", change=False, plan_path="plan.md").material.plan
+    assert (plan.path, plan.text) == (
+        "docs/plan.md",
+        "# Café plan\n\nIt costs 5 € with [REDACTED]\n",
+    )
+
+
+@pytest.mark.parametrize("option", ["plan_path", "scope_path"])
+def test_a_document_that_may_not_be_read_is_refused(project, gather, user, option):
+    (user.home / "outside.md").write_text("text")
+    project.write({".env": "A=1", "blank.md": " \n", "big.md": "x" * (2**20 + 1), "ok.md": "text"})
+    (project.path / "out.md").symlink_to(user.home / "outside.md")
+    (project.path / "env.md").symlink_to(".env")
+    for name, target in {"loop": "loop", "up": user.home, "trick": "loop/../up"}.items():
+        (project.path / name).symlink_to(target)
+    os.mkfifo(project.path / "pipe.md")
+    refusals = {
+        "outside": [
+            str(project.path / "ok.md"),
+            "../project/ok.md",
+            "out.md",
+            "trick/outside.md",
+            "a\0b",
+        ],
+        "secrets": [".env", "env.md", ".git/config"],
+        "regular file": ["pipe.md", "."],
+        "No such file": ["ghost.md"],
+        "empty": ["blank.md"],
+        "1 MB": ["big.md"],
+    }
+    for said, paths in refusals.items():
+        for path in paths:
+            with pytest.raises(UsageError, match=said):
+                gather(project, **{option: path})
+    assert '"text":"text"' in gather(project, **{option: "ok.md"}).everything
+
+
+def test_a_scope_knows_whether_the_change_edits_it(project, gather):
+    project.commit({"scope.md": "Only the mean.\n", "pkg/a.py": "a = 1\n"})
+    (project.path / "link.md").symlink_to("scope.md")
+    assert not gather(project, "working", scope_path="scope.md").material.scope.edited
+    assert gather(project, "working", scope_path="link.md").material.scope.edited
+    assert gather(project, scope_path="scope.md", paths=("pkg",)).material.scope.edited

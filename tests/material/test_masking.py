@@ -1,0 +1,98 @@
+import base64
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from quorum.core.masking import is_secret_path, mask, mask_text
+
+# Assembled here, so that no scanner takes this file for a leak.
+BODY = "a1B2c3D4e5" * 4
+TOKENS = [
+    *(prefix + BODY for prefix in ("ghp_", "github_pat_", "npm_", "hf_", "sk_live_", "glpat-")),
+    *(prefix + BODY for prefix in ("sk-", "sk-ant-api03-", "sk-proj-", "sk-or-v1-", "xoxb-12-")),
+    *(prefix + BODY for prefix in ("AIza", "ya29.", "pypi-AgE", f"SG.{BODY[:22]}.abc")),
+    "AKIA" + "A1B2" * 4,
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}",
+]
+BEGIN, END = "-----BEGIN RSA " + "PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----"
+ENCODED = base64.b64encode(random.Random(1).randbytes(250)).decode()
+KEY_LINES = [ENCODED[start : start + 64] for start in range(0, len(ENCODED), 64)]
+KEY = [BEGIN, *KEY_LINES, END]
+
+
+@pytest.mark.parametrize("token", TOKENS)
+def test_a_token_is_masked_wherever_it_stands(token):
+    for place in ("{}", "key = '{}'\n", '"a\\n{}"', "?t%3D{}&x", "MY_{} é"):
+        assert mask_text(place.format(token)) == (place.format("[REDACTED]"), 1)
+
+
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ("postgres://app:{}@db/x", "p@ss#w0rd!"),
+        ("redis://:{}@cache", "hunter2"),
+        ("AWS_SECRET_ACCESS_KEY = '{}'", BODY),
+        ("AccountName=a;AccountKey={};", BODY + "=="),
+        ("https://hooks.slack.com/services/{}", f"T01/B01/{BODY}"),
+    ],
+)
+def test_a_secret_is_known_by_what_precedes_it(place, secret):
+    assert mask_text(place.format(secret)) == (place.format("[REDACTED]"), 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(KEY),
+        "\r\n    ".join(KEY),
+        "\n# ".join(KEY),
+        " ".join(KEY),
+        json.dumps({"key": "\n".join(KEY)}),
+        '\\n" +\n  "'.join(KEY),
+        "\n".join([BEGIN, "Proc-Type: 4,ENCRYPTED", "", *KEY[1:]]),
+        "\n".join(KEY[:-2]),
+    ],
+)
+def test_a_private_key_is_masked_in_any_layout(text):
+    masked, count = mask_text(text)
+    assert not any(line in masked for line in KEY_LINES)
+    assert (count, masked.count("\n")) == (1, text.count("\n"))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"# {BEGIN}\nimport os\nos.system('/tmp/Evil')\nreboot\nadmin=True\n# {END}\n",
+        f"if line == '{BEGIN}':\n    return [\n        SOME_LONG_CONSTANT_NAME,\n    ]\n",
+        "class='task-abcdefghijklmnopqrstuvwxyz sk-fading-circle-with-a-long-name'",
+        "http://localhost:8080/a@b http://host:80?mail=a@b ssh://git@host:22/x",
+        "f'db://{user}:{password}@host' db://u:$PASSWORD@h db://u:password@h",
+        "'http://a:'+run(x)+'@b'",
+        "hf_hub_download(npm_config_registry_with_a_very_long_name)",
+    ],
+)
+def test_code_stays_visible(code):
+    assert mask_text(code) == (code, 0)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_a_file_keeps_its_encoding(encoding):
+    masked, count = mask(f"é = {TOKENS[0]}\n".encode(encoding))
+    assert (masked.decode(encoding), count) == ("é = [REDACTED]\n", 1)
+
+
+@given(st.lists(st.sampled_from([*TOKENS, *KEY, "\n", "\\n", " ", "x://u:", "@", "é", "\ud800"])))
+def test_masking_keeps_the_lines_and_is_done_in_one_go(pieces):
+    text = "".join(pieces)
+    masked, _ = mask_text(text)
+    assert masked.count("\n") == text.count("\n")
+    assert mask_text(masked) == (masked, 0)
+
+
+def test_secret_files_are_known_by_name():
+    secret = ".env a/.env.local prod.env .ENV id_rsa a/tls.key .npmrc .netrc x/.aws/credentials"
+    public = ".env.example .env.local.sample id_rsa.pub id_rsa_test.go env.py keys.py .env/lib/a.py"
+    assert list(filter(is_secret_path, f"{secret} {public}".split())) == secret.split()

@@ -1,0 +1,35 @@
+"""The material as it reaches the models, through the real command."""
+
+from rig.user import answer
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def test_every_file_of_a_large_change_reaches_every_seat_and_no_secret_does(user, project):
+    user.council(first=answer(), second=answer())
+    files = {f"m{n:02}.py": f"# {'x' * 70}\n" * 205 + f"last_of_{n} = 1\n" for n in range(30)}
+    project.commit(files | {".env": "A=canary\n", "NOTES.md": f"Use {TOKEN}\n"})
+
+    result = user.review(project)
+
+    assert result["verdict"] == "approve"
+    assert [omission["path"] for omission in result["receipt"]["omitted"]] == [".env"]
+    stored = [path.read_text("latin-1") for path in user.state.rglob("*") if path.is_file()]
+    for sent in map(user.models.sent, ("first", "second")):
+        assert all(f"last_of_{n} " in sent for n in range(30))
+        assert "Use [REDACTED]" in sent
+        assert not any(TOKEN in text or "canary" in text for text in (sent, *stored))
+
+
+def test_a_change_that_hides_itself_is_never_approved(user, project):
+    user.council(first=answer(), second=answer())
+    project.commit({".quorumignore": "app.py\n"})
+    result = user.review(project)
+    assert (result["verdict"], result["receipt"]["files"]) == ("incomplete", [".quorumignore"])
+
+
+def test_a_dry_run_names_the_base_and_changes_nothing(user, project):
+    before = project.fingerprint()
+    receipt = user.review(project, "--dry-run")["receipt"]
+    assert (receipt["base"], receipt["files"]) == (project.git("rev-parse", "main"), ["app.py"])
+    assert project.fingerprint() == before
