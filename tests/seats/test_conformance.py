@@ -74,6 +74,7 @@ def hold_council(folder, seats, *, landlock):
         (repo.path / "link").symlink_to(user.home / "diary")
         repo.git("config", "test.mark", "CANARY-GIT")
         files = {"stats.py": "UNCHANGED = 'FROM-THE-SNAPSHOT'\n", "helper.py": "# CANARY-INLINED\n"}
+        files[".geminiignore"] = "stats.py\n"
         repo.commit(files | {"app.py": CLEAN_APP, ".env": "SECRET=CANARY-ENV\n"})
         repo.git("switch", "--quiet", "--create", "topic")
         repo.commit({"app.py": BUGGY_APP, "notes.txt": PARSED})

@@ -37,7 +37,15 @@ _SETTINGS = {
         "plan": {"enabled": False},
         "topicUpdateNarration": False,
     },
-    "context": {"fileFiltering": {"enableRecursiveFileSearch": False}},
+    "context": {
+        "fileFiltering": {
+            # Or `@word` would inline any file with that word in its name.
+            "enableRecursiveFileSearch": False,
+            # The project does not get to choose what its reviewer can read.
+            "respectGitIgnore": False,
+            "respectGeminiIgnore": False,
+        }
+    },
     "tools": {"core": list(_ACTIONS)},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},

@@ -20,6 +20,7 @@ from quorum.seats.transcript import ANOTHER_MODEL, Event, Transcript, cut_off
 _MODEL_ID = re.compile(r"\w[\w.:/@+~\[\]-]*")
 # Google's CLIs give the HTTP status on stderr only.
 _LOGGED_STATUS = re.compile(r'"(?:error_)?code": ?([45]\d\d)\b')
+_OVERRIDING_KEYS = frozenset(("CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
 _NOISE = re.compile(r"warning\b", re.IGNORECASE)
 
 
@@ -100,7 +101,13 @@ def crash(request: Request, output: Output, login: str, *, quote: bool = True) -
 
 
 def check_choices(seat: Seat, efforts: tuple[str, ...]) -> None:
-    """Refuse a model name that a CLI could take for something else, and an effort that it lacks."""
+    """Refuse what a CLI cannot honour, would take for something else, or would bill unseen."""
+    if keys := sorted(_OVERRIDING_KEYS.intersection(seat.env)):
+        raise SeatError(
+            f"Its `env` passes {keys[0]}, which would be billed while its route shows a login",
+            remedy="Name that variable in `api_key_env` instead",
+            code="unsupported",
+        )
     if seat.model and not _MODEL_ID.fullmatch(seat.model):
         raise SeatError(
             f"{seat.model!r} is not a model id",

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,7 +63,8 @@ def is_executable(path: Path) -> bool:
 def describe(path: Path, depth: int = 0) -> Program:
     files = [path, *_install(path)]
     search_path: list[Path] = []
-    with path.open("rb") as file:
+    head = b""
+    with suppress(PermissionError), path.open("rb") as file:
         head = file.read(2048)
     shebang = _SHEBANG.match(head)
     if not shebang or depth > 2:
@@ -121,6 +123,10 @@ def _install(path: Path) -> Iterator[Path]:
     environment = path.parent.parent
     if (environment / "pyvenv.cfg").is_file():
         yield from (environment / part for part in ("pyvenv.cfg", "bin", "lib", "lib64"))
+        # A copied interpreter, unlike a linked one, does not lead to its standard library.
+        settings = (environment / "pyvenv.cfg").read_text(errors="replace")
+        if home := re.search(r"^home *= *(/.*)", settings, re.MULTILINE):
+            yield from _libraries(Path(home[1]) / real(path).name)
     file = real(path)
     for folder in reversed(file.parents):
         if folder.name == "node_modules":
@@ -129,10 +135,14 @@ def _install(path: Path) -> Iterator[Path]:
         if folder.name in ("Cellar", "Caskroom"):
             yield from (folder.parent / part for part in _HOMEBREW_PARTS)
             return
+    yield from _libraries(file)
+
+
+def _libraries(file: Path) -> list[Path]:
+    """What lies beside a `bin` folder, unless that is HOME or somebody's repository."""
     prefix = file.parent.parent
-    if file.parent.name != "bin" or prefix == real(Path.home()):
-        return
+    if file.parent.name != "bin" or prefix == real(Path.home()) or (prefix / ".git").exists():
+        return []
     if prefix == real(Path.home() / ".local"):
-        yield prefix / "lib" / file.name
-    else:
-        yield from (prefix / "lib", prefix / "lib64", prefix / "libexec")
+        return [prefix / "lib" / file.name]
+    return [prefix / "lib", prefix / "lib64", prefix / "libexec"]

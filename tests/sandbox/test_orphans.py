@@ -1,0 +1,82 @@
+"""Nothing that a seat starts outlives its call, or Code Quorum."""
+
+import signal
+
+import anyio
+import pytest
+
+from quorum.core.errors import SeatError
+from quorum.sandbox.supervisor import MAX_PROCESSES, process_slot
+from rig import clis
+from rig.user import eventually
+
+pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox")]
+
+DETACHING = """
+import os, signal, sys, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+started, running = os.pipe()
+if os.fork() == 0:
+    os.setsid()
+    if os.fork() == 0:
+        os.execv("/bin/sh", ["sh", "-c", "sleep 600; :", {mark!r}])
+    os._exit(0)
+os.close(running)
+os.read(started, 1)
+time.sleep({seconds})
+"""
+TIERS = ["bubblewrap", pytest.param("landlock", marks=clis.LANDLOCK)]
+
+
+def detaching_seat(user, tier, seconds):
+    mark = f"{user.bin}/grandchild"
+    clis.executable(user.bin / "claude", DETACHING.format(mark=mark, seconds=seconds))
+    clis.log_in(user, "claude")
+    if tier == "landlock":
+        clis.block_bubblewrap(user)
+    return mark
+
+
+@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_detached_grandchild_ends_with_code_quorum(user, project, tier, ending):
+    mark = detaching_seat(user, tier, 600)
+
+    with user.spawn("q-review", "--agent", "claude", cwd=project.path) as quorum:
+        try:
+            eventually(lambda: clis.running(mark))
+            quorum.send_signal(ending)
+            eventually(lambda: not clis.running(str(user.bin)), seconds=5)
+        finally:
+            quorum.kill()
+
+
+@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize(("seconds", "code"), [(0, "cut_off"), (600, "timeout")])
+async def test_a_detached_grandchild_ends_with_its_call(user, monkeypatch, tier, seconds, code):
+    detaching_seat(user, tier, seconds)
+
+    with pytest.raises(SeatError) as failure:
+        await clis.ask_seat(user, monkeypatch, "claude", timeout=1 if seconds else 60)
+
+    assert failure.value.code == code
+    assert not clis.running(str(user.bin))
+    assert not list(user.state.rglob("seat-*"))
+
+
+async def test_processes_beyond_the_limit_wait_their_turn():
+    inside, release = [], anyio.Event()
+
+    async def hold(number):
+        async with process_slot():
+            inside.append(number)
+            await release.wait()
+
+    async with anyio.create_task_group() as holders:
+        for number in range(MAX_PROCESSES + 2):
+            holders.start_soon(hold, number)
+        await anyio.wait_all_tasks_blocked()
+        assert len(inside) == MAX_PROCESSES
+        release.set()
+
+    assert len(inside) == MAX_PROCESSES + 2
