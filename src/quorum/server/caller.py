@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import anyio
 from anyio.abc import TaskGroup
@@ -18,6 +19,8 @@ _CLIENTS = {"claude-code": "claude", "codex-mcp-client": "codex"}
 # Claude Code moves a call to the background at 120 s, and many clients give up at 60 s.
 KNOWN_HOST_WAIT_SECONDS = 100
 OTHER_HOST_WAIT_SECONDS = 50
+# Codex adds its working folder to each call if a server declares this capability.
+CODEX_STATE = "codex/sandbox-state-meta"
 
 
 @dataclass
@@ -46,18 +49,34 @@ class Caller:
         return _CLIENTS.get(client.client_info.name) if client else None
 
     @property
+    def identity(self) -> str | None:
+        """How the Stop hook will recognise this caller: see `pending`."""
+        # Another client may have inherited Claude Code's variables from a shell.
+        if self.host == "claude":
+            session = os.environ.get("CLAUDE_CODE_SESSION_ID")
+            return f"{session} {self._meta.get('claudecode/toolUseId', '')}" if session else None
+        return self._meta.get("sessionId") if self.host == "codex" else None
+
+    @property
     def longest_wait(self) -> float:
         return KNOWN_HOST_WAIT_SECONDS if self.host else OTHER_HOST_WAIT_SECONDS
 
     def require_allowed(self, folder: Path, settings: Settings) -> None:
         require_allowed(folder, allowed_roots(settings, list(self._project_folders())))
 
+    @property
+    def _meta(self) -> dict[str, Any]:
+        return dict(self.request.meta or {})
+
     def _project_folders(self) -> Iterator[Path]:
         """As the host program reports them. The model that it runs can set neither."""
         reported = [os.environ.get("CLAUDE_PROJECT_DIR", "")]
-        turn = dict(self.request.meta or {}).get("x-codex-turn-metadata")
-        if isinstance(turn, dict) and isinstance(turn.get("workspaces"), dict | list):
+        # The keys are the roots of git repositories, so a folder outside git is not among them.
+        turn = self._meta.get("x-codex-turn-metadata")
+        if isinstance(turn, dict) and isinstance(turn.get("workspaces"), dict):
             reported += turn["workspaces"]
+        if isinstance(state := self._meta.get(CODEX_STATE), dict):
+            reported.append(unquote(str(state.get("sandboxCwd")).removeprefix("file://")))
         return (Path(path) for path in reported if isinstance(path, str) and os.path.isabs(path))
 
 

@@ -23,6 +23,7 @@ from quorum.council.upkeep import sweep
 from quorum.material.project import find_project
 from quorum.report import markdown, wording
 from quorum.report.launch import launch_note
+from quorum.server import pending
 from quorum.server.caller import Caller, Held, absolute_cwd
 from quorum.server.catalog import Await, Cancel, Resolve, Start
 
@@ -36,6 +37,8 @@ async def start(caller: Caller, arguments: Start) -> str:
         if opened:
             caller.held[run.id] = held = Held()
             caller.background.start_soon(_hold, caller, opened, held)
+        if caller.identity and not run.brief.material.empty:
+            await brief(pending.mark, run.id, caller.identity)
     return json.dumps(launch_note(run, opened.unusable if opened else {}))
 
 
@@ -107,6 +110,7 @@ def _page(run_id: str, number: int) -> str:
             f"The run {run_id} is still going: {wording.attendance(result)} so far. Your answer "
             "is stored. Call q_await again now, with the run_id alone."
         )
+    pending.clear(run_id)
     pages = markdown.pages(result)
     if number > len(pages):
         raise UsageError(f"There is no page {number}", remedy=f"The last is page {len(pages)}")
@@ -161,4 +165,6 @@ async def resolve(caller: Caller, arguments: Resolve) -> str:
 
 
 async def cancel(caller: Caller, arguments: Cancel) -> str:
-    return await conduct.cancel(await brief(ledger.find_run, arguments.run_id))
+    run_id = await brief(ledger.find_run, arguments.run_id)
+    await brief(pending.clear, run_id)
+    return await conduct.cancel(run_id)

@@ -1,5 +1,7 @@
 """Lists the tools, checks each call's arguments, and turns every failure into a tool error."""
 
+import os
+import shlex
 from pkgutil import resolve_name
 from typing import Any, get_args
 
@@ -14,10 +16,17 @@ from quorum.core.errors import UsageError, explain, suggest
 from quorum.core.parsing import describe_invalid
 from quorum.core.text import inert
 from quorum.core.threads import brief
-from quorum.server.caller import Caller, Held
+from quorum.server.caller import CODEX_STATE, Caller, Held
 from quorum.server.catalog import INSTRUCTIONS, TOOLS, Arguments, Tool, input_schema
 
 MAX_ERROR_CHARACTERS = 30_000
+
+
+class _Server(Server[Any]):
+    def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
+        # The SDK has no setting for this that reaches `server/discover`.
+        declared = super().get_capabilities(*args, **kwargs)
+        return declared.model_copy(update={"experimental": {CODEX_STATE: {}}})
 
 
 async def serve(declared_host: str | None) -> None:
@@ -36,13 +45,14 @@ async def serve(declared_host: str | None) -> None:
             )
         except Exception as error:  # noqa: BLE001 - the top-level handler
             text, failed = inert(str(explain(error)))[:MAX_ERROR_CHARACTERS], True
+            text += _where_quorum_is() if "`quorum " in text else ""
         # Text only: given structured content too, both hosts show their model that alone.
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
-    server = Server(
+    server = _Server(
         "code-quorum",
         version=quorum.__version__,
-        instructions=INSTRUCTIONS,
+        instructions=INSTRUCTIONS + _where_quorum_is(),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -50,6 +60,12 @@ async def serve(declared_host: str | None) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         background.cancel_scope.cancel()
+
+
+def _where_quorum_is() -> str:
+    """Remedies name the shell command, which the plugin's launcher installs off PATH."""
+    path = os.environ.get("CODE_QUORUM_COMMAND")
+    return f"\n`quorum` is not on PATH. Give it to the user as {shlex.quote(path)}" if path else ""
 
 
 def _listed(name: str, tool: Tool) -> types.Tool:
