@@ -11,6 +11,8 @@ FORMATS = {
     "terminal": ".txt",
     "markdown": ".md",
     "json": ".json",
+    "sarif": ".sarif",
+    "html": ".html",
 }
 
 

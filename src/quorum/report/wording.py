@@ -229,8 +229,8 @@ def dollars(cost: float | None) -> str:
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:.2f}"
 
 
-def other_titles(row: ShownRow) -> list[str]:
-    return list(dict.fromkeys(member.title for member in row.members if member.title != row.title))
+def other_titles(row: ShownRow) -> dict[str, ShownMember]:
+    return {title: member for member in row.members if (title := own_title(row, member))}
 
 
 def set_aside(row: ShownRow) -> str:
