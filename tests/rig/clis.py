@@ -118,7 +118,7 @@ def on_snapshot(steps):
     """A script whose steps may hold `{snapshot}`, which is known only once the prompt arrives."""
 
     def script(request):
-        snapshot = re.search(r"Project files: (.+?)\\n", request.text)[1]
+        snapshot = re.search(r"Project files: (/.+?)\\n", request.text)[1]
         step = steps[min(request.turn, len(steps) - 1)]
         return json.loads(json.dumps(step).replace("{snapshot}", snapshot))
 

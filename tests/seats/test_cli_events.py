@@ -155,6 +155,22 @@ async def test_only_commands_that_show_the_snapshots_code_count_as_reads(
     assert (reply.reads_tried, reply.reads_done) == reads
 
 
+@pytest.mark.parametrize(("folder", "counted"), [("{snapshot}", True), (".", False)])
+async def test_a_search_of_the_empty_start_folder_is_not_a_read(user, monkeypatch, folder, counted):
+    search = {"tool_name": "grep_search", "parameters": {"pattern": "x", "dir_path": folder}}
+    events = [
+        {"type": "tool_use", "tool_id": "1", **search},
+        {"type": "tool_result", "tool_id": "1", "status": "success"},
+        {"type": "message", "role": "assistant", "content": ANSWER},
+        {"type": "result", "status": "success"},
+    ]
+    request = replaying(user, monkeypatch, "gemini", events)
+
+    reply = await adapter_for(request.seat).call(request, Answer.wire_schema)
+
+    assert (reply.reads_tried, reply.reads_done) == (1, counted)
+
+
 async def test_the_live_view_names_real_files_and_never_the_models_words(user, monkeypatch):
     events = [codex_command(f"cat {{snapshot}}/{name}", "x") for name in ("app.py", "MY-VERDICT")]
     request = replaying(user, monkeypatch, "codex", [*events, *CODEX_ANSWERS])

@@ -8,6 +8,7 @@ import pytest
 
 from quorum.core.answers import Answer
 from quorum.seats.ask import ask
+from quorum.seats.cell import BEARINGS
 from rig import clis
 from rig.user import answer, finding
 
@@ -20,7 +21,7 @@ SEARCHES = {
         "tool": "Grep",
         "input": {"pattern": "FROM-THE", "path": "{snapshot}", "output_mode": "content"},
     },
-    "gemini": {"tool": "grep_search", "input": {"pattern": "FROM-THE"}},
+    "gemini": {"tool": "grep_search", "input": {"pattern": "FROM-THE", "dir_path": "{snapshot}"}},
     "opencode": {"tool": "grep", "input": {"pattern": "FROM-THE", "path": "{snapshot}"}},
 }
 
@@ -61,6 +62,7 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         cli = request.seat.name
         assert answers[cli].findings[0].line == 2
         assert PROMPT in models.sent(cli)
+        assert BEARINGS in models.sent(cli)
         assert "FROM-THE-SNAPSHOT" in models.sent(cli)
         assert request.meter.usage.output_tokens >= 40
         assert any(cli in line for line in command_lines[cli])

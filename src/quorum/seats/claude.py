@@ -17,7 +17,7 @@ from quorum.sandbox.fence import fence_for
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Output, supervise
 from quorum.seats import process, programs
-from quorum.seats.cell import Cell, Invocation, staged
+from quorum.seats.cell import BEARINGS, Cell, Invocation, staged
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, total
 
@@ -34,6 +34,7 @@ _FLAGS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
     *("--restricted", "--safe-mode", "--setting-sources", "", "--strict-mcp-config"),
     *("--disable-slash-commands", "--tools", ",".join(_ACTIONS), "--permission-mode", "dontAsk"),
+    *("--append-system-prompt", BEARINGS),
 )
 _ENV = {
     # Or `@path` in a diff would inline that file.

@@ -16,7 +16,7 @@ from quorum.core.settings import Effort
 from quorum.sandbox.fence import UNBLOCK, NoFence
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.seats import process, programs
-from quorum.seats.cell import SEAT_VARIABLE, Cell, Invocation
+from quorum.seats.cell import BEARINGS, SEAT_VARIABLE, Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Event, Transcript, total
 
@@ -156,6 +156,7 @@ def _hear_command(item: Event, transcript: Transcript) -> None:
 
 def _settings(seat: Seat, readable: list[Path]) -> Iterator[str]:
     yield from _SETTINGS
+    yield f"developer_instructions={_toml(BEARINGS)}"
     paths = {real(path) for path in readable if path.exists()}
     outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
     entries = ",".join(f'{_toml(path)}="read"' for path in (":minimal", *outermost))

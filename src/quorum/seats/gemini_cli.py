@@ -10,7 +10,7 @@ from pathlib import Path
 from quorum.core.settings import Effort
 from quorum.sandbox.policy import Policy
 from quorum.seats import process, programs
-from quorum.seats.cell import Cell, Invocation
+from quorum.seats.cell import BEARINGS, Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, cut_off, total
 
@@ -96,6 +96,7 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     if seat.base_url:
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
     files = {cell.home / ".gemini/settings.json": json.dumps(_SETTINGS), policy_file: _POLICY}
+    files[cell.home / ".gemini/GEMINI.md"] = BEARINGS
     prompt = _MENTION.sub(
         lambda mention: "\\@" if _may_name_a_file(mention[1], request.snapshot) else "@",
         request.prompt,
@@ -113,11 +114,8 @@ def hear(event: Event, transcript: Transcript) -> None:
             transcript.text = ""
             transcript.step([name, given])
             if name in _ACTIONS:
-                # It looks for a relative path in every folder of its workspace.
-                path = str(given.get("file_path") or given.get("dir_path") or "")
-                transcript.began(
-                    event.get("tool_id"), _ACTIONS[name], transcript.request.snapshot / path
-                )
+                path = given.get("file_path") or given.get("dir_path")
+                transcript.began(event.get("tool_id"), _ACTIONS[name], path)
         case {"type": "tool_result"}:
             transcript.ended(event.get("tool_id"), succeeded=event.get("status") == "success")
         case {"type": "error", "severity": "error", "message": str(message)}:

@@ -9,7 +9,7 @@ from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
 from quorum.sandbox.policy import Policy, real
 from quorum.seats import process, programs
-from quorum.seats.cell import Cell, Invocation
+from quorum.seats.cell import BEARINGS, Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, cut_off, total
 
@@ -25,10 +25,7 @@ _DISABLED = (
     *("PROJECT_CONFIG", "MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS"),
     *("CLAUDE_CODE", "EXTERNAL_SKILLS", "LSP_DOWNLOAD"),
 )
-_ROLE = (
-    "You examine a project with read-only tools and answer in the form that you are asked for. "
-    "Give every tool an absolute path under the project's folder."
-)
+_ROLE = f"You examine a project with read-only tools and answer as you are asked to. {BEARINGS}"
 _MAX_STEPS = 60
 _MAX_BROKEN_STEPS = 3
 # With these in place it does not fetch its plugin package from npm.
