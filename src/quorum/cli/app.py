@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import quorum
-from quorum.cli import decisions, demo, history, research, workflows
+from quorum.cli import decisions, demo, history, post_review, research, workflows
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -42,6 +42,7 @@ app.command()(history.show)
 app.command()(history.resume)
 app.command()(history.cancel)
 app.command()(decisions.resolve)
+app.command("post-review")(post_review.post_review)
 app.command()(research.research)
 app.command()(decisions.scoreboard)
 app.command()(history.prune)

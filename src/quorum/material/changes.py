@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from quorum.core.masking import is_secret_path, mask
 from quorum.material.kinds import is_binary, is_code, is_generated
-from quorum.material.listing import FILE, PROGRAM, Entry, blob_id
+from quorum.material.listing import FILE, PROGRAM, Entry, blob_id, read_tree
 from quorum.material.renames import Origins
 from quorum.material.sides import Sides
 
@@ -25,6 +25,13 @@ def changed_paths(sides: Sides) -> list[str]:
     """Whatever `--path` says."""
     paths = sides.old.keys() | sides.new.keys()
     return sorted(path for path in paths if _differs(sides.old.get(path), sides.new.get(path)))
+
+
+def differs_from(sides: Sides, commit: str | None) -> bool:
+    """Whether the selected files are any other than that commit's."""
+    tree = read_tree(sides.git, commit)
+    selected = filter(sides.is_selected, tree.keys() | sides.new.keys())
+    return any(_differs(tree.get(path), sides.new.get(path)) for path in selected)
 
 
 def find_changes(sides: Sides, paths: list[str]) -> list[Change]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from quorum.core.errors import UsageError
 from quorum.core.masking import MASK
 from quorum.forge.git import NO_USER_SETTINGS, Git
-from quorum.material.changes import changed_paths, find_changes
+from quorum.forge.remotes import names_a_pull_request
+from quorum.material.changes import changed_paths, differs_from, find_changes
 from quorum.material.context import how_to_see, masked_words, read_context
 from quorum.material.delivery import deliver
 from quorum.material.diffs import write_diffs
@@ -28,6 +29,7 @@ from quorum.material.model import (
 )
 from quorum.material.omissions import omissions, whole_project_files
 from quorum.material.project import find_project
+from quorum.material.pull_request import pull_request_target
 from quorum.material.sides import Sides
 from quorum.material.snapshot import Snapshot
 from quorum.material.targets import Target, plain_folder_target, resolve_target
@@ -85,6 +87,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         paths=[display_name(path) for path in paths],
         changed_outside_paths=len(changed) - len(selected),
         parts=max(1, len(parts)),
+        uncommitted=target.source != "commit" and differs_from(sides, target.head),
     )
     return Material(
         project=project,
@@ -96,12 +99,15 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         context=read_context(target, snapshot, selected),
         plan=_mark_edited(plan, selection.plan_path, cwd, root, changed),
         scope=_mark_edited(scope, selection.scope_path, cwd, root, changed),
+        pull_request=target.pull_request,
     )
 
 
 def _target(selection: Selection, project: Project, scratch: Path) -> tuple[Target, dict[str, str]]:
     if project.is_git:
         git = Git(project.root)
+        if names_a_pull_request(selection.target or ""):
+            return pull_request_target(git, selection, scratch), {}
         settings = git.settings()
         return resolve_target(git, settings, selection), settings
     # An empty repository elsewhere lets git list the folder, honouring its .gitignore files.

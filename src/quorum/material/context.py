@@ -35,6 +35,9 @@ def how_to_see(root: Path, target: Target, paths: tuple[str, ...]) -> str:
         return f"ls {shlex.join(str(root / path) for path in paths or ('',))}"
     if target.source == "index":
         return f"{git} diff --cached{narrowed}"
+    if target.remote:
+        sides = f"{target.base} {target.head}"
+        return f"{git} fetch -- {shlex.quote(target.remote)} {sides}; {git} diff {sides}{narrowed}"
     if target.source == "commit":
         command = f"diff {target.base}" if target.base else "show"
         return f"{git} {command} {target.head}{narrowed}"

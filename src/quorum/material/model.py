@@ -52,6 +52,8 @@ class Receipt(_Frozen):
     paths: list[str] = []
     changed_outside_paths: int = 0
     parts: int = 1
+    uncommitted: bool = False
+    """Whether the reviewed files differ from those of the commit `head`."""
 
 
 class FileDiff(_Frozen):

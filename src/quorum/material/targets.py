@@ -8,7 +8,7 @@ from typing import Literal
 from quorum.core.errors import UsageError
 from quorum.forge.git import Git
 from quorum.material.bases import Branches, cut_off_history, merge_base
-from quorum.material.model import Selection
+from quorum.material.model import PullRequest, Selection
 
 _KEYWORDS = ("working", "staged", "all")
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
@@ -26,6 +26,9 @@ class Target:
     head: str | None = None
     branch: str | None = None
     whole_project: bool = False
+    pull_request: PullRequest | None = None
+    remote: str | None = None
+    """Where to fetch the two sides from, if the user's repository may lack them."""
 
 
 def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) -> Target:

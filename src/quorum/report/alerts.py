@@ -1,5 +1,7 @@
 """What code scanning and a pull request share: which rows are open, and what code they are on."""
 
+from collections.abc import Iterator
+
 from quorum.council.precedents import carries_over
 from quorum.council.records import key_of
 from quorum.council.result import Result, ShownRow
@@ -14,10 +16,14 @@ def is_open(row: ShownRow) -> bool:
 
 def real_path(result: Result, row: ShownRow) -> str | None:
     """The cited file, if it is known to exist and the citation is not false."""
-    if row.citation == "false":
-        return None
-    listed = [*result.receipt.files, *(omission.path for omission in result.receipt.omitted)]
-    return row.path if row.citation != "none" or row.path in listed else None
+    if row.path and row.citation == "none":
+        return row.path if row.path in listed_paths(result) else None
+    return None if row.citation == "false" else row.path
+
+
+def listed_paths(result: Result) -> Iterator[str]:
+    yield from result.receipt.files
+    yield from (omission.path for omission in result.receipt.omitted)
 
 
 def code_key(row: ShownRow) -> str:

@@ -11,7 +11,7 @@ from quorum.core.answers import severity_rank
 from quorum.core.text import inert
 from quorum.council.result import Result, ShownRow
 from quorum.report import wording
-from quorum.report.alerts import code_key, digest, is_open, real_path
+from quorum.report.alerts import code_key, digest, is_open, listed_paths, real_path
 
 Json = dict[str, Any]
 
@@ -22,7 +22,7 @@ _MESSAGE_CHARACTERS = 8_000
 _RULES = {
     "finding": (
         "Finding of a Code Quorum council",
-        "One or more models raised this independently. Its quote was checked against the code; "
+        "One or more models raised this independently. Its citation was checked against the code; "
         "its reasoning was not.",
         "Check the claim against the code. `quorum resolve RUN ROW --dismiss --reason TEXT` "
         "keeps a wrong one from returning.",
@@ -143,8 +143,7 @@ def _location(path: str, line: int = 1, code: str = "") -> Json:
 
 def _stand_in(result: Result) -> str:
     """GitHub shows no result without a location, so one that has none borrows a file's top."""
-    receipt = result.receipt
-    return next(iter([*receipt.files, *(omission.path for omission in receipt.omitted)]), ".")
+    return next(listed_paths(result), ".")
 
 
 def _notices(result: Result, gaps: list[str]) -> list[Json]:

@@ -1,0 +1,112 @@
+"""The calls about one pull request, and the little that is read from their replies."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from quorum.forge.github import GitHub, GitHubError
+
+# These two end up in git's arguments and in addresses.
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+RepositoryName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")]
+Side = Literal["LEFT", "RIGHT"]
+
+
+class Account(BaseModel):
+    login: str
+
+
+class Commit(BaseModel):
+    sha: Sha
+
+
+class _Repository(BaseModel):
+    full_name: RepositoryName | None = None
+
+
+class _Base(Commit):
+    ref: str
+    repo: _Repository = _Repository()
+
+
+class Pull(BaseModel):
+    title: str
+    body: str | None = None
+    state: str = "open"
+    head: Commit
+    base: _Base
+
+
+class ChangedFile(BaseModel):
+    filename: str
+    previous_filename: str | None = None
+    patch: str | None = None
+    """Absent for a binary or oversized file."""
+
+
+class Remark(BaseModel):
+    """A review, or one of a review's inline comments."""
+
+    body: str | None = None
+    user: Account | None = None
+    html_url: str = ""
+
+
+class Comment(BaseModel):
+    path: str
+    line: int
+    side: Side
+    body: str
+
+
+class Review(BaseModel):
+    commit_id: str
+    # Never an approval or a veto: those are for people, and for the exit code.
+    event: Literal["COMMENT"] = "COMMENT"
+    body: str
+    comments: list[Comment]
+
+
+@dataclass(frozen=True)
+class PullApi:
+    github: GitHub
+    repository: str
+    number: int
+
+    @property
+    def url(self) -> str:
+        return f"{self.github.site.web}/{self.repository}/pull/{self.number}"
+
+    @property
+    def _path(self) -> str:
+        return f"/repos/{self.repository}/pulls/{self.number}"
+
+    async def read(self) -> Pull:
+        return await self.github.call("GET", self._path, Pull)
+
+    async def commits(self) -> list[str]:
+        pages = self.github.pages(f"{self._path}/commits", list[Commit])
+        return [commit.sha async for page in pages for commit in page]
+
+    async def files(self) -> list[ChangedFile]:
+        pages = self.github.pages(f"{self._path}/files", list[ChangedFile])
+        return [file async for page in pages for file in page]
+
+    async def remarks(self, kind: Literal["reviews", "comments"]) -> list[Remark]:
+        """Oldest first."""
+        pages = self.github.pages(f"{self._path}/{kind}", list[Remark])
+        return [remark async for page in pages for remark in page]
+
+    async def post(self, review: Review) -> Remark:
+        return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
+
+
+async def own_login(github: GitHub) -> str | None:
+    """None for an app's token, such as that of Actions, which may not ask who it is."""
+    try:
+        return (await github.call("GET", "/user", Account)).login
+    except GitHubError as error:
+        if error.status in (401, 403, 404):
+            return None
+        raise

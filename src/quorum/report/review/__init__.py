@@ -1,0 +1,1 @@
+"""The report as one review on a pull request."""

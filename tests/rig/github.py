@@ -1,0 +1,236 @@
+"""A GitHub on loopback: the REST calls for pull requests, and git over HTTP, on a real repository.
+
+    with GitHub(user) as github:          # sets GITHUB_API_URL and GH_TOKEN for the user
+        github.publish(project)           # pushes its branches, and becomes its `origin`
+        pull = github.open(project, "topic", base="main")
+        ...
+        assert pull.reviews and pull.comments
+
+Every body is synthetic, in the shape that GitHub documents. A new call is one `@route` method.
+"""
+
+import json
+import re
+import subprocess
+import threading
+from base64 import b64encode
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+from rig.user import Repo
+
+REPOSITORY = "acme/shop"
+TOKEN = "loopback-token-of-no-known-format"
+MAX_BODY = 65_536
+_PULL = rf"/repos/{REPOSITORY}/pulls/(\d+)"
+_ROUTES = []
+
+
+def route(method, pattern):
+    def register(handler):
+        _ROUTES.append((method, re.compile(pattern), handler))
+        return handler
+
+    return register
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: dict
+    body: bytes
+
+
+@dataclass
+class Pull:
+    number: int
+    base: str
+    base_sha: str
+    title: str = "Simplify mean"
+    body: str | None = None
+    state: str = "open"
+    reviews: list = field(default_factory=list)
+    comments: list = field(default_factory=list)
+
+    @property
+    def ref(self):
+        return f"refs/pull/{self.number}/head"
+
+
+class GitHub:
+    def __init__(self, user):
+        self.login = "reviewer"
+        """With `[bot]` at its end, the token is an app's."""
+        self.page_size = 100
+        self.pulls, self.requests, self._interruptions = {}, [], []
+        self.repo = Repo(user.home.parent / "github" / f"{REPOSITORY}.git", user.env)
+        self.repo.path.mkdir(parents=True)
+        self.repo.git("init", "--quiet", "--bare", "--initial-branch=main")
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.github = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.clone_url = f"{self.url}/{REPOSITORY}.git"
+        user.env |= {"GITHUB_API_URL": f"{self.url}/api/v3", "GH_TOKEN": TOKEN}
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def publish(self, project):
+        project.git("push", "--quiet", "--all", self.repo.path)
+        project.git("remote", "add", "origin", self.clone_url)
+
+    def open(self, source, branch, base="main", **fields):
+        """As on GitHub, a fork's commits arrive under `refs/pull/` and on no branch."""
+        pull = Pull(len(self.pulls) + 1, base, self.repo.git("rev-parse", base), **fields)
+        self.pulls[pull.number] = pull
+        self.push(pull, source, branch)
+        return pull
+
+    def push(self, pull, source, branch):
+        source.git("push", "--quiet", self.repo.path, f"+{branch}:{pull.ref}")
+
+    def interrupt(self, method, path_end, status, message="", headers=None, times=1):
+        """Answer the next matching requests with this, whatever they ask."""
+        reply = (status, {"message": message}, headers or {})
+        self._interruptions += [(method, path_end, reply)] * times
+
+    def remark(self, pull, kind, body, login=None, **fields):
+        remarks = getattr(pull, kind)
+        address = f"{self.url}/{REPOSITORY}/pull/{pull.number}#{kind}-{len(remarks) + 1}"
+        author = {"login": login or self.login}
+        remarks.append({"body": body, "user": author, "html_url": address} | fields)
+        return remarks[-1]
+
+    def answer(self, request):
+        self.requests.append(request)
+        for waiting in self._interruptions:
+            if request.method == waiting[0] and request.path.endswith(waiting[1]):
+                self._interruptions.remove(waiting)
+                return waiting[2]
+        if not request.path.startswith("/api/v3/"):
+            return self._git(request)
+        if request.headers.get("authorization") != f"Bearer {TOKEN}":
+            return 401, {"message": "Bad credentials"}, {}
+        for method, pattern, handler in _ROUTES:
+            found = pattern.fullmatch(request.path.removeprefix("/api/v3"))
+            if found and method == request.method:
+                pulls = [self.pulls.get(int(number)) for number in found.groups()]
+                if all(pulls):
+                    return handler(self, request, *pulls)
+        return 404, {"message": "Not Found"}, {}
+
+    @route("GET", "/user")
+    def _user(self, request):
+        if self.login.endswith("[bot]"):
+            return 403, {"message": "Resource not accessible by integration"}, {}
+        return 200, {"login": self.login}, {}
+
+    @route("GET", _PULL)
+    def _pull(self, request, pull):
+        base = {"ref": pull.base, "sha": pull.base_sha, "repo": {"full_name": REPOSITORY}}
+        sides = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
+        return 200, {"title": pull.title, "body": pull.body, "state": pull.state} | sides, {}
+
+    @route("GET", f"{_PULL}/commits")
+    def _list_commits(self, request, pull):
+        return self._page(request, [{"sha": sha} for sha in self._commits(pull)])
+
+    @route("GET", f"{_PULL}/files")
+    def _list_files(self, request, pull):
+        patches = self._patches(pull, pull.ref).items()
+        return self._page(request, [{"filename": name, "patch": patch} for name, patch in patches])
+
+    @route("GET", f"{_PULL}/reviews")
+    def _list_reviews(self, request, pull):
+        return self._page(request, pull.reviews)
+
+    @route("GET", f"{_PULL}/comments")
+    def _list_comments(self, request, pull):
+        return self._page(request, pull.comments)
+
+    @route("POST", f"{_PULL}/reviews")
+    def _review(self, request, pull):
+        review = json.loads(request.body)
+        comments = review.pop("comments", [])
+        if complaint := self._complaint(pull, review, comments):
+            return 422, {"message": "Unprocessable Entity", "errors": [complaint]}, {}
+        for comment in comments:
+            self.remark(pull, "comments", **comment)
+        return 200, self.remark(pull, "reviews", **review), {}
+
+    def _complaint(self, pull, review, comments):
+        if review["commit_id"] not in self._commits(pull):
+            return "The commit is not part of the pull request"
+        if any(len(text["body"]) > MAX_BODY for text in (review, *comments)):
+            return "Body is too long"
+        patches = self._patches(pull, review["commit_id"])
+        for comment in comments:
+            sign = "-" if comment["side"] == "LEFT" else r"\+"
+            hunks = re.findall(rf"(?m)^@@.*? {sign}(\d+),?(\d*)", patches.get(comment["path"], ""))
+            if not any(0 <= comment["line"] - int(at) < int(size or 1) for at, size in hunks):
+                return "Pull request review thread line must be part of the diff"
+        return None
+
+    def _commits(self, pull):
+        return self.repo.git("rev-list", "--reverse", f"{pull.base}..{pull.ref}").split()
+
+    def _patches(self, pull, head):
+        diff = ("diff", "--no-renames", f"{pull.base}...{head}")
+        names = filter(None, self.repo.git(*diff, "--name-only", "-z").split("\0"))
+        return {
+            name: "@@" + self.repo.git(*diff, "--", name).partition("\n@@")[2] for name in names
+        }
+
+    def _page(self, request, items):
+        size = min(int(request.query.get("per_page", 30)), self.page_size)
+        page = int(request.query.get("page", 1))
+        link = {"Link": f'<{self.url}{request.path}?page={page + 1}>; rel="next"'}
+        return 200, items[(page - 1) * size : page * size], link if items[page * size :] else {}
+
+    def _git(self, request):
+        login = b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+        if request.headers.get("authorization") != f"Basic {login}":
+            return 401, b"", {"WWW-Authenticate": "Basic"}
+        variables = {
+            "GIT_PROJECT_ROOT": str(self.repo.path.parents[1]),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": request.path,
+            "QUERY_STRING": "&".join(map("=".join, request.query.items())),
+            "CONTENT_TYPE": request.headers.get("content-type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("content-encoding", ""),
+        }
+        command, env = ["git", "http-backend"], self.repo.env | variables
+        output = subprocess.run(command, input=request.body, env=env, capture_output=True).stdout
+        head, _, body = output.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        return int(headers.pop("Status", "200")[:3]), body, headers
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url = urlsplit(self.path)
+        sent = {name.lower(): value for name, value in self.headers.items()}
+        content = self.rfile.read(int(sent.get("content-length", 0)))
+        request = Request(self.command, url.path, dict(parse_qsl(url.query)), sent, content)
+        status, body, headers = self.server.github.answer(request)
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(data)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
