@@ -13,9 +13,11 @@ INSTRUCTIONS = """\
 Code Quorum gets independent opinions from other vendors' agents. Use it when the user asks for a \
 council, a quorum, a second opinion or other models' views. Pick the workflow: review (a branch, \
 diff or pull request), plan (how to do a task), validate (check a plan file), assess (a question \
-or trade-off), brainstorm (ideas). q_research finds papers, libraries and prior art.
+or trade-off), brainstorm (ideas; for far-out ones, the q-skystorm skill if you have it). \
+q_research finds papers, libraries and prior art.
 In one turn: q_start; do the same work yourself meanwhile; q_await with your own answer, repeated \
-until the report comes; check blocking and single-vote rows against the code; q_resolve; report."""
+until the report comes; check blocking and single-vote rows against the code; q_resolve; report. \
+`incomplete` is never an approval."""
 
 
 class Arguments(BaseModel):
