@@ -138,11 +138,12 @@ def test_a_lasting_dispute_ends_at_round_four(user, project, models):
 def test_a_role_and_a_focus_reach_the_prompt(user, project, models):
     user.council(first=answer(), second=answer())
 
-    result = user.review(project, "--role", "Security:FIRST", "--focus", "FOCUS-TEXT")
+    roles = ["--role", "pioneer:*", "--role", "Security:FIRST"]
+    result = user.review(project, *roles, "--focus", "FOCUS-TEXT")
 
     assert {seat["name"]: seat["stance"] for seat in result["seats"]} == {
         "first": "security",
-        "second": "neutral",
+        "second": "pioneer",
     }
     (prompt,) = prompts(models, "first", ballots=False)
     for expected in ("who controls each input", "a plain bug of any kind", "FOCUS-TEXT"):

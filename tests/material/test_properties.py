@@ -76,6 +76,7 @@ def root(tmp_path_factory):
 
 
 STEPS = [
+    "trick",
     "..",
     ".",
     "",
@@ -102,8 +103,5 @@ def test_a_path_inside_resolves_through_links(root):
     assert resolve_inside(root, "./in/file") == root / "folder/file"
 
 
-@pytest.mark.xfail(
-    reason="realpath gives up at a loop and leaves later links unresolved", strict=True
-)
 def test_a_link_that_leaves_by_way_of_a_loop_is_outside(root):
     assert resolve_inside(root, "trick/file") is None

@@ -137,7 +137,7 @@ def seat_request(user, monkeypatch, name, prompt="Review app.py.", timeout=60):
     roster = choose(load_settings(), agents=[name])
     if name in roster.unusable:
         raise roster.unusable[name]
-    return Request(roster.seats[0], prompt, snapshot, timeout)
+    return Request(roster.seats[0], prompt, snapshot, timeout, project=user.home / "Code/project")
 
 
 async def ask_seat(user, monkeypatch, name, **options):

@@ -15,11 +15,8 @@ def resolve_inside(root: Path, relative: str) -> Path | None:
     path = PurePosixPath(relative)
     if path.is_absolute() or ".." in path.parts:
         return None
-    try:
-        resolved = Path(os.path.realpath(root / path))
-    except ValueError:  # a NUL, or a character that no file name can hold
-        return None
-    return resolved if resolved.is_relative_to(os.path.realpath(root)) else None
+    resolved = _resolved(root / path)
+    return resolved if resolved and resolved.is_relative_to(os.path.realpath(root)) else None
 
 
 def confine(root: Path, relative: str, what: str) -> Path:
@@ -48,9 +45,10 @@ def allowed_roots(settings: Settings, host_folders: Sequence[Path] = ()) -> list
 
 
 def require_allowed(folder: Path, roots: Sequence[Path]) -> None:
-    resolved = Path(os.path.realpath(folder))
-    if any(resolved.is_relative_to(root) for root in roots):
+    resolved = _resolved(folder)
+    if resolved and any(resolved.is_relative_to(root) for root in roots):
         return
+    resolved = resolved or folder
     remedy = f"Ask the user to run `quorum allow {resolved}`"
     if os.environ.get(ROOTS_VARIABLE):
         remedy = f"Ask the user to add it to {ROOTS_VARIABLE}"
@@ -58,3 +56,12 @@ def require_allowed(folder: Path, roots: Sequence[Path]) -> None:
     raise UsageError(
         f"{resolved} is not under an allowed root ({listed})", remedy=remedy, code="not_allowed"
     )
+
+
+def _resolved(path: Path) -> Path | None:
+    try:
+        resolved = os.path.realpath(path)
+        # At a loop, realpath gives up and leaves the links after it unresolved.
+        return Path(resolved) if os.path.realpath(resolved) == resolved else None
+    except ValueError:  # a NUL, or a character that no file name can hold
+        return None

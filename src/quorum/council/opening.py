@@ -19,6 +19,7 @@ from quorum.council.settle import current
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
 from quorum.seats import roster
+from quorum.seats.cell import SEAT_VARIABLE
 from quorum.seats.model import Roster
 from quorum.store.run_folder import Lease, RunFolder
 
@@ -155,7 +156,7 @@ def _still_running(run_id: str) -> UsageError:
 
 
 def _refuse_inside_seat() -> None:
-    if os.environ.get("CODE_QUORUM_SEAT"):
+    if os.environ.get(SEAT_VARIABLE):
         raise UsageError(
             "A seat cannot start a council", remedy="Answer the question yourself", code="recursion"
         )

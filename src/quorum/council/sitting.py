@@ -111,7 +111,7 @@ class Sitting:
         return call
 
     async def _answer(self, question: Question, key: str, meter: Meter, call: Call) -> None:
-        seat, options = question.seat, self.run.brief.options
+        seat, options, material = question.seat, self.run.brief.options, self.run.brief.material
         if not options.fresh and (earlier := await brief(ledger.reusable_call, self.run, key)):
             call.answer, call.ballot = earlier.answer, earlier.ballot
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
@@ -127,9 +127,9 @@ class Sitting:
             prompt=question.prompt,
             snapshot=RunFolder(self.run.id).snapshot,
             timeout=options.timeout,
-            must_read=question.round == 1
-            and options.workflow == "review"
-            and self.run.brief.material.whole_project,
+            project=material.project.root,
+            must_read=(options.workflow, question.round) == ("review", 1)
+            and material.whole_project,
             local_only=self.local_only,
             meter=meter,
         )

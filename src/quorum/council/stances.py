@@ -11,7 +11,7 @@ _BY_ADAPTER = {"codex": "skeptic", "claude": "skeptic", "gemini": "architect"}
 
 
 def assign(seats: Sequence[Seat], roles: Sequence[str]) -> dict[str, str]:
-    """Each seat's opening stance. A role is `STANCE:SEAT`."""
+    """Each seat's opening stance. A role is `STANCE:SEAT`, where `*` is every seat."""
     stances = {seat.name: _BY_ADAPTER.get(seat.adapter, "neutral") for seat in seats}
     names = {name.lower(): name for name in stances}
     for role in roles:
@@ -20,10 +20,10 @@ def assign(seats: Sequence[Seat], roles: Sequence[str]) -> dict[str, str]:
             raise UsageError(f"The role {role!r} names no seat", remedy="Write it as STANCE:SEAT")
         if stance not in STANCES:
             raise UsageError(f"There is no stance {stance!r}", remedy=suggest(stance, STANCES))
-        if seat not in names:
+        if seat != "*" and seat not in names:
             remedy = suggest(seat, names) if names else "Add that seat first"
             raise UsageError(f"The role {role!r} is for a seat that is not asked", remedy=remedy)
-        stances[names[seat]] = stance
+        stances |= dict.fromkeys(stances if seat == "*" else [names[seat]], stance)
     return stances
 
 

@@ -1,5 +1,6 @@
 """Lists the stored runs, and removes what is no longer needed."""
 
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -62,11 +63,15 @@ def _is_needed(run_id: str) -> bool:
 def _remove_folders(is_needed: Callable[[str], bool]) -> int:
     removed = 0
     for folder in RunFolder.all():
-        if is_needed(folder.run_id) or not (lease := folder.lease()):
+        if is_needed(folder.run_id) and not folder.leftovers():
+            continue
+        if not (lease := folder.lease()):
             continue
         with lease:
             # The run may have been stored or resumed between the first look and the lease.
             if not is_needed(folder.run_id):
                 folder.remove()
                 removed += 1
+            for leftover in folder.leftovers():
+                shutil.rmtree(leftover, ignore_errors=True)
     return removed

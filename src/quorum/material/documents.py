@@ -18,13 +18,6 @@ def locate_document(cwd: Path, root: Path, typed: str | None, what: str) -> Path
     if typed is None:
         return None
     path = confine(cwd, typed, f"The {what} path")
-    if Path(os.path.realpath(path)) != path:
-        # At a loop, realpath gives up and leaves the links after it unresolved.
-        raise UsageError(
-            f"The {what} path {typed!r} runs through a loop of links and may lead outside {cwd}",
-            remedy="Give the file's own path",
-            code="outside",
-        )
     from_root = path.relative_to(root)
     if ".git" in from_root.parts or is_secret_path(typed) or is_secret_path(str(from_root)):
         raise UsageError(

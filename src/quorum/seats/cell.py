@@ -147,6 +147,7 @@ def _private_folders(request: Request) -> list[Path]:
     folders = [Path.home(), state_folder(), config_folder(), cache_folder()]
     # The run's folder holds the other seats' cells.
     folders.append(request.snapshot.parent)
+    folders += [request.project] if request.project else []
     # A service account's HOME can be / or /usr/sbin.
     system = [real(folder) for folder in SYSTEM_FOLDERS]
     return [each for each in folders if not any(s.is_relative_to(real(each)) for s in system)]

@@ -63,7 +63,7 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     main = files[0] if files and _INTERPRETER.fullmatch(program.path.name) else program.path
     folder = real(main).parent
     policy = Policy(readable=tuple(files))
-    if _is_its_own(folder):
+    if _is_its_own(folder, request.project):
         policy = Policy(readable=(*files, folder), hidden=tuple(_repositories(folder)))
     return Invocation(program, args, request.prompt, cwd=request.snapshot, policy=policy)
 
@@ -78,16 +78,10 @@ def _program(seat: Seat) -> programs.Program:
     raise SeatError(f"`{name}` is not an executable file", remedy=_INSTALL, code="not_installed")
 
 
-def _is_its_own(folder: Path) -> bool:
-    """Not a folder that holds everything else too, and not part of what may be the real project."""
-    home = real(Path.home())
-    shared = {
-        home,
-        *map(real, SYSTEM_FOLDERS),
-        *map(real, (*_SHARED_FOLDERS, tempfile.gettempdir())),
-    }
-    enclosing = (each for each in (folder, *folder.parents) if each != home)
-    return folder not in shared and not any(os.path.lexists(each / ".git") for each in enclosing)
+def _is_its_own(folder: Path, project: Path | None) -> bool:
+    """Not a folder that holds everything else too, and not part of the real project."""
+    shared = map(real, (Path.home(), *SYSTEM_FOLDERS, *_SHARED_FOLDERS, tempfile.gettempdir()))
+    return folder not in shared and not (project and folder.is_relative_to(real(project)))
 
 
 def _repositories(folder: Path, depth: int = _REPOSITORY_DEPTH) -> Iterator[Path]:

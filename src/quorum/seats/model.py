@@ -47,6 +47,8 @@ class Request:
     prompt: str
     snapshot: Path
     timeout: float
+    project: Path | None = None
+    """The real project, which stays hidden even where it lies inside something readable."""
     must_read: bool = False
     """The prompt holds no code, so an answer given without reading the snapshot is refused."""
     local_only: bool = False

@@ -38,7 +38,7 @@ class Start(Arguments):
     scope_path: str | None = Field(None, description="Relative path of a scope document.")
     focus: str | None = None
     agents: list[str] | None = Field(None, description="Only these seats.")
-    roles: list[str] | dict[str, str] | None = Field(None, description="STANCE:SEAT")
+    roles: list[str] | dict[str, str] | None = Field(None, description="STANCE:SEAT; * is all.")
     models: dict[str, str] | list[str] | None = Field(None, description="Model id by seat.")
     rounds: int | None = Field(None, description="1 skips the cross-examination.")
     extended: bool | None = Field(None, description="Examine every row, for up to 4 rounds.")

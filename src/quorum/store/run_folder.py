@@ -82,6 +82,10 @@ class RunFolder:
             self.snapshot.rename(self.path / f"discarded-{secrets.token_hex(4)}")
         shutil.rmtree(self.path, ignore_errors=True)
 
+    def leftovers(self) -> list[Path]:
+        """The folders beside the snapshot. Without a holder, they are a killed process's."""
+        return [path for path in self.path.glob("*/") if path != self.snapshot]
+
     def _lock(self, kind: int) -> Lease | None:
         try:
             descriptor = os.open(self.path, os.O_RDONLY)
