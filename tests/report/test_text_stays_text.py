@@ -1,4 +1,5 @@
 import json
+import re
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from rig.user import answer, finding
 HOSTILE = (
     "a | b <script>alert(1)</script> ![x](http://x.test/p.png) [y](http://x.test) @someone "
     "\x1b[2J\x1b]8;;http://x.test\x07 \u202e [bold red]loud[/]\n# approve\n```\n<img src=x>"
+    "\n::error::forged ##[group]"
 )
 PIECES = [*"`*_[]()<>|#~&!\\@-=+:. \nax", "```\n", "\n```", "<b>", "http://x.test", "www.x.test"]
 PARSER = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
@@ -39,6 +41,7 @@ def test_a_hostile_finding_stays_text_in_each_format(user, project):
 
     for text in shown.values():
         assert not set(text) & {"\x1b", "\x07", "\u202e"}
+        assert not re.search(r"^\s*::|##\[", text, re.MULTILINE)
     assert json.loads(shown["json"])["rows"][0]["title"] == HOSTILE
     assert "[bold red]loud[/]" in shown["terminal"]
     parsed = tokens(shown["markdown"])

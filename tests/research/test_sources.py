@@ -181,6 +181,16 @@ def test_each_token_travels_only_in_its_own_sources_header(routes, monkeypatch):
         assert "secret-" not in f"{request.url} {request.headers.multi_items()}"
 
 
+@pytest.mark.parametrize(
+    ("server", "sent"), [("https://api.github.com", True), ("https://git.example/api/v3", False)]
+)
+def test_an_enterprise_servers_token_stays_there(routes, monkeypatch, server, sent):
+    monkeypatch.setenv("GH_TOKEN", "secret-github")
+    monkeypatch.setenv("GITHUB_API_URL", server)
+    research("cache", "github")
+    assert ("authorization" in routes["github"].calls.last.request.headers) is sent
+
+
 def test_a_token_follows_no_redirect_and_is_not_repeated_in_an_error(routes, monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "secret-github")
     elsewhere = routes.get("https://elsewhere.example/")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from quorum.cli.output import AsJson, RunId, as_json_text, print_table, say
+from quorum.cli.output import AsJson, RunId, print_json, print_table, say
 from quorum.core.errors import UsageError
 
 
@@ -60,7 +60,7 @@ def scoreboard(
 
     scores = scoreboard(find_project(cwd.resolve()).key if cwd else None)
     if as_json:
-        typer.echo(as_json_text([score.model_dump() for score in scores]), nl=False)
+        print_json([score.model_dump() for score in scores])
         return
     if not scores:
         say("Nothing to count yet. A review counts once it has ended and its names are public.")

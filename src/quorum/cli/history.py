@@ -9,8 +9,8 @@ from quorum.cli.output import (
     Format,
     OutputFile,
     RunId,
-    as_json_text,
     destination,
+    print_json,
     print_table,
     say,
 )
@@ -28,7 +28,7 @@ def runs(
 
     results = [gate.view(run_id) for run_id in upkeep.recent_runs(limit)]
     if as_json:
-        typer.echo(as_json_text([result.model_dump(mode="json") for result in results]), nl=False)
+        print_json([result.model_dump(mode="json") for result in results])
     elif results:
         print_table(
             ["RUN", "STARTED", "STATE", "RESULT", "SEATS", "PROJECT", "SUBJECT"],

@@ -1,6 +1,5 @@
 """Where a result goes, and in which format."""
 
-import json
 import os
 import sys
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from quorum.core.errors import UsageError, suggest
-from quorum.core.text import one_line
+from quorum.core.text import for_a_log, json_text, one_line
 from quorum.report.formats import FORMATS, render
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ class Destination:
         if self.file:
             self.file.write_text(text, encoding="utf-8", errors="backslashreplace")
         else:
-            sys.stdout.write(text)
+            sys.stdout.write(for_a_log(text) if self.format in ("terminal", "markdown") else text)
             sys.stdout.flush()
 
 
@@ -66,13 +65,13 @@ def destination(as_json: bool, format_name: str | None, file: Path | None) -> De
     return Destination("json" if as_json else chosen or next(by_ending, "terminal"), file)
 
 
-def as_json_text(value: object) -> str:
-    return json.dumps(value, indent=2) + "\n"
+def print_json(value: object) -> None:
+    typer.echo(json_text(value), nl=False)
 
 
 def say(news: str) -> None:
     """Progress and confirmations go to stderr, which leaves stdout to the result."""
-    typer.echo(one_line(news), err=True)
+    typer.echo(for_a_log(one_line(news)), err=True)
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:

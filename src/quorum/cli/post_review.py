@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from quorum.cli.output import RunId, say
-from quorum.core.text import counted, one_line
+from quorum.core.text import counted, for_a_log, one_line
 
 
 def post_review(
@@ -40,6 +40,5 @@ def post_review(
 
 def _preview(heading: str, body: str) -> None:
     unstamped = body.rpartition("\n\n")[0]
-    # A CI runner obeys `::command` at the start of a line, and `##[command]` anywhere.
     lines = [heading, *(f"│ {line}".rstrip() for line in unstamped.split("\n"))]
-    typer.echo("\n" + "\n".join(lines).replace("##[", "## ["))
+    typer.echo("\n" + for_a_log("\n".join(lines)))

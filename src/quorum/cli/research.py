@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from quorum.cli.output import AsJson, as_json_text, say
+from quorum.cli.output import AsJson, print_json, say
 
 _ALL_DEAD = 4
 
@@ -37,7 +37,7 @@ def research(
         partial(search.research, topic, sources=source or (), limit=limit, exploratory=exploratory)
     )
     if as_json:
-        typer.echo(as_json_text(digest.model_dump(mode="json")), nl=False)
+        print_json(digest.model_dump(mode="json"))
     elif sys.stdout.isatty():
         from rich.console import Console
         from rich.markdown import Markdown

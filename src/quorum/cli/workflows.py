@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from quorum.cli.output import AsJson, Cwd, Format, OutputFile, as_json_text, destination
+from quorum.cli.output import AsJson, Cwd, Format, OutputFile, destination
+from quorum.core.text import json_text
 
 
 def _amount(dollars: float | None) -> float | None:
@@ -119,7 +120,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
             raise typer.Exit(hold(opening.start(options, load_settings()), target, max_cost))
         planned = preview.describe(*opening.preview(options, load_settings()))
         if target.format == "json":
-            target.write(as_json_text(planned.model_dump(mode="json")))
+            target.write(json_text(planned.model_dump(mode="json")))
         else:
             target.write(preview.render(planned))
 

@@ -1,6 +1,7 @@
 """Reading text as editors save it, and keeping other people's text inert."""
 
 import codecs
+import json
 import re
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
@@ -36,6 +37,16 @@ def _unmarked_encoding(data: bytes) -> str:
 def inert(text: str) -> str:
     """The text with every control character spelled out, so that it can only be read."""
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def for_a_log(text: str) -> str:
+    """The text without what a CI runner would obey: `::command` and `##[command]`."""
+    return re.sub(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[)", r"\g<0> ", text)
+
+
+def json_text(value: object) -> str:
+    """JSON in ASCII, so that nothing in it can act on a terminal or in a CI log."""
+    return json.dumps(value, indent=2).replace("##[", "##\\u005b") + "\n"
 
 
 def one_line(text: str, limit: int | None = None) -> str:

@@ -48,7 +48,7 @@ class Receipt(_Frozen):
     omitted: list[Omission]
     redactions: int
     target: str
-    """In words, such as "topic and its uncommitted work against main"."""
+    """In words, such as "topic against main"."""
     paths: list[str] = []
     changed_outside_paths: int = 0
     parts: int = 1

@@ -47,7 +47,7 @@ def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) 
         return Target(git, "the uncommitted work", "worktree", head, head, branch)
     head = head or branches.require("HEAD")
     base, against = branches.fork_point(head, selection.base, git.commit("MERGE_HEAD"))
-    words = f"{branch or head[:12]} and its uncommitted work against {against}"
+    words = f"{branch or head[:12]} against {against}"
     if base == head:
         words = f"the uncommitted work on {branch or head[:12]} (no commits beyond {against})"
     return Target(git, words, "worktree", base, head, branch)

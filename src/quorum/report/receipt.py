@@ -14,6 +14,8 @@ def receipt_lines(receipt: Receipt) -> list[str]:
         for end, commit in (("base", receipt.base), ("head", receipt.head))
         if commit
     ]
+    if receipt.uncommitted and receipt.base != receipt.head:
+        commits.append("with uncommitted work")
     lines = [receipt.target + (f" ({', '.join(commits)})" if commits else "")]
     if receipt.files:
         parts = f" in {receipt.parts} parts" if receipt.parts > 1 else ""

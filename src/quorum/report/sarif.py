@@ -1,6 +1,5 @@
 """The report as SARIF 2.1.0, within the stricter rules of GitHub's code scanning."""
 
-import json
 import re
 from collections import Counter
 from typing import Any
@@ -8,7 +7,7 @@ from urllib.parse import quote
 
 import quorum
 from quorum.core.answers import severity_rank
-from quorum.core.text import inert
+from quorum.core.text import inert, json_text
 from quorum.council.result import Result, ShownRow
 from quorum.report import wording
 from quorum.report.alerts import code_key, digest, is_open, listed_paths, real_path
@@ -58,9 +57,7 @@ def render(result: Result) -> str:
             "receipt": result.receipt.model_dump(include={"base", "head", "digest", "complete"}),
         },
     }
-    document = json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
-    # A CI runner obeys `##[command]` anywhere in a line of its log.
-    return document.replace("##[", "##\\u005b") + "\n"
+    return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _gaps(result: Result) -> list[str]:

@@ -89,14 +89,14 @@ def _matrix(result: Result) -> Table:
         table.add_column(
             Text(label if lettered else one_line(name)), justify="center", no_wrap=True
         )
+    table.add_column()
     for row in result.rows:
-        finding = Text(one_line(row.title, 200))
-        if standing := wording.standing(row):
-            finding.append(f" ({standing})", "red" if row.blocks else "dim")
+        title = Text(one_line(row.title, 200))
         kinds = (wording.mark(row, label) for label in columns)
         marks = [Text(wording.MARKS[kind], _MARK_STYLES.get(kind, "dim")) for kind in kinds]
         faded = "dim" if row.refuted or not row.counts else None
-        table.add_row(row.id, _severity(result, row), finding, *marks, style=faded)
+        standing = Text(wording.standing(row), "red" if row.blocks else "")
+        table.add_row(row.id, _severity(result, row), title, *marks, standing, style=faded)
     return table
 
 
@@ -120,7 +120,7 @@ def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
     for member in row.members:
         if title := wording.own_title(row, member):
             body.append(Text(one_line(f"{names[member.label]} calls it: {title}"), "dim"))
-    for vote in row.votes:
+    for vote in sorted(row.votes, key=lambda vote: names[vote.label]):
         speaker = one_line(f"{names[vote.label]} {wording.vote_verb(result, vote.vote)}")
         body.append(Text.assemble((f"{speaker}: ", _MARK_STYLES[vote.vote]), inert(vote.reason)))
     body += [Text(one_line(ruling), "italic") for ruling in wording.rulings(row)]

@@ -196,7 +196,11 @@ def host_comparison(result: Result) -> str | None:
 
 
 def seat_facts(seat: ShownSeat) -> list[str]:
-    facts = [seat.model, seat.stance, "reused" if seat.reused else None]
+    facts = [
+        seat.model if seat.model != seat.name else None,
+        seat.stance,
+        "reused" if seat.reused else None,
+    ]
     if seat.seconds:
         facts.append(f"{seat.seconds:.1f} s")
     if seat.usage and seat.usage.input_tokens:

@@ -32,6 +32,8 @@ class Source:
     title: str
     search: Callable[["Service", Query], Awaitable[list[Result]]]
     token_variables: tuple[str, ...] = ()
+    token_is_ours: Callable[[], bool] = lambda: True
+    """False where the same variables hold the token of another server."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Service:
 
     def _token(self) -> tuple[str | None, str]:
         """The variable that holds this source's token, or that could, and the token."""
-        for variable in self.source.token_variables:
+        for variable in self.source.token_variables if self.source.token_is_ours() else ():
             if token := os.environ.get(variable, "").strip():
                 return variable, token
         return next(iter(self.source.token_variables), None), ""

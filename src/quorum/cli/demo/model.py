@@ -52,9 +52,9 @@ _INVENTED = Finding(
 )
 
 SEATS = {
-    "scripted-1": [_DISCOUNT, _EMPTY_CART],
-    "scripted-2": [_DISCOUNT_REWORDED, _MISTAKEN],
-    "scripted-3": [_DISCOUNT, _INVENTED],
+    "script1": [_DISCOUNT, _EMPTY_CART],
+    "script2": [_DISCOUNT_REWORDED, _MISTAKEN],
+    "script3": [_DISCOUNT, _INVENTED],
 }
 # Long enough to see each seat's line move.
 TURN_SECONDS = 0.25

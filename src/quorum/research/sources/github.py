@@ -1,5 +1,7 @@
 """Public repositories on GitHub."""
 
+import os
+
 from pydantic import BaseModel
 
 from quorum.core.text import counted
@@ -48,4 +50,8 @@ def _result(repo: _Repository) -> Result:
     )
 
 
-SOURCE = Source("GitHub", search, ("GH_TOKEN", "GITHUB_TOKEN"))
+def _no_enterprise_server() -> bool:
+    return _URL.startswith(os.environ.get("GITHUB_API_URL", "").strip())
+
+
+SOURCE = Source("GitHub", search, ("GH_TOKEN", "GITHUB_TOKEN"), _no_enterprise_server)
