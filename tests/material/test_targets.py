@@ -1,10 +1,12 @@
+import json
 import subprocess
 
 import pytest
 
 from quorum.core.errors import QuorumError, UsageError
 from quorum.material.project import find_project
-from rig.user import BUGGY_APP, CLEAN_APP
+from rig.clis import executable
+from rig.user import BUGGY_APP, CLEAN_APP, SCRIPTS
 
 
 def test_each_target_means_its_own_change(project, gather):
@@ -238,3 +240,24 @@ def test_the_same_material_is_collected_identically_and_any_difference_shows(pro
     before = gather(project, change=False)
     project.write({"README.md": "other\n"})
     assert gather(project, change=False).receipt.digest != before.receipt.digest
+
+
+@pytest.mark.parametrize("how", ["--all", "app.py"])
+def test_in_a_commit_hook_staged_is_what_is_being_committed(project, tmp_path, how):
+    hook, receipt = project.path / ".git/hooks/pre-commit", tmp_path / "receipt.json"
+    executable(hook, f"#!/bin/sh\n{SCRIPTS}/quorum q-review staged --dry-run --json >{receipt}\n")
+    project.write({"app.py": "edited = True\n", "untracked.py": "x = 1\n"})
+
+    project.git("commit", "--message", "Edit", how)
+
+    assert json.loads(receipt.read_text())["receipt"]["files"] == ["app.py"]
+
+
+def test_another_repositorys_index_is_not_taken_for_the_staged_one(
+    project, gather, user, monkeypatch
+):
+    other = user.repo("other")
+    other.commit({"other.py": "x = 1\n"})
+    monkeypatch.setenv("GIT_INDEX_FILE", str(other.path / ".git/index"))
+
+    assert gather(project, "staged").material.empty

@@ -1,5 +1,6 @@
 """Turns the words for a review target into the two sides to compare."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) 
     if typed == "all":
         return Target(git, "the whole project", head=head, branch=branch, whole_project=True)
     if typed == "staged":
-        return Target(git, "the staged changes", "index", head, head, branch)
+        return Target(_with_commit_index(git), "the staged changes", "index", head, head, branch)
     if typed == "working" or (head is None and not selection.base):
         return Target(git, "the uncommitted work", "worktree", head, head, branch)
     head = head or branches.require("HEAD")
@@ -67,6 +68,16 @@ def plain_folder_target(git: Git, selection: Selection) -> Target:
 def refuse_base(selection: Selection, what: str) -> None:
     if selection.change and selection.base:
         raise UsageError(f"`--base` has no meaning for {what}", remedy="Leave `--base` out")
+
+
+def _with_commit_index(git: Git) -> Git:
+    """`git commit -a` and `git commit PATH` hand their hooks an index of their own."""
+    if named := os.environ.get("GIT_INDEX_FILE"):
+        index = os.path.realpath(named)
+        own = os.path.realpath(git.text("rev-parse", "--absolute-git-dir"))
+        if os.path.dirname(index) == own and os.path.isfile(index):
+            return Git(git.folder, {"GIT_INDEX_FILE": index})
+    return git
 
 
 def _committed(git: Git, branches: Branches, typed: str, base_name: str | None) -> Target:
