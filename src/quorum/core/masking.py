@@ -46,13 +46,16 @@ _TOKENS = (
     ("AIz", r"a[\w-]{35,}"),
     ("eyJ", r"[\w-]{14,1000}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
 )
+_AWS_SECRET = rb"[\"'\] \t:=>,]{1,80}+([A-Za-z0-9+/]{40,})"
 # Secrets that are known by what precedes them, which stays. Quotes, brackets and spaces end a
 # password, so that code cannot pass for one.
 _VALUES = (
-    rb"://[\w.~%+@-]{0,128}+:(?!\$[A-Za-z_]\w*@|%s@|\*+@|\d+[?#,]|(?i:pass|password)@)"
+    rb"://[\w.~%+@${}-]{0,128}+:(?!\$[A-Za-z_]\w*@|%s@|\*+@|\d+[?#,]|(?i:pass|password)@)"
     rb"([\w.~%+!$&*,=:?#^@-]{1,256})@"
     rb"|://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
-    rb"_(?i:secret_access_key)[\"']?[ \t]{0,40}[:=][ \t]{0,40}[\"']?([A-Za-z0-9+/]{40,})",
+    # A search is quick only if it starts with fixed letters, hence one for each case.
+    rb"ecret(?<=[Ss]ecret)(?:_?[Aa]ccess_?[Kk]ey|_key(?<=aws_secret_key))" + _AWS_SECRET,
+    rb"SECRET(?:_ACCESS_KEY|_KEY(?<=AWS_SECRET_KEY))" + _AWS_SECRET,
     rb"Key=(?<=AccountKey=)([A-Za-z0-9+/]{40,}={0,2})",
 )
 
