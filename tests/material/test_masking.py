@@ -76,6 +76,8 @@ def test_a_private_key_is_masked_in_any_layout(text):
         "class='task-abcdefghijklmnopqrstuvwxyz sk-fading-circle-with-a-long-name'",
         "http://localhost:8080/a@b http://host:80?mail=a@b ssh://git@host:22/x",
         "f'db://{user}:{password}@host' db://u:$PASSWORD@h db://u:password@h",
+        "uses: docker://alpine:3.18@sha256:0123abcd",
+        'Sprintf("db://%v:%v@%v") db://u:$1@h db://u:%DB_PASS%@h',
         "'http://a:'+run(x)+'@b'",
         "hf_hub_download(npm_config_registry_with_a_very_long_name)",
     ],

@@ -50,8 +50,9 @@ _AWS_SECRET = rb"[\"'\] \t:=>,]{1,80}+([A-Za-z0-9+/]{40,})"
 # Secrets that are known by what precedes them, which stays. Quotes, brackets and spaces end a
 # password, so that code cannot pass for one.
 _VALUES = (
-    rb"://[\w.~%+@${}-]{0,128}+:(?!\$[A-Za-z_]\w*@|%s@|\*+@|\d+[?#,]|(?i:pass|password)@)"
-    rb"([\w.~%+!$&*,=:?#^@-]{1,256})@"
+    rb"://[\w.~%+@${}-]{0,128}+:"
+    rb"(?!(?:\$[A-Za-z_]\w*|\$\d|%[sv]|%[A-Z_]{3,}%|\*+|(?i:pass|password))@|\d+[?#,])"
+    rb"([\w.~%+!$&*,=:?#^@-]{1,256})@(?!sha256:)"
     rb"|://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
     # A search is quick only if it starts with fixed letters, hence one for each case.
     rb"ecret(?<=[Ss]ecret)(?:_?[Aa]ccess_?[Kk]ey|_key(?<=aws_secret_key))" + _AWS_SECRET,
