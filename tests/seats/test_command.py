@@ -51,6 +51,8 @@ async def test_no_use_of_the_pipes_deadlocks(user, monkeypatch, script):
         ("echo 'not logged in' >&2; exit 1", "auth", "not logged in"),
         ("echo 'no module named x' >&2; exit 7", "crashed", "status 7: no module named x"),
         (f"{SAY}; echo MODEL-WORDS >&2; kill -9 $$", "crashed", "status 137"),
+        ("echo 'ModuleNotFoundError: x' >&2; exit 1", "crashed", "status 1"),
+        ("echo 'getaddrinfo ENOTFOUND x' >&2; exit 1", "network", "ENOTFOUND"),
         ("cat /dev/zero", "too_large", "32 MB"),
         ("cat /dev/zero >&2", "too_large", "32 MB"),
     ],

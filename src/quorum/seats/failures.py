@@ -24,7 +24,8 @@ _WORDING = {
     "model": r"\bmodels?\b.{0,120}(?:not[ _]found|not exist|not supported|not available)"
     r"|(?:unknown|invalid|unsupported|not a valid|no such) model|model_?not_?found|no endpoints",
     "network": r"connection (?:refused|reset|error|closed|failed)|(?:unable|failed) to connect"
-    r"|E(?:CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|NETUNREACH|TIMEDOUT)|fetch failed|cannot connect"
+    r"|\bE(?:CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|NETUNREACH|TIMEDOUT)"
+    r"|fetch failed|cannot connect"
     r"|error sending request|stream disconnected|network (?:error|is unreachable)|certificate",
 }
 _STATUSES = {
