@@ -112,7 +112,9 @@ async def test_its_own_folder_never_opens_home_our_state_or_the_project(
     assert seen == ["read:", "NAMED", *["BESIDE"] * beside]
 
 
-@pytest.mark.parametrize("command", [["./review.sh"], ["/no/such/file"], ["no-such-name"], []])
+@pytest.mark.parametrize(
+    "command", [["./review.sh"], ["sh", "review.sh"], ["/no/such/file"], ["no-such-name"], []]
+)
 async def test_a_program_that_is_not_there_is_refused(user, monkeypatch, command):
     monkeypatch.chdir(clis.executable(user.home / "review.sh", "").parent)
     user.add_seat("mine", adapter="command", command=command)
@@ -121,6 +123,15 @@ async def test_a_program_that_is_not_there_is_refused(user, monkeypatch, command
         clis.seat_request(user, monkeypatch, "mine")
 
     assert refusal.value.code == "not_installed"
+
+
+async def test_the_project_cannot_supply_the_module_that_a_seat_runs(user, monkeypatch):
+    clis.executable(user.home / "tools/app.py", REPORT)
+    user.env["PYTHONPATH"] = str(user.home / "tools")
+    entry = {"env": ["PYTHONPATH"], "read_paths": ["~/tools"]}
+    user.add_seat("mine", adapter="command", command=[sys.executable, "-m", "app"], **entry)
+
+    assert (await clis.ask_seat(user, monkeypatch, "mine")).summary == "read:"
 
 
 async def test_a_missing_interpreter_is_named(user, monkeypatch):

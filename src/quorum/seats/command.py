@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from quorum.core.errors import SeatError
@@ -22,12 +23,22 @@ DEFAULT_EFFORT: Effort | None = None
 _INSTALL = "Set the seat's `command` in models.toml to the absolute path of an executable file"
 _LOGIN = "Check its key, and that the seat's `env` in models.toml names that variable"
 _INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|ruby|perl|php|java|(ba|z|da)?sh)[\d.]*")
+_LAUNCHERS = ("env", "nice", "timeout", "uv")
+_SCRIPT = re.compile(r"[\w./-]+\.(py|[cm]?[jt]s|rb|pl|php|jar|(ba|z)?sh)")
 _SHARED_FOLDERS = ("/", "/home", "/Users", "/tmp", "/var/tmp")
 _REPOSITORY_DEPTH = 3
 
 
 def check(seat: Seat) -> None:
-    _program(seat)
+    if _runs_a_script(_program(seat)):
+        words = (arg for arg in seat.command[1:] if arg[:1] in "/~" or _SCRIPT.fullmatch(arg))
+        script = os.path.expanduser(next(words, ""))
+        if script and not os.path.isabs(script):
+            raise SeatError(
+                f"`{script}` would be looked for in the reviewed project",
+                remedy="Give the script's absolute path in the seat's `command` in models.toml",
+                code="not_installed",
+            )
     if seat.model or seat.effort:
         raise SeatError(
             "A `command` seat cannot be given a model or an effort",
@@ -65,7 +76,18 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     policy = Policy(readable=tuple(files))
     if _is_its_own(folder, request.project):
         policy = Policy(readable=(*files, folder), hidden=tuple(_repositories(folder)))
-    return Invocation(program, args, request.prompt, cwd=request.snapshot, policy=policy)
+    # `python -m` looks in the working folder first, where the project could supply the module.
+    env = {"PYTHONSAFEPATH": "1"} if _runs_a_module(program, args) else {}
+    return Invocation(program, args, request.prompt, request.snapshot, env, policy=policy)
+
+
+def _runs_a_script(program: programs.Program) -> bool:
+    return program.path.name in _LAUNCHERS or bool(_INTERPRETER.fullmatch(program.path.name))
+
+
+def _runs_a_module(program: programs.Program, args: list[str]) -> bool:
+    options = takewhile(lambda arg: arg.startswith("-"), args)
+    return program.path.name.startswith("python") and "-m" in options
 
 
 def _program(seat: Seat) -> programs.Program:
