@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import venv
 
 import pytest
 
@@ -123,6 +124,22 @@ async def test_a_program_that_is_not_there_is_refused(user, monkeypatch, command
         clis.seat_request(user, monkeypatch, "mine")
 
     assert refusal.value.code == "not_installed"
+
+
+@pytest.mark.parametrize("launcher", [[], ["env", "A=1", "sh"]])
+async def test_a_wrapper_finds_its_environment_its_data_and_a_named_file(
+    user, monkeypatch, launcher
+):
+    folder, rules = user.home / "tools", user.home / "rules.md"
+    wrapper = '#!/bin/sh\ncd "${0%/*}" && exec .venv/bin/python review.py data "${1#*=}"\n'
+    command = [*launcher, str(clis.executable(folder / "run", wrapper)), f"--rules={rules}"]
+    venv.create(folder / ".venv", symlinks=True)
+    clis.executable(folder / "review.py", REPORT)
+    (folder / "data").write_text("BESIDE")
+    rules.write_text("NAMED")
+    user.add_seat("mine", adapter="command", command=command)
+
+    assert (await clis.ask_seat(user, monkeypatch, "mine")).summary == "read: BESIDE NAMED"
 
 
 async def test_the_project_cannot_supply_the_module_that_a_seat_runs(user, monkeypatch):

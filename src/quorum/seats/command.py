@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -70,15 +70,23 @@ async def call(request: Request, schema: Schema) -> Reply:
 def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     program = _program(request.seat)
     args = [os.path.expanduser(arg) for arg in request.seat.command[1:]]
-    files = [Path(arg) for arg in args if os.path.isabs(arg) and os.path.isfile(arg)]
-    main = files[0] if files and _INTERPRETER.fullmatch(program.path.name) else program.path
+    files = _files(args)
+    main = files[0] if files and _runs_a_script(program) else program.path
+    files += _files(arg.partition("=")[2] for arg in args if arg.startswith("--"))
     folder = real(main).parent
     policy = Policy(readable=tuple(files))
     if _is_its_own(folder, request.project):
+        # An environment's interpreter is a link to an install elsewhere.
+        for python in _files(str(folder / name / "bin/python") for name in (".venv", "venv")):
+            files += programs.describe(python).files
         policy = Policy(readable=(*files, folder), hidden=tuple(_repositories(folder)))
     # `python -m` looks in the working folder first, where the project could supply the module.
     env = {"PYTHONSAFEPATH": "1"} if _runs_a_module(program, args) else {}
     return Invocation(program, args, request.prompt, request.snapshot, env, policy=policy)
+
+
+def _files(names: Iterable[str]) -> list[Path]:
+    return [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
 
 
 def _runs_a_script(program: programs.Program) -> bool:
