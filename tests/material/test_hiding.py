@@ -178,3 +178,12 @@ def test_rules_that_cannot_be_read_stop_the_run(project, gather):
     (project.path / ".quorumignore").symlink_to("README.md")
     with pytest.raises(UsageError, match="not a link"):
         gather(project)
+
+
+@pytest.mark.parametrize("name", ["manual.pdf", "model.safetensors"])
+def test_a_large_binary_file_with_a_text_header_is_expected(project, gather, name):
+    project.write({name: b"header\n" * 2000 + bytes(range(256)) * 10_000, "notes.dat": "text\n"})
+
+    collected = gather(project)
+
+    assert (collected.omitted, collected.receipt.complete) == ({name: "binary"}, True)

@@ -20,7 +20,7 @@ _OTHER_SOURCE = _words("""
 _MEDIA = _words("""
     7z a avif bin bmp bz2 class dat db dll docx dylib eot exe gif gz ico jar jpeg jpg mov mp3 mp4
     npy o ogg otf parquet pdf png pptx pyc so sqlite tar tgz ttf wasm wav webm webp whl woff woff2
-    xlsx xz zip zst
+    ai gguf onnx psd safetensors xlsx xz zip zst
 """)
 _LOCK_FILES = _words("""
     .terraform.lock.hcl Cargo.lock Cartfile.resolved Chart.lock Gemfile.lock Package.resolved
@@ -61,6 +61,9 @@ def is_binary(path: str, data: bytes) -> bool:
     sample = data[:_SAMPLE_BYTES]
     controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
     if _extension(path) in _MEDIA:
+        # Some open with a long header in plain text.
+        tail = data[-_SAMPLE_BYTES:]
+        controls += len(tail) - len(tail.translate(None, _CONTROL_BYTES))
         return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
     return controls > max(1, len(sample) // 20) and wide_text(sample) is None
 
