@@ -11,6 +11,7 @@ from quorum.core.errors import SeatError, explain
 from quorum.core.parsing import Malformed, Shape, parse_reply
 from quorum.core.text import fenced
 from quorum.core.threads import brief, bulk
+from quorum.sandbox.fence import NoFence
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats.keys import scrub
 from quorum.seats.model import Reply, Request
@@ -29,7 +30,7 @@ async def ask(request: Request, shape: type[Shape]) -> Shape:
         # The wait for a slot is not the seat's time.
         async with nullcontext() if request.seat.adapter == "api" else process_slot():
             with anyio.move_on_after(request.timeout):
-                return await _obtain(request, shape)
+                return await _obtain_anywhere(request, shape)
     except Exception as error:  # noqa: BLE001 - one seat's fault must not end the others' run
         known = explain(error)
         cause = scrub(request.seat, known.cause)
@@ -41,7 +42,19 @@ async def ask(request: Request, shape: type[Shape]) -> Shape:
     )
 
 
-async def _obtain(request: Request, shape: type[Shape]) -> Shape:
+async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
+    try:
+        answer, replies = await obtain(request, shape)
+    except NoFence as blocked:
+        from quorum.seats.helper_client import delegate
+
+        answer, replies = await delegate(request, shape, blocked)
+    _require_reading(request, replies)
+    return answer
+
+
+async def obtain(request: Request, shape: type[Shape]) -> tuple[Shape, list[Reply]]:
+    """The parsed answer from a seat that this process runs, and the replies that it took."""
     call = adapter_for(request.seat).call
     prompt = (
         f"Project files: {request.snapshot}\n"
@@ -57,8 +70,7 @@ async def _obtain(request: Request, shape: type[Shape]) -> Shape:
         prompt += _reformat_request(request, replies[0].text, fault.problem)
         replies.append(await call(replace(request, prompt=prompt), shape.wire_schema))
         answer = await _parse(request, replies[1], shape)
-    _require_reading(request, replies)
-    return answer
+    return answer, replies
 
 
 def _reformat_request(request: Request, reply: str, problem: str) -> str:
