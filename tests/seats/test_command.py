@@ -142,6 +142,18 @@ async def test_a_wrapper_finds_its_environment_its_data_and_a_named_file(
     assert (await clis.ask_seat(user, monkeypatch, "mine")).summary == "read: BESIDE NAMED"
 
 
+@pytest.mark.parametrize("launcher", [["env", "sh"], ["sh"]])
+async def test_a_named_settings_file_does_not_open_its_folder(user, monkeypatch, launcher):
+    named = clis.executable(user.home / "private/settings.toml", "#!NAMED")
+    named.with_name("other").write_text("OTHER")
+    script = f"""printf '{{"summary": "%s", "findings": []}}' "$(cat {named.parent}/*)" """
+    user.add_seat(
+        "mine", adapter="command", command=[*launcher, "-c", script, str(named), "app.py"]
+    )
+
+    assert (await clis.ask_seat(user, monkeypatch, "mine")).summary == "#!NAMED"
+
+
 async def test_the_project_cannot_supply_the_module_that_a_seat_runs(user, monkeypatch):
     clis.executable(user.home / "tools/app.py", REPORT)
     user.env["PYTHONPATH"] = str(user.home / "tools")

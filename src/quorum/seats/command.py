@@ -24,21 +24,19 @@ _INSTALL = "Set the seat's `command` in models.toml to the absolute path of an e
 _LOGIN = "Check its key, and that the seat's `env` in models.toml names that variable"
 _INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|ruby|perl|php|java|(ba|z|da)?sh)[\d.]*")
 _LAUNCHERS = ("env", "nice", "timeout", "uv")
-_SCRIPT = re.compile(r"[\w./-]+\.(py|[cm]?[jt]s|rb|pl|php|jar|(ba|z)?sh)")
+_SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar", ".sh")
 _SHARED_FOLDERS = ("/", "/home", "/Users", "/tmp", "/var/tmp")
 _REPOSITORY_DEPTH = 3
 
 
 def check(seat: Seat) -> None:
-    if _runs_a_script(_program(seat)):
-        words = (arg for arg in seat.command[1:] if arg[:1] in "/~" or _SCRIPT.fullmatch(arg))
-        script = os.path.expanduser(next(words, ""))
-        if script and not os.path.isabs(script):
-            raise SeatError(
-                f"`{script}` would be looked for in the reviewed project",
-                remedy="Give the script's absolute path in the seat's `command` in models.toml",
-                code="not_installed",
-            )
+    script = _script(_program(seat), _arguments(seat))
+    if script and not script.is_absolute():
+        raise SeatError(
+            f"`{script}` would be looked for in the reviewed project",
+            remedy="Give the script's absolute path in the seat's `command` in models.toml",
+            code="not_installed",
+        )
     if seat.model or seat.effort:
         raise SeatError(
             "A `command` seat cannot be given a model or an effort",
@@ -69,11 +67,9 @@ async def call(request: Request, schema: Schema) -> Reply:
 
 def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     program = _program(request.seat)
-    args = [os.path.expanduser(arg) for arg in request.seat.command[1:]]
-    files = _files(args)
-    main = files[0] if files and _runs_a_script(program) else program.path
-    files += _files(arg.partition("=")[2] for arg in args if arg.startswith("--"))
-    folder = real(main).parent
+    args = _arguments(request.seat)
+    files = _files(arg.partition("=")[2] if arg.startswith("--") else arg for arg in args)
+    folder = real(_script(program, args) or program.path).parent
     policy = Policy(readable=tuple(files))
     if _is_its_own(folder, request.project):
         # An environment's interpreter is a link to an install elsewhere.
@@ -89,8 +85,22 @@ def _files(names: Iterable[str]) -> list[Path]:
     return [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
 
 
-def _runs_a_script(program: programs.Program) -> bool:
-    return program.path.name in _LAUNCHERS or bool(_INTERPRETER.fullmatch(program.path.name))
+def _arguments(seat: Seat) -> list[str]:
+    return [os.path.expanduser(arg) for arg in seat.command[1:]]
+
+
+def _script(program: programs.Program, args: list[str]) -> Path | None:
+    """What an interpreter or a launcher is told to run, if that is a file."""
+    is_interpreter = _INTERPRETER.fullmatch(program.path.name)
+    if not is_interpreter and program.path.name not in _LAUNCHERS:
+        return None
+    words = list(takewhile(lambda arg: arg not in ("-c", "-e", "-m"), args))
+    for path in map(Path, words):
+        is_script = path.suffix in _SCRIPT_SUFFIXES and "=" not in path.parts[0]
+        runs = programs.is_executable(path) and not _INTERPRETER.fullmatch(path.name)
+        if is_script or (path.is_absolute() and runs):
+            return path
+    return next(iter(_files(words)), None) if is_interpreter else None
 
 
 def _runs_a_module(program: programs.Program, args: list[str]) -> bool:
