@@ -1,5 +1,7 @@
 """The `quorum` command. Its modules import the rest inside each command, so help stays quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -8,9 +10,14 @@ from quorum.core.text import inert
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
+    # Collecting among the modules, as they load and at exit, would take a third of a command's time.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
     from quorum.cli.app import app
 
     for stream in (sys.stdout, sys.stderr):

@@ -2,8 +2,13 @@
 
 import argparse
 import signal
+import sys
 
 import quorum
+from quorum.core.collector import loading
+
+# The event loop waits this long for a busy thread after each system call. The default is 5 ms.
+SWITCH_SECONDS = 0.0005
 
 
 def main() -> None:
@@ -18,9 +23,11 @@ def main() -> None:
     # The SDK would stay alive on SIGINT. Dying at once is safe: answers are stored as they arrive,
     # and seats die with their parent.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.setswitchinterval(SWITCH_SECONDS)
 
-    import anyio
+    with loading():
+        import anyio
 
-    from quorum.server.serving import serve
+        from quorum.server.serving import serve
 
     anyio.run(serve, arguments.host)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, get_args
 
@@ -12,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, ValidationError
 
 import quorum
+from quorum.core.collector import loading
 from quorum.core.errors import UsageError, explain, suggest
 from quorum.core.parsing import describe_invalid
 from quorum.core.text import inert
@@ -86,8 +88,14 @@ async def _call(caller: Caller, call: types.CallToolRequestParams) -> str:
         raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, TOOLS))
     tool = TOOLS[call.name]
     arguments = _checked(tool.arguments, call.arguments or {})
-    handler = await brief(resolve_name, tool.handler)
+    handler = await brief(_load, tool.handler)
     return str(await handler(caller, arguments))
+
+
+@cache
+def _load(handler: str) -> Any:
+    with loading():
+        return resolve_name(handler)
 
 
 def _checked(shape: type[Arguments], given: dict[str, Any]) -> Arguments:

@@ -1,5 +1,6 @@
 """Opens the one SQLite file, which any number of servers and shells share."""
 
+import atexit
 import fcntl
 import os
 import sqlite3
@@ -63,6 +64,8 @@ def _engine() -> Engine:
     with _opening:
         if path not in _engines:
             _engines[path] = _open(path)
+            # Closing the last connection folds the write-ahead log into the file.
+            atexit.register(_engines[path].dispose)
         return _engines[path]
 
 
