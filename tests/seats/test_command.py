@@ -126,7 +126,7 @@ async def test_a_program_that_is_not_there_is_refused(user, monkeypatch, command
     assert refusal.value.code == "not_installed"
 
 
-@pytest.mark.parametrize("launcher", [[], ["env", "A=1", "sh"]])
+@pytest.mark.parametrize("launcher", [[], ["env", "A=1", "sh"], ["sh", "-e"]])
 async def test_a_wrapper_finds_its_environment_its_data_and_a_named_file(
     user, monkeypatch, launcher
 ):

@@ -94,11 +94,11 @@ def _script(program: programs.Program, args: list[str]) -> Path | None:
     is_interpreter = _INTERPRETER.fullmatch(program.path.name)
     if not is_interpreter and program.path.name not in _LAUNCHERS:
         return None
-    words = list(takewhile(lambda arg: arg not in ("-c", "-e", "-m"), args))
+    words = list(takewhile(lambda arg: arg not in ("-c", "-m"), args))
     for path in map(Path, words):
         is_script = path.suffix in _SCRIPT_SUFFIXES and "=" not in path.parts[0]
-        runs = programs.is_executable(path) and not _INTERPRETER.fullmatch(path.name)
-        if is_script or (path.is_absolute() and runs):
+        is_bare = not path.suffix and not _INTERPRETER.fullmatch(path.name)
+        if is_script or (is_bare and path.is_absolute() and os.path.isfile(path)):
             return path
     return next(iter(_files(words)), None) if is_interpreter else None
 
@@ -120,7 +120,8 @@ def _program(seat: Seat) -> programs.Program:
 
 def _is_its_own(folder: Path, project: Path | None) -> bool:
     """Not a folder that holds everything else too, and not part of the real project."""
-    shared = map(real, (Path.home(), *SYSTEM_FOLDERS, *_SHARED_FOLDERS, tempfile.gettempdir()))
+    named = map(Path, (*_SHARED_FOLDERS, tempfile.gettempdir()))
+    shared = map(real, (Path.home(), *SYSTEM_FOLDERS, *named))
     return folder not in shared and not (project and folder.is_relative_to(real(project)))
 
 
