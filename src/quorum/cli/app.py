@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 import quorum
-from quorum.cli import decisions, demo, history, post_review, research, workflows
+from quorum.cli import (
+    checkup,
+    decisions,
+    demo,
+    history,
+    post_review,
+    research,
+    seat_helper,
+    setup,
+    workflows,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -47,3 +57,11 @@ app.command()(research.research)
 app.command()(decisions.scoreboard)
 app.command()(history.prune)
 app.command()(demo.demo)
+app.command()(checkup.doctor)
+app.command("auth-check")(checkup.auth_check)
+app.command("setup-models")(setup.setup_models)
+app.command("setup-agy")(setup.setup_agy)
+app.command()(setup.allow)
+app.command("install-seat-helper-launchagent")(seat_helper.install)
+app.command("seat-helper-status")(seat_helper.status)
+app.command("seat-helper")(seat_helper.run)

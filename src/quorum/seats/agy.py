@@ -2,12 +2,14 @@
 
 import json
 import math
+import re
 from functools import partial
 from pathlib import Path
 
 from quorum.core.settings import Effort
 from quorum.sandbox.policy import Login, Policy, real
-from quorum.seats import process, programs
+from quorum.sandbox.supervisor import Launch
+from quorum.seats import probe, process, programs
 from quorum.seats.cell import Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, total
@@ -15,6 +17,7 @@ from quorum.seats.transcript import Action, Event, Transcript, total
 # Its effort is the last word of a model's name.
 DEFAULT_MODEL: str | None = "gemini-3.8-flash-high"
 DEFAULT_EFFORT: Effort | None = None
+PROGRAM = "agy"
 TESTED_VERSION = None
 
 _INSTALL = (
@@ -33,12 +36,13 @@ _ACTIONS: dict[str, Action] = {
     "list_dir": "listing",
     "find_by_name": "listing",
 }
+_MODEL_ROW = re.compile(r"^(\w[\w.:/-]*)\t+\S", re.MULTILINE | re.ASCII)
 # Some versions exit 0 with half an answer when their own time is up, so ours must end first.
 _SPARE_SECONDS = 60
 
 
 def check(seat: Seat) -> None:
-    programs.require("agy", _INSTALL)
+    programs.require(PROGRAM, _INSTALL)
     named = (seat.model or "").rpartition("-")[2]
     process.check_choices(seat, (named,) if named in ("low", "medium", "high") else ())
     if seat.api_key_env:
@@ -79,8 +83,18 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     args += ["--json-schema", json.dumps(schema)]
     args += ["--model", seat.model] if seat.model else []
     stdin = json.dumps({"event": "user", "message": {"content": request.prompt}}) + "\n"
-    program = programs.require("agy", _INSTALL)
+    program = programs.require(PROGRAM, _INSTALL)
     return Invocation(program, args, stdin, cell.start, env, files, Policy(login=login))
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    printed = await probe.run_instead(launch, [launch.argv[0], "models"])
+    models = _MODEL_ROW.findall(printed.stdout)
+    if printed.exit_code or not models:
+        said = printed.complaint(seat) if printed.exit_code else "`agy models` lists no model"
+        remedy = f"Check the key in {seat.api_key_env}" if seat.api_key_env else _LOGIN
+        raise probe.no_login(said, remedy)
+    return probe.Proof("`agy models` lists the account's models", "that quota is left", models)
 
 
 def hear(event: Event, transcript: Transcript) -> None:

@@ -13,8 +13,12 @@ _COMPLETIONS = "/chat/completions"
 
 
 def completions_url(seat: Seat) -> str:
+    return url_of(seat, _COMPLETIONS)
+
+
+def url_of(seat: Seat, resource: str) -> str:
     url = urlsplit(seat.base_url or OPENROUTER_URL)
-    path = url.path.rstrip("/").removesuffix(_COMPLETIONS) + _COMPLETIONS
+    path = url.path.rstrip("/").removesuffix(_COMPLETIONS) + resource
     return urlunsplit(url._replace(path=path, fragment=""))
 
 

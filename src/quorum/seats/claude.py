@@ -15,17 +15,19 @@ from quorum.core.settings import Effort
 from quorum.core.threads import brief
 from quorum.sandbox.fence import fence_for
 from quorum.sandbox.policy import Login, Policy, real
-from quorum.sandbox.supervisor import Output, supervise
-from quorum.seats import process, programs
+from quorum.sandbox.supervisor import Launch, Output, supervise
+from quorum.seats import probe, process, programs
 from quorum.seats.cell import BEARINGS, Cell, Invocation, staged
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, total
 
 DEFAULT_MODEL: str | None = "claude-opus-5-6"
 DEFAULT_EFFORT: Effort | None = "medium"
+PROGRAM = "claude"
+PACKAGE = "@anthropic-ai/claude-code"
 TESTED_VERSION = "2.1.358"
 
-_INSTALL = "Run `npm install -g @anthropic-ai/claude-code`"
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
 _LOGIN = "Run `claude auth login`"
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -36,6 +38,7 @@ _FLAGS = (
     *("--disable-slash-commands", "--tools", ",".join(_ACTIONS), "--permission-mode", "dontAsk"),
     *("--append-system-prompt", BEARINGS),
 )
+_STATUS = ("--setting-sources", "", "auth", "status")
 _ENV = {
     # Or `@path` in a diff would inline that file.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
@@ -50,7 +53,7 @@ _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 
 def check(seat: Seat) -> None:
-    programs.require("claude", _INSTALL)
+    programs.require(PROGRAM, _INSTALL)
     process.check_choices(seat, _EFFORTS)
     if seat.api_key_env:
         process.key_of(seat)
@@ -89,8 +92,32 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         login = Login(_token(), _COMPANIONS, keychain=True)
         env |= _login_variables()
     policy = Policy(login=login, runs_commands=False)
-    program = programs.require("claude", _INSTALL)
+    program = programs.require(PROGRAM, _INSTALL)
     return Invocation(program, args, request.prompt, cell.start, env, policy=policy)
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    if seat.api_key_env:
+        return probe.key_is_set(seat.api_key_env)
+    printed = await probe.run_instead(launch, [launch.argv[0], *_STATUS])
+    with suppress(ValueError):
+        match json.loads(printed.stdout):
+            case {"loggedIn": True}:
+                return probe.Proof("`claude auth status` finds the login", probe.EXPIRY)
+            case {"loggedIn": False}:
+                raise probe.no_login("`claude auth status` says so", _LOGIN)
+    raise probe.no_login(printed.complaint(seat), _LOGIN)
+
+
+async def list_models(launch: Launch) -> list[str]:
+    hello = {"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}
+    argv = [launch.argv[0], *_FLAGS, "--input-format", "stream-json"]
+    printed = await probe.run_instead(launch, argv, json.dumps(hello) + "\n")
+    for line in printed.stdout.splitlines():
+        with suppress(ValueError, LookupError, TypeError):
+            models = json.loads(line)["response"]["response"]["models"]
+            return list(dict.fromkeys(str(model["resolvedModel"]) for model in models))
+    return []
 
 
 def hear(event: Event, transcript: Transcript) -> None:
@@ -141,7 +168,7 @@ async def _renew_under_landlock(request: Request, invoke: Callable[[Cell], Invoc
         if (await brief(fence_for, launch.policy, launch.cwd)).tier != "landlock":
             return
         writable = (*launch.policy.writable, real(_token()).parent)
-        argv = [launch.argv[0], "--setting-sources", "", "auth", "status"]
+        argv = [launch.argv[0], *_STATUS]
         policy = replace(launch.policy, writable=writable)
         await supervise(
             replace(launch, argv=argv, policy=policy, stdin=b""), Output(lambda _: None)

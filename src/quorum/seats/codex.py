@@ -15,16 +15,19 @@ from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
 from quorum.sandbox.fence import UNBLOCK, NoFence
 from quorum.sandbox.policy import Login, Policy, real
-from quorum.seats import process, programs
+from quorum.sandbox.supervisor import Launch
+from quorum.seats import probe, process, programs
 from quorum.seats.cell import BEARINGS, SEAT_VARIABLE, Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Event, Transcript, total
 
 DEFAULT_MODEL: str | None = "gpt-5.6-terra"
 DEFAULT_EFFORT: Effort | None = "medium"
+PROGRAM = "codex"
+PACKAGE = "@openai/codex"
 TESTED_VERSION = "0.177.3"
 
-_INSTALL = "Run `npm install -g @openai/codex`"
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
 _LOGIN = "Run `codex login`"
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _LONGEST_PROMPT = 1_048_576
@@ -50,7 +53,7 @@ _SHELL_ERROR = re.compile(r"\S+: .*(No such file|denied|not permitted|not found|
 
 
 def check(seat: Seat) -> None:
-    programs.require("codex", _INSTALL)
+    programs.require(PROGRAM, _INSTALL)
     process.check_choices(seat, _EFFORTS)
     if seat.api_key_env:
         process.key_of(seat)
@@ -91,7 +94,7 @@ async def call(request: Request, schema: Schema) -> Reply:
 
 
 def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
-    seat, program = request.seat, programs.require("codex", _INSTALL)
+    seat, program = request.seat, programs.require(PROGRAM, _INSTALL)
     # Outside npm, its helpers lie beside it or beside its `bin`.
     helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
     readable = [*program.files, *helpers, *seat.read_paths, request.snapshot, cell.start]
@@ -113,6 +116,32 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         env |= {name: os.environ[name] for name in [_REFRESH_URL] if name in os.environ}
     policy = Policy(readable=tuple(helpers), login=login, own_sandbox=True)
     return Invocation(program, [*args, "-"], request.prompt, cell.start, env, files, policy)
+
+
+def inner_fence(launch: Launch) -> list[str]:
+    """What goes in front of a command to run it as this launch's model would."""
+    profile = next(arg for arg in launch.argv if arg.startswith("permissions.seat."))
+    return [launch.argv[0], "sandbox", "-P", "seat", "-c", profile, "--"]
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    if seat.api_key_env:
+        return probe.key_is_set(seat.api_key_env)
+    if seat.base_url and not _token().exists():
+        return probe.Proof("It has no login", "that the server at `base_url` needs none")
+    printed = await probe.run_instead(launch, [launch.argv[0], "login", "status"])
+    if printed.exit_code:
+        raise probe.no_login(printed.complaint(seat), _LOGIN)
+    # Its own words are left out: they can show part of a key.
+    return probe.Proof("`codex login status` finds the login", probe.EXPIRY)
+
+
+async def list_models(launch: Launch) -> list[str]:
+    printed = await probe.run_instead(launch, [launch.argv[0], "debug", "models", "--bundled"])
+    with suppress(ValueError, LookupError, TypeError):
+        models = json.loads(printed.stdout)["models"]
+        return [str(model["slug"]) for model in models if model["visibility"] == "list"]
+    return []
 
 
 def hear(event: Event, transcript: Transcript) -> None:

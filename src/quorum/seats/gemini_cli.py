@@ -9,16 +9,20 @@ from pathlib import Path
 
 from quorum.core.settings import Effort
 from quorum.sandbox.policy import Policy
-from quorum.seats import process, programs
+from quorum.sandbox.supervisor import Launch
+from quorum.seats import probe, process, programs
 from quorum.seats.cell import BEARINGS, Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, cut_off, total
 
 DEFAULT_MODEL: str | None = "gemini-3.1-pro-preview"
 DEFAULT_EFFORT: Effort | None = None
+PROGRAM = "gemini"
+PACKAGE = "@google/gemini-cli"
+STARTS_SLOWLY = True
 TESTED_VERSION = "0.72.0"
 
-_INSTALL = "Run `npm install -g @google/gemini-cli`"
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "GEMINI_API_KEY"
 _ACTIONS: dict[str, Action] = {
     "read_file": "reading",
@@ -70,7 +74,7 @@ _ESCAPE_NOTE = "\n\nA backslash was put before some at signs above. It is not in
 
 
 def check(seat: Seat) -> None:
-    programs.require("gemini", _INSTALL)
+    programs.require(PROGRAM, _INSTALL)
     process.check_choices(seat, efforts=())
     process.key_of(seat, _KEY)
 
@@ -102,8 +106,15 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         request.prompt,
     )
     prompt += _ESCAPE_NOTE if prompt != request.prompt else ""
-    program = programs.require("gemini", _INSTALL)
+    program = programs.require(PROGRAM, _INSTALL)
     return Invocation(program, args, prompt, cell.start, env, files, Policy(runs_commands=False))
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    """It has no status command."""
+    if not (seat.api_key_env or os.environ.get(_KEY)):
+        return probe.Proof("It has no key", "that the server at `base_url` needs none")
+    return probe.key_is_set(seat.api_key_env or _KEY)
 
 
 def hear(event: Event, transcript: Transcript) -> None:

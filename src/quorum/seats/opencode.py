@@ -1,6 +1,7 @@
 """`opencode run` as a seat, through OpenRouter. Its model has three read tools and no shell."""
 
 import json
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -8,16 +9,20 @@ from typing import Any, get_args
 from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
 from quorum.sandbox.policy import Policy, real
-from quorum.seats import process, programs
+from quorum.sandbox.supervisor import Launch
+from quorum.seats import api_status, probe, process, programs
 from quorum.seats.cell import BEARINGS, Cell, Invocation
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.transcript import Action, Event, Transcript, cut_off, total
 
 DEFAULT_MODEL: str | None = "openrouter/deepseek/deepseek-v4-flash"
 DEFAULT_EFFORT: Effort | None = None
+PROGRAM = "opencode"
+PACKAGE = "opencode-ai"
+STARTS_SLOWLY = True
 TESTED_VERSION = "1.19.5"
 
-_INSTALL = "Run `npm install -g opencode-ai`"
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "OPENROUTER_API_KEY"
 _PREFIX = "openrouter/"
 _ACTIONS: dict[str, Action] = {"read": "reading", "grep": "searching", "glob": "listing"}
@@ -33,7 +38,7 @@ _PACKAGE_LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}
 
 
 def check(seat: Seat) -> None:
-    programs.require("opencode", _INSTALL)
+    programs.require(PROGRAM, _INSTALL)
     process.check_choices(seat, get_args(Effort))
     if not (seat.model or "").startswith(_PREFIX):
         raise SeatError(
@@ -70,8 +75,16 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     # Without a title, it sends the prompt to a second model to get one.
     args = ["run", "--format=json", "--agent=council", "--title=council"]
     args += [f"--model={request.seat.model}"]
-    program, policy = programs.require("opencode", _INSTALL), Policy(runs_commands=False)
+    program, policy = programs.require(PROGRAM, _INSTALL), Policy(runs_commands=False)
     return Invocation(program, args, request.prompt, cell.start, env, files, policy)
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    """Its own status only repeats its settings, so the provider is asked."""
+    variable = seat.api_key_env or (_KEY if os.environ.get(_KEY, "").strip() else None)
+    model = (seat.model or "").removeprefix(_PREFIX)
+    direct = {"adapter": "api", "api_key_env": variable, "model": model}
+    return await api_status.prove_access(seat.model_copy(update=direct))
 
 
 def hear(event: Event, transcript: Transcript) -> None:

@@ -129,7 +129,7 @@ def _problem(seat: Seat, *, local_only: bool = False) -> SeatError | None:
         effort = _override(seat.name, "EFFORT").lower()
         if effort and effort not in get_args(Effort):
             raise SeatError(
-                f"{_variable(seat.name, 'EFFORT')} cannot be {one_line(effort, 40)!r}",
+                f"{variable_for(seat.name, 'EFFORT')} cannot be {one_line(effort, 40)!r}",
                 remedy=suggest(effort, get_args(Effort)),
                 code="unsupported",
             )
@@ -204,8 +204,8 @@ def _seat(name: str, entry: SeatSettings, model: str | None = None) -> Seat:
 
 
 def _override(name: str, setting: str) -> str:
-    return os.environ.get(_variable(name, setting), "").strip()
+    return os.environ.get(variable_for(name, setting), "").strip()
 
 
-def _variable(name: str, setting: str) -> str:
+def variable_for(name: str, setting: str) -> str:
     return f"CODE_QUORUM_{re.sub('[^A-Z0-9]', '_', name.upper())}_{setting}"

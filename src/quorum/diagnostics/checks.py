@@ -1,0 +1,47 @@
+"""One line of a diagnosis, and running many side by side."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, Self, TypeVar
+
+import anyio
+
+from quorum.core.errors import QuorumError
+
+T = TypeVar("T")
+Status = Literal["ok", "off", "warn", "fail"]
+
+
+@dataclass(frozen=True)
+class Check:
+    subject: str
+    """What it is about: `machine`, `seat NAME`, `host NAME` or `shell`."""
+    name: str
+    status: Status
+    """`off` is for what is absent or left out by choice, and is no problem."""
+    detail: str
+    remedy: str | None = None
+    code: str | None = None
+    facts: dict[str, object] = field(default_factory=dict)
+    """What `detail` says, for programs."""
+
+    @classmethod
+    def of(cls, subject: str, name: str, error: QuorumError, status: Status = "fail") -> Self:
+        return cls(subject, name, status, error.cause, error.remedy, error.code)
+
+
+def passed(checks: Iterable[Check]) -> bool:
+    return all(check.status != "fail" for check in checks)
+
+
+async def side_by_side(jobs: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
+    """Their results, in the order of the jobs."""
+    results: dict[int, T] = {}
+
+    async def run(place: int, job: Callable[[], Awaitable[T]]) -> None:
+        results[place] = await job()
+
+    async with anyio.create_task_group() as group:
+        for place, job in enumerate(jobs):
+            group.start_soon(run, place, job)
+    return [results[place] for place in sorted(results)]

@@ -1,0 +1,160 @@
+"""The one writer of `models.toml`. It changes what it is asked to and nothing else."""
+
+import codecs
+import fcntl
+import os
+import re
+import stat
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
+
+from quorum.core.errors import UsageError
+from quorum.core.settings import Settings, parse_settings, read_settings_text, settings_path
+from quorum.core.text import decode_document
+from quorum.seats import roster
+
+_ATTEMPTS = 5
+# In the order that `decode_document` tries them.
+_ENCODINGS = (
+    *((codecs.BOM_UTF32_LE, "utf-32-le"), (codecs.BOM_UTF32_BE, "utf-32-be")),
+    *((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be")),
+    (codecs.BOM_UTF8, "utf-8"),
+    *((b"", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "cp1252")),
+)
+_OPENING_COMMENT = re.compile(r"(?:(?:#.*\n)+\n)?")
+
+
+def edit(change: Callable[[str], str]) -> Settings:
+    """Replace the file with `change(text)`, if that is valid. `change` may be called again."""
+    read_settings_text()  # for its explanation of a file that cannot be read
+    path = Path(os.path.realpath(settings_path()))
+    try:
+        with _locked(path.parent):
+            for _ in range(_ATTEMPTS):
+                before = _read(path)
+                text = change(old := decode_document(before))
+                settings = validated(text)
+                if text == old or _replace(path, before, _encoded_like(before, text)):
+                    return settings
+    except OSError as error:
+        remedy = "Check its permissions and the free space, or change it where it is generated"
+        raise _unchanged(f"it cannot be written ({error.strerror})", remedy) from None
+    raise _unchanged("another program keeps changing it", "Close that program and try again")
+
+
+def validated(text: str) -> Settings:
+    settings = parse_settings(text)
+    roster.configured(settings)
+    return settings
+
+
+def with_seat(text: str, name: str, values: Mapping[str, object]) -> str:
+    """The text with these keys set for the seat. None removes a key, and False adds none."""
+    with _document(text) as document:
+        seats = document.get("seats", {})
+        spelt = next((key for key in seats if key.strip().lower() == name), name)
+        given = {key: value for key, value in values.items() if value}
+        if spelt in seats:
+            _update(seats[spelt], values)
+        elif given:
+            document.setdefault("seats", tomlkit.table(is_super_table=True))[spelt] = given
+        return tomlkit.dumps(document)
+
+
+def with_roots(text: str, roots: Sequence[str]) -> str:
+    """The text with these added to `allowed_roots`."""
+    with _document(text) as document:
+        if "allowed_roots" in document:
+            document["allowed_roots"].extend(roots)
+            return tomlkit.dumps(document)
+    # tomlkit would put it between the first table and the comment above that.
+    opening = next(_OPENING_COMMENT.finditer(text))[0]
+    line, rest = tomlkit.dumps({"allowed_roots": list(roots)}), text.removeprefix(opening)
+    return f"{opening}{line}\n{rest}" if rest else opening + line
+
+
+def _update(entry: Any, values: Mapping[str, object]) -> None:
+    # The comments that end a table are about the next one, so new keys go above them.
+    body = entry.value.body if isinstance(entry, Table) else []
+    trailing = []
+    while body and body[-1][0] is None:
+        trailing.append(body.pop())
+    for key, value in values.items():
+        if value is None and key in entry:
+            remark = entry[key].trivia.comment
+            del entry[key]
+            if remark:
+                trailing.append((None, tomlkit.comment(remark.lstrip("# "))))
+        elif value is not None and entry.get(key, False) != value:
+            entry[key] = value
+    body.extend(reversed(trailing))
+
+
+@contextmanager
+def _document(text: str) -> Iterator[Any]:
+    try:
+        yield tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
+    except (TOMLKitError, AttributeError, TypeError, ValueError):
+        # Nearly always the file is at fault, and this names the place.
+        parse_settings(text)
+        raise _unchanged("its layout cannot be edited", "Make this change by hand") from None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The folder is locked, because the file itself is replaced."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _read(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+def _encoded_like(before: bytes, text: str) -> bytes:
+    for mark, encoding in _ENCODINGS:
+        with suppress(UnicodeError):
+            old = before.removeprefix(mark).decode(encoding)
+            if before.startswith(mark) and re.sub("\r\n?", "\n", old) == decode_document(before):
+                return mark + text.replace("\n", "\r\n" if "\r\n" in old else "\n").encode(encoding)
+    return text.encode()
+
+
+def _replace(path: Path, before: bytes, after: bytes) -> bool:
+    """False if an editor, which takes no lock, has saved the file meanwhile."""
+    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            with suppress(FileNotFoundError):
+                old = path.stat()
+                if not old.st_mode & stat.S_IWUSR:
+                    raise _unchanged("it is read-only", f"Run `chmod u+w {path}` and try again")
+                with suppress(PermissionError):
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            file.write(after)
+            file.flush()
+            os.fsync(descriptor)
+        if _read(path) != before:
+            return False
+        os.replace(draft, path)
+        return True
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _unchanged(problem: str, remedy: str) -> UsageError:
+    cause = f"{settings_path()} was left as it is: {problem}"
+    return UsageError(cause, remedy=remedy, code="settings")
