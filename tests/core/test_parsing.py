@@ -105,6 +105,10 @@ def test_thinking_repeats_and_other_json_do_not_hide_the_answer(reply):
         ('{"a":' * 50_000, "malformed"),
         ("I apologize, but that is not possible.", "refused"),
         (json.dumps(answer(summary="I could not read the files.")), "refused"),
+        (json.dumps(answer(summary="I don't have access to the files.")), "refused"),
+        (json.dumps(answer(summary="I was unable to complete the review.")), "refused"),
+        (json.dumps(answer(summary="No diff was provided.")), "refused"),
+        (json.dumps(answer(summary="...")), "empty"),
     ],
     ids=lambda value: value[:20],
 )
@@ -113,7 +117,13 @@ def test_what_is_no_answer_is_named(reply, code):
 
 
 @pytest.mark.parametrize(
-    "summary", ["I could not find a defect.", "Guests cannot read the files, as intended."]
+    "summary",
+    [
+        "I could not find a defect.",
+        "Guests cannot read the files, as intended.",
+        "I traced every caller and I can't see any changes that break them.",
+        "I read src/ in full. I could not read the files in vendor/.",
+    ],
 )
 def test_a_clean_review_is_not_taken_for_an_apology(summary):
     assert parse_reply(json.dumps(answer(summary=summary)), Answer).summary == summary

@@ -13,6 +13,8 @@ CASES = {
     "fenced": (("io.py", 6, f"```python\n{JOIN}\n```"), ("verified", "io.py", 6)),
     "elided": (("io.py", 6, f"import os\n...\n{JOIN}"), ("verified", "io.py", 6)),
     "escaped at": (("io.py", 4, "\\@cached"), ("verified", "io.py", 4)),
+    "remark added": (("io.py", 6, f"{JOIN}  # <-- traversal"), ("verified", "io.py", 6)),
+    "bare file name": (("deep.py", 1, "depth = 1"), ("verified", "src/pkg/deep.py", 1)),
     "diff prefix": (("b/io.py", 6, JOIN), ("verified", "io.py", 6)),
     "line in path": (("./io.py:6", None, JOIN), ("verified", "io.py", 6)),
     "removed line": (("app.py", 2, "max(len(values), 1)"), ("verified", "app.py", 2)),
@@ -34,7 +36,7 @@ CASES = {
 
 def test_each_kind_of_citation_is_judged_by_the_snapshot(user, project):
     (project.path / "README.md").unlink()
-    project.commit({"io.py": SOURCE, ".env": "A=1\n"})
+    project.commit({"io.py": SOURCE, ".env": "A=1\n", "src/pkg/deep.py": "depth = 1\n"})
     cited = [
         finding(name, path=path, line=line, quote=quote)
         for name, ((path, line, quote), _) in CASES.items()

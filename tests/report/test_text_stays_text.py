@@ -25,7 +25,7 @@ def tokens(markdown):
 def test_no_text_becomes_markup(text):
     cell = f"| h |\n| --- |\n| {escape(text)} {code(text)} |"
     for markdown, frame in [(cell, ("t", "inline")), (quote(text), ("blockquote", "paragraph"))]:
-        allowed = ("text", "code_inline", "softbreak", "inline", "fence", *frame)
+        allowed = ("text", "code_inline", "softbreak", "inline", "fence", "code_block", *frame)
         assert all(token.type.startswith(allowed) for token in tokens(markdown)), markdown
 
 

@@ -84,7 +84,7 @@ async def test_the_host_joins_the_matrix_and_cannot_replace_its_answer(user, pro
         again = await host.report(run_id)
 
     assert "missed 1 and alone saw 1" in report
-    assert "the first one stands" in again
+    assert "was not stored" in again
     rows = {row["id"]: row for row in user.json("show", run_id)["rows"]}
     assert rows["F1"]["raised_by"] == ["A", "B", "host"]
     assert (rows["F3"]["raised_by"], rows["F3"]["citation"]) == (["host"], "verified")
@@ -202,3 +202,17 @@ async def test_q_start_says_what_went_to_whom(user, project):
     assert [seat["name"] for seat in started["recipients"]] == ["first", "second"]
     assert started["receipt"]["files"] == ["app.py"]
     assert f"diff {started['receipt']['base']}" in started["see_the_change"]
+
+
+async def test_resolving_before_any_answer_does_not_lift_the_anonymity(user, project):
+    user.api_seat("first", [{"status": 401}])
+    async with connect(user) as host:
+        await host.report(run_id := await host.start(project))
+        await host.call("q_resolve", run_id=run_id, decisions=[])
+        user.council(first=SAID)
+        await host.call("q_start", resume=run_id)
+        report = await host.call("q_await", run_id=run_id)
+        assert "no run" in await host.refusal("q_await", run_id=run_id[:6])
+
+    assert MARKER in report
+    assert not re.search(NAMES, report)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from quorum.cli.output import AsJson, RunId, print_json, print_table, say
+from quorum.cli.output import AsJson, RunId, print_json, print_table, project_folder, say
 from quorum.core.errors import UsageError
 
 
@@ -58,7 +58,7 @@ def scoreboard(
     from quorum.material.project import find_project
     from quorum.report.wording import dollars
 
-    scores = scoreboard(find_project(cwd.resolve()).key if cwd else None)
+    scores = scoreboard(find_project(project_folder(cwd)).key if cwd else None)
     if as_json:
         print_json([score.model_dump() for score in scores])
         return

@@ -19,7 +19,9 @@ from quorum.core.text import counted, one_line
 
 
 def runs(
-    limit: Annotated[int, typer.Option(metavar="N", min=1, help="How many to list.")] = 30,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=1, max=10**9, help="How many to list.")
+    ] = 30,
     as_json: AsJson = False,
 ) -> None:
     """List the newest runs."""

@@ -34,7 +34,10 @@ def report(result: Result, target: Destination) -> int:
 
 async def _conduct_until_signal(opened: OpenRun, max_cost: float | None) -> bool:
     interrupted = False
-    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+    # One that is ignored, as under `nohup`, stays ignored.
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heeded = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]
+    with anyio.open_signal_receiver(*heeded) as signals:
         async with anyio.create_task_group() as tasks:
 
             async def stop_on_signal() -> None:

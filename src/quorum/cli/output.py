@@ -1,6 +1,7 @@
 """Where a result goes, and in which format."""
 
 import os
+import stat
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,8 +49,7 @@ class Destination:
         if self.file:
             self.file.write_text(text, encoding="utf-8", errors="backslashreplace")
         else:
-            sys.stdout.write(for_a_log(text) if self.format in ("terminal", "markdown") else text)
-            sys.stdout.flush()
+            _print(for_a_log(text) if self.format in ("terminal", "markdown") else text)
 
 
 def destination(as_json: bool, format_name: str | None, file: Path | None) -> Destination:
@@ -59,14 +59,41 @@ def destination(as_json: bool, format_name: str | None, file: Path | None) -> De
         raise UsageError(f"There is no format {format_name!r}", remedy=suggest(chosen, FORMATS))
     if as_json and chosen not in (None, "json"):
         raise UsageError("--json and --format disagree", remedy="Give one of them")
-    if file and (file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK)):
+    if file and not _is_writable(file):
         raise UsageError(f"{file} cannot be written", remedy="Name a file in a folder that exists")
     by_ending = (name for name, ending in FORMATS.items() if file and file.suffix == ending)
     return Destination("json" if as_json else chosen or next(by_ending, "terminal"), file)
 
 
+def _is_writable(file: Path) -> bool:
+    try:
+        return not stat.S_ISDIR(file.stat().st_mode) and os.access(file, os.W_OK)
+    except FileNotFoundError:
+        return os.access(file.parent, os.W_OK)
+    except OSError:
+        return False
+
+
 def print_json(value: object) -> None:
-    typer.echo(json_text(value), nl=False)
+    _print(json_text(value))
+
+
+def _print(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # A reader that left early, as `head` does, must not change the verdict's exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def project_folder(cwd: Path) -> Path:
+    try:
+        return Path(os.path.realpath(cwd))
+    except FileNotFoundError:
+        raise UsageError(
+            "The current folder has been deleted", remedy="Change to the project's folder"
+        ) from None
 
 
 def say(news: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from quorum.cli.output import AsJson, Cwd, Format, OutputFile, destination
+from quorum.cli.output import AsJson, Cwd, Format, OutputFile, destination, project_folder
 from quorum.core.text import json_text
 
 
@@ -97,7 +97,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         target = destination(as_json, format_name, output)
         options = check_options(
             workflow=workflow,
-            cwd=cwd.resolve(),
+            cwd=project_folder(cwd),
             subject=subject,
             base=base,
             paths=path,

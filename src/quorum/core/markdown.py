@@ -6,7 +6,7 @@ from quorum.core.text import fenced, inert, one_line
 
 # Kept as code: the writer's own plain code spans, and whatever a forge would link or notify.
 _AS_CODE = re.compile(
-    r"(?<!`)`([^`<|\n]+)`(?!`)"
+    r"(?<!`)`([^`|\n]+)`(?!`)"
     r"|((?:\b[a-zA-Z][a-zA-Z0-9+.-]{0,15}://|\bwww\.)[^\s`<>|()\[\]]+|@[\w/-]+|#\d+)"
 )
 # An underscore inside a word is no emphasis, and identifiers read better without the backslash.
@@ -38,8 +38,12 @@ def quote(text: str) -> str:
         if index % 2:
             lines += fenced(piece).split("\n")
         elif piece.strip():
-            lines += map(escape, piece.strip().split("\n"))
+            lines += map(_indented, piece.strip().split("\n"))
     return "\n".join(f"> {line}".rstrip() for line in lines)
+
+
+def _indented(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))] + escape(line)
 
 
 def _fits_a_span(text: str) -> bool:

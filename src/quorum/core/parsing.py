@@ -17,13 +17,19 @@ _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 _ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes)"')
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MATERIAL = r"(?:files?|code|diff|project|repo\w*|changes?)\b"
 _APOLOGY = re.compile(
-    r"\A\W*(?:(?:I.?m|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|(?:my )?apologies)"
+    r"\A\W*(?:(?:I.?m|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|(?:my )?apologies"
+    rf"|no {_MATERIAL}(?: or \w+)? (?:was|were|has been) (?:provided|given|included|attached))"
     r"|(?:\A\W*|\bI(?: am| was|.m)? )(?:can.?t|cannot|could not|couldn.t|unable to|not able to"
-    r"|won.t) (?:help|assist|comply|review|(?:access|read|see|open) (?:the|this|any|your) "
-    r"(?:files?|code|diff|project|repo\w*|changes?)\b)",
+    r"|won.t) (?:help|assist|comply|review|(?:complete|perform|do) (?:the|this|a|that) "
+    rf"(?:review|task|request)|(?:access|read|open) any {_MATERIAL}"
+    rf"|(?:access|read|see|open) (?:the|this|your) {_MATERIAL}(?! (?:that|path|under)\b))"
+    rf"|\bI (?:do not|don.t|did not|didn.t) have access to (?:the|this|your|any) {_MATERIAL}"
+    r"|\bno review was (?:performed|done|possible)",
     re.IGNORECASE,
 )
+_SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]\s")
 # Each failed start costs a scan of the rest, so a hostile reply could take quadratic time.
 _MAX_FAILED_STARTS = 200
 
@@ -104,14 +110,15 @@ def _is_sketch(error: Exception) -> bool:
 def _substantial(answer: Shape) -> Shape:
     # A model that is held to a schema puts its apology inside it, where it would read as approval.
     if isinstance(answer, Answer) and not answer.findings:
-        if not answer.summary.strip():
+        if not any(map(str.isalnum, answer.summary)):
             raise _empty()
         _refuse_apology(answer.summary)
     return answer
 
 
 def _refuse_apology(text: str) -> None:
-    if _APOLOGY.search(text[:300]):
+    # Only how it opens: a real review may go on to say what it could not read.
+    if _APOLOGY.search(_SENTENCE_END.split(text[:300])[0]):
         # Its words stay out of the error, which is shown while the gate is still closed.
         raise SeatError("It declined to answer", remedy=_ANOTHER_MODEL, code="refused")
 

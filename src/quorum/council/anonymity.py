@@ -6,18 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count, product
 from string import ascii_uppercase
 
-from quorum.council.records import Brief
+from quorum.council.records import Run
 
 _VENDORS = (
     "anthropic", "antigravity", "chatgpt", "claude", "codex", "deepseek", "gemini", "grok",
     "kimi", "llama", "mistral", "openai", "opencode", "qwen", "gpt",
 )  # fmt: skip
 _EDITION = r"(?:[- ]?\d[\w.-]*\w|[- ]?\d|[- ](?:code|cli|opus|sonnet|haiku|pro|flash|coder)\b)*"
-_INTRODUCTION = r"\b(as|I am|I.m|this is|speaking as|signed,?|reviewed by)\s+(?:the\s+)?"
+_INTRODUCTION = (
+    r"((?:^|(?<=[.!?:] ))\W*(?:as|this is)|\bas(?= [^,.]{1,40}, (?:I|my)\b)"
+    r"|\b(?:I am|I.m|speaking as|signed,?|reviewed by))\s+(?:the\s+)?"
+)
 _MADE_BY = re.compile(
     r"\b(model|assistant|AI),?\s+(?:made|built|trained|created|developed) by [A-Z]\w+"
 )
-_STAND_IN = "a reviewer"
 
 
 def deal_letters(labels: dict[str, str], seats: Iterable[str]) -> dict[str, str]:
@@ -33,30 +35,30 @@ def _letters() -> Iterator[str]:
         yield from map("".join, product(ascii_uppercase, repeat=width))
 
 
-def redactor(brief: Brief) -> Callable[[str], str]:
-    """A function that takes the names of seats, models and vendors out of a seat's words."""
-    names = {seat.name.lower() for seat in brief.seats}
-    for seat in brief.seats:
-        if seat.model:
-            names |= {seat.model.lower(), seat.model.lower().rpartition("/")[2]}
-    subject = _subject_matter(brief)
+def redactor(run: Run) -> Callable[[str], str]:
+    """A function that takes out of a seat's words whatever says which seat wrote them."""
+    names = set()
+    for seat in run.brief.seats:
+        model = (seat.model or "").lower()
+        names |= {seat.name.lower(), model, model.rpartition("/")[2]}
     # A name that is also a word ("local"), or that the material is about, carries meaning. It
-    # goes only where the writer introduces itself with it.
-    telling = {name for name in names if not name.isalpha()} | set(_VENDORS)
+    # goes only where the writer introduces itself or signs with it.
+    subject = _subject_matter(run)
+    telling = (name for name in names if name in _VENDORS or not name.isalpha())
     anywhere = re.compile(_any_of(name for name in telling if name not in subject), re.IGNORECASE)
+    anyone = _any_of(names | set(_VENDORS))
     introduced = re.compile(
-        rf"{_INTRODUCTION}(?:{_any_of(_VENDORS)}|{_any_of(names)}(?=[,.:;]| seat| I\b| and ))",
-        re.IGNORECASE,
-    )
-    anyone = _any_of(names | telling)
-    signed = re.compile(
-        rf"^[ *\[]*{anyone}(?: here[,.:]|[*\]]*:| *$) *|(?:—|\u2013|--|^-) *{anyone} *$",
+        rf"{_INTRODUCTION}(?:\w+'s )?{anyone}(?=[,.:;]| \(| seat| I\b| and |$)",
         re.IGNORECASE | re.MULTILINE,
+    )
+    signed = re.compile(
+        rf"\A[ *\[]*{anyone}(?: here[,.:]|[*\]]*:) +|(?:—|\u2013|--|\n-?) *{anyone}\s*\Z",
+        re.IGNORECASE,
     )
 
     def redact(text: str) -> str:
-        text = introduced.sub(rf"\1 {_STAND_IN}", signed.sub("", text))
-        return _MADE_BY.sub(r"\1", anywhere.sub(_STAND_IN, text))
+        text = introduced.sub(r"\1 a reviewer", signed.sub("", text))
+        return _MADE_BY.sub(r"\1", anywhere.sub("[name withheld]", text))
 
     return redact
 
@@ -67,8 +69,10 @@ def _any_of(names: Iterable[str]) -> str:
     return rf"(?<![\w/.])(?:{choices or '(?!)'}){_EDITION}(?![\w/]|\.\w)"
 
 
-def _subject_matter(brief: Brief) -> str:
-    material = brief.material
+def _subject_matter(run: Run) -> str:
+    material = run.brief.material
     texts = [diff.text for part in material.parts for diff in part]
-    texts += [material.plan.text if material.plan else "", brief.options.subject or ""]
+    texts += [material.plan.text if material.plan else "", run.brief.options.subject or ""]
+    members = (member for row in run.matrix.rows for member in row.members)
+    texts += [f"{member.path} {member.code.text}" for member in members if member.code]
     return "\n".join(texts).lower()

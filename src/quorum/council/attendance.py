@@ -53,11 +53,11 @@ def total_usage(calls: Sequence[Call]) -> Usage:
 def _shown(run: Run, seat: Seat) -> ShownSeat:
     state, label = state_of(run, seat.name), run.matrix.labels.get(seat.name)
     calls = [call for call in run.calls if call.seat == seat.name]
-    reused = run.gate != "closed" and any(call.reused_from for call in calls)
     setback = None if run.state == "running" else _last_setback(run, seat.name)
     if run.gate != "open" and state in ("running", "answered", "partial"):
-        problem = setback and _problem(run, setback, named=False)
-        return ShownSeat(label=label, name=None, state=state, error=problem, reused=reused)
+        # Not while the gate is closed: a later round would tell the host that a grave row exists.
+        problem = _problem(run, setback, named=False) if setback and run.gate != "closed" else None
+        return ShownSeat(label=label, name=None, state=state, error=problem)
     return ShownSeat(
         label=label,
         name=seat.name,
@@ -69,7 +69,7 @@ def _shown(run: Run, seat: Seat) -> ShownSeat:
         metered=seat.metered,
         seconds=seconds_of(calls) if calls else None,
         usage=total_usage(calls) if calls else None,
-        reused=reused,
+        reused=any(call.reused_from for call in calls),
     )
 
 

@@ -21,6 +21,7 @@ SHOWN_LINE_CHARACTERS = 400
 
 # What models add to code that they have copied faithfully: fences, diff marks, line numbers.
 _DRESSING = re.compile(r"^\s*```.*$|^\s*\d+\s*[:|→\t]|^[+-]", re.MULTILINE)
+_REMARK = re.compile(r"(?<=\S)[ \t]+(?:#|//|<--?|←) .*$", re.MULTILINE)
 _GAP = re.compile(r"\n|\.\.\.|…")
 _PLACE_IN_PATH = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-:]L?\d+)?")
 
@@ -111,6 +112,8 @@ class CitationChecker:
             readings.append((numbered[1], finding.line or int(numbered[2])))
         if path.startswith(("a/", "b/")):
             readings.append((path[2:], finding.line))
+        if len(longer := [name for name in self._changed if name.endswith(f"/{path}")]) == 1:
+            readings.append((longer[0], finding.line))
         known = (place for place in readings if place[0] in self._changed or self._sides(place[0]))
         return next(known, (path or None, finding.line))
 
@@ -167,8 +170,9 @@ class CitationChecker:
 def _needles(quote: str, sides: list[_Lines]) -> Iterator[str]:
     """Readings of a quote, the most literal first. A real bug must not be lost to its dressing."""
     undressed = _DRESSING.sub("", quote).strip().strip("`").replace("\\@", "@")
-    yield from filter(None, dict.fromkeys(map(_squeezed, (quote, undressed))))
+    unremarked = _REMARK.sub("", undressed)
+    yield from filter(None, dict.fromkeys(map(_squeezed, (quote, undressed, unremarked))))
     # With lines left out, or old and new lines mixed, every piece still has to be real.
-    pieces = [piece for piece in map(_squeezed, _GAP.split(undressed)) if piece]
+    pieces = [piece for piece in map(_squeezed, _GAP.split(unremarked)) if piece]
     if pieces and all(any(side.holds(piece) for side in sides) for piece in pieces):
         yield max(pieces, key=len)

@@ -69,7 +69,7 @@ async def _hold_rounds(run: Run, sitting: Sitting) -> None:
             if sitting.capped:
                 return
             if round < options.last_round:
-                run = await bulk(advance, run.id)
+                sitting.run = run = await bulk(advance, run.id)
 
 
 async def _research(topic: str) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
-from quorum.core.text import one_line
+from quorum.core.text import inert, one_line
 from quorum.council import ledger
 from quorum.council.matrix import HOST, Row
 from quorum.council.precedents import PERSON, Evidence
@@ -57,13 +57,14 @@ def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
                 f"These blocking rows have no decision: {', '.join(undecided)}",
                 remedy="Check each against the code, then send all decisions again",
             )
-        run.gate = "open"
-        ledger.save_run(db, run)
+        # With no letter to reveal yet, opening would put names on a resumed run's first report.
+        if run.matrix.labels:
+            ledger.save_run(db, run.model_copy(update={"gate": "open"}))
 
 
 def undo(run_id: str, row_id: str) -> tuple[str, str]:
     """Take back the decision on a row, or the earlier one that dismissed it. Says which."""
-    target = run_id, row_id.strip().upper()
+    target = run_id, one_line(row_id).upper()
     with writing() as db:
         if _withdraw(db, *target):
             return target
@@ -96,7 +97,7 @@ def _find_row(run: Run, typed: str) -> Row:
 
 
 def _reason(row: Row, decision: Decision, earlier: Decision | None) -> str:
-    reason = mask_text(decision.reason)[0].strip()[:MAX_REASON_CHARACTERS]
+    reason = inert(mask_text(decision.reason)[0]).strip()[:MAX_REASON_CHARACTERS]
     if not reason and earlier and earlier.decision == decision.decision:
         # That is how a person confirms the host's dismissal.
         reason = earlier.reason

@@ -6,7 +6,7 @@ from quorum.core.answers import Finding
 from quorum.council import ledger
 from quorum.council.anonymity import redactor
 from quorum.council.grouping import join_findings
-from quorum.council.matrix import EarlierRow, Member
+from quorum.council.matrix import EarlierRow, Member, Row
 from quorum.council.records import Run
 from quorum.store.tables import runs
 
@@ -29,18 +29,21 @@ def follow_up(db: Connection, run: Run) -> None:
         row.status = "still-open" if row.id in returned else "new"
     matrix.previous_run = previous.id
     gone = [earlier[at] for at in sorted(set(range(len(earlier))) - set(groups))]
-    # Silence says something only when the seats saw the same ground in full.
-    same_ground = previous.brief.material.receipt.paths == run.brief.material.receipt.paths
-    if not (gone and same_ground and run.verdict in _COMPLETE):
-        gone = []
-    redact = redactor(previous.brief) if gone else str
+    gone = [row for row in gone if row.counts and _looked_again(run, previous, row)]
+    redact = redactor(previous)
     matrix.no_longer_raised = [
         EarlierRow(
             id=row.id, title=redact(row.lead.title), severity=row.severity, path=row.lead.path
         )
         for row in gone
-        if row.counts
     ]
+
+
+def _looked_again(run: Run, previous: Run, row: Row) -> bool:
+    """Silence about a row says something only if the seats were shown its ground in full."""
+    now, then = run.brief.material.receipt, previous.brief.material.receipt
+    same_ground = (now.target, now.paths) == (then.target, then.paths)
+    return run.verdict in _COMPLETE and (same_ground or row.lead.path in now.files)
 
 
 def _previous_review(db: Connection, run: Run) -> Run | None:
@@ -57,7 +60,8 @@ def _previous_review(db: Connection, run: Run) -> Run | None:
             runs.c.verdict.in_(_COMPLETE),
             runs.c.gate != "closed",
         )
-        .order_by(runs.c.created_at.desc())
+        # A look at `working` in between must not make the branch's rows new again.
+        .order_by((runs.c.subject == material.receipt.target).desc(), runs.c.created_at.desc())
         .limit(1)
     )
     return ledger.load_run(db, previous_id) if previous_id else None

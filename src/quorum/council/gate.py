@@ -23,7 +23,7 @@ MIN_SUMMARY_CHARACTERS = 40
 
 
 def commit(run_id: str, answer: Answer | None) -> bool:
-    """Store the host's answer if it is the first. False if another stands in its place."""
+    """Store the host's answer if it is the first. False if it comes too late to be stored."""
     if answer and len(answer.model_dump_json().encode()) > MAX_TEXT_BYTES:
         raise UsageError("The answer is over the limit of 1 MB", remedy="Send a shorter one")
     masked = answer and answer.rewritten(lambda text: mask_text(text)[0])
@@ -87,7 +87,7 @@ class _Words:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._labels = run.matrix.labels | {HOST: HOST}
-        self._redact: Callable[[str], str] = str if run.gate == "open" else redactor(run.brief)
+        self._redact: Callable[[str], str] = str if run.gate == "open" else redactor(run)
 
     def answers(self) -> list[ShownAnswer]:
         summaries: dict[str, list[str]] = {}
@@ -158,10 +158,10 @@ def _reasons(run: Run) -> list[str]:
 def _notes(run: Run) -> list[str]:
     notes = []
     if origins := [call.reused_from for call in run.calls if call.reused_from]:
-        notes.append(
-            f"Reused {counted(len(origins), 'answer')} from run {', '.join(sorted(set(origins)))} "
-            "at no cost; `--fresh` asks again."
-        )
+        # The earlier run may show names, and so unmask this one's letters.
+        source = f"run {', '.join(sorted(set(origins)))}" if run.gate == "open" else "earlier runs"
+        reused = counted(len(origins), "answer")
+        notes.append(f"Reused {reused} from {source} at no cost; `--fresh` asks again.")
         if run.brief.host:
             notes.append("The host may have seen those answers, so its own is not blind.")
     if run.research == "":

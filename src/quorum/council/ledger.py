@@ -59,10 +59,11 @@ def _changeable(run: Run) -> dict[str, object]:
     }
 
 
-def find_run(typed: str) -> str:
+def find_run(typed: str, *, whole: bool = False) -> str:
     """The id of the one run that `typed` is, or is the start of."""
     prefix = one_line(typed).lower()
-    query = select(runs.c.id).where(runs.c.id >= prefix, runs.c.id < f"{prefix}~").limit(2)
+    last = prefix if whole else f"{prefix}~"
+    query = select(runs.c.id).where(runs.c.id.between(prefix, last)).limit(2)
     with reading() as db:
         found: list[str] = list(db.scalars(query)) if prefix else []
     if len(found) != 1:

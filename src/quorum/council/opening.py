@@ -45,12 +45,13 @@ def start(options: RunOptions, settings: Settings, host: Host | None = None) -> 
     folder = RunFolder(secrets.token_hex(6))
     lease = _lease(folder)
     try:
+        brief = _brief(options, settings, chosen, host, folder.snapshot)
         run = Run(
             id=folder.run_id,
             created_at=time.time(),
             state="running",
-            gate="closed" if host else "open",
-            brief=_brief(options, settings, chosen, host, folder.snapshot),
+            gate="closed" if host and not brief.material.empty else "open",
+            brief=brief,
         )
         ledger.insert_run(run)
     except BaseException:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
 from quorum.core.parsing import describe_invalid
+from quorum.core.text import inert
 from quorum.council.workflows import MAX_ROUNDS, WORKFLOWS, WorkflowName
 from quorum.material.model import Selection
 
@@ -67,6 +68,11 @@ def check_options(**given: Any) -> RunOptions:
         options = RunOptions(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         raise UsageError(describe_invalid(error), remedy="Correct that option") from None
+    if inert(str(options.cwd)) != str(options.cwd):
+        raise UsageError(
+            f"The folder {inert(str(options.cwd))} has a name that is not plain UTF-8 text",
+            remedy="Rename it",
+        )
     kind = WORKFLOWS[options.workflow].subject
     if kind != "target" and not options.subject:
         raise UsageError(f"`{options.workflow}` has no {kind}", remedy="Give one as its subject")

@@ -28,10 +28,8 @@ class Evidence(BaseModel):
         return cls(severity=row.severity, anchors=sorted(_anchors(row)), findings=words)
 
     def covers(self, row: Row) -> bool:
-        cited = _anchors(row)
         return (
-            bool(cited)
-            and cited.issubset(self.anchors)
+            not _anchors(row).isdisjoint(self.anchors)
             and severity_rank(row.severity) >= severity_rank(self.severity)
             # Every member, so that a different bug merged into the row is not hidden with it.
             and all(any(same_issue(old, new) for old in self.findings) for new in row.members)
@@ -54,7 +52,7 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
             decisions.c.run_id != run.id,
             decisions.c.undone_at.is_(None),
         )
-        .order_by(decisions.c.id.desc())
+        .order_by((decisions.c.decided_by == PERSON).desc(), decisions.c.id.desc())
     )
     by_path: dict[str | None, list[tuple[Evidence, Dismissal | None]]] = {}
     for stored in standing:
@@ -67,7 +65,7 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
             )
             by_path.setdefault(stored.path, []).append((evidence, dismissal))
     for row in rows:
-        # The newest decision wins, so accepting a row ends an older dismissal of it.
+        # A person's decision wins, then the newest: accepting a row ends an older dismissal of it.
         decided = by_path.get(row.lead.path, [])
         row.dismissed = next((outcome for seen, outcome in decided if seen.covers(row)), None)
 

@@ -60,7 +60,7 @@ def due_questions(run: Run, round: int) -> list[Question]:
     rows = _rows_to_examine(run, round)
     if not rows:
         return []
-    redact = redactor(brief)
+    redact = redactor(run)
     questions: list[Question] = []
     for seat in brief.seats:
         if seat.name in run.matrix.labels:

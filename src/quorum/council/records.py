@@ -127,7 +127,7 @@ class Run(BaseModel):
         # A failed seat does not keep it: one that always fails would fill the disk. Resuming
         # collects the material again and compares the digest.
         waiting = any(call.state != "failed" for call in self.unanswered)
-        unchecked = self.brief.host is not None and not self.matrix.host_merged
+        unchecked = self.gate == "closed" or bool(self.host_answer and not self.matrix.host_merged)
         return self.state != "done" or waiting or unchecked
 
 

@@ -32,7 +32,7 @@ class ShownSeat(BaseModel):
     metered: bool | None = None
     seconds: float | None = None
     usage: Usage | None = None
-    reused: bool = False
+    reused: bool | None = None
 
     @property
     def title(self) -> str:

@@ -52,14 +52,15 @@ class Sitting:
         for question in questions:
             by_seat.setdefault(question.seat.name, []).append(question)
         finished: list[str] = []
+        idle = self.run.matrix.labels.keys() - by_seat.keys()
         grace = self.run.brief.options.grace
         self._grace = deadline = anyio.CancelScope()
 
         async def attend(name: str) -> None:
             if await self._attend(by_seat[name]):
                 finished.append(name)
-                if grace is not None and len(finished) == self.run.brief.min_seats:
-                    deadline.deadline = anyio.current_time() + grace
+                if grace is not None and len(idle) + len(finished) >= self.run.brief.min_seats:
+                    deadline.deadline = min(deadline.deadline, anyio.current_time() + grace)
 
         with deadline:
             async with anyio.create_task_group() as seats:

@@ -56,6 +56,8 @@ def tally(result: Result) -> str:
         rows = counted(len(result.rows), _NOUNS.get(result.workflow, "finding"))
         blocking = sum(row.blocks for row in result.rows)
         facts.append(f"{rows}, {blocking} blocking" if blocking else rows)
+        if unproven := sum(standing(row) == "false citation" for row in result.rows):
+            facts.append(f"{unproven} set aside for a false citation")
     if paths := result.receipt.paths:
         outside = counted(result.receipt.changed_outside_paths, "changed file")
         facts.append(f"only {', '.join(paths)} ({outside} outside)")

@@ -59,10 +59,15 @@ def _open(caller: Caller, arguments: Start) -> tuple[Run, OpenRun]:
 
 
 def _resume(caller: Caller, arguments: Start) -> tuple[Run, OpenRun | None]:
-    settings, run = load_settings(), current(ledger.find_run(arguments.resume or ""))
+    settings, run = load_settings(), current(_run_id(arguments.resume or ""))
     caller.require_allowed(run.brief.material.project.root, settings)
     opened = opening.resume(run.id, settings)
     return opened.run if opened else run, opened
+
+
+def _run_id(given: str) -> str:
+    # Whole ids only: by guessing at their starts, a host could read any project's reports.
+    return ledger.find_run(given, whole=True)
 
 
 async def _hold(caller: Caller, opened: OpenRun, held: Held) -> None:
@@ -78,14 +83,15 @@ async def _hold(caller: Caller, opened: OpenRun, held: Held) -> None:
 
 
 async def await_report(caller: Caller, arguments: Await) -> str:
-    run_id = await brief(ledger.find_run, arguments.run_id)
+    run_id = await brief(_run_id, arguments.run_id)
     answer = Answer.model_validate(arguments.answer.model_dump()) if arguments.answer else None
     stands = await bulk(gate.commit, run_id, answer)
     asked = caller.longest_wait if arguments.wait_seconds is None else arguments.wait_seconds
     await _wait(caller, run_id, min(asked, caller.longest_wait))
     text = await bulk(_page, run_id, arguments.page)
     caller.background.start_soon(bulk, sweep)
-    return text if stands else f"{text}\n\nThis call's answer was not stored: the first one stands."
+    late = "This call's answer was not stored: only a first one, before the report, ever is."
+    return text if stands else f"{text}\n\n{late}"
 
 
 async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
@@ -136,11 +142,13 @@ def _next_step(result: Result) -> str:
 
 
 async def resolve(caller: Caller, arguments: Resolve) -> str:
-    run_id = await brief(ledger.find_run, arguments.run_id)
+    run_id = await brief(_run_id, arguments.run_id)
     made = [decisions.Decision(**given.model_dump(), by=HOST) for given in arguments.decisions]
     await bulk(decisions.resolve, run_id, made, by=HOST)
     result = await bulk(gate.view, run_id)
     lines = ["Your decisions are recorded.", ""]
+    if theirs := [row.id for row in result.rows if row.decision and row.decision.by != HOST]:
+        lines[0] += f" On {', '.join(theirs)}, the user's own decision stands."
     lines += [f"- {escape(line)}" for line in wording.who_was_who(result)]
     lines += [
         f"- {escape(f'{seat.name}: {trouble}')}"
@@ -165,6 +173,6 @@ async def resolve(caller: Caller, arguments: Resolve) -> str:
 
 
 async def cancel(caller: Caller, arguments: Cancel) -> str:
-    run_id = await brief(ledger.find_run, arguments.run_id)
+    run_id = await brief(_run_id, arguments.run_id)
     await brief(pending.clear, run_id)
     return await conduct.cancel(run_id)
