@@ -138,3 +138,10 @@ def test_loose_fields_are_read_as_they_were_meant():
         12,
         False,
     )
+
+
+def test_a_draft_in_half_tagged_reasoning_and_another_scale_cost_no_second_call():
+    final = answer({"title": "Bug", "severity": "Minor", "line": [2, 3]})
+    reply = f"Perhaps {json.dumps(answer())} will do.\n</think>\n{json.dumps(final)}"
+    (got,) = parse_reply(reply, Answer).findings
+    assert (got.severity, got.line) == ("low", 2)

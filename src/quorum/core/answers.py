@@ -12,6 +12,10 @@ Choice = Literal["confirm", "refute", "unsure"]
 
 MAX_FINDINGS = 200
 
+# Read, rather than sent back: a request to reformat is a second paid call.
+_OTHER_SCALES = {"blocker": "critical", "major": "high", "moderate": "medium"}
+_OTHER_SCALES |= dict.fromkeys(("minor", "info", "nit", "trivial"), "low")
+
 
 def severity_rank(severity: Severity | None) -> int:
     """0 for the gravest. A finding that names none counts as medium."""
@@ -22,8 +26,15 @@ def _folded(value: object) -> object:
     return (value.strip().lower() or None) if isinstance(value, str) else value
 
 
+def _severity(value: object) -> object:
+    word = _folded(value)
+    return _OTHER_SCALES.get(word, word) if isinstance(word, str) else word
+
+
 def _first_line(value: object) -> object:
-    # Models write ranges such as "12-14", and 0 for "no line".
+    # Models write ranges such as "12-14" or [12, 14], and 0 for "no line".
+    if isinstance(value, list) and value:
+        value = value[0]
     if isinstance(value, str) and (number := re.match(r"\s*L?(\d{1,9})", value)):
         value = int(number[1])
     return None if value in (0, "") else value
@@ -50,7 +61,7 @@ class Finding(Said):
 
     title: str
     detail: str | None = None
-    severity: Annotated[Severity | None, BeforeValidator(_folded)] = None
+    severity: Annotated[Severity | None, BeforeValidator(_severity)] = None
     path: str | None = None
     line: Annotated[int | None, BeforeValidator(_first_line)] = None
     quote: str | None = None

@@ -13,7 +13,8 @@ from quorum.core.errors import SeatError
 Shape = TypeVar("Shape", Answer, Ballot)
 
 _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+# Some chat templates open the tag themselves, so the reply holds only its end.
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A(?!\s*[{`]).*?\n</think>\n", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 _ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes)"')
 _SURROGATE = re.compile("[\ud800-\udfff]")

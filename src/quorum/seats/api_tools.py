@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -148,12 +149,14 @@ class Tools:
                     yield f"{path.relative_to(root)}:{number}: {_clipped(line, longest)}"
 
     def _locate(self, named: str) -> Path:
-        path = resolve_inside(self.snapshot, self._relative(named))
-        if path is None:
+        relative = self._relative(named)
+        # Models also write the root as `/`, and copy the `b/` of a diff's header.
+        for reading in (relative, re.sub(r"\A[ab]?/", "", relative)):
+            if (path := resolve_inside(self.snapshot, reading)) and path.exists():
+                return path
+        if resolve_inside(self.snapshot, relative) is None:
             raise _Refused("that path is outside the project; give one from its root, without `..`")
-        if not path.exists():
-            raise _Refused("the project has no such file or folder")
-        return path
+        raise _Refused("the project has no such file or folder")
 
     def _relative(self, named: str) -> str:
         path = Path(named)
