@@ -101,7 +101,7 @@ def _conclude(checks: Sequence["Check"], as_json: bool, hint: str) -> None:
 def _styled(text: str, colour: str | None) -> str:
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return text
-    return typer.style(text, fg=colour, bold=colour is None)
+    return typer.style(text, fg=colour) if colour else typer.style(text, bold=True)
 
 
 def _fitted(text: str) -> str:

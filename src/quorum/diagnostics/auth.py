@@ -58,11 +58,12 @@ async def check_access(seat: Seat, settings: Settings) -> Access:
     detail = f"{proof.proved}. Not proved: {proof.unproved}"
     checks = [route, Check(subject, "login", "ok", detail, facts=facts)]
     # Only a warning: llama.cpp answers to any name.
-    if proof.models and not is_listed(seat.model, proof.models):
-        detail = f"`{seat.model}` is not among its models: {', '.join(proof.models[:8])}"
+    if proof.models is not None and not is_listed(seat.model, proof.models):
+        listed = ", ".join(proof.models[:8]) or "it has none"
+        detail = f"`{seat.model}` is not among its models: {listed}"
         remedy = f"Run {setup_command(seat, '--model ID')}"
         checks.append(Check(subject, "model", "warn", detail, remedy, "model"))
-    return Access(checks, list(proof.models))
+    return Access(checks, list(proof.models or ()))
 
 
 def is_listed(model: str | None, models: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Table
+from tomlkit.items import InlineTable, Table
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import Settings, parse_settings, read_settings_text, settings_path
@@ -63,8 +63,12 @@ def with_seat(text: str, name: str, values: Mapping[str, object]) -> str:
         given = {key: value for key, value in values.items() if value}
         if spelt in seats:
             _update(seats[spelt], values)
+        elif given and isinstance(seats, InlineTable):
+            seats[name] = given
         elif given:
-            document.setdefault("seats", tomlkit.table(is_super_table=True))[spelt] = given
+            # After dotted keys, tomlkit would put the table above other top-level keys.
+            table = tomlkit.dumps({"seats": {name: given}})
+            return f"{text.rstrip()}\n\n{table}" if text.strip() else table
         return tomlkit.dumps(document)
 
 

@@ -64,7 +64,7 @@ def add_openrouter_council() -> Outcome:
 
 async def local_models(url: str) -> list[str]:
     seat = Seat(name="local", adapter="api", base_url=local_url(url))
-    return list((await prove_access(seat)).models)
+    return list((await prove_access(seat)).models or ())
 
 
 def add_local_seat(name: str, url: str, values: Mapping[str, object]) -> Outcome:

@@ -33,7 +33,7 @@ class Proof:
 
     proved: str
     unproved: str
-    models: Sequence[str] = ()
+    models: Sequence[str] | None = None
     """Those that the account or server offers, where the check lists them."""
 
 
