@@ -140,3 +140,10 @@ def test_starting_up_loads_nothing_heavy(module, heavy):
 
     assert module in loaded
     assert not heavy & set(loaded.split())
+
+
+def test_a_reader_that_leaves_early_does_not_change_the_exit_code(user, project):
+    user.council(first=answer())
+    with user.spawn("q-review", cwd=project.path) as process:
+        process.stdout.close()
+        assert process.wait(60) == 0

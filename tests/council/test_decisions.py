@@ -128,3 +128,25 @@ def test_a_second_review_says_what_is_new_still_open_and_gone(user, project):
     }
     assert later["previous_run"] == earlier["run_id"]
     assert [row["title"] for row in later["no_longer_raised"]] == [fixed["title"]]
+
+
+def test_a_review_of_other_files_does_not_call_a_row_gone(user, project):
+    seats_say(user, finding())
+    user.review(project)
+    project.write({"README.md": "# Other work\n"})
+    seats_say(user)
+    assert user.review(project, "working")["no_longer_raised"] == []
+    seats_say(user, finding())
+    assert user.review(project)["rows"][0]["status"] == "still-open"
+
+
+@pytest.mark.anyio
+async def test_a_hosts_dismissal_does_not_outrank_a_persons_acceptance(user, project):
+    seats_say(user, finding(severity="medium"))
+    user.quorum("resolve", user.review(project)["run_id"], "F1", "--accept")
+    async with connect(user) as host:
+        await host.report(run_id := await host.start(project))
+        dismissal = {"row": "F1", "decision": "dismiss", "reason": REASON}
+        await host.call("q_resolve", run_id=run_id, decisions=[dismissal])
+
+    assert user.review(project)["rows"][0]["dismissed"] is None

@@ -176,3 +176,21 @@ def test_a_row_is_out_of_scope_only_if_all_say_so_under_a_scope_that_stands(
     assert result["verdict"] == verdict
     assert result["rows"][0]["out_of_scope"] is (verdict == "approve")
     assert ("ACCEPTED-RISK" in models.sent()) is bool(scope)
+
+
+def test_a_finding_about_a_vendors_library_reaches_its_examiner_whole(user, project, models):
+    detail = "The OpenAI client has no timeout, and the reply is parsed as Gemini format."
+    user.council(first=answer(finding(detail=detail)), second=answer())
+
+    user.review(project)
+
+    assert detail in prompts(models, ballots=True)[0]
+
+
+def test_the_grace_period_also_ends_an_examination(user, project):
+    user.council(raiser=answer(finding()), prompt=answer())
+    user.api_seat("slow", lambda r: {"stall": True} if is_ballot(r) else {"answer": answer()})
+
+    result = user.review(project, "--grace", "2")
+
+    assert [seat["error"]["code"] for seat in result["seats"] if seat["error"]] == ["late"]
