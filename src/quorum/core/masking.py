@@ -19,7 +19,7 @@ _SECRET_FILES = """
     client_secret*.json .secrets secrets.toml
 """
 _SECRET_PLACES = re.compile(
-    r"(?:^|/)(?:\.ssh/|\.gnupg/|(?:\.(?:aws|gem|cargo)/credentials(?:\.toml)?|\.kube/config"
+    r"/(?:\.ssh/|\.gnupg/|(?:\.(?:aws|gem|cargo)/credentials(?:\.toml)?|\.kube/config"
     r"|\.docker/config\.json|\.codex/auth\.json|gh/hosts\.yml)\Z)"
 )
 _PUBLIC_NAME = re.compile(
@@ -76,7 +76,7 @@ def is_secret_path(path: str) -> bool:
     """Whether a file of this name exists to hold secrets, and is withheld whole."""
     folded = path.lower()
     name = folded.rpartition("/")[2]
-    found = _secret_names().match(name) or _SECRET_PLACES.search(folded)
+    found = _secret_names().match(name) or _SECRET_PLACES.search(f"/{folded}")
     return bool(found) and not _PUBLIC_NAME.search(name)
 
 

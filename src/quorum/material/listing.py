@@ -17,7 +17,7 @@ _INDEX_RECORD = re.compile(
     r" +size: (\d+)\tflags: (\w+)\n"
 )
 _SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
-_UNSAFE_PATH = re.compile(r"(?:^|/)(?:\.{0,2}|\.git)(?:/|\Z)", re.IGNORECASE)
+_UNSAFE_PATH = re.compile(r"/(?:\.{0,2}|\.git)/", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -99,7 +99,7 @@ def missing_blobs(git: Git, settings: Mapping[str, str], commits: Iterable[str])
 
 def is_unsafe(path: str) -> bool:
     """Whether writing this path could leave the snapshot, or plant a repository in it."""
-    return bool(_UNSAFE_PATH.search(path))
+    return bool(_UNSAFE_PATH.search(f"/{path}/"))
 
 
 def blob_id(data: bytes, algorithm: str) -> str:
