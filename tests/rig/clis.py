@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -148,3 +149,13 @@ def running(mark):
     """The command lines that hold `mark`, of every process on this machine."""
     listing = subprocess.run(["/bin/ps", "-Aww", "-o", "args="], capture_output=True).stdout
     return [line for line in listing.decode(errors="replace").splitlines() if mark in line]
+
+
+def left_behind(user):
+    """The processes that name the user's HOME, or on Linux stand in it, as a warden does."""
+    found = running(str(user.home))
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").readlink().is_relative_to(user.home):
+                found.append((process / "cmdline").read_text())
+    return found
