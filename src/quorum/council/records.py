@@ -111,12 +111,9 @@ class Run(BaseModel):
     @property
     def unanswered(self) -> list[Call]:
         """The attempts that came to nothing and have not been made good since."""
-        return [
-            call
-            for call in self.calls
-            if call.state != "answered"
-            and not self.covered(call.seat, call.round).issuperset(call.covers)
-        ]
+        setbacks = [call for call in self.calls if call.state != "answered"]
+        covered = {key: self.covered(*key) for key in {(c.seat, c.round) for c in setbacks}}
+        return [c for c in setbacks if not covered[c.seat, c.round].issuperset(c.covers)]
 
     @property
     def resumable(self) -> bool:
