@@ -52,8 +52,12 @@ class Pull:
     title: str = "Simplify mean"
     body: str | None = None
     state: str = "open"
+    merged: bool = False
+    branch: str | None = None
+    """Set where the API opened it, from a branch of the repository itself."""
     reviews: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    conversation: list = field(default_factory=list)
 
     @property
     def ref(self):
@@ -133,11 +137,44 @@ class GitHub:
             return 403, {"message": "Resource not accessible by integration"}, {}
         return 200, {"login": self.login}, {}
 
+    @route("GET", f"/repos/{REPOSITORY}")
+    def _repository(self, request):
+        return 200, {"default_branch": self.repo.git("symbolic-ref", "--short", "HEAD")}, {}
+
+    @route("GET", f"/repos/{REPOSITORY}/pulls")
+    def _list_pulls(self, request):
+        found = self._open_pulls(request.query["head"].partition(":")[2])
+        return self._page(request, [{"number": pull.number} for pull in found])
+
+    @route("POST", f"/repos/{REPOSITORY}/pulls")
+    def _open_pull(self, request):
+        wanted = json.loads(request.body)
+        branch, text = wanted["head"], {"title": wanted["title"], "body": wanted.get("body")}
+        if not self.repo.git("branch", "--list", branch):
+            error = {"resource": "PullRequest", "field": "head", "code": "invalid"}
+        elif self._open_pulls(branch):
+            error = {"message": f"A pull request already exists for acme:{branch}."}
+        elif len(text["body"] or "") > MAX_BODY:
+            error = {"message": "Body is too long"}
+        else:
+            pull = self.open(self.repo, branch, wanted["base"], **text)
+            pull.branch = branch
+            return 201, {"number": pull.number}, {}
+        return 422, {"message": "Validation Failed", "errors": [error]}, {}
+
+    def _open_pulls(self, branch):
+        return [p for p in self.pulls.values() if (p.branch, p.state) == (branch, "open")]
+
+    @route("POST", rf"/repos/{REPOSITORY}/issues/(\d+)/comments")
+    def _converse(self, request, pull):
+        return 201, self.remark(pull, "conversation", json.loads(request.body)["body"]), {}
+
     @route("GET", _PULL)
     def _pull(self, request, pull):
         base = {"ref": pull.base, "sha": pull.base_sha, "repo": {"full_name": REPOSITORY}}
         sides = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
-        return 200, {"title": pull.title, "body": pull.body, "state": pull.state} | sides, {}
+        state = {"state": pull.state, "merged": pull.merged}
+        return 200, {"title": pull.title, "body": pull.body} | state | sides, {}
 
     @route("GET", f"{_PULL}/commits")
     def _list_commits(self, request, pull):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
@@ -34,8 +35,17 @@ class Pull(BaseModel):
     title: str
     body: str | None = None
     state: str = "open"
+    merged: bool = False
     head: Commit
     base: _Base
+
+
+class _Numbered(BaseModel):
+    number: int
+
+
+class _Defaults(BaseModel):
+    default_branch: str
 
 
 class ChangedFile(BaseModel):
@@ -100,6 +110,28 @@ class PullApi:
 
     async def post(self, review: Review) -> Remark:
         return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
+
+    async def comment(self, body: str) -> Remark:
+        """Add to the conversation, which GitHub keeps with the issue of the same number."""
+        path = f"/repos/{self.repository}/issues/{self.number}/comments"
+        return await self.github.call("POST", path, Remark, {"body": body})
+
+
+async def find_pull(github: GitHub, repository: str, branch: str) -> PullApi | None:
+    """The open pull request of one of the repository's own branches."""
+    query = urlencode({"state": "open", "head": f"{repository.partition('/')[0]}:{branch}"})
+    found = await github.call("GET", f"/repos/{repository}/pulls?{query}", list[_Numbered])
+    return PullApi(github, repository, found[0].number) if found else None
+
+
+async def open_pull(
+    github: GitHub, repository: str, branch: str, *, title: str, body: str, base: str | None = None
+) -> PullApi:
+    """For a branch that is already pushed. The base is the default branch unless it is named."""
+    base = base or (await github.call("GET", f"/repos/{repository}", _Defaults)).default_branch
+    wanted = {"head": branch, "base": base, "title": title, "body": body}
+    opened = await github.call("POST", f"/repos/{repository}/pulls", _Numbered, wanted)
+    return PullApi(github, repository, opened.number)
 
 
 async def own_login(github: GitHub) -> str | None:
