@@ -3,20 +3,23 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
 from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError
 
-Shape = TypeVar("Shape", Answer, Ballot)
+if TYPE_CHECKING:
+    from quorum.core.stance import Stance
+
+Shape = TypeVar("Shape", Answer, Ballot, "Stance")
 
 _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
 # Some chat templates open the tag themselves, so the reply holds only its end.
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A(?!\s*[{`]).*?\n</think>\n", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
-_ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes)"')
+_ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes|concepts)"')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MATERIAL = r"(?:files?|code|diff|project|repo\w*|changes?)\b"
 _APOLOGY = re.compile(

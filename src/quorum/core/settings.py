@@ -77,14 +77,22 @@ class SeatSettings(_Table):
     read_paths: tuple[_AbsolutePath, ...] = ()
 
 
+class PlanSettings(_Table):
+    enabled: bool = False
+    seat: Annotated[str | None, _Folded] = None
+    pull_requests: bool = False
+
+
 class Settings(_Table):
     allowed_roots: tuple[_AbsolutePath, ...] | None = None
     local_only: bool = False
     seats: dict[str, SeatSettings] = {}
+    plans: PlanSettings = PlanSettings()
 
 
 _CHOICES = {"backend": get_args(Backend), "effort": get_args(Effort), "disabled": ("true", "false")}
-_CHOICES["local_only"] = _CHOICES["disabled"]
+_CHOICES |= dict.fromkeys(("local_only", "enabled", "pull_requests"), _CHOICES["disabled"])
+_TABLES: dict[str, type[_Table]] = {"seats": SeatSettings, "plans": PlanSettings}
 
 
 def settings_path() -> Path:
@@ -132,16 +140,19 @@ def _explain(error: ValidationError) -> UsageError:
     place = [part for part in first["loc"] if isinstance(part, str)]
     key = ".".join(place)
     if first["type"] == "extra_forbidden":
-        table = SeatSettings if len(place) > 1 else Settings
+        table = _TABLES[place[0]] if len(place) > 1 else Settings
         remedy = suggest(place[-1], table.model_fields)
-        if table is SeatSettings and place[-1] in Settings.model_fields:
-            remedy = "Move it above the first [seats.NAME] line"
+        if table is not Settings and place[-1] in Settings.model_fields.keys() - _TABLES.keys():
+            remedy = "Move it above the first [seats.NAME] or [plans] line"
         return _invalid(f"`{key}` is not a setting", remedy)
     if choices := _CHOICES.get(place[-1]):
         typed = str(first["input"])
         return _invalid(f"`{key}` cannot be {typed!r}", suggest(typed, choices))
     if first["type"] in ("dict_type", "model_type"):
-        return _invalid(f"`{key}` must be a table", "Start each seat with a [seats.NAME] line")
+        remedy = "Start each seat with a [seats.NAME] line"
+        if key == "plans":
+            remedy = "Write a [plans] line, and enabled = true below it"
+        return _invalid(f"`{key}` must be a table", remedy)
     if first["type"] == "tuple_type":
         return _invalid(f"`{key}` must be a list", f'Write it as {place[-1]} = ["one", "two"]')
     # The value is left out: people paste keys where a variable's name belongs.

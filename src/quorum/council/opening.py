@@ -11,10 +11,11 @@ from pathlib import Path
 
 from quorum.core.errors import SeatError, UsageError
 from quorum.core.settings import Settings
+from quorum.core.text import counted
 from quorum.council import ledger, stances
 from quorum.council.options import RunOptions
 from quorum.council.questions import count_pieces
-from quorum.council.records import Brief, Host, Run
+from quorum.council.records import Brief, Guidance, Host, Run
 from quorum.council.settle import current
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
@@ -37,7 +38,12 @@ class OpenRun:
     local_only: bool
 
 
-def start(options: RunOptions, settings: Settings, host: Host | None = None) -> OpenRun:
+def start(
+    options: RunOptions,
+    settings: Settings,
+    host: Host | None = None,
+    guidance: Guidance | None = None,
+) -> OpenRun:
     _refuse_inside_seat()
     chosen = _choose(options, settings, host)
     if not chosen.seats:
@@ -45,7 +51,7 @@ def start(options: RunOptions, settings: Settings, host: Host | None = None) -> 
     folder = RunFolder(secrets.token_hex(6))
     lease = _lease(folder)
     try:
-        brief = _brief(options, settings, chosen, host, folder.snapshot)
+        brief = _brief(options, settings, chosen, host, guidance, folder.snapshot)
         run = Run(
             id=folder.run_id,
             created_at=time.time(),
@@ -82,11 +88,13 @@ def resume(run_id: str, settings: Settings) -> OpenRun | None:
         raise
 
 
-def preview(options: RunOptions, settings: Settings) -> tuple[Brief, Roster]:
+def preview(
+    options: RunOptions, settings: Settings, guidance: Guidance | None = None
+) -> tuple[Brief, Roster]:
     """What `start` would send and to whom. Nothing is stored or called."""
     chosen = _choose(options, settings, None)
     with _scratch_folder() as folder:
-        return _brief(options, settings, chosen, None, folder.snapshot), chosen
+        return _brief(options, settings, chosen, None, guidance, folder.snapshot), chosen
 
 
 def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roster:
@@ -95,7 +103,12 @@ def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roste
 
 
 def _brief(
-    options: RunOptions, settings: Settings, chosen: Roster, host: Host | None, snapshot: Path
+    options: RunOptions,
+    settings: Settings,
+    chosen: Roster,
+    host: Host | None,
+    guidance: Guidance | None,
+    snapshot: Path,
 ) -> Brief:
     assigned = stances.assign(chosen.seats, options.roles)
     notes = list(chosen.notes)
@@ -105,12 +118,16 @@ def _brief(
     material = collect(options.selection, snapshot)
     if material.scope and material.scope.edited:
         notes.append("The change edits the scope document, so no row is put out of scope by it.")
+    if guidance and (guidance.rulings or guidance.notes):
+        known = counted(len(guidance.rulings), "ruling"), counted(len(guidance.notes), "note")
+        notes.append(f"From the board of plans, the seats get {known[0]} and {known[1]}.")
     brief = Brief(
         options=options,
         material=material,
         seats=chosen.seats,
         stances=assigned,
         host=host,
+        guidance=guidance or Guidance(),
         notes=notes,
     )
     brief.pieces = {seat.name: count_pieces(brief, seat) for seat in brief.seats}

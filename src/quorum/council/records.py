@@ -38,6 +38,15 @@ class Host(BaseModel):
     """`claude` or `codex`, where the host is one of them."""
 
 
+class Guidance(BaseModel):
+    """What is already known of the project, for the first round."""
+
+    rulings: list[str] = []
+    """Made by a person."""
+    notes: list[str] = []
+    """Written by agents, and checked by nobody."""
+
+
 class Brief(BaseModel):
     """Everything that is fixed when a run starts."""
 
@@ -48,6 +57,7 @@ class Brief(BaseModel):
     pieces: dict[str, list[int]] = {}
     """For each seat, how many calls each part takes: more than one for a small context."""
     host: Host | None = None
+    guidance: Guidance = Guidance()
     notes: list[str] = []
 
     @property

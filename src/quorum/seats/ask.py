@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import anyio
 
+from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError, explain
 from quorum.core.parsing import Malformed, Shape, parse_reply
 from quorum.core.text import fenced
@@ -46,6 +47,9 @@ async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
     try:
         answer, replies = await obtain(request, shape)
     except NoFence as blocked:
+        # The helper serves only stored runs.
+        if shape not in (Answer, Ballot):
+            raise
         from quorum.seats.helper_client import delegate
 
         answer, replies = await delegate(request, shape, blocked)

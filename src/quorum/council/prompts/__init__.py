@@ -18,6 +18,7 @@ def render(template: str, brief: Brief, stance: str, **values: object) -> str:
         options=brief.options,
         material=brief.material,
         workflow=brief.workflow,
+        guidance=brief.guidance,
         stance=_stances()[brief.options.workflow][stance],
         **values,
     )
