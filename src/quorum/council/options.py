@@ -41,6 +41,8 @@ class RunOptions(BaseModel):
     max_parts: int = Field(default=5, ge=1)
     research: bool = True
     fresh: bool = False
+    only_persons_dismiss: bool = False
+    """For a verdict that is acted on unattended, where no agent's dismissal may carry over."""
 
     @property
     def last_round(self) -> int:

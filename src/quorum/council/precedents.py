@@ -59,7 +59,10 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
         evidence = Evidence.model_validate_json(stored.evidence)
         if stored.decision == "accept":
             by_path.setdefault(stored.path, []).append((evidence, None))
-        elif carries_over(stored.decided_by, evidence.severity):
+        elif stored.decided_by == PERSON or (
+            carries_over(stored.decided_by, evidence.severity)
+            and not run.brief.options.only_persons_dismiss
+        ):
             dismissal = Dismissal(
                 by=stored.decided_by, reason=stored.reason, run_id=stored.run_id, row=stored.row_id
             )

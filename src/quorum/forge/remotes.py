@@ -52,7 +52,7 @@ def locate(git: Git, site: Site, typed: str) -> tuple[Remote, int]:
             f"That pull request is on {by_url['host']}, and GitHub here is {site.web}",
             remedy=_SET_THE_SITE,
         )
-    remotes = _remotes(git, site)
+    remotes = list_remotes(git, site)
     if by_url:
         remotes = [each for each in remotes if each.repository.lower() == by_url["name"].lower()]
     if remotes:
@@ -68,7 +68,7 @@ def locate(git: Git, site: Site, typed: str) -> tuple[Remote, int]:
     )
 
 
-def _remotes(git: Git, site: Site) -> list[Remote]:
+def list_remotes(git: Git, site: Site) -> list[Remote]:
     remotes = []
     for key, written in git.settings().items():
         if named := re.fullmatch(r"remote\.(.+)\.url", key):

@@ -42,7 +42,7 @@ class Branches:
         self, head: str, base: str | None, merging: str | None = None
     ) -> tuple[str, str]:
         """The newest commit that `head` shares with the base, and that base's name."""
-        name = base or self._default()
+        name = base or self.default()
         tips = self._commits.get(name) or {name: self.require(name)}
         found = merge_base(self._git, head, *tips.values())
         # In the middle of merging the base in, the working tree already holds the base's work.
@@ -66,7 +66,7 @@ class Branches:
                 remedy = f"{suggest(revision, names[:_MAX_NAMES_OFFERED])}, or another revision"
         raise UsageError(f"{revision!r} names no commit in this repository", remedy=remedy)
 
-    def _default(self) -> str:
+    def default(self) -> str:
         declared = self._remote_defaults
         preferred = [declared.get("upstream"), declared.get("origin"), *declared.values()]
         names = [*preferred, self._settings.get("init.defaultbranch"), *_USUAL_DEFAULTS]

@@ -1,7 +1,5 @@
 """Fetches a pull request into a scratch repository, so that the user's own is left as it was."""
 
-import os
-from base64 import b64encode
 from pathlib import Path
 
 import anyio
@@ -12,7 +10,8 @@ from quorum.forge import github
 from quorum.forge.git import NO_USER_SETTINGS, Git, GitError
 from quorum.forge.github import GET_A_TOKEN, Site
 from quorum.forge.pulls import Pull, PullApi
-from quorum.forge.remotes import Remote, locate
+from quorum.forge.remotes import locate
+from quorum.forge.transport import FETCH, REMOTE, access
 from quorum.material.bases import merge_base
 from quorum.material.model import PullRequest, Selection
 from quorum.material.targets import Target, refuse_base
@@ -23,7 +22,6 @@ _BODY_CHARACTERS = 8_000
 _PATIENCE_SECONDS = 10
 # The last is git's own figure for all of the history.
 _DEPTHS = (32, 512, 8192, 2**31 - 1)
-_TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL_", "GIT_ASKPASS")
 _BASE = "refs/heads/base"
 
 
@@ -42,7 +40,8 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
     folder = scratch / "pull.git"
     Git(scratch, NO_USER_SETTINGS).run("init", "--quiet", "--bare", "--template=", folder.name)
     git = Git(own.folder, {"GIT_DIR": str(folder)})
-    _fetch(own, Git(own.folder, {**git.env, **_access(site, token, remote, pull)}), pull, token)
+    reach = access(site, token, remote, renamed=pull.base.repo.full_name)
+    _fetch(own, Git(own.folder, {**git.env, **reach}), pull, token)
     return Target(
         git,
         f"pull request {number} of {remote.repository} against {one_line(pull.base.ref)}",
@@ -69,8 +68,7 @@ def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:
     wanted = (f"+{pull.head.sha}:refs/heads/head", f"+{base}:{_BASE}")
 
     def fetch(*options: str) -> None:
-        quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc")
-        done = git.attempt("fetch", *quiet, *options, "pull", *wanted)
+        done = git.attempt(*FETCH, *options, REMOTE, *wanted)
         if done.returncode:
             said = done.stderr.decode(errors="replace")
             said = mask_text(said.replace(token, MASK) if token else said)[0]
@@ -97,29 +95,6 @@ def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:
 def _is_whole(own: Git) -> bool:
     partial = any(key.endswith((".promisor", ".partialclone")) for key in own.settings())
     return not partial and own.text("rev-parse", "--is-shallow-repository") == "false"
-
-
-def _access(site: Site, token: str | None, remote: Remote, pull: Pull) -> dict[str, str]:
-    """The remote and the token as variables, since other users can read a command's arguments."""
-    url, settings = remote.url, []
-    if token and url.lower().startswith(f"{site.web}/"):
-        login = b64encode(os.fsencode(f"x-access-token:{token}")).decode()
-        header = f"http.{site.web}/.extraHeader"
-        # Git would carry the header along a redirect, so a renamed repository gets its new name.
-        url = url.replace(remote.repository, pull.base.repo.full_name or remote.repository)
-        settings = [
-            (header, ""),
-            (header, f"Authorization: Basic {login}"),
-            (f"http.{url}.followRedirects", "false"),
-        ]
-    settings.append(("remote.pull.url", url))
-    variables = {k: v for k, v in os.environ.items() if k.startswith(_TRANSPORT_VARIABLES)}
-    for index, (key, value) in enumerate(settings):
-        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return variables | {
-        "GIT_CONFIG_COUNT": str(len(settings)),
-        "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
-    }
 
 
 def _bounded(body: str) -> str:

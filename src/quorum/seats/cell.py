@@ -80,7 +80,7 @@ async def staged(request: Request, invoke: Callable[[Cell], Invocation]) -> Asyn
     with anyio.CancelScope(shield=True):
         root = await brief(lambda: tempfile.mkdtemp(prefix="seat-", dir=request.snapshot.parent))
     cell, clean_up = Cell(Path(root)), ExitStack()
-    clean_up.callback(_remove, cell.root)
+    clean_up.callback(remove_folder, cell.root)
     try:
         launch = await brief(lambda: _furnish(request, cell, invoke(cell)))
         login = launch.policy.login
@@ -153,7 +153,7 @@ def _private_folders(request: Request) -> list[Path]:
     return [each for each in folders if not any(s.is_relative_to(real(each)) for s in system)]
 
 
-def _remove(root: Path) -> None:
+def remove_folder(root: Path) -> None:
     shutil.rmtree(root, ignore_errors=True)
     if not root.exists():
         return

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -28,17 +28,20 @@ PACKAGE = "@anthropic-ai/claude-code"
 TESTED_VERSION = "2.1.358"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
-_LOGIN = "Run `claude auth login`"
+LOGIN = "Run `claude auth login`"
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _ACTIONS: dict[str, Action] = {"Read": "reading", "Grep": "searching", "Glob": "listing"}
-_FLAGS = (
-    *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
+HEADLESS = (
+    *("-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"),
     *("--restricted", "--safe-mode", "--setting-sources", "", "--strict-mcp-config"),
-    *("--disable-slash-commands", "--tools", ",".join(_ACTIONS), "--permission-mode", "dontAsk"),
+    "--disable-slash-commands",
+)
+_FLAGS = (
+    *(*HEADLESS, "--no-session-persistence", "--tools", ",".join(_ACTIONS)),
     *("--append-system-prompt", BEARINGS),
 )
-_STATUS = ("--setting-sources", "", "auth", "status")
+STATUS = ("--setting-sources", "", "auth", "status")
 _ENV = {
     # Or `@path` in a diff would inline that file.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
@@ -58,7 +61,7 @@ def check(seat: Seat) -> None:
     if seat.api_key_env:
         process.key_of(seat)
     elif sys.platform != "darwin" and not _token().exists():
-        remedy = f"{_LOGIN}, or choose a key with the seat's `api_key_env`"
+        remedy = f"{LOGIN}, or choose a key with the seat's `api_key_env`"
         raise SeatError(f"It has no login in {_token()}", remedy=remedy, code="auth")
 
 
@@ -70,16 +73,24 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    if not request.seat.api_key_env and await brief(_is_due):
+    if not request.seat.api_key_env and await brief(is_due):
         await _renew_under_landlock(request, invoke)
-    return await process.converse(request, invoke, hear, _LOGIN)
+    return await process.converse(request, invoke, hear, LOGIN)
 
 
 def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
-    seat = request.seat
     args = [*_FLAGS, f"--add-dir={request.snapshot}", "--json-schema", json.dumps(schema)]
-    args += ["--model", seat.model] if seat.model else []
-    args += ["--effort", seat.effort] if seat.effort else []
+    return signed_in(request, cell, [*args, *choices(request.seat)])
+
+
+def choices(seat: Seat) -> list[str]:
+    model = ["--model", seat.model] if seat.model else []
+    return model + (["--effort", seat.effort] if seat.effort else [])
+
+
+def signed_in(request: Request, cell: Cell, args: Sequence[str]) -> Invocation:
+    """claude with these arguments, the seat's endpoint and login, and no settings of the user's."""
+    seat = request.seat
     env = _ENV | {"CLAUDE_CONFIG_DIR": str(cell.home / ".claude")}
     env["CLAUDE_CODE_TMPDIR"] = str(cell.tmp)
     if seat.base_url:
@@ -99,14 +110,14 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
     if seat.api_key_env:
         return probe.key_is_set(seat.api_key_env)
-    printed = await probe.run_instead(launch, [launch.argv[0], *_STATUS])
+    printed = await probe.run_instead(launch, [launch.argv[0], *STATUS])
     with suppress(ValueError):
         match json.loads(printed.stdout):
             case {"loggedIn": True}:
                 return probe.Proof("`claude auth status` finds the login", probe.EXPIRY)
             case {"loggedIn": False}:
-                raise probe.no_login("`claude auth status` says so", _LOGIN)
-    raise probe.no_login(printed.complaint(seat), _LOGIN)
+                raise probe.no_login("`claude auth status` says so", LOGIN)
+    raise probe.no_login(printed.complaint(seat), LOGIN)
 
 
 async def list_models(launch: Launch) -> list[str]:
@@ -168,14 +179,14 @@ async def _renew_under_landlock(request: Request, invoke: Callable[[Cell], Invoc
         if (await brief(fence_for, launch.policy, launch.cwd)).tier != "landlock":
             return
         writable = (*launch.policy.writable, real(_token()).parent)
-        argv = [launch.argv[0], *_STATUS]
+        argv = [launch.argv[0], *STATUS]
         policy = replace(launch.policy, writable=writable)
         await supervise(
             replace(launch, argv=argv, policy=policy, stdin=b""), Output(lambda _: None)
         )
 
 
-def _is_due() -> bool:
+def is_due() -> bool:
     with suppress(OSError, ValueError, LookupError, TypeError):
         ends = float(json.loads(_token().read_bytes())["claudeAiOauth"]["expiresAt"]) / 1000
         return ends < time.time() + _RENEWAL_SECONDS

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +29,7 @@ PACKAGE = "@openai/codex"
 TESTED_VERSION = "0.177.3"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
-_LOGIN = "Run `codex login`"
+LOGIN = "Run `codex login`"
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _LONGEST_PROMPT = 1_048_576
 # Unlike the other CLIs, codex gives up on the first 429.
@@ -60,7 +61,7 @@ def check(seat: Seat) -> None:
     elif not seat.base_url and not _token().exists():
         raise SeatError(
             f"It has no login in {_token()}",
-            remedy=f"{_LOGIN}; a login in a keyring cannot be used, so if that is where yours "
+            remedy=f"{LOGIN}; a login in a keyring cannot be used, so if that is where yours "
             'is, set `cli_auth_credentials_store = "file"` in codex\'s config.toml first',
             code="auth",
         )
@@ -81,7 +82,7 @@ async def call(request: Request, schema: Schema) -> Reply:
             remedy="Shorten the plan or scope, or narrow the review with `--path`",
             code="context",
         )
-    attempt = partial(process.converse, request, partial(invocation, request, schema), hear, _LOGIN)
+    attempt = partial(process.converse, request, partial(invocation, request, schema), hear, LOGIN)
     for pause in _RATE_LIMIT_PAUSES:
         try:
             return await attempt()
@@ -94,18 +95,34 @@ async def call(request: Request, schema: Schema) -> Reply:
 
 
 def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    schema_file = cell.root / "schema.json"
+    args = ["--ephemeral", f"--output-schema={schema_file}"]
+    args += ["-c", f"developer_instructions={_toml(BEARINGS)}"]
+    confined = signed_in(request, cell, args, readable=[request.snapshot, cell.start])
+    return replace(confined, files={**confined.files, schema_file: json.dumps(schema)})
+
+
+def signed_in(
+    request: Request,
+    cell: Cell,
+    options: Sequence[str],
+    *,
+    readable: Sequence[Path],
+    writable: Sequence[Path] = (),
+) -> Invocation:
+    """`codex exec` on the seat's login. Its model's commands reach these paths and its install."""
     seat, program = request.seat, programs.require(PROGRAM, _INSTALL)
     # Outside npm, its helpers lie beside it or beside its `bin`.
     helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
-    readable = [*program.files, *helpers, *seat.read_paths, request.snapshot, cell.start]
-    schema_file, home = cell.root / "schema.json", cell.home / ".codex"
-    args = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config"]
-    args += ["--ignore-rules", f"--output-schema={schema_file}"]
+    settings = _settings(seat, [*program.files, *helpers, *seat.read_paths, *readable], writable)
+    home = cell.home / ".codex"
+    args = ["exec", *options, "--json", "--skip-git-repo-check", "--ignore-user-config"]
+    args += ["--ignore-rules"]
     args += [f"--model={seat.model}"] if seat.model else []
-    args += [part for setting in _settings(seat, readable) for part in ("-c", setting)]
+    args += [part for setting in settings for part in ("-c", setting)]
     args += [part for feature in _DISABLED for part in ("--disable", feature)]
     env = {"CODEX_HOME": str(home)}
-    files: dict[Path, str | Path] = {schema_file: json.dumps(schema), home / "config.toml": ""}
+    files: dict[Path, str | Path] = {home / "config.toml": ""}
     login = None
     if seat.api_key_env:
         env["CODEX_API_KEY"] = process.key_of(seat)
@@ -131,7 +148,7 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
         return probe.Proof("It has no login", "that the server at `base_url` needs none")
     printed = await probe.run_instead(launch, [launch.argv[0], "login", "status"])
     if printed.exit_code:
-        raise probe.no_login(printed.complaint(seat), _LOGIN)
+        raise probe.no_login(printed.complaint(seat), LOGIN)
     # Its own words are left out: they can show part of a key.
     return probe.Proof("`codex login status` finds the login", probe.EXPIRY)
 
@@ -183,12 +200,13 @@ def _hear_command(item: Event, transcript: Transcript) -> None:
     transcript.ended(item.get("id"), succeeded=content and code in (0, 1, 2))
 
 
-def _settings(seat: Seat, readable: list[Path]) -> Iterator[str]:
+def _settings(seat: Seat, readable: Sequence[Path], writable: Sequence[Path]) -> Iterator[str]:
     yield from _SETTINGS
-    yield f"developer_instructions={_toml(BEARINGS)}"
     paths = {real(path) for path in readable if path.exists()}
     outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
-    entries = ",".join(f'{_toml(path)}="read"' for path in (":minimal", *outermost))
+    access = dict.fromkeys((":minimal", *outermost), "read")
+    access |= {str(real(path)): "write" for path in writable}
+    entries = ",".join(f'{_toml(path)}="{kind}"' for path, kind in access.items())
     yield f"permissions.seat.filesystem={{{entries}}}"
     if seat.effort:
         yield f"model_reasoning_effort={_toml(seat.effort)}"

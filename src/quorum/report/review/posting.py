@@ -42,7 +42,7 @@ def post_review(
 
     async def post() -> Posting:
         async with github.connect(site, token, patience=_PATIENCE_SECONDS, notify=notify) as client:
-            return await _post(result, PullApi(client, repository, number), dry_run, notify)
+            return await post_to(result, PullApi(client, repository, number), dry_run, notify)
 
     return anyio.run(post)
 
@@ -90,7 +90,7 @@ def _destination(result: Result, site: Site, pr: str | None) -> tuple[str, int]:
     return remote.repository, number
 
 
-async def _post(result: Result, api: PullApi, dry_run: bool, notify: Notify) -> Posting:
+async def post_to(result: Result, api: PullApi, dry_run: bool, notify: Notify) -> Posting:
     head, files = (await api.read()).head.sha, await api.files()
     cautions = []
     if result.pull_request is None:
