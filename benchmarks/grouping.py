@@ -1,4 +1,4 @@
-"""Grouping by itself. Nothing in it is a fixed cost, so linear growth shows as about 10x."""
+"""Grouping by itself. Nothing in it is a fixed cost, so linear growth is about 10x."""
 
 import time
 import tracemalloc

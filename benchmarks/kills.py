@@ -37,12 +37,12 @@ def measure():
         user.models.requests.clear()
         runs, unfinished = resume_all(user)
         asked = {(marker(r.text), r.script, 1 + is_ballot(r)) for r in user.models.requests}
-        answered = {(name, *seat_and_round(record)) for name, record in stored}
-        lost = stored - answers(user)
-    assert asked
+        final = answers(user)
+    # Shows that the log and the store name calls alike, so that a repeat would be seen.
+    assert asked & calls_of(final)
     yield Figure(f"Processes left 5 s after {KILLS} SIGKILLs", left, None, 0, "")
-    yield Figure(f"Of {len(stored)} stored answers, lost", len(lost), None, 0, "")
-    yield Figure("Of those, asked for again", len(asked & answered), None, 0, "")
+    yield Figure(f"Of {len(stored)} stored answers, lost", len(stored - final), None, 0, "")
+    yield Figure("Of those, asked for again", len(asked & calls_of(stored)), None, 0, "")
     yield Figure(f"Of {runs} stored runs, not finished by resuming", unfinished, None, 0, "")
 
 
@@ -95,6 +95,6 @@ def marker(text):
     return re.search(r"marker_\d+", text)[0]
 
 
-def seat_and_round(record):
-    call = json.loads(record)
-    return call["seat"], call["round"]
+def calls_of(stored):
+    calls = ((name, json.loads(record)) for name, record in stored)
+    return {(name, call["seat"], call["round"]) for name, call in calls}

@@ -49,7 +49,7 @@ def measure():
             return timed(subprocess.run, [*command, "--help"], **options)
 
         python = sys.executable, "-c"
-        ours, bare = side_by_side(list_tools, partial(list_tools, *python, BARE_SERVER), samples=9)
+        ours, bare = side_by_side(list_tools, partial(list_tools, *python, BARE_SERVER), samples=7)
         quorum, rich, plain = side_by_side(
             partial(show_help, SCRIPTS / "quorum"),
             partial(show_help, *python, BARE_APP.format(options="")),
