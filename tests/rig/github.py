@@ -53,6 +53,7 @@ class Pull:
     body: str | None = None
     state: str = "open"
     merged: bool = False
+    merge_commit_sha: str | None = None
     branch: str | None = None
     """Set where the API opened it, from a branch of the repository itself."""
     reviews: list = field(default_factory=list)
@@ -69,6 +70,10 @@ class GitHub:
         self.login = "reviewer"
         """With `[bot]` at its end, the token is an app's."""
         self.page_size = 100
+        self.check_runs = self.statuses = lambda sha: []
+        """Each takes a commit, and is asked at every poll."""
+        self.before_merge = lambda pull: None
+        self.merge_methods = ["merge", "squash"]
         self.pulls, self.requests, self._interruptions = {}, [], []
         self.repo = Repo(user.home.parent / "github" / f"{REPOSITORY}.git", user.env)
         self.repo.path.mkdir(parents=True)
@@ -123,6 +128,8 @@ class GitHub:
             return self._git(request)
         if request.headers.get("authorization") != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}, {}
+        for pull in self.pulls.values():
+            self._follow_branch(pull)
         for method, pattern, handler in _ROUTES:
             found = pattern.fullmatch(request.path.removeprefix("/api/v3"))
             if found and method == request.method:
@@ -173,8 +180,40 @@ class GitHub:
     def _pull(self, request, pull):
         base = {"ref": pull.base, "sha": pull.base_sha, "repo": {"full_name": REPOSITORY}}
         sides = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
-        state = {"state": pull.state, "merged": pull.merged}
+        state = {name: getattr(pull, name) for name in ("state", "merged", "merge_commit_sha")}
         return 200, {"title": pull.title, "body": pull.body} | state | sides, {}
+
+    def _follow_branch(self, pull):
+        if pull.branch and pull.state == "open":
+            self.repo.git("update-ref", pull.ref, pull.branch)
+
+    @route("PUT", f"{_PULL}/merge")
+    def _merge(self, request, pull):
+        self.before_merge(pull)
+        self._follow_branch(pull)
+        wanted, head = json.loads(request.body), self.repo.git("rev-parse", pull.ref)
+        if pull.state != "open":
+            return 405, {"message": "Pull Request is not mergeable"}, {}
+        if wanted["merge_method"] not in self.merge_methods:
+            return 405, {"message": "Merge commits are not allowed on this repository."}, {}
+        if wanted["sha"] != head:
+            return 409, {"message": "Head branch was modified. Review and try again."}, {}
+        tree = self.repo.git("merge-tree", "--write-tree", pull.base, head)
+        parents = ["-p", pull.base] + ["-p", head] * (wanted["merge_method"] == "merge")
+        words = ("-m", wanted["commit_title"], "-m", wanted["commit_message"])
+        pull.merge_commit_sha = self.repo.git("commit-tree", *parents, *words, tree)
+        self.repo.git("update-ref", f"refs/heads/{pull.base}", pull.merge_commit_sha)
+        pull.state, pull.merged = "closed", True
+        return 200, {"sha": pull.merge_commit_sha, "merged": True}, {}
+
+    @route("GET", rf"/repos/{REPOSITORY}/commits/\w+/check-runs")
+    def _list_check_runs(self, request):
+        status, runs, headers = self._page(request, self.check_runs(request.path.split("/")[-2]))
+        return status, {"check_runs": runs}, headers
+
+    @route("GET", rf"/repos/{REPOSITORY}/commits/\w+/status")
+    def _list_statuses(self, request):
+        return 200, {"statuses": self.statuses(request.path.split("/")[-2])}, {}
 
     @route("GET", f"{_PULL}/commits")
     def _list_commits(self, request, pull):
@@ -239,6 +278,7 @@ class GitHub:
         variables = {
             "GIT_PROJECT_ROOT": str(self.repo.path.parents[1]),
             "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": self.login,
             "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
             "REQUEST_METHOD": request.method,
             "PATH_INFO": request.path,
@@ -267,7 +307,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def log_message(self, *_):
         pass

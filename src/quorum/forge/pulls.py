@@ -36,6 +36,7 @@ class Pull(BaseModel):
     body: str | None = None
     state: str = "open"
     merged: bool = False
+    merge_commit_sha: Sha | None = None
     head: Commit
     base: _Base
 
@@ -110,6 +111,12 @@ class PullApi:
 
     async def post(self, review: Review) -> Remark:
         return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
+
+    async def merge(self, head: str, method: str, title: str, message: str) -> str:
+        """Returns the new commit. GitHub refuses unless the pull request is still at `head`."""
+        words = {"commit_title": title, "commit_message": message}
+        wanted = {"sha": head, "merge_method": method} | words
+        return (await self.github.call("PUT", f"{self._path}/merge", Commit, wanted)).sha
 
     async def comment(self, body: str) -> Remark:
         """Add to the conversation, which GitHub keeps with the issue of the same number."""
