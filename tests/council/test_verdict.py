@@ -168,6 +168,7 @@ def test_every_file_of_a_large_change_reaches_every_seat(user, project, models):
     for seat in ("large", "small"):
         assert all(f"FILE{number:02}" in models.sent(seat) for number in range(30))
     assert max(len(r.text) for r in models.requests if r.script == "small") < 32_000 * 2
+    user.council(large=answer(), small=answer())
     assert user.review(project, "--max-parts", "1")["verdict"] == "incomplete"
 
 
