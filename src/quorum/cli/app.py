@@ -9,9 +9,13 @@ from quorum.cli import (
     checkup,
     decisions,
     demo,
+    edit_hook,
     history,
+    memory,
+    plans,
     post_review,
     research,
+    rule,
     seat_helper,
     setup,
     workflows,
@@ -56,6 +60,10 @@ app.command("post-review")(post_review.post_review)
 app.command()(research.research)
 app.command()(decisions.scoreboard)
 app.command()(history.prune)
+app.command()(plans.plans)
+app.command()(rule.rule)
+app.command()(memory.memory)
+app.command("edit-hook", hidden=True)(edit_hook.edit_hook)
 app.command()(demo.demo)
 app.command()(checkup.doctor)
 app.command("auth-check")(checkup.auth_check)

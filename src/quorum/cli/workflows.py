@@ -92,6 +92,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         from quorum.core.settings import load_settings
         from quorum.council import opening
         from quorum.council.options import check_options, parse_models
+        from quorum.plans.guidance import guidance
         from quorum.report import preview
 
         target = destination(as_json, format_name, output)
@@ -116,9 +117,11 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
             research=research,
             fresh=fresh,
         )
+        settings, known = load_settings(), guidance(options)
         if not dry_run:
-            raise typer.Exit(hold(opening.start(options, load_settings()), target, max_cost))
-        planned = preview.describe(*opening.preview(options, load_settings()))
+            opened = opening.start(options, settings, guidance=known)
+            raise typer.Exit(hold(opened, target, max_cost))
+        planned = preview.describe(*opening.preview(options, settings, known))
         if target.format == "json":
             target.write(json_text(planned.model_dump(mode="json")))
         else:

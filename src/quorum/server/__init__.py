@@ -19,6 +19,7 @@ def main() -> None:
         choices=("claude", "codex"),
         help="the agent that this server runs in, whose own seat is left out",
     )
+    parser.add_argument("--plans", action="store_true", help="add the tools that coordinate plans")
     arguments = parser.parse_args()
     # The SDK would stay alive on SIGINT. Dying at once is safe: answers are stored as they arrive,
     # and seats die with their parent.
@@ -30,4 +31,4 @@ def main() -> None:
 
         from quorum.server.serving import serve
 
-    anyio.run(serve, arguments.host)
+    anyio.run(serve, arguments.host, arguments.plans)

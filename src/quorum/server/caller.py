@@ -38,6 +38,8 @@ class Caller:
     background: TaskGroup
     """It outlives the request, so that cancelling a call does not cancel a run."""
     held: dict[str, Held]
+    asks_github: bool
+    """Whether `pull_requests` was on when the tools told the host which of them go online."""
 
     @property
     def host(self) -> str | None:
@@ -50,7 +52,7 @@ class Caller:
 
     @property
     def identity(self) -> str | None:
-        """How the Stop hook will recognise this caller: see `pending`."""
+        """How the hooks will recognise this caller: see `pending`."""
         # Another client may have inherited Claude Code's variables from a shell.
         if self.host == "claude":
             session = os.environ.get("CLAUDE_CODE_SESSION_ID")

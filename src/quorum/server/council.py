@@ -21,6 +21,7 @@ from quorum.council.settle import current
 from quorum.council.stances import STANCES
 from quorum.council.upkeep import sweep
 from quorum.material.project import find_project
+from quorum.plans.guidance import guidance
 from quorum.report import markdown, wording
 from quorum.report.launch import launch_note
 from quorum.server import pending
@@ -54,7 +55,8 @@ def _open(caller: Caller, arguments: Start) -> tuple[Run, OpenRun]:
             f"{one}:{other}" if one.lower() in STANCES else f"{other}:{one}"
             for one, other in arguments.roles.items()
         ]
-    opened = opening.start(check_options(**given), settings, Host(adapter=caller.host))
+    options = check_options(**given)
+    opened = opening.start(options, settings, Host(adapter=caller.host), guidance(options))
     return opened.run, opened
 
 

@@ -16,6 +16,7 @@ import quorum
 from quorum.core.collector import loading
 from quorum.core.errors import UsageError, explain, suggest
 from quorum.core.parsing import describe_invalid
+from quorum.core.settings import PlanSettings, load_settings
 from quorum.core.text import inert
 from quorum.core.threads import brief
 from quorum.server.caller import CODEX_STATE, Caller, Held
@@ -31,20 +32,26 @@ class _Server(Server[Any]):
         return declared.model_copy(update={"experimental": {CODEX_STATE: {}}})
 
 
-async def serve(declared_host: str | None) -> None:
+async def serve(declared_host: str | None, with_plans: bool) -> None:
     held: dict[str, Held] = {}
+    tools, instructions, plans = TOOLS, INSTRUCTIONS, _plan_settings()
+    if with_plans or plans.enabled:
+        from quorum.plans.presence import announce
+        from quorum.server import plan_catalog
+
+        tools = tools | plan_catalog.tools(asks_github=plans.pull_requests)
+        instructions += plan_catalog.INSTRUCTIONS
+        announce()
 
     async def list_tools(request: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listed(name, tool) for name, tool in TOOLS.items()])
+        return types.ListToolsResult(tools=[_listed(name, tool) for name, tool in tools.items()])
 
     async def call_tool(
         request: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            text, failed = (
-                await _call(Caller(request, declared_host, background, held), call),
-                False,
-            )
+            caller = Caller(request, declared_host, background, held, plans.pull_requests)
+            text, failed = await _call(caller, tools, call), False
         except Exception as error:  # noqa: BLE001 - the top-level handler
             text, failed = inert(str(explain(error)))[:MAX_ERROR_CHARACTERS], True
             text += _where_quorum_is() if "`quorum " in text else ""
@@ -54,7 +61,7 @@ async def serve(declared_host: str | None) -> None:
     server = _Server(
         "code-quorum",
         version=quorum.__version__,
-        instructions=INSTRUCTIONS + _where_quorum_is(),
+        instructions=instructions + _where_quorum_is(),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -62,6 +69,14 @@ async def serve(declared_host: str | None) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         background.cancel_scope.cancel()
+
+
+def _plan_settings() -> PlanSettings:
+    try:
+        return load_settings().plans
+    except UsageError:
+        # The server must start all the same, so that its tools can say what is wrong.
+        return PlanSettings()
 
 
 def _where_quorum_is() -> str:
@@ -83,10 +98,10 @@ def _listed(name: str, tool: Tool) -> types.Tool:
     )
 
 
-async def _call(caller: Caller, call: types.CallToolRequestParams) -> str:
-    if call.name not in TOOLS:
-        raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, TOOLS))
-    tool = TOOLS[call.name]
+async def _call(caller: Caller, tools: dict[str, Tool], call: types.CallToolRequestParams) -> str:
+    if call.name not in tools:
+        raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, tools))
+    tool = tools[call.name]
     arguments = _checked(tool.arguments, call.arguments or {})
     handler = await brief(_load, tool.handler)
     return str(await handler(caller, arguments))

@@ -1,0 +1,1 @@
+"""Optional plan coordination: agents declare before they write, and a person rules on clashes."""

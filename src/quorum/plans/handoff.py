@@ -1,0 +1,49 @@
+"""What an agent says of its finished work, as a memory and as a pull request's text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from quorum.core.markdown import escape, quote
+from quorum.plans import inputs
+from quorum.plans.records import Claim, Ruling
+
+Text = str | Sequence[str]
+
+# GitHub takes 65,536.
+_LONGEST_BODY = 60_000
+_LONGEST_PLAN = 4000
+
+
+@dataclass(frozen=True)
+class Handoff:
+    changed: Text
+    untouched: Text = ""
+    assumptions: Text = ""
+    uncertainties: Text = ""
+
+    def sections(self) -> dict[str, str]:
+        return {
+            name.capitalize(): inputs.prose(
+                name, said if isinstance(said, str) else "\n".join(said), required=name == "changed"
+            )
+            for name, said in vars(self).items()
+        }
+
+
+def as_memory(claim: Claim, sections: dict[str, str]) -> str:
+    lines = [f"{name}: {text}" for name, text in sections.items() if text]
+    return "\n".join([*lines, f"Plan: {claim.plan[:_LONGEST_PLAN]}"])
+
+
+def as_markdown(claim: Claim, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:
+    task = f" for {escape(claim.task_ref)}" if claim.task_ref else ""
+    blocks = [f"Handed off by {escape(claim.agent)}{task}."]
+    for name, text in ({"Plan": claim.plan[:_LONGEST_PLAN]} | sections).items():
+        blocks += [f"## {name}", quote(text) or "Nothing was noted."]
+    if rulings:
+        blocks += ["## Rulings", "\n".join(f"- {escape(r.sentence, 500)}" for r in rulings)]
+    body = "\n\n".join(blocks)
+    if len(body) > _LONGEST_BODY:
+        # At a line's end, where no escape or code span is cut in two.
+        return body[:_LONGEST_BODY].rpartition("\n")[0] + "\n\nThe rest is in `quorum memory`."
+    return body

@@ -1,0 +1,45 @@
+"""Tells the edit hook, `plugin/guard`, that a host's server was started with plans on.
+
+The marker is the file `hosts/PID` in the state folder, named for the host's process. It counts only
+while a server holds its lock, which the kernel ends with the server, so none can be stale.
+"""
+
+import fcntl
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from quorum.core.folders import make_private, state_folder
+
+
+def announce() -> None:
+    """For as long as this process lives."""
+    # The tools themselves explain a state folder that cannot be written.
+    with suppress(OSError):
+        make_private(state_folder())
+        for marker in make_private(_folder()).iterdir():
+            if marker.name.isdecimal() and not _is_running(int(marker.name)):
+                marker.unlink(missing_ok=True)
+        descriptor = os.open(_folder() / str(os.getppid()), os.O_CREAT | os.O_RDONLY, 0o600)
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+
+def is_announced(host: int) -> bool:
+    try:
+        with (_folder() / str(host)).open() as marker:
+            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except (OSError, OverflowError):
+        return False
+    return True
+
+
+def _folder() -> Path:
+    return state_folder() / "hosts"

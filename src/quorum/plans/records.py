@@ -1,0 +1,130 @@
+"""What is stored about plans. These models are a stored format: add fields only with defaults."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from quorum.core.stance import Axis, Stance
+
+Choice = Literal["first", "second", "both", "same"]
+Decision = Literal["proceed", "wait", "revise"]
+EntryType = Literal["discovery", "decision", "dead_end", "handoff"]
+
+
+class PullRequest(BaseModel):
+    repository: str
+    number: int
+    url: str
+
+
+class Branch(BaseModel):
+    """Where a plan's work is, so that its merge can be noticed."""
+
+    name: str
+    start: str | None = None
+    """Its tip when the plan was declared."""
+    work: str | None = None
+    """The last tip that was seen to hold something unmerged."""
+
+
+class Claim(BaseModel):
+    """One agent's plan."""
+
+    id: str
+    agent: str
+    plan: str
+    stance: Stance
+    stance_from: Literal["caller", "seat", "words"]
+    task_ref: str | None = None
+    worktree: Path
+    session: str | None = None
+    """How the edit hook recognises whoever declared it."""
+    branch: Branch | None = None
+    pull: PullRequest | None = None
+    state: Literal["open", "in_review", "retired"] = "open"
+    retired_as: str | None = None
+    decision: Decision | None = None
+    turn: int
+    """Its place in the queue."""
+    declared_at: float
+    active_at: float
+
+    def belongs_to(self, agent: str) -> bool:
+        return self.agent.casefold() == agent.casefold()
+
+
+class Side(BaseModel):
+    claim_id: str
+    agent: str
+    position: str
+
+
+class Dispute(BaseModel):
+    axis: Axis
+    concepts: list[str]
+    first: Side
+    second: Side
+
+
+class Clash(Dispute):
+    number: int = 0
+    open: bool = True
+    held: str
+    """The id of the plan that waits."""
+
+    @property
+    def id(self) -> str:
+        return f"C{self.number}"
+
+    def sides(self, claim_id: str) -> tuple[Side, Side]:
+        """That plan's side, and the other."""
+        mine_first = self.first.claim_id == claim_id
+        return (self.first, self.second) if mine_first else (self.second, self.first)
+
+    def involves(self, claim_id: str) -> bool:
+        return claim_id in (self.first.claim_id, self.second.claim_id)
+
+
+class Ruling(Dispute):
+    number: int = 0
+    clash_id: str
+    choice: Choice
+    note: str
+    ruled_at: float
+    retracted_at: float | None = None
+
+    @property
+    def id(self) -> str:
+        return f"R{self.number}"
+
+    @property
+    def ranked(self) -> tuple[str, str]:
+        """The two positions, with the one that was ruled for, if any, in front."""
+        positions = self.first.position, self.second.position
+        return positions[::-1] if self.choice == "second" else positions
+
+    @property
+    def sentence(self) -> str:
+        ours, other = self.ranked
+        said = {
+            "both": f'"{ours}" and "{other}" may both stand',
+            "same": f'"{ours}" and "{other}" mean the same',
+        }.get(self.choice, f'"{ours}", not "{other}"')
+        because = f" {self.note}" if self.note else ""
+        return f"{self.axis} for {', '.join(self.concepts)}: {said}.{because}"
+
+
+class Entry(BaseModel):
+    """One memory."""
+
+    number: int = 0
+    type: EntryType
+    agent: str
+    content: str
+    concepts: list[str] = []
+    written_at: float
+
+    @property
+    def id(self) -> str:
+        return f"M{self.number}"
