@@ -17,9 +17,12 @@ from quorum.cli import (
     research,
     rule,
     seat_helper,
+    serve,
     setup,
+    tasks,
     workflows,
 )
+from quorum.cli.json_command import JsonCommand
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -73,3 +76,10 @@ app.command()(setup.allow)
 app.command("install-seat-helper-launchagent")(seat_helper.install)
 app.command("seat-helper-status")(seat_helper.status)
 app.command("seat-helper")(seat_helper.run)
+app.command("help")(serve.guide)
+app.command("help-agent", hidden=True)(serve.guide)
+app.command(cls=JsonCommand)(serve.serve)
+app.command()(serve.status)
+app.command()(serve.tail)
+for name, command in tasks.COMMANDS.items():
+    app.command(name, cls=JsonCommand)(command)

@@ -1,0 +1,67 @@
+"""What the pipeline's commands share: errors as JSON, and free text by stdin or file."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from quorum.core.errors import UsageError, explain
+from quorum.core.text import json_text
+
+MAX_BODY_BYTES = 1_000_000
+
+BodyStdin = Annotated[bool, typer.Option("--body-stdin", help="Read the text from stdin.")]
+BodyFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Read the text from a file.")]
+
+
+class JsonCommand(TyperCommand):
+    """A command for programs: its errors, those of its options too, are JSON on stderr."""
+
+    def make_context(self, *args: Any, **options: Any) -> Any:
+        with self._errors_as_json():
+            return super().make_context(*args, **options)
+
+    def invoke(self, ctx: Any) -> Any:
+        with self._errors_as_json():
+            return super().invoke(ctx)
+
+    @contextmanager
+    def _errors_as_json(self) -> Iterator[None]:
+        try:
+            yield
+        except (typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except Exception as error:  # noqa: BLE001 - the top-level handler
+            problem = explain(error)
+            if isinstance(error, typer.TyperException):
+                problem = UsageError(error.format_message(), remedy=f"See `quorum {self.name} -h`")
+            said = {"code": problem.code, "cause": problem.cause, "remedy": problem.remedy}
+            sys.stderr.write(json_text({"error": said}))
+            raise typer.Exit(problem.exit_code) from None
+
+
+def read_body(from_stdin: bool, file: Path | None, *, required: bool = True) -> str:
+    if (from_stdin and file) or (required and not from_stdin and not file):
+        raise UsageError(
+            "The text must come from one place", remedy="Give --body-stdin or --body-file FILE"
+        )
+    try:
+        if file:
+            with file.open("rb") as source:
+                data = source.read(MAX_BODY_BYTES + 1)
+        else:
+            data = sys.stdin.buffer.read(MAX_BODY_BYTES + 1) if from_stdin else b""
+        if len(data) > MAX_BODY_BYTES:
+            raise UsageError("The text is over the limit of 1 MB", remedy="Shorten it")
+        text = data.decode("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}", remedy="Check it") from None
+    except UnicodeDecodeError:
+        raise UsageError("The text is not UTF-8", remedy="Save it as UTF-8") from None
+    if "\0" in text:
+        raise UsageError("The text holds a NUL", remedy="Save it as plain UTF-8")
+    return text

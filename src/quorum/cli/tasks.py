@@ -1,0 +1,171 @@
+"""The commands that file tasks, read them and exchange messages. They print JSON."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+import typer
+
+from quorum.cli.json_command import BodyFile, BodyStdin, read_body
+from quorum.cli.output import Cwd, print_json, project_folder
+from quorum.core.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from quorum.pipeline.task import Request
+    from quorum.pipeline.yard import Yard
+
+_MAX = 10**9
+
+TaskId = Annotated[int, typer.Option(metavar="N", min=0, max=_MAX, help="The task's number.")]
+Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent's name.")]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, max=_MAX, help="At most this many.")]
+
+
+def yard_of(cwd: Path) -> "Yard":
+    from quorum.pipeline.yard import Yard
+
+    return Yard.of(project_folder(cwd))
+
+
+def init(cwd: Cwd = Path()) -> None:
+    """Check that this repository can have a task queue. Nothing is written in it."""
+    from quorum.store.database import database_path, reading
+
+    root = yard_of(cwd).root
+    with reading():
+        print_json({"project": str(root), "database": str(database_path())})
+
+
+def create(
+    created_by: Annotated[str, typer.Option(metavar="NAME", help="Who files it.")],
+    title: Annotated[str, typer.Option(metavar="TEXT", help="One line; the commit's subject.")],
+    labels: Annotated[
+        str, typer.Option(metavar="JSON", help='Such as ["complexity:1"], for one review round.')
+    ] = "[]",
+    priority: Annotated[
+        int, typer.Option(metavar="N", min=-_MAX, max=_MAX, help="Higher goes first.")
+    ] = 0,
+    depends_on: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="Wait for this task. Repeatable.")
+    ] = None,
+    review_pr: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=_MAX, help="Review this pull request, and merge it if approved."
+        ),
+    ] = None,
+    body_stdin: BodyStdin = False,
+    body_file: BodyFile = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """File a task for `quorum serve`."""
+    from quorum.pipeline import desk
+
+    task = desk.create(
+        yard_of(cwd),
+        title=title,
+        body=read_body(body_stdin, body_file, required=review_pr is None),
+        created_by=created_by,
+        labels=labels,
+        priority=priority,
+        depends_on=depends_on or (),
+        review_pr=review_pr,
+    )
+    print_json(task.shown())
+
+
+def listing(
+    brief: Annotated[bool, typer.Option("--brief", help="Leave out bodies and notes.")] = False,
+    status: Annotated[str | None, typer.Option(metavar="S", help="Only these tasks.")] = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """List this repository's tasks."""
+    from quorum.pipeline import ledger
+    from quorum.pipeline.task import Status
+
+    wanted = [each for each in get_args(Status) if each == status]
+    if status is not None and not wanted:
+        raise UsageError(f"There is no status {status!r}", remedy=suggest(status, get_args(Status)))
+    print_json([task.shown(brief=brief) for task in ledger.listing(yard_of(cwd).project, wanted)])
+
+
+def get(task_id: TaskId, cwd: Cwd = Path()) -> None:
+    """Print a task, with its notes and council runs."""
+    from quorum.pipeline import ledger
+
+    print_json(ledger.get(yard_of(cwd).project, task_id).shown())
+
+
+def _request(request: "Request", purpose: str) -> Callable[..., None]:
+    def command(task_id: TaskId, cwd: Cwd = Path()) -> None:
+        from quorum.pipeline import desk
+
+        print_json(desk.ask(yard_of(cwd), task_id, request).shown())
+
+    command.__doc__ = purpose
+    return command
+
+
+def log(
+    refs: Annotated[str | None, typer.Option(metavar="task#N", help="Only this task's.")] = None,
+    limit: Limit = 200,
+    cwd: Cwd = Path(),
+) -> None:
+    """Print the latest changes of tasks' states."""
+    from quorum.pipeline import ledger
+
+    found = re.fullmatch(r"(?:task)?#?([0-9]{1,9})", refs or "")
+    if refs is not None and not found:
+        raise UsageError("--refs does not name a task", remedy="Write it as task#42")
+    print_json(ledger.log(yard_of(cwd).project, int(found[1]) if found else None, limit))
+
+
+def post(
+    agent: Agent,
+    kind: Annotated[str, typer.Option(metavar="WORD", help="What sort of message.")] = "info",
+    body_stdin: BodyStdin = False,
+    body_file: BodyFile = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """Leave a message for other agents."""
+    from quorum.pipeline import messages
+
+    print_json(messages.post(yard_of(cwd).project, agent, kind, read_body(body_stdin, body_file)))
+
+
+def read(
+    agent: Agent,
+    after: Annotated[
+        int | None, typer.Option(metavar="ID", min=0, max=_MAX, help="Read again from here.")
+    ] = None,
+    limit: Limit = 200,
+    cwd: Cwd = Path(),
+) -> None:
+    """Print the messages that an agent has not read."""
+    from quorum.pipeline import messages
+
+    print_json(messages.read(yard_of(cwd).project, agent, after, limit))
+
+
+def submit(body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()) -> None:
+    """For a worker: hand the task in, with a summary."""
+    from quorum.pipeline import mailbox
+
+    mailbox.submit(read_body(body_stdin, body_file, required=False))
+    print_json({"submitted": True})
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "init": init,
+    "task-create": create,
+    "task-list": listing,
+    "task-get": get,
+    "task-retry": _request("retry", "Resume a parked or failed task."),
+    "task-cancel": _request("cancel", "Stop a task for good. Its branch stays."),
+    "task-close": _request("close", "Mark a task as done, and merge nothing."),
+    "log": log,
+    "post": post,
+    "read": read,
+    "submit": submit,
+}

@@ -1,0 +1,102 @@
+"""Holds a commit to the `--check` command, in the sandbox, and to the forge's own checks."""
+
+import os
+import re
+from collections import deque
+from pathlib import Path
+
+import anyio
+
+from quorum.core.errors import UsageError
+from quorum.core.text import one_line
+from quorum.core.threads import brief, bulk
+from quorum.forge.checks import Check
+from quorum.material.kinds import is_code
+from quorum.pipeline import ledger
+from quorum.pipeline.shop import Shop
+from quorum.pipeline.task import Task
+from quorum.pipeline.transitions import Rejected
+from quorum.pipeline.workers.bench import search_path
+from quorum.sandbox.policy import Policy
+from quorum.sandbox.supervisor import Output, supervise
+from quorum.seats import programs
+from quorum.seats.cell import Cell, Invocation, remove_folder, staged
+from quorum.seats.model import Request, Seat
+
+_LINES_KEPT = 80
+_LINE_BYTES = 2_000
+_DETAIL_CHARACTERS = 4_000
+_CHECKS_TOLD = 10
+
+
+async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
+    """How the check fails on a fresh copy of `tree`, if it does."""
+    if not (command := shop.orders.check):
+        return None
+    copy, timeout = shop.folder(task) / "check/files", shop.orders.timeout
+    read_paths = shop.worker.read_paths if shop.worker else ()
+    seat = Seat(name="check", adapter="command", read_paths=read_paths)
+    request = Request(seat, "", copy, timeout, project=shop.yard.root)
+    last = deque[bytes](maxlen=_LINES_KEPT)
+    output = Output(lambda line: last.append(line[:_LINE_BYTES]))
+    ending = f"did not finish within {timeout:g} s"
+    await brief(copy.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
+    try:
+        await bulk(shop.trees.lay_out, copy, base, tree, whole=True)
+        async with staged(request, lambda cell: _invocation(shop, command, copy, cell)) as launch:
+            with anyio.move_on_after(timeout):
+                await supervise(launch, output)
+                ending = f"exited with status {output.exit_code}"
+    finally:
+        with anyio.CancelScope(shield=True):
+            await bulk(remove_folder, copy.parent)
+    if output.exit_code == 0:
+        return None
+    printed = b"\n".join(last).decode(errors="replace") + output.stderr[-_DETAIL_CHARACTERS:]
+    return f"`{command}` {ending}. Its output ends:\n\n{printed}"
+
+
+def _invocation(shop: Shop, command: str, copy: Path, cell: Cell) -> Invocation:
+    """It may read the programs and scripts that the command names, and their installs."""
+    words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
+    named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+    named = [path for path in named if programs.is_executable(path) or is_code(path.name)]
+    found = [programs.find(word) for word in words if os.sep not in word]
+    tools = [programs.describe(path) for path in (*named, *found) if path]
+    policy = Policy(
+        readable=tuple(file for tool in tools for file in tool.files),
+        writable=(copy,),
+        hidden=shop.hidden,
+    )
+    env = {"PATH": search_path(*(folder for tool in tools for folder in tool.search_path))}
+    shell = programs.describe(Path("/bin/sh"))
+    return Invocation(shell, ["-c", f"exec 2>&1\n{command}"], "", copy, env, policy=policy)
+
+
+async def await_checks(shop: Shop, task: Task, *, just_pushed: bool) -> list[Check]:
+    """The forge's checks of the head, once they have all ended or one has failed."""
+    polls = 0
+    with anyio.move_on_after(shop.orders.timeout):
+        while (checks := await shop.forge.checks(task)) is not None:
+            polls += 1
+            outcomes = {check.outcome for check in checks}
+            # Checks take a moment to appear, so an empty list is believed only the second time.
+            too_early = just_pushed and polls == 1 and not checks
+            if "failed" in outcomes or not (too_early or "pending" in outcomes):
+                return checks
+            if polls == 1:
+                await brief(ledger.hold, task, "Waiting for the pull request's checks.")
+            await anyio.sleep(shop.orders.poll)
+        return []
+    raise UsageError(
+        f"The pull request's checks did not end within {shop.orders.timeout:g} s",
+        remedy="See why on GitHub, or allow more with `--timeout`",
+    )
+
+
+def judge(checks: list[Check]) -> Rejected | None:
+    if not (failed := [check for check in checks if check.outcome == "failed"][:_CHECKS_TOLD]):
+        return None
+    names = ", ".join(one_line(check.name, 60) for check in failed)
+    told = (f"The check {c.name} failed: {c.detail[:_DETAIL_CHARACTERS]}" for c in failed)
+    return Rejected(f"Checks failed on the pull request: {names}.", "\n\n".join(told))

@@ -1,0 +1,13 @@
+"""One file for each kind of seat that can be a worker. Each has `take_turn`."""
+
+from collections.abc import Awaitable, Callable
+
+from quorum.pipeline.workers import claude, codex, command
+from quorum.pipeline.workers.bench import Bench
+from quorum.seats.model import Reply
+
+WORKERS: dict[str, Callable[[Bench], Awaitable[Reply]]] = {
+    "claude": claude.take_turn,
+    "codex": codex.take_turn,
+    "command": command.take_turn,
+}
