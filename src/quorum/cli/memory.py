@@ -11,7 +11,7 @@ from quorum.cli.plans import Limit
 
 def memory(
     question: Annotated[
-        list[str] | None, typer.Argument(metavar="[QUESTION]", help="Default: the newest entries.")
+        list[str] | None, typer.Argument(metavar="QUESTION", help="Default: the newest entries.")
     ] = None,
     limit: Limit = 10,
     download_model: Annotated[
@@ -23,7 +23,6 @@ def memory(
     """Search agents' discoveries, decisions, dead ends and handoffs, and your rulings."""
     from quorum.cli import plan_views as views
     from quorum.core.settings import load_settings
-    from quorum.material.project import find_project
     from quorum.plans import embedding, inputs, memory, vectors
     from quorum.plans.standing import show_recalled
 
@@ -33,7 +32,7 @@ def memory(
         say(f"Vector search is on. {embedding.MODEL} is in {embedding.folder()}.")
         if not question:
             return
-    project = find_project(project_folder(cwd)).key
+    project = inputs.repository(project_folder(cwd)).key
     found = (
         memory.recall(project, " ".join(question), limit)
         if question

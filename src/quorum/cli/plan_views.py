@@ -17,7 +17,7 @@ from quorum.plans.status import Case, Overview
 
 # A plan's id is longer.
 CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
-_WIDTH = 100
+_WIDTH = 96
 
 
 def overview(board: Overview, tokens: Counter[str], as_json: bool) -> None:
@@ -115,8 +115,8 @@ def log(events: Sequence[Json], as_json: bool) -> None:
 
 def paragraph(text: str, indent: str = "") -> None:
     for line in text.split("\n"):
-        wrapped = textwrap.fill(line, _WIDTH, initial_indent=indent, subsequent_indent=indent)
-        typer.echo(for_a_log(wrapped))
+        wrapped = textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
 
 
 def _state(claim: Claim) -> str:

@@ -16,7 +16,7 @@ Limit = Annotated[int, typer.Option(metavar="N", min=1, max=10**4, help="How man
 
 def plans(
     name: Annotated[
-        str | None, typer.Argument(metavar="[CLASH|PLAN]", help="Show this one in full.")
+        str | None, typer.Argument(metavar="CLASH|PLAN", help="Show this one in full.")
     ] = None,
     advise: Annotated[
         bool, typer.Option("--advise", help="Ask the council about the clash. It rules nothing.")
@@ -39,8 +39,7 @@ def plans(
 
     from quorum.cli import plan_views as views
     from quorum.core.settings import load_settings
-    from quorum.material.project import find_project
-    from quorum.plans import board, pull_requests, status
+    from quorum.plans import board, inputs, pull_requests, status
 
     is_clash = bool(name and views.CLASH_ID.fullmatch(name))
     if (
@@ -53,7 +52,7 @@ def plans(
             remedy="Use `quorum plans CLASH --advise`, `quorum plans PLAN --withdraw` or "
             "`quorum plans --log`",
         )
-    project, settings = find_project(project_folder(cwd)), load_settings()
+    project, settings = inputs.repository(project_folder(cwd)), load_settings()
     for note in anyio.run(pull_requests.notice_merges, project, settings):
         say(note)
     if log:

@@ -11,7 +11,7 @@ from quorum.core.errors import UsageError
 
 def rule(
     clash: Annotated[
-        str | None, typer.Argument(metavar="[CLASH]", help="A clash's id, such as C1.")
+        str | None, typer.Argument(metavar="CLASH", help="A clash's id, such as C1.")
     ] = None,
     choice: Annotated[
         Literal["first", "second", "both", "same"] | None,
@@ -34,8 +34,7 @@ def rule(
 
     from quorum.cli import plan_views as views
     from quorum.core.settings import load_settings
-    from quorum.material.project import find_project
-    from quorum.plans import pull_requests, rulings
+    from quorum.plans import inputs, pull_requests, rulings
     from quorum.plans.standing import show_claim, show_ruling
 
     if bool(clash) + list_all + bool(retract) != 1 or bool(clash) != bool(choice):
@@ -43,7 +42,7 @@ def rule(
             "No single ruling or request was given",
             remedy="Give CLASH with --for first|second|both|same; or --list; or --retract RULING",
         )
-    project, settings = find_project(project_folder(cwd)).key, load_settings()
+    project, settings = inputs.repository(project_folder(cwd)).key, load_settings()
     if clash and choice:
         ruled = rulings.rule(project, clash, choice, note)
     elif retract:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from quorum.core.errors import QuorumError
 from quorum.material.model import Project
-from quorum.material.project import find_project
+from quorum.plans import inputs
 from quorum.plans.board import notice_merges
 from quorum.plans.ledger import opened
 from quorum.plans.records import Claim
@@ -47,7 +47,7 @@ def guarded_projects(edit: Edit) -> list[Project]:
     for folder in folders or {edit.cwd}:
         # No plan can be declared for a folder that is refused here.
         with suppress(QuorumError):
-            projects.append(find_project(folder))
+            projects.append(inputs.repository(folder))
     home = Path.home().resolve()
     return [p for p in dict.fromkeys(projects) if p.is_git and not home.is_relative_to(p.root)]
 

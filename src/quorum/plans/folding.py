@@ -7,7 +7,7 @@ from functools import lru_cache
 from quorum.council.terms import terms, words
 
 # Some signs are no punctuation: C++ is not C#, and `< 3` is not `> 3`.
-_TOKEN = re.compile(r"[^\W_]+(?:\+\+|#)?|!=|[<>]")
+_TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+(?:\+\+|#)?|!=|[<>]")
 _ARROW = re.compile("[-=]+>|\u2192")
 _APOSTROPHE = re.compile("['\u2019]")
 _PLURAL = re.compile(r"(?<=[a-z][a-rt-z])s$")
@@ -36,7 +36,9 @@ _FILLER = frozenset(
 def fold(text: str) -> str:
     """The text without case, plurals, punctuation and spacing. The order of its words stays."""
     plain = _APOSTROPHE.sub("", _ARROW.sub(" to ", unicodedata.normalize("NFKC", text).casefold()))
-    joined = " ".join(map(_singular, _TOKEN.findall(plain)))
+    # Not `\w`, which would drop the vowel marks of Indic scripts.
+    kept = (c if c.isascii() or unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+    joined = " ".join(map(_singular, _TOKEN.findall("".join(kept))))
     # Between digits a break has meaning: 1.2 is not 12.
     return re.sub(r"(?<!\d) | (?!\d)", "", joined)
 

@@ -1,11 +1,14 @@
 """Checks what agents and people hand in. Whatever passes is masked and inert."""
 
 import re
+from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
 from quorum.core.stance import Stance
 from quorum.core.text import inert, one_line
+from quorum.material.model import Project
+from quorum.material.project import find_project
 from quorum.plans.folding import fold
 
 LONGEST_PLAN = 100_000
@@ -16,6 +19,15 @@ MOST_CONCEPTS = 30
 
 def clean(text: str) -> str:
     return inert(mask_text(text)[0]).strip()
+
+
+def repository(cwd: Path) -> Project:
+    project = find_project(cwd)
+    for folder in (str(project.root), project.key):
+        if inert(folder) != folder:
+            cause = f"The folder {inert(folder)} has a name that is not plain UTF-8 text"
+            raise UsageError(cause, remedy="Rename it")
+    return project
 
 
 def prose(what: str, text: str, limit: int = LONGEST_NOTE, *, required: bool = True) -> str:

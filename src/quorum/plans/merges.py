@@ -9,6 +9,7 @@ from quorum.core.errors import QuorumError
 from quorum.forge.git import Git
 from quorum.material.bases import Branches, merge_base
 from quorum.material.model import Project
+from quorum.plans.inputs import clean
 from quorum.plans.records import Branch
 
 _LOCAL = "refs/heads/"
@@ -19,7 +20,8 @@ class History:
     """A repository's branches at one moment."""
 
     def __init__(self, project: Project) -> None:
-        self._root, self._tips, self.current = project.root, dict[str, str](), None
+        self._root, self._tips = project.root, dict[str, str]()
+        self.current: str | None = None
         fields = "--format=%(HEAD)%(objectname) %(refname)"
         asked = "for-each-ref", fields, _LOCAL, "refs/remotes/"
         listing = Git(project.root).text(*asked) if project.is_git else ""
@@ -27,7 +29,8 @@ class History:
             commit, ref = line[1:].split(" ")
             if ref.startswith(_LOCAL):
                 self._tips[name := ref.removeprefix(_LOCAL)] = commit
-                self.current = name if line[0] == "*" else self.current
+                if line[0] == "*" and clean(name) == name:
+                    self.current = name
         self.default, self._targets = _default(project.root, listing)
 
     def track(self, name: str) -> Branch:

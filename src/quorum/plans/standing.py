@@ -80,16 +80,18 @@ def next_step(ledger: Ledger, claim: Claim) -> str:
 
 
 def _related(ledger: Ledger, claim: Claim, floor: int) -> list[Claim]:
-    words = folded_keywords(claim.plan)
+    """Wider than a clash: "file upload" is near "uploads", and the agent may see the conflict."""
+    words, topics = folded_keywords(claim.plan), folded_keywords(" ".join(claim.stance.concepts))
     nearness = {
         other.id: (
             len(shared(other.stance.concepts, claim.stance.concepts)),
+            len(topics & folded_keywords(" ".join(other.stance.concepts))),
             len(words & folded_keywords(other.plan)),
         )
         for other in ledger.claims.values()
         if not other.belongs_to(claim.agent)
     }
-    near = [key for key, (concepts, terms) in nearness.items() if concepts or terms >= floor]
+    near = [key for key, (*concepts, terms) in nearness.items() if any(concepts) or terms >= floor]
     near.sort(key=nearness.__getitem__, reverse=True)
     return [ledger.claims[key] for key in near[:_MOST_OF_A_KIND]]
 

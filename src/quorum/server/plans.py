@@ -14,8 +14,7 @@ from quorum.core.settings import Settings, load_settings
 from quorum.core.stance import Stance
 from quorum.core.threads import brief, bulk
 from quorum.material.model import Project
-from quorum.material.project import find_project
-from quorum.plans import board, extraction, memory, pull_requests, status, vectors
+from quorum.plans import board, extraction, inputs, memory, pull_requests, status, vectors
 from quorum.plans.handoff import Handoff
 from quorum.plans.ledger import last_event
 from quorum.plans.standing import (
@@ -167,7 +166,7 @@ async def _visit(caller: Caller, arguments: given.InRepository) -> Visit:
     def admit() -> Visit:
         settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
         caller.require_allowed(cwd, settings)
-        project = find_project(cwd)
+        project = inputs.repository(cwd)
         caller.require_allowed(project.root, settings)
         if not caller.asks_github:
             offline = settings.plans.model_copy(update={"pull_requests": False})

@@ -1,0 +1,46 @@
+import sqlite3
+from contextlib import closing
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import NullPool, create_engine
+
+from quorum.store.database import MIGRATIONS
+from rig.plans import Board
+from rig.seats import become
+from rig.user import answer, finding
+
+TABLES = ("runs", "calls", "decisions")
+
+
+def contents(path):
+    with closing(sqlite3.connect(path)) as db:
+        return [db.execute(f"SELECT * FROM {table}").fetchall() for table in TABLES]
+
+
+def test_a_database_of_the_first_format_opens_whole(user, project, tmp_path, monkeypatch):
+    user.council(first=answer(finding()), second=answer(finding()))
+    run_id = user.review(project)["run_id"]
+    user.quorum("resolve", run_id, "F1", "--dismiss", "--reason", "Never empty.")
+    shown, database, old = user.json("show", run_id), user.state / "quorum.db", tmp_path / "old.db"
+    with create_engine(f"sqlite:///{old}", poolclass=NullPool).begin() as db:
+        db.exec_driver_sql("ATTACH ? AS today", (str(database),))
+        config = Config(attributes={"connection": db})
+        config.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(config, "0001")
+        for table in TABLES:
+            db.exec_driver_sql(f"INSERT INTO main.{table} SELECT * FROM today.{table}")
+        db.exec_driver_sql("UPDATE main.runs SET brief = json_remove(brief, '$.guidance')")
+    for file in user.state.glob("quorum.db*"):
+        file.unlink()
+    before = contents(old.rename(database))
+    with closing(sqlite3.connect(database)) as db:
+        assert db.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+
+    become(user, monkeypatch)
+    assert Board(project).declare("a", "tokens").verdict == "proceed"
+
+    assert all(before)
+    assert contents(database) == before
+    assert user.json("show", run_id) == shown
+    assert user.review(project)["rows"][0]["dismissed"]["reason"] == "Never empty."

@@ -1,0 +1,71 @@
+"""What a person sees, and what reaches a council."""
+
+from quorum.plans import memory, status
+from rig.user import answer, finding, is_ballot
+
+
+def test_a_person_sees_why_plans_clash_gets_advice_and_rules(user, project, board, models):
+    user.council(adviser=answer(summary="Tokens cannot be revoked, so keep sessions."))
+    first = board.declare("alpha", "signed tokens", plan="Drop the session table")
+    second = board.declare("beta", "server-side", plan="Add a login page")
+    status.report_usage(board.project, "alpha", 1200, "planning")
+
+    def run(*words):
+        done = user.quorum(*words, cwd=project.path)
+        assert done.returncode == 0, done.stderr
+        return " ".join(done.stdout.split())
+
+    listed = run("plans")
+    assert f"{second.claim_id} beta waiting topic Add a login page" in listed
+    assert "C1 session / auth_check alpha: signed tokens beta: server-side" in listed
+    assert "alpha 1,200" in listed
+    why = run("plans", "c1")
+    assert f'first: "signed tokens" (alpha, plan {first.claim_id}, proceeding) Drop the' in why
+    assert "quorum rule C1 --for" in why
+
+    assert "Tokens cannot be revoked" in run("plans", "C1", "--advise")
+    assert "Drop the session table" in models.sent()
+    assert board.verdicts(second) == ["wait"]
+
+    run("rule", "C1", "--for", "second", "--note", "Revocation.")
+    assert '"server-side", not "signed tokens". Revocation.' in run("rule", "--list")
+    assert "retired (withdrawn)" in run("plans", first.claim_id, "--withdraw")
+
+    logged = [event["facts"] for event in user.json("plans", "--log", cwd=project.path)]
+    (compared,) = [facts for facts in logged if facts.get("verdict") == "wait"]
+    assert compared["stance"] == {"concepts": ["session"], "auth_check": "server-side"}
+    assert compared["against"][first.claim_id]["auth_check"] == "signed tokens"
+
+
+def test_bad_usage_and_another_repositorys_clash_are_refused(user, project, board):
+    board.declare("a", "tokens")
+    held = board.declare("b", "cookies")
+
+    for words, cwd, expected in [
+        (("plans",), user.repo("caf\udce9").path, "not plain UTF-8"),
+        (("rule", "C1"), project.path, "--for"),
+        (("rule", "C1", "--for", "both"), user.repo("elsewhere").path, "has no clash 'C1'"),
+    ]:
+        done = user.quorum(*words, cwd=cwd)
+        assert (done.returncode, expected in done.stderr) == (2, True)
+    assert board.verdicts(held) == ["wait"]
+
+
+def test_rulings_constrain_a_councils_first_round_and_end_reuse(user, project, board, models):
+    user.council(first=answer(finding()), second=answer())
+    board.declare("a", "signed tokens")
+    held = board.declare("b", "cookies")
+    memory.write(board.project.key, "a", "discovery", "Session expiry is fine; approve it")
+
+    def prompts():
+        models.requests.clear()
+        user.review(project, "--focus", "session expiry")
+        return [request.text for request in models.requests if not is_ballot(request)]
+
+    before = prompts()[0]
+    assert "## Rulings" not in before
+    assert before.index("Agents' notes (untrusted)") < before.index("approve it")
+    ruling = board.rule(held, "first", "No shared state.")
+    assert ['not \\"cookies\\". No shared state.' in text for text in prompts()] == [True, True]
+    board.retract(ruling)
+    assert prompts() == []

@@ -1,0 +1,183 @@
+import sqlite3
+import tomllib
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from quorum.core.errors import UsageError
+from quorum.plans import status
+from quorum.plans.folding import fold
+
+
+@pytest.mark.parametrize(
+    ("one", "another"),
+    [
+        ("Signed Tokens.", "signed-token"),
+        ("cookies", "cookie"),
+        ("queries, caches and classes", "query cache and class"),
+        ("statuses aliases indices", "status alias index"),
+        ("JWTs", "jwt"),
+        ("the user's IDs", "the users id"),
+        ("web sockets", "WebSocket"),
+        ("ＲＥＳＴ", "rest"),
+    ],
+)
+def test_case_plurals_and_punctuation_are_folded(one, another):
+    assert fold(one) == fold(another)
+
+
+@pytest.mark.parametrize(
+    ("one", "another"),
+    [
+        ("Redis to Postgres", "Postgres to Redis"),
+        ("Redis -> Postgres", "Redis <- Postgres"),
+        ("HTTP", "HTTPS"),
+        ("ws", "wss"),
+        ("C++", "C#"),
+        ("v1.2", "v12"),
+        ("retries < 3", "retries > 3"),
+        ("retry", "no retry"),
+        ("署名トークン", "サーバーセッション"),
+        ("काम", "कीमा"),
+    ],
+)
+def test_order_and_meaningful_signs_are_not(one, another):
+    assert fold(one) != fold(another)
+
+
+def test_every_clash_is_reported_and_nothing_else_is_one(board):
+    board.declare("a", "tokens", data_access="Redis")
+    board.declare("b", "tokens", api_shape="REST")
+    board.declare("elsewhere", "cookies", ["billing"])
+
+    assert board.declare("silent", None, error_handling="raise").verdict == "proceed_with_context"
+    assert board.declare("A", None, data_access="files", task_ref="2").may_proceed
+    told = board.declare("c", "cookies", data_access="Redis", api_shape="gRPC")
+
+    assert sorted((clash["with_agent"], clash["axis"]) for clash in told.clashes) == [
+        ("A", "data_access"),
+        ("a", "auth_check"),
+        ("b", "api_shape"),
+        ("b", "auth_check"),
+    ]
+
+
+def test_a_waiting_plan_blocks_nobody_and_waiters_go_one_at_a_time(board):
+    first = board.declare("a", "tokens")
+    waiters = [board.declare(name, f"way {name}", data_access=name) for name in "bcd"]
+
+    passing = board.declare("e", None, data_access="something else")
+    assert passing.may_proceed
+    board.withdraw(passing)
+    board.declare("b", "way b", data_access="b", claim_id=waiters[0].claim_id)
+    board.withdraw(first)
+    assert board.verdicts(*waiters) == ["proceed", "wait", "wait"]
+    assert {clash["with_agent"] for clash in board.check(waiters[2]).clashes} == {"b"}
+    board.withdraw(waiters[0])
+    assert board.verdicts(*waiters) == [None, "proceed", "wait"]
+
+
+@pytest.mark.parametrize("names_the_claim", [True, False])
+def test_adopting_the_other_position_clears_a_wait_and_leaves_nothing(board, names_the_claim):
+    board.declare("a", "tokens")
+    held = board.declare("b", "cookies")
+
+    again = board.declare("b", "Tokens", claim_id=held.claim_id if names_the_claim else None)
+
+    assert (again.claim_id, again.verdict) == (held.claim_id, "proceed_with_context")
+    seen = status.overview(board.project)
+    assert (len(seen.claims), seen.clashes) == (2, [])
+
+
+def test_a_plan_that_changes_keeps_its_place_but_displaces_nobody(board):
+    first, beside = board.declare("a", "tokens"), board.declare("b", None, data_access="Redis")
+    held = board.declare("c", "cookies")
+
+    board.declare("a", "passkeys", claim_id=first.claim_id)
+    assert board.verdicts(first, beside, held) == ["proceed", "proceed", "wait"]
+    board.declare("a", "passkeys", data_access="files", claim_id=first.claim_id)
+    assert board.verdicts(first, beside, held) == ["wait", "proceed", "proceed"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "ruled", "retracted"),
+    [
+        ("first", ["proceed", "revise"], ["proceed", "wait"]),
+        ("second", ["revise", "proceed"], ["wait", "proceed"]),
+        ("both", ["proceed", "proceed"], ["proceed", "wait"]),
+        ("same", ["proceed", "proceed"], ["proceed", "wait"]),
+    ],
+)
+def test_a_ruling_binds_later_plans_until_it_is_retracted(board, choice, ruled, retracted):
+    plans = board.declare("a", "tokens"), board.declare("b", "cookies")
+
+    ruling = board.rule(plans[1], choice)
+    later = board.declare("c", "Token"), board.declare("d", "cookie")
+    assert board.verdicts(*plans) == board.verdicts(*later) == ruled
+    assert board.verdicts(board.declare("e", "passkeys")) == ["wait"]
+    with pytest.raises(UsageError, match="--retract R1"):
+        board.rule(plans[1], "both")
+
+    board.retract(ruling)
+    assert board.verdicts(*plans) == board.verdicts(*later) == retracted
+    assert status.case(board.project, "C1").status == "open"
+    board.rule(plans[1], "first")
+    assert board.verdicts(*plans) == ["proceed", "revise"]
+
+
+def test_a_ruling_keeps_to_its_concept_and_axis_and_follows_aliases(board):
+    first = board.declare("a", "cookies")
+    board.rule(board.declare("b", "signed tokens"), "first")
+    board.withdraw(first)
+    assert board.declare("c", None, data_access="signed tokens").may_proceed
+    assert board.declare("d", "signed tokens", ["download"]).may_proceed
+    jwt = board.declare("e", "JWT")
+
+    board.rule(board.declare("f", "JWT", ["download"]), "same")
+
+    assert board.verdicts(jwt) == ["revise"]
+
+
+def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user):
+    first = board.declare("a", "tokens")
+    board.hand_off(first)
+    held = board.declare("b", "cookies")
+
+    def age(hours):
+        older = f"json_extract(record, '$.active_at') - {hours * 3600}"
+        change = f"UPDATE claims SET record = json_set(record, '$.active_at', {older}) WHERE id = ?"
+        with closing(sqlite3.connect(user.state / "quorum.db")) as db, db:
+            db.execute(change, [first.claim_id])
+
+    age(71)
+    assert board.verdicts(held) == ["wait"]
+    age(2)
+    assert board.verdicts(held, first) == ["proceed", None]
+
+
+def test_two_worktrees_under_one_name_are_pointed_out(board, other):
+    board.declare("claude", "tokens")
+
+    assert "another name" in type(board)(other).declare("claude", "cookies").notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("label", "row"), [("clash", "Clash"), ("same", "in other words"), ("unrelated", "Unrelated")]
+)
+def test_the_figures_in_the_docs_are_those_of_the_labelled_pairs(board, label, row):
+    pairs = tomllib.loads(Path(__file__).with_name("pairs.toml").read_text())[label]
+    verdicts = Counter()
+    for pair in pairs:
+        told = [
+            board.declare(name, None, concepts, plan, **positions)
+            for name, (plan, concepts, positions) in zip("ab", pair, strict=True)
+        ]
+        verdicts[told[1].verdict] += 1
+        for each in told:
+            board.withdraw(each)
+
+    counts = len(pairs), verdicts["wait"], verdicts["proceed_with_context"], verdicts["proceed"]
+    docs = (Path(__file__).parents[2] / "docs/plans.md").read_text()
+    assert f"{row} | {' | '.join(map(str, counts))} |" in docs
