@@ -5,8 +5,9 @@ come out almost equal. They are stored as blobs: many Pythons cannot load SQLite
 """
 
 from importlib.util import find_spec
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Select, exists, select
 
 from quorum.core.errors import QuorumError
 from quorum.plans import embedding
@@ -16,7 +17,10 @@ from quorum.store.database import reading, writing
 from quorum.store.plan_tables import memories, memory_vectors
 
 _BATCH = 100
-_CANDIDATES = 20
+_CANDIDATES = 50
+
+# Each project's entry numbers and vectors. They are only ever appended, so they are read once.
+_loaded: dict[str, tuple[list[int], Any]] = {}
 
 
 def prepare(project: str, text: str) -> bytes | None:
@@ -59,14 +63,25 @@ def nearest(db: Connection, project: str, vector: bytes, floor: float) -> list[i
     """The entries whose cosine with the vector is at least `floor`, nearest first."""
     import numpy as np
 
-    current = memories.c.project == project, memories.c.superseded_by.is_(None)
-    rows = db.execute(select(memory_vectors).join(memories).where(*current)).all()
     wanted = np.frombuffer(vector, embedding.NUMBER)
-    stored = np.frombuffer(b"".join(blob for _, blob in rows), embedding.NUMBER)
-    cosines = stored.reshape(-1, len(wanted)) @ wanted
-    return [rows[at][0] for at in np.argsort(-cosines)[:_CANDIDATES] if cosines[at] >= floor]
+    numbers, matrix = _loaded.get(project) or ([], np.empty((0, len(wanted)), embedding.NUMBER))
+    newer = _of(project).where(memory_vectors.c.memory_id > (numbers[-1] if numbers else 0))
+    if rows := db.execute(newer.order_by(memory_vectors.c.memory_id)).all():
+        added = [np.frombuffer(blob, embedding.NUMBER) for _, blob in rows]
+        numbers, matrix = [*numbers, *(number for number, _ in rows)], np.vstack([matrix, *added])
+        _loaded[project] = numbers, matrix
+    cosines = np.einsum("ij,j->i", matrix, wanted)
+    near = [numbers[at] for at in np.argsort(-cosines)[:_CANDIDATES] if cosines[at] >= floor]
+    current = select(memories.c.id).where(memories.c.id.in_(near)).filter_by(superseded_by=None)
+    return sorted(db.scalars(current), key=near.index)
+
+
+def _of(project: str) -> Select[int, bytes]:
+    ours = exists().where(
+        memories.c.id == memory_vectors.c.memory_id, memories.c.project == project
+    )
+    return select(memory_vectors.c.memory_id, memory_vectors.c.vector).where(ours)
 
 
 def _last_embedded(db: Connection, project: str) -> int:
-    last = select(func.max(memory_vectors.c.memory_id)).join(memories)
-    return db.scalar(last.where(memories.c.project == project)) or 0
+    return db.scalar(_of(project).order_by(memory_vectors.c.memory_id.desc()).limit(1)) or 0
