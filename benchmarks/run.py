@@ -22,6 +22,7 @@ BENCHMARKS = (
     "grouping",
     "snapshot",
     "growth",
+    "task_queue",
 )
 
 

@@ -88,7 +88,7 @@ def serve(
         bool, typer.Option("--self-update-drain", help="Finish and exit 75 once the base moves.")
     ] = False,
 ) -> None:
-    """Work through the tasks, and merge what the council approves."""
+    """Have the tasks done, reviewed and merged."""
     from quorum.core.settings import load_settings
     from quorum.pipeline import daemon, overview, shop
 
@@ -118,7 +118,7 @@ def serve(
 
 
 def status(as_json: AsJson = False, cwd: Cwd = Path()) -> None:
-    """Show the daemon's health, and the tasks that matter now."""
+    """Show the daemon and the task queue."""
     from quorum.pipeline import overview
 
     seen = overview.survey(yard_of(cwd))
@@ -128,7 +128,7 @@ def status(as_json: AsJson = False, cwd: Cwd = Path()) -> None:
     from rich.console import Console
 
     console = Console(highlight=False)
-    for line, kind in overview.render(seen):
+    for line, kind in overview.render(seen, console.width):
         console.out(for_a_log(line), style=_STYLES.get(kind or ""))
 
 

@@ -29,7 +29,7 @@ def yard_of(cwd: Path) -> "Yard":
 
 
 def init(cwd: Cwd = Path()) -> None:
-    """Check that this repository can have a task queue. Nothing is written in it."""
+    """Set up the task queue. Nothing is written in the repository."""
     from quorum.store.database import database_path, reading
 
     root = yard_of(cwd).root
@@ -91,7 +91,7 @@ def listing(
 
 
 def get(task_id: TaskId, cwd: Cwd = Path()) -> None:
-    """Print a task, with its notes and council runs."""
+    """Print a task, its notes and its runs."""
     from quorum.pipeline import ledger
 
     print_json(ledger.get(yard_of(cwd).project, task_id).shown())
@@ -112,7 +112,7 @@ def log(
     limit: Limit = 200,
     cwd: Cwd = Path(),
 ) -> None:
-    """Print the latest changes of tasks' states."""
+    """Print what has happened to the tasks."""
     from quorum.pipeline import ledger
 
     found = re.fullmatch(r"(?:task)?#?([0-9]{1,9})", refs or "")
@@ -142,14 +142,14 @@ def read(
     limit: Limit = 200,
     cwd: Cwd = Path(),
 ) -> None:
-    """Print the messages that an agent has not read."""
+    """Print an agent's unread messages."""
     from quorum.pipeline import messages
 
     print_json(messages.read(yard_of(cwd).project, agent, after, limit))
 
 
 def submit(body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()) -> None:
-    """For a worker: hand the task in, with a summary."""
+    """Hand a task in, as its worker."""
     from quorum.pipeline import mailbox
 
     mailbox.submit(read_body(body_stdin, body_file, required=False))

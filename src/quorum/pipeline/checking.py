@@ -20,7 +20,7 @@ from quorum.pipeline.workers.bench import search_path
 from quorum.sandbox.policy import Policy
 from quorum.sandbox.supervisor import Output, supervise
 from quorum.seats import programs
-from quorum.seats.cell import Cell, Invocation, remove_folder, staged
+from quorum.seats.cell import Invocation, remove_folder, staged
 from quorum.seats.model import Request, Seat
 
 _LINES_KEPT = 80
@@ -43,7 +43,7 @@ async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
     await brief(copy.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
     try:
         await bulk(shop.trees.lay_out, copy, base, tree, whole=True)
-        async with staged(request, lambda cell: _invocation(shop, command, copy, cell)) as launch:
+        async with staged(request, lambda _: _invocation(shop, command, request)) as launch:
             with anyio.move_on_after(timeout):
                 await supervise(launch, output)
                 ending = f"exited with status {output.exit_code}"
@@ -56,19 +56,23 @@ async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
     return f"`{command}` {ending}. Its output ends:\n\n{printed}"
 
 
-def _invocation(shop: Shop, command: str, copy: Path, cell: Cell) -> Invocation:
+def _invocation(shop: Shop, command: str, request: Request) -> Invocation:
     """It may read the programs and scripts that the command names, and their installs."""
     words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
     named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
     named = [path for path in named if programs.is_executable(path) or is_code(path.name)]
     found = [programs.find(word) for word in words if os.sep not in word]
     tools = [programs.describe(path) for path in (*named, *found) if path]
+    copy = request.snapshot
     policy = Policy(
         readable=tuple(file for tool in tools for file in tool.files),
         writable=(copy,),
         hidden=shop.hidden,
     )
-    env = {"PATH": search_path(*(folder for tool in tools for folder in tool.search_path))}
+    folders = (folder for tool in tools for folder in (tool.path.parent, *tool.search_path))
+    # In the user's own order, or a word such as `make` would put /usr/bin before their Python.
+    order = {Path(entry): place for place, entry in enumerate(os.get_exec_path())}
+    env = {"PATH": search_path(request.seat, *sorted(folders, key=lambda f: order.get(f, -1)))}
     shell = programs.describe(Path("/bin/sh"))
     return Invocation(shell, ["-c", f"exec 2>&1\n{command}"], "", copy, env, policy=policy)
 

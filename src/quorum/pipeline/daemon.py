@@ -22,7 +22,7 @@ from quorum.pipeline.resets import pause_after
 from quorum.pipeline.reviewing import review
 from quorum.pipeline.shop import Shop, prepare_floor
 from quorum.pipeline.task import ACTIVE, FINISHED, Status, Task
-from quorum.pipeline.transitions import Claimed, Event, Refused, Setback
+from quorum.pipeline.transitions import Claimed, Event, Parked, Refused, Setback
 from quorum.pipeline.working import work
 from quorum.seats.cell import remove_folder
 
@@ -131,7 +131,7 @@ class _Daemon:
         if not self.draining:
             busy |= {number for number, until in self.deferred.items() if until > time.time()}
             due += await brief(ledger.ready, project, free, busy)
-        return due[:free]
+        return [task for task in due if not task.request][:free]
 
     async def _watch_base(self) -> None:
         orders = self.shop.orders
@@ -167,6 +167,8 @@ class _Daemon:
             self.news.set()
 
     async def _step(self, task: Task) -> Event:
+        if task.pr and not self.shop.orders.repo:
+            return Parked("It has a pull request, which needs `quorum serve --repo OWNER/NAME`.")
         try:
             return await _STEPS[task.status](self.shop, task)
         except Held:
@@ -200,7 +202,7 @@ class _Daemon:
     async def _clear_away(self, task: Task) -> None:
         # The folder goes last, since it is what says that the rest is still to do.
         with suppress(QuorumError):
-            await bulk(planning.release, self.shop, task)
+            await bulk(planning.release, self.shop.yard, task)
             if task.merge_commit and task.branch:
                 await self.shop.forge.discard(task)
             await bulk(remove_folder, self.shop.folder(task))

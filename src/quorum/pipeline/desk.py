@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
 from quorum.pipeline import ledger
-from quorum.pipeline.task import Request, Task, now, storable
+from quorum.pipeline.task import FINISHED, Request, Task, now, storable
 from quorum.pipeline.transitions import Cancelled, Closed, Event, Refused, Retried, advance
 from quorum.pipeline.yard import Yard
 from quorum.store.database import reading, writing
@@ -72,6 +72,11 @@ def ask(yard: Yard, task_id: int, request: Request) -> Task:
     if request == "cancel" and task.status != "cancelled":
         # It was merged first.
         advance(task, Cancelled())
+    if task.claim_id and task.status in FINISHED:
+        from quorum.pipeline import planning
+
+        # Other agents may be waiting on its plan, and there may be no daemon for days.
+        planning.release(yard, task)
     return task
 
 

@@ -97,11 +97,12 @@ def describe(task: Task) -> str:
     """What a task's last transition left it with."""
     if task.setbacks:
         return f"{task.reason} Retry {task.setbacks} of {MAX_RETRIES} follows."
+    head, merge = str(task.head)[:10], str(task.merge_commit)[:10]
     facts = {
         "working": f"{task.agent} has it.",
-        "in-review": f"The commit is {task.head}." if task.head else "",
-        "merging": f"The council approved {task.approved}.",
-        "done": f"{task.approved} is merged as {task.merge_commit}.",
+        "in-review": f"The commit is {head}." if task.head else "",
+        "merging": f"The council approved {head}.",
+        "done": f"{head} is merged as {merge}.",
     }
     return task.reason or facts.get(task.status, "")
 

@@ -1,5 +1,6 @@
 """The state of a repository's queue, for people and as JSON. It reads only the tasks it shows."""
 
+import textwrap
 from dataclasses import dataclass
 from datetime import datetime
 from typing import get_args
@@ -16,8 +17,7 @@ from quorum.store.task_tables import task_events, tasks
 
 _SHOWN = 5
 _MAX_ACTIVE = 100
-_TITLE_WIDTH = 48
-_REASON_CHARACTERS = 300
+_REASON_CHARACTERS = 400
 _HEADINGS = {
     "attention": "Needs you",
     "active": "In hand",
@@ -63,7 +63,7 @@ def survey(yard: Yard) -> Overview:
     return Overview(yard, yard.holder(), counts, groups)
 
 
-def render(overview: Overview) -> list[tuple[str, str | None]]:
+def render(overview: Overview, columns: int) -> list[tuple[str, str | None]]:
     """Lines, each with what it is about: a heading, a status or a remark."""
     daemon, counts = overview.daemon, overview.counts
     health = "no daemon is running; `quorum serve` starts one"
@@ -77,7 +77,7 @@ def render(overview: Overview) -> list[tuple[str, str | None]]:
     lines.append((tally or "No tasks yet. `quorum help` shows how to file one.", None))
     shown = [task for group in overview.groups.values() for task in group]
     digits = max((len(str(task.id)) for task in shown), default=0)
-    width = min(max((len(task.title) for task in shown), default=0), _TITLE_WIDTH)
+    width = min(max((len(task.title) for task in shown), default=0), max(columns // 2, 20))
     for name, group in overview.groups.items():
         lines += [("", None), (_HEADINGS[name], "heading")] if group else []
         for task in group:
@@ -85,8 +85,11 @@ def render(overview: Overview) -> list[tuple[str, str | None]]:
             row = f"  #{task.id:<{digits}}  {task.status:<9}  {title}  {_facts(task)}"
             lines.append((row.rstrip(), task.status))
             if task.reason:
-                reason = one_line(task.reason, _REASON_CHARACTERS)
-                lines.append((f"{'':{digits + 5}}{reason}", "remark"))
+                reason, indent = one_line(task.reason, _REASON_CHARACTERS), " " * (digits + 5)
+                # Paths and commands stay whole, so that they can be copied.
+                whole = textwrap.TextWrapper(columns, indent, indent, break_long_words=False)
+                whole.break_on_hyphens = False
+                lines += [(line, "remark") for line in whole.wrap(reason)]
     if stopped := overview.groups["attention"]:
         lines += [("", None), (f"Resume with `quorum task-retry --task-id {stopped[0].id}`.", None)]
     return lines

@@ -9,6 +9,7 @@ from quorum.pipeline import ledger
 from quorum.pipeline.forges import Held
 from quorum.pipeline.shop import Shop
 from quorum.pipeline.task import Task
+from quorum.pipeline.yard import Yard
 from quorum.plans import board, extraction
 from quorum.plans.guidance import guidance as from_the_board
 from quorum.plans.standing import Standing
@@ -20,7 +21,7 @@ async def declare(shop: Shop, task: Task, branch: str) -> None:
     """Raises `Held` until the plan may proceed."""
     if not shop.settings.plans.enabled:
         return
-    project = _project(shop)
+    project = _project(shop.yard)
     told = await bulk(board.check, project, task.claim_id) if task.claim_id else None
     if told is None or told.verdict is None:
         plan = f"{task.title}\n\n{task.body}"[:_PLAN_CHARACTERS]
@@ -32,11 +33,11 @@ async def declare(shop: Shop, task: Task, branch: str) -> None:
         raise Held(_why(told))
 
 
-def release(shop: Shop, task: Task) -> None:
+def release(yard: Yard, task: Task) -> None:
     if task.claim_id and task.merge_commit:
-        board.retire(_project(shop), task.claim_id)
+        board.retire(_project(yard), task.claim_id)
     elif task.claim_id:
-        board.withdraw(_project(shop), task.claim_id, f"Its task is {task.status}.")
+        board.withdraw(_project(yard), task.claim_id, f"Its task is {task.status}.")
 
 
 def guidance(shop: Shop, options: RunOptions) -> Guidance | None:
@@ -56,5 +57,5 @@ def _why(told: Standing) -> str:
     return f"Its plan clashes with {rival}'s. Wait for that one, or decide: `quorum rule {clash}`."
 
 
-def _project(shop: Shop) -> Project:
-    return Project(root=shop.yard.root, key=shop.yard.project, is_git=True)
+def _project(yard: Yard) -> Project:
+    return Project(root=yard.root, key=yard.project, is_git=True)

@@ -35,6 +35,7 @@ async def work(shop: Shop, task: Task) -> Event:
     start = await bulk(_lay_out, shop, task, worktree, turn)
     if (summary := _handoff(turn)) is None:
         summary = await _take_turn(shop, task, worktree, turn)
+    summary = scrub(shop.worker, summary) if shop.worker else ""
     try:
         tree = await bulk(shop.trees.take_in, worktree, base, start)
     except Unreviewable as found:

@@ -37,8 +37,6 @@ class LocalForge:
         )
 
     async def look(self, task: Task) -> Sighting:
-        if task.review_pr:
-            raise Held("It reviews a pull request, which needs `quorum serve --repo OWNER/NAME`.")
         return await bulk(self._look, task, await self.tip())
 
     async def push(self, task: Task, expected: str | None) -> None:

@@ -12,9 +12,10 @@ from pathlib import Path
 import quorum
 from quorum.pipeline import mailbox
 from quorum.pipeline.journal import Journal
+from quorum.sandbox.policy import SYSTEM_FOLDERS, real
 from quorum.seats import programs
 from quorum.seats.cell import Cell, Invocation
-from quorum.seats.model import Request
+from quorum.seats.model import Request, Seat
 
 _SESSION = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 _PACKAGE = Path(quorum.__file__).parent
@@ -41,7 +42,7 @@ class Bench:
     def readable(self, cell: Cell) -> tuple[Path, ...]:
         """`.git` is among them, or a hook planted there would run when a person looks in."""
         python = programs.describe(Path(sys.executable)).files
-        return self.worktree / ".git", _tools(cell), _PACKAGE, _libraries(), *python
+        return self.worktree / ".git", tools(cell), _PACKAGE, _libraries(), *python
 
     def session(self, pattern: str) -> str | None:
         """The id of the newest conversation that the CLI has saved."""
@@ -50,10 +51,9 @@ class Bench:
 
     def equip(self, invocation: Invocation, cell: Cell, scripts: Mapping[str, str]) -> Invocation:
         """Start it in the worktree, with `quorum` and these other shell scripts on its PATH."""
-        _tools(cell).mkdir()
         for name, script in {"quorum": self._quorum(), **scripts}.items():
-            (_tools(cell) / name).write_text(f"#!/bin/sh\n{script}\n")
-            (_tools(cell) / name).chmod(0o700)
+            (tools(cell) / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tools(cell) / name).chmod(0o700)
         wanted = invocation.policy
         policy = replace(
             wanted,
@@ -63,23 +63,26 @@ class Bench:
             runs_commands=True,
         )
         env = {**invocation.env, mailbox.VARIABLE: str(self.mailbox)}
-        env["PATH"] = search_path(_tools(cell), *invocation.program.search_path)
+        env["PATH"] = search_path(self.request.seat, tools(cell), *invocation.program.search_path)
         return replace(invocation, cwd=self.worktree, env=env, policy=policy)
 
     def _quorum(self) -> str:
         places = [str(_PACKAGE.parent), str(_libraries())]
         start = f"import sys; sys.path += {places!a}; from quorum.cli import main; main()"
-        command = shlex.join([sys.executable, "-I", "-c", start])
+        # codex's sandbox does not follow the links that lead from an environment to its Python.
+        command = shlex.join([str(real(sys.executable)), "-I", "-S", "-c", start])
         return f'{mailbox.VARIABLE}={shlex.quote(str(self.mailbox))} exec {command} "$@"'
 
 
-def search_path(*first: Path) -> str:
-    """The user's PATH too: what the sandbox does not show of it is passed over."""
-    folders = [*map(str, first), *filter(os.path.isabs, os.get_exec_path()), *programs.SYSTEM_PATH]
-    return os.pathsep.join(dict.fromkeys(folders))
+def search_path(seat: Seat, *first: Path) -> str:
+    """With as much of the user's PATH as the sandbox shows."""
+    shown = (*SYSTEM_FOLDERS, *seat.read_paths)
+    usual = [each for each in os.get_exec_path() if any(map(Path(each).is_relative_to, shown))]
+    return os.pathsep.join(dict.fromkeys([*map(str, first), *usual, *programs.SYSTEM_PATH]))
 
 
-def _tools(cell: Cell) -> Path:
+def tools(cell: Cell) -> Path:
+    (cell.root / "bin").mkdir(exist_ok=True)
     return cell.root / "bin"
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from quorum.core.threads import brief
-from quorum.pipeline.workers.bench import Bench
+from quorum.pipeline.workers.bench import Bench, tools
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import Output, supervise
 from quorum.seats import claude, process
@@ -36,10 +36,10 @@ async def take_turn(bench: Bench) -> Reply:
 def _invocation(bench: Bench, cell: Cell) -> Invocation:
     # Seatbelt does not nest, so on macOS nothing would stand between a shell and the login.
     has_shell = sys.platform == "linux"
-    tools = f"{_FILE_TOOLS},Bash" if has_shell else _FILE_TOOLS
+    allowed = f"{_FILE_TOOLS},Bash" if has_shell else _FILE_TOOLS
     # A resumed conversation remembers none of these flags.
-    args = [*claude.HEADLESS, *claude.choices(bench.request.seat), "--tools", tools]
-    args += ["--allowedTools", tools]
+    args = [*claude.HEADLESS, *claude.choices(bench.request.seat), "--tools", allowed]
+    args += ["--allowedTools", allowed]
     args += [f"--resume={session}"] if (session := bench.session("*/*.jsonl")) else []
     seated = claude.signed_in(bench.request, cell, args)
     files = {cell.home / ".claude/projects": bench.conversation}
@@ -54,10 +54,14 @@ def _with_fenced_shell(bench: Bench, cell: Cell, seated: Invocation) -> Invocati
     tokens = [real(seated.policy.login.token)] if seated.policy.login else []
     bwrap = real(shutil.which("bwrap") or "bwrap")
     fence = [str(bwrap), "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
+    # claude acts on what is in these two, outside this fence.
+    for folder in (cell.home, bench.conversation):
+        fence += ["--ro-bind", str(folder), str(folder)]
+    fence += ["--setenv", "HOME", str(cell.tmp)]
     fence += [word for token in tokens for word in ("--ro-bind", os.devnull, str(token))]
     fence += [word for key in _KEYS for word in ("--unsetenv", key)]
     policy = replace(seated.policy, login=None, readable=(bwrap, *tokens), own_sandbox=True)
-    env = {**seated.env, "CLAUDE_CODE_SHELL_PREFIX": _FENCE}
+    env = {**seated.env, "CLAUDE_CODE_SHELL_PREFIX": str(tools(cell) / _FENCE)}
     script = f'exec {shlex.join(fence)} -- bash -c "$1"'
     return bench.equip(replace(seated, env=env, policy=policy), cell, {_FENCE: script})
 

@@ -1,0 +1,100 @@
+"""The queue's commands, with no daemon running."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from quorum.cli.app import app
+from rig.clis import command_seat
+
+TOKEN = "ghp_" + "aB3dE6gH9j" * 3 + "K2mN5p"
+CREATE = ("task-create", "--created-by", "me", "--title", "Fix mean")
+
+
+@pytest.fixture
+def run(queue, user, monkeypatch):
+    """In this process, since there are many."""
+    monkeypatch.setenv("PATH", user.env["PATH"])
+
+    def run(*args, stdin=b""):
+        return CliRunner().invoke(app, [*map(str, args), "--cwd", str(queue.repo.path)], stdin)
+
+    return run
+
+
+def test_tasks_are_filed_listed_and_steered_and_their_text_stays_text(queue, user, run):
+    before = queue.repo.fingerprint()
+    assert json.loads(run("init").stdout)["project"] == str(queue.repo.path)
+    assert "No tasks yet" in run("status").stdout
+
+    first = queue.json(*CREATE, "--body-stdin", stdin=f"Use {TOKEN} \x1b[2J, naïvely.\n")
+    run(*CREATE[:-1], "[bold]Then\x1b[31m\nthis", "--depends-on", 1, "--body-stdin")
+    run(*CREATE, "--body-file", queue.repo.path / "README.md", "--priority", 3)
+
+    assert (first["id"], first["status"], first["rework_round"]) == (1, "open", 0)
+    assert first["body"].endswith("\\x1b[2J, naïvely.\n")
+    assert not any(TOKEN.encode() in file.read_bytes() for file in user.state.glob("quorum.db*"))
+    assert "[bold]Then\\x1b[31m this  after #1" in run("status").stdout
+    assert [task["id"] for task in json.loads(run("status", "--json").stdout)["next"]] == [3, 1]
+    assert json.loads(run("task-close", "--task-id", 1).stdout)["status"] == "done"
+    assert json.loads(run("task-cancel", "--task-id", 3).stdout)["status"] == "cancelled"
+    (left,) = json.loads(run("task-list", "--brief", "--status", "open").stdout)
+    assert (left["id"], left["blocked_by"], "body" in left) == (2, None, False)
+    log = json.loads(run("log", "--refs", "task#1").stdout)
+    assert [(line["kind"], line["status"]) for line in log] == [
+        ("created", "open"),
+        ("closed", "done"),
+    ]
+    assert queue.repo.fingerprint() == before
+    assert user.quorum("task-list", cwd=user.repo("other").path).stdout == "[]\n"
+    assert run("help").stdout == run("help-agent").stdout
+    assert len(run("help").stdout.splitlines()) <= 24
+
+
+def test_each_agent_reads_a_message_once(run):
+    def bodies(*args):
+        return [message["body"] for message in json.loads(run("read", "--agent", *args).stdout)]
+
+    run("post", "--agent", "a", "--kind", "info", "--body-stdin", stdin=b"one")
+    assert bodies("b") == ["one"]
+    run("post", "--agent", "a", "--body-stdin", stdin=b"two")
+
+    assert (bodies("b"), bodies("b"), bodies("c")) == (["two"], [], ["one", "two"])
+    assert bodies("b", "--after", 0) == ["one", "two"]
+    assert json.loads(run("log").stdout) == []
+
+
+def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
+    queue.file("A task.")
+    command_seat(user, "pusher", "", env=["GH_TOKEN"])
+    filing = (*CREATE, "--body-stdin")
+    for code, words, args, *stdin in [
+        (1, "no task 9", ("task-get", "--task-id", 9)),
+        (1, "is open", ("task-retry", "--task-id", 1)),
+        (2, "--task-id", ("task-get", "--task-id", "1" * 30)),
+        (2, "--nonsense", ("task-list", "--nonsense")),
+        (2, "`parked`", ("task-list", "--status", "parkd")),
+        (2, "--body-stdin", CREATE),
+        (2, "cannot be read", (*CREATE, "--body-file", "absent")),
+        (2, "UTF-8", filing, b"caf\xe9"),
+        (2, "NUL", filing, b"a\0b"),
+        (2, "1 MB", filing, b"a" * 1_000_001),
+        (2, "--title is empty", (*filing, "--title", " ")),
+        (2, "JSON list", (*filing, "--labels", '{"a": 1}')),
+        (2, "no task 2", (*filing, "--depends-on", 2)),
+        (2, "task#42", ("log", "--refs", "x")),
+        (2, "no mailbox", ("submit",)),
+        (2, "no worker", ("serve",)),
+        (2, "cannot be a worker", ("serve", "--worker", "first")),
+        (2, "no forge token", ("serve", "--worker", "pusher")),
+        (2, "No seat is left", ("serve", "--worker", "hand", "--agent", "hand")),
+        (2, "no local branch", ("serve", "--worker", "hand", "--base", "absent")),
+        (2, "remotes", ("serve", "--worker", "hand", "--repo", "acme/shop")),
+        (2, "--timeout", ("serve", "--timeout", "nan")),
+    ]:
+        done = run(*args, stdin=b"".join(stdin))
+        assert (done.exit_code, done.stdout) == (code, ""), args
+        error = json.loads(done.stderr)["error"]
+        assert words in f"{error['cause']} {error['remedy']}", args
+    assert [task["status"] for task in json.loads(run("task-list").stdout)] == ["open"]

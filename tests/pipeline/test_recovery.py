@@ -1,0 +1,117 @@
+"""Races between processes, and SIGKILL of the daemon."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from rig.clis import left_behind
+from rig.user import eventually
+
+RIVALS = 20
+# The rivals are forked once the modules have loaded, and all start at the closing of one pipe.
+RACE = f"""
+import os, sys, time
+from pathlib import Path
+from quorum.core.errors import QuorumError
+from quorum.pipeline import ledger, transitions
+from quorum.pipeline.task import Task, now
+from quorum.pipeline.yard import Yard
+
+yard = Yard.of(Path(sys.argv[1]))
+task = Task(project=yard.project, id=1, title="", created_by="", created_at=now(), updated_at=now())
+start, gun = os.pipe()
+end, running = os.pipe()
+
+def race(what, attempt):
+    try:
+        attempt()
+        os.write(1, f"{{what}} won {{os.getpid()}}\\n".encode())
+    except QuorumError as error:
+        os.write(1, f"{{what}} lost {{error.cause}}\\n".encode())
+
+for _ in range({RIVALS}):
+    if os.fork() == 0:
+        os.close(gun)
+        os.read(start, 1)
+        lock = yard.lock("")
+        race("lock", lock.__enter__)
+        race("task", lambda: ledger.apply(task, transitions.Claimed("base", "branch", "agent")))
+        os.close(running)
+        os.read(end, 1)
+        os._exit(0)
+os.close(running)
+os.close(gun)
+for _ in range({RIVALS}):
+    os.wait()
+"""
+# The real daemon, which kills itself just before or just after it next records a transition.
+MORTAL = """
+import os, signal, sys
+from quorum.cli import main
+from quorum.pipeline import ledger
+
+record, when = ledger.apply, sys.argv.pop(1)
+
+def apply(task, event):
+    if when == "after":
+        record(task, event)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+ledger.apply = apply
+main()
+"""
+
+
+def test_twenty_processes_race_for_a_task_and_for_the_lock_and_each_has_one_winner(queue):
+    queue.file("")
+
+    said = subprocess.check_output([sys.executable, "-c", RACE, queue.repo.path], text=True)
+
+    lines = said.splitlines()
+    (winner,) = (line.split()[-1] for line in lines if line.startswith("lock won"))
+    assert sum(line.startswith("lock lost") and f"pid {winner} " in line for line in lines) == 19
+    assert sum(line.startswith("task won") for line in lines) == 1
+    assert sum(line.startswith("task lost") for line in lines) == 19
+    assert queue.events() == ["created", "claimed"]
+
+
+@pytest.mark.needs("sandbox")
+def test_a_killed_daemon_is_replaced_and_takes_in_the_handoff_that_it_missed(queue, user):
+    queue.file("echo 1 >> one.txt; quorum submit; sleep 600")
+    with queue.serving() as daemon:
+        eventually(lambda: list(queue.yard.folder.glob("tasks/*/turn-1/mailbox/handoff")))
+        second = queue.quorum("serve", *queue.options)
+        assert second.returncode == 2
+        assert f"pid {daemon.pid} " in json.loads(second.stderr)["error"]["cause"]
+    eventually(lambda: not left_behind(user))
+
+    queue.serve()
+
+    assert queue.merges() == [1]
+    assert (queue.repo.path / "one.txt").read_text() == "1\n"
+
+
+@pytest.mark.needs("sandbox")
+def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models):
+    """Each step is done once and not recorded, and then again and recorded."""
+    queue.file("echo turn >> turns.txt; [ $ROUND = 0 ] && echo BUG > new.txt || rm new.txt")
+    killed_in = []
+
+    while (status := queue.task().status) != "done":
+        killed_in.append(status)
+        for when in ("before", "after"):
+            command = [sys.executable, "-c", MORTAL, when, "serve", "--until-idle", *queue.options]
+            done = subprocess.run(command, cwd=queue.repo.path, capture_output=True, timeout=60)
+            assert done.returncode == -9, done.stderr
+    queue.serve()
+
+    assert killed_in == ["open", "working", "in-review", "rework", "in-review", "merging"]
+    assert queue.merges() == [1]
+    assert queue.task().merge_commit == queue.repo.git("rev-parse", "main")
+    assert (queue.repo.path / "turns.txt").read_text() == "turn\nturn\n"
+    assert len(models.requests) == 4
+    assert queue.repo.git("branch", "--format=%(refname:short)") == "main"
+    assert sorted(os.listdir(queue.yard.folder / "tasks")) == [".gitignore", "scratch"]

@@ -1,0 +1,89 @@
+from datetime import datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from quorum.pipeline import transitions as t
+from quorum.pipeline.resets import pause_after
+from quorum.pipeline.task import FINISHED, Task, now
+
+EDGES = {
+    "open": {"working", "in-review", "parked"},
+    "working": {"in-review", "parked"},
+    "in-review": {"merging", "rework", "failed", "parked"},
+    "rework": {"in-review", "parked"},
+    "merging": {"done", "in-review", "rework", "failed", "parked"},
+    "parked": {"open", "working", "in-review", "rework", "merging"},
+    "failed": {"in-review"},
+}
+EVENTS = [
+    t.Claimed("base", "branch", "agent"),
+    *(t.HandedOff(commit, "") for commit in "ab"),
+    *(t.Approved(commit) for commit in "ab"),
+    *(t.Rejected("No.", "Mend it.", onto) for onto in (None, "newer")),
+    *(t.Moved("Moved.", "base", commit, foreign=True) for commit in "ab"),
+    *(t.Merged(commit, "merge") for commit in "ab"),
+    t.Setback("Crashed.", 1),
+    t.Parked("Stuck."),
+    t.Retried(),
+]
+ENDINGS = [t.Cancelled(), t.Closed()]
+
+
+def new_task(**fields):
+    return Task(project="", title="", created_by="", created_at=now(), updated_at=now(), **fields)
+
+
+def attempt(task, event):
+    try:
+        return t.advance(task, event)
+    except t.Refused:
+        return None
+
+
+@settings(max_examples=40)
+@given(st.sampled_from([None, 7]), st.lists(st.integers(0, 999), min_size=40, max_size=60))
+def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounded(pull, choices):
+    task, approved = new_task(review_pr=pull), None
+    for choice in choices:
+        outcomes = [(event, after) for event in EVENTS if (after := attempt(task, event))]
+        assert bool(outcomes) is (task.status not in FINISHED)
+        for ending in ENDINGS:
+            ended = attempt(task, ending)
+            assert ended is None if task.status in FINISHED else ended.merge_commit is None
+        for event, after in outcomes:
+            assert after == t.advance(task, event)
+            assert after.status in EDGES[task.status] | {task.status}
+            assert after.rework_round <= task.rework_round or isinstance(event, t.Rejected)
+            assert after.rework_round <= t.MAX_REWORKS
+            assert after.setbacks <= t.MAX_RETRIES
+            assert after.moves <= t.MAX_MOVES
+            assert after.reason or after.status not in ("parked", "failed")
+            assert not pull or after.status not in ("working", "rework")
+            if after.status == "done":
+                assert event.head == approved == task.head
+        # The merge is tried above from every state; taking it would only cut the walk short.
+        event, task = (going := [o for o in outcomes if o[1].status != "done"])[choice % len(going)]
+        if isinstance(event, t.Approved | t.HandedOff | t.Moved | t.Rejected):
+            approved = event.commit if isinstance(event, t.Approved) else None
+
+
+@pytest.mark.parametrize("status", FINISHED)
+def test_a_finished_task_refuses_every_event(status):
+    assert not any(attempt(new_task(status=status), event) for event in EVENTS + ENDINGS)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "seconds"),
+    [
+        ("It crashed", 0.5),
+        ("Rate limit reached. Please try again in 1m30.5s.", 90.5),
+        ("Retry after 2 hours and 5 minutes", 7500),
+        ("You've hit your usage limit. Try again at 3:15 PM.", 4559),
+        ("You've hit your limit · resets 4pm", 7259),
+        ("Try again in 3 days", 6 * 3600),
+    ],
+)
+def test_a_retry_is_prompt_unless_the_provider_names_a_time(complaint, seconds):
+    assert pause_after(complaint, 0, datetime(2026, 1, 1, 14)) == seconds

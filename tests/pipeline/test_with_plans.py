@@ -1,0 +1,35 @@
+import json
+
+import pytest
+
+from rig.queue import strict
+
+pytestmark = pytest.mark.needs("sandbox")
+
+
+def test_a_clashing_plan_waits_without_a_slot_and_a_ruling_reaches_the_council(queue, user, models):
+    def reader(request):
+        plan = request.text.partition("Stances already")[0]
+        side = next((word for word in ("cookies", "tokens") if f"Use {word}" in plan), None)
+        return {"answer": {"concepts": ["session" if side else "docs"], "auth_check": side}}
+
+    user.api_seat("reader", reader, disabled=True)
+    user.api_seat("second", strict, disabled=True)
+    user.configure(plans={"enabled": True, "seat": "reader"})
+    queue.file("echo A=1 > .env", "Use cookies")
+    queue.file("echo 1 > tokens.txt", "Use tokens")
+    queue.file("echo 1 > docs.txt", "Write the docs")
+
+    queue.serve("--cap", "1")
+
+    assert [queue.task(number).status for number in (1, 2, 3)] == ["parked", "open", "done"]
+    assert "clashes with task-1's" in queue.task(2).reason
+    ruled = queue.quorum("rule", "C1", "--for", "second", "--note", "RULED-FOR-TOKENS")
+    assert ruled.returncode == 0, ruled.stderr
+
+    queue.serve()
+
+    assert queue.merges() == [3, 2]
+    assert "RULED-FOR-TOKENS" in models.sent("first")
+    board = json.loads(queue.quorum("plans", "--json").stdout)
+    assert [claim["task_ref"] for claim in board["claims"]] == ["task#1"]
