@@ -25,6 +25,7 @@ _NO_POSITIONS = (
     "Only concepts were compared, taken from the plan's words, so no clash could be found. "
     "Declare again with a `stance` for a full check."
 )
+_STANCE_KEPT = "The plan keeps its earlier stance. To change that, declare again with a `stance`."
 _NO_CONCEPTS = "The stance names no concept, so concepts were taken from the plan's words."
 
 
@@ -59,10 +60,16 @@ def declare(project: Project, intent: Intent) -> Standing:
     vector, notes = vectors.prepare(project.key, claim.plan), list(intent.notes)
     with opened(project.key) as ledger:
         if not claim.stance.concepts:
-            notes.append(_NO_CONCEPTS if intent.stance else _NO_POSITIONS)
+            notes += [_NO_CONCEPTS] if intent.stance else []
             claim.stance = claim.stance.model_copy(update={"concepts": _concepts_in(ledger, claim)})
         earlier = replaced(ledger, claim, intent.claim_id)
         claim.id = earlier.id if earlier else claim.id
+        if not intent.stance and earlier and earlier.stance.positions:
+            # Otherwise a seat's failure would end every clash that the plan is in.
+            claim.stance, claim.stance_from = earlier.stance, "earlier"
+            notes.append(_STANCE_KEPT)
+        elif not intent.stance:
+            notes.append(_NO_POSITIONS)
         facts = claim.model_dump(include={"plan", "stance", "stance_from", "task_ref"})
         claim.turn = ledger.log("declared", claim.agent, claim_id=claim.id, **facts)
         if earlier:

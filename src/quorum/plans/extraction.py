@@ -68,7 +68,7 @@ async def with_stance(
     if intent.stance:
         return intent
     claim, earlier, known = await brief(_look, project, intent)
-    if earlier and earlier.plan == claim.plan and earlier.stance_from != "words":
+    if earlier and earlier.plan == claim.plan and earlier.stance_from in ("caller", "seat"):
         return replace(intent, stance=earlier.stance, extracted=earlier.stance_from == "seat")
     prompt = _PROMPT.format(plan=fenced(claim.plan), known=fenced("\n".join(known) or "none"))
     try:

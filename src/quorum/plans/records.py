@@ -35,7 +35,7 @@ class Claim(BaseModel):
     agent: str
     plan: str
     stance: Stance
-    stance_from: Literal["caller", "seat", "words"]
+    stance_from: Literal["caller", "seat", "words", "earlier"]
     task_ref: str | None = None
     worktree: Path
     session: str | None = None
