@@ -91,6 +91,15 @@ def test_adopting_the_other_position_clears_a_wait_and_leaves_nothing(board, nam
     assert (len(seen.claims), seen.clashes) == (2, [])
 
 
+def test_the_same_plan_with_a_corrected_stance_replaces_itself(board):
+    first = board.declare("a", "tokens", plan="Rework the login")
+    held = board.declare("b", "cookies")
+
+    assert board.declare("a", "cookies", plan="Rework the login").claim_id == first.claim_id
+    assert board.verdicts(held) == ["proceed"]
+    assert board.declare("a", "cookies", plan="Add a logout").claim_id != first.claim_id
+
+
 def test_a_plan_that_changes_keeps_its_place_but_displaces_nobody(board):
     first, beside = board.declare("a", "tokens"), board.declare("b", None, data_access="Redis")
     held = board.declare("c", "cookies")

@@ -172,9 +172,7 @@ def replaced(ledger: Ledger, claim: Claim, claim_id: str | None) -> Claim | None
     for own in ledger.claims.values():
         same_work = (own.worktree, own.task_ref) == (claim.worktree, claim.task_ref)
         retried = own.decision != "proceed" and shared(own.stance.concepts, claim.stance.concepts)
-        repeated = own.plan == claim.plan and claim.stance_from != "caller"
-        repeated |= (own.plan, own.stance) == (claim.plan, claim.stance)
-        if own.belongs_to(claim.agent) and same_work and (retried or repeated):
+        if own.belongs_to(claim.agent) and same_work and (retried or own.plan == claim.plan):
             return own
     return None
 
