@@ -22,6 +22,10 @@ from quorum.plans.folding import fold
         ("the user's IDs", "the users id"),
         ("web sockets", "WebSocket"),
         ("ＲＥＳＴ", "rest"),
+        ("ResponseCache", "response caches"),
+        ("statusCodes", "status_code"),
+        ("retries ≤ 3", "retries <= 3"),
+        ("SHA-256", "sha256"),
     ],
 )
 def test_case_plurals_and_punctuation_are_folded(one, another):
@@ -38,6 +42,12 @@ def test_case_plurals_and_punctuation_are_folded(one, another):
         ("C++", "C#"),
         ("v1.2", "v12"),
         ("retries < 3", "retries > 3"),
+        ("retries <= 3", "retries < 3"),
+        ("retries ≤ 3", "retries ≥ 3"),
+        ("owner ≠ caller", "owner = caller"),
+        ("prices in €", "prices in £"),
+        ("return -1", "return 1"),
+        ("iOS", "I/O"),
         ("retry", "no retry"),
         ("署名トークン", "サーバーセッション"),
         ("काम", "कीमा"),

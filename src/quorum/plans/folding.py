@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from quorum.council.terms import terms, words
 
-# Some signs are no punctuation: C++ is not C#, and `< 3` is not `> 3`.
-_TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+(?:\+\+|#)?|!=|[<>]")
-_ARROW = re.compile("[-=]+>|\u2192")
+# Some signs are no punctuation: C++ is not C#, `< 3` is not `> 3`, and -1 is not 1.
+_TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+(?:\+\+|#)?|!=|[<>]=?|(?<!\S)-(?=\d)")
+_TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "\u2212": "-"})
+_ARROW = re.compile("(?<![-=])[-=]++>|\u2192")
 _APOSTROPHE = re.compile("['\u2019]")
 _PLURAL = re.compile(r"(?<=[a-z][a-rt-z])s$")
 _SILENT_E = re.compile(r"(?<=[sxzo])e$|(?<=[cs]h)e$")
@@ -21,7 +22,8 @@ _IRREGULAR = {
     "people": "person",
     "schemata": "schema",
 }
-_SECURE_PROTOCOLS = {"amqps", "ftps", "grpcs", "https", "imaps", "ldaps", "mqtts", "smtps"}
+# Without its last letter, each is something else.
+_NOT_PLURALS = frozenset(words("amqps ftps grpcs https imaps ios ldaps mqtts news smtps"))
 # Words that fit any plan or question.
 _FILLER = frozenset(
     words(
@@ -35,9 +37,10 @@ _FILLER = frozenset(
 @lru_cache(maxsize=8192)
 def fold(text: str) -> str:
     """The text without case, plurals, punctuation and spacing. The order of its words stays."""
-    plain = _APOSTROPHE.sub("", _ARROW.sub(" to ", unicodedata.normalize("NFKC", text).casefold()))
+    apart = _CAMEL_BREAK.sub(" ", unicodedata.normalize("NFKC", text).translate(_TYPED_SIGNS))
+    plain = _APOSTROPHE.sub("", _ARROW.sub(" to ", apart.casefold()))
     # Not `\w`, which would drop the vowel marks of Indic scripts.
-    kept = (c if c.isascii() or unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+    kept = (c if c.isascii() or unicodedata.category(c)[0] in "LMNS" else " " for c in plain)
     joined = " ".join(map(_singular, _TOKEN.findall("".join(kept))))
     # Between digits a break has meaning: 1.2 is not 12.
     return re.sub(r"(?<!\d) | (?!\d)", "", joined)
@@ -65,7 +68,7 @@ def folded_keywords(text: str) -> frozenset[str]:
 
 def _singular(word: str) -> str:
     """One key for both numbers. It need not be a word: `cookie` and `cookies` give `cooky`."""
-    if word in _SECURE_PROTOCOLS:
+    if word in _NOT_PLURALS:
         return word
     stem = _SILENT_E.sub("", _PLURAL.sub("", _IRREGULAR.get(word, word)))
     return re.sub("(?<=..)ie$", "y", _PLURAL.sub("", stem))
