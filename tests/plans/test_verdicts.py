@@ -159,7 +159,7 @@ def test_a_ruling_keeps_to_its_concept_and_axis_and_follows_aliases(board):
     assert board.verdicts(jwt) == ["revise"]
 
 
-def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user):
+def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user, other):
     first = board.declare("a", "tokens")
     board.hand_off(first)
     held = board.declare("b", "cookies")
@@ -171,6 +171,9 @@ def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user
             db.execute(change, [first.claim_id])
 
     age(71)
+    status.overview(board.project, "a")
+    age(71)
+    status.overview(type(board)(other).project, "a")
     assert board.verdicts(held) == ["wait"]
     age(2)
     assert board.verdicts(held, first) == ["proceed", None]

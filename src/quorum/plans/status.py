@@ -50,13 +50,15 @@ class Case:
 
 
 def overview(project: Project, agent: str | None = None) -> Overview:
-    """Everything that is open, or only one agent's plans, which then count as active."""
+    """Everything that is open, or only one agent's plans."""
     name = inputs.phrase("agent_name", agent) if agent else None
     notice_merges(project)
     with opened(project.key) as ledger:
         claims = [c for c in ledger.claims.values() if name is None or c.belongs_to(name)]
-        for claim in claims if name else []:
-            ledger.touch(claim)
+        for claim in claims:
+            # From elsewhere it is a rival that asks, which must not keep an abandoned plan alive.
+            if name and claim.worktree == project.root:
+                ledger.touch(claim)
         return Overview(claims, ledger.clashes, list(ledger.rulebook.rulings))
 
 
