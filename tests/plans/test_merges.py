@@ -74,6 +74,18 @@ def test_a_branch_with_no_work_of_its_own_has_not_merged(board, main, other):
     assert board.verdicts(reused, on_main) == ["proceed", "proceed"]
 
 
+def test_a_stacked_branch_has_not_merged_when_the_one_beneath_it_has(board, main, other):
+    other.git("reset", "--hard", "topic")
+    stacked, beneath = Board(other).declare("a", "tokens"), board.declare("b", branch="topic")
+
+    main.git("merge", "--no-ff", "--message=Merge", "topic")
+    assert board.verdicts(stacked, beneath) == ["proceed", None]
+
+    other.commit({"login.py": "pass\n"})
+    main.git("merge", "--no-ff", "--message=Merge", "login")
+    assert board.verdicts(stacked) == [None]
+
+
 def test_a_branch_made_after_the_declaration_is_found_at_the_handoff(board, main):
     told = board.declare("a", "tokens")
     main.git("switch", "--quiet", "--create", "late")

@@ -94,7 +94,7 @@ def hand_off(project: Project, claim_id: str, handoff: Handoff) -> Filed:
     """Put the plan in review, where it still counts as open."""
     sections, history = handoff.sections(), History(project)
     # Many declare on the default branch, and branch off afterwards.
-    here = history.track(history.current) if history.current else None
+    here = history.track(history.current, finished=True) if history.current else None
     with opened(project.key) as ledger:
         claim = ledger.claim(claim_id)
         if claim.state == "retired" or claim.decision != "proceed":

@@ -33,9 +33,14 @@ class History:
                     self.current = name
         self.default, self._targets = _default(project.root, listing)
 
-    def track(self, name: str) -> Branch:
-        tip = self._tips.get(name)
-        return Branch(name=name, start=tip, work=tip if tip and not self._holds(tip) else None)
+    def track(self, name: str, *, finished: bool = False) -> Branch:
+        """Until the work is finished, commits that came with the branch are somebody else's."""
+        branch = Branch(name=name, start=(tip := self._tips.get(name)))
+        if tip and not self._holds(tip):
+            branch.work = (
+                tip if finished or _last_commit_made(self._root, name, None, tip) else None
+            )
+        return branch
 
     def follow(self, branch: Branch) -> Branch | None:
         """The branch as it is now, or None once its work has merged."""
