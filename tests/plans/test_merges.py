@@ -86,11 +86,13 @@ def test_a_stacked_branch_has_not_merged_when_the_one_beneath_it_has(board, main
     assert board.verdicts(stacked) == [None]
 
 
-def test_a_branch_made_after_the_declaration_is_found_at_the_handoff(board, main):
-    told = board.declare("a", "tokens")
+@pytest.mark.parametrize("start", ["main", "topic"])
+def test_a_branch_made_after_the_declaration_is_found_at_the_handoff(board, main, start):
+    main.git("switch", "--quiet", start)
+    told, named = board.declare("a", "tokens"), board.declare("b", branch="topic")
     main.git("switch", "--quiet", "--create", "late")
     main.commit({"late.py": "pass\n"})
-    board.hand_off(told)
+    assert [board.hand_off(each).claim.branch.name for each in (told, named)] == ["late", "topic"]
 
     main.git("branch", "--force", "main", "late")
 

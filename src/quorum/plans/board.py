@@ -56,6 +56,7 @@ def declare(project: Project, intent: Intent) -> Standing:
     claim, history = draft(project, intent), History(project)
     if name := (intent.branch and inputs.phrase("branch", intent.branch)) or history.current:
         claim.branch = history.track(name)
+        claim.branch.named = bool(intent.branch)
     notice_merges(project, history)
     vector, notes = vectors.prepare(project.key, claim.plan), list(intent.notes)
     with opened(project.key) as ledger:
@@ -73,7 +74,7 @@ def declare(project: Project, intent: Intent) -> Standing:
         facts = claim.model_dump(include={"plan", "stance", "stance_from", "task_ref"})
         claim.turn = ledger.log("declared", claim.agent, claim_id=claim.id, **facts)
         if earlier:
-            _inherit(claim, earlier, named_branch=bool(intent.branch))
+            _inherit(claim, earlier)
         ledger.claims[claim.id] = claim
         ledger.settle(claim)
         told = standing(ledger, claim, vector)
@@ -93,14 +94,14 @@ def check(project: Project, claim_id: str) -> Standing:
 def hand_off(project: Project, claim_id: str, handoff: Handoff) -> Filed:
     """Put the plan in review, where it still counts as open."""
     sections, history = handoff.sections(), History(project)
-    # Many declare on the default branch, and branch off afterwards.
+    # Many declare first, and branch off afterwards.
     here = history.track(history.current, finished=True) if history.current else None
     with opened(project.key) as ledger:
         claim = ledger.claim(claim_id)
         if claim.state == "retired" or claim.decision != "proceed":
             cause = f"The plan {claim.id} cannot be handed off"
             raise UsageError(cause, remedy=next_step(ledger, claim), code="held")
-        if here and (claim.branch is None or claim.branch.name == history.default):
+        if here and _went_to(here, claim, project, history):
             claim.branch = here
         claim.state = "in_review"
         ledger.touch(claim)
@@ -177,14 +178,21 @@ def replaced(ledger: Ledger, claim: Claim, claim_id: str | None) -> Claim | None
     return None
 
 
-def _inherit(claim: Claim, earlier: Claim, *, named_branch: bool) -> None:
+def _inherit(claim: Claim, earlier: Claim) -> None:
     claim.decision, claim.pull = earlier.decision, earlier.pull
     claim.task_ref = claim.task_ref or earlier.task_ref
     if claim.stance == earlier.stance:
         claim.turn = earlier.turn
-    moved = claim.branch and earlier.branch and claim.branch.name != earlier.branch.name
-    if earlier.branch and not (moved and (named_branch or not earlier.branch.work)):
-        claim.branch = earlier.branch
+    now, was = claim.branch, earlier.branch
+    if was and not (now and now.name != was.name and (now.named or not was.work)):
+        claim.branch = was
+
+
+def _went_to(here: Branch, claim: Claim, project: Project, history: History) -> bool:
+    if claim.branch is None or claim.branch.name == history.default:
+        return True
+    ours = claim.worktree == project.root and not claim.branch.named
+    return bool(ours and here.work and history.is_unmoved(claim.branch))
 
 
 def _concepts_in(ledger: Ledger, claim: Claim) -> list[str]:

@@ -42,6 +42,9 @@ class History:
             )
         return branch
 
+    def is_unmoved(self, branch: Branch) -> bool:
+        return self._tips.get(branch.name) == branch.start
+
     def follow(self, branch: Branch) -> Branch | None:
         """The branch as it is now, or None once its work has merged."""
         tip = self._tips.get(branch.name)

@@ -22,6 +22,8 @@ class Branch(BaseModel):
     """Where a plan's work is, so that its merge can be noticed."""
 
     name: str
+    named: bool = False
+    """By the agent. Otherwise it is only what was checked out."""
     start: str | None = None
     """Its tip when the plan was declared."""
     work: str | None = None
