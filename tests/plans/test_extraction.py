@@ -80,6 +80,12 @@ def test_a_plan_declared_again_keeps_the_stance_until_it_gets_another(board, use
     assert declare_in_words(board, **again).may_proceed
 
 
+def test_a_pasted_blob_does_not_become_a_concept(board):
+    told = declare(board.project, Intent("a", f"Embed {'QUJD' * 1000} as the logo"))
+
+    assert told.stance["concepts"] == ["embed", "logo"]
+
+
 def test_local_only_asks_a_local_seat_and_no_other(board, user, models):
     models.scripts["cli"] = EXTRACTED
     user.add_seat("codex", base_url=models.url("cli"))

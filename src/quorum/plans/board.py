@@ -201,7 +201,8 @@ def _concepts_in(ledger: Ledger, claim: Claim) -> list[str]:
     known += [name for ruling in ledger.rulebook.rulings for name in ruling.concepts]
     words = spaced(claim.plan[: inputs.LONGEST_NOTE]).split()
     runs = (" ".join(words[at : at + n]) for n in (1, 2, 3) for at in range(len(words)))
-    found = [*shared(known, runs), *keywords(claim.plan)[:_CONCEPTS_FROM_WORDS]]
+    own = [word for word in keywords(claim.plan) if len(word) <= inputs.LONGEST_PHRASE]
+    found = [*shared(known, runs), *own[:_CONCEPTS_FROM_WORDS]]
     return list({fold(name): name for name in found}.values())[: inputs.MOST_CONCEPTS]
 
 
