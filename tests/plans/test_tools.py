@@ -230,3 +230,12 @@ async def test_text_is_stored_masked_and_shown_inert(user, project):
     assert "pr_url" not in filed
     for active in ("<script>", " @someone", "![x]"):
         assert active not in filed["pr_body"]
+
+
+async def test_replies_are_in_the_writers_own_script(user, project):
+    note = {"agent_name": "a", "type": "decision", "content": "署名トークン \u202e"}
+    async with agent(user, project) as ours:
+        await ours.write_memory(**note)
+        said = await ours.host.call("query_memory", cwd=ours.cwd, question="署名")
+
+    assert '"署名トークン \\\\u202e"' in said

@@ -178,4 +178,5 @@ async def _visit(caller: Caller, arguments: given.InRepository) -> Visit:
 
 
 def _json(**fields: object) -> str:
-    return json.dumps(fields)
+    # Escapes would make other scripts six times as long, and agents have to copy these words.
+    return json.dumps(fields, ensure_ascii=False).encode(errors="replace").decode()
