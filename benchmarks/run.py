@@ -22,6 +22,7 @@ BENCHMARKS = (
     "grouping",
     "snapshot",
     "growth",
+    "plans",
     "task_queue",
 )
 

@@ -17,7 +17,7 @@ SKILLS = {path.parent.name: path.read_text() for path in ROOT.glob("skills/*/SKI
 (CODEX,) = json.loads((ROOT / "plugin/codex.mcp.json").read_text())["mcpServers"].values()
 
 VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
-SHELL_ONLY = ("cli", "diagnostics")
+SHELL_ONLY = ("cli", "diagnostics", "pipeline")
 NOT_FORWARDED = {
     "Codex forwards it unasked": "LC_ALL",
     "Codex is not the host that sets it": "CODE_QUORUM_(HOST|COMMAND)|CLAUDE_PROJECT_DIR",
@@ -25,6 +25,7 @@ NOT_FORWARDED = {
     "it is Claude Code's own": "CLAUDE_CODE_SESSION_ID",
     "it is set for a child, not read": "GIT_(DIR|ASKPASS|CONFIG_COUNT|ALLOW_PROTOCOL)|.*_BASE_URL",
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
+    "git sets it for a hook, which runs the shell command": "GIT_INDEX_FILE",
     "it is no variable": "MERGE_HEAD",
 }
 

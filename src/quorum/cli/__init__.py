@@ -14,7 +14,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
-    # Collecting among the modules, as they load and at exit, would take a third of a command's time.
+    # Collecting among the modules, as they load and at exit, takes a third of a command's time.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 

@@ -1,8 +1,10 @@
 """The list of commands."""
 
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import quorum
 from quorum.cli import (
@@ -24,7 +26,23 @@ from quorum.cli import (
 )
 from quorum.cli.json_command import JsonCommand
 
+
+class _Sections(TyperGroup):
+    """Lists the commands under headings, which Typer does only with its slower rich help."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str | None, list[tuple[str, str]]] = {}
+        for name, command in self.commands.items():
+            if isinstance(command, TyperCommand) and not command.hidden:
+                line = name, command.get_short_help_str(limit=200)
+                sections.setdefault(command.rich_help_panel, []).append(line)
+        for title, lines in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(lines, col_max=18)
+
+
 app = typer.Typer(
+    cls=_Sections,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -52,34 +70,46 @@ def _quorum(
     """
 
 
-for name, command in workflows.COMMANDS.items():
-    app.command(name)(command)
-app.command()(history.runs)
-app.command()(history.show)
-app.command()(history.resume)
-app.command()(history.cancel)
-app.command()(decisions.resolve)
-app.command("post-review")(post_review.post_review)
-app.command()(research.research)
-app.command()(decisions.scoreboard)
-app.command()(history.prune)
-app.command()(plans.plans)
-app.command()(rule.rule)
-app.command()(memory.memory)
+def _section(title: str, commands: Mapping[str, Callable[..., None]], **settings: Any) -> None:
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=title, **settings)(command)
+
+
+_section("Ask the council", workflows.COMMANDS | {"research": research.research, "demo": demo.demo})
+_section(
+    "Runs",
+    {
+        "runs": history.runs,
+        "show": history.show,
+        "resume": history.resume,
+        "cancel": history.cancel,
+        "resolve": decisions.resolve,
+        "post-review": post_review.post_review,
+        "scoreboard": decisions.scoreboard,
+        "prune": history.prune,
+    },
+)
+_section(
+    "Set-up",
+    {
+        "doctor": checkup.doctor,
+        "auth-check": checkup.auth_check,
+        "setup-models": setup.setup_models,
+        "setup-agy": setup.setup_agy,
+        "allow": setup.allow,
+    },
+)
+_section(
+    "Seat helper, for a host whose sandbox blocks ours",
+    {
+        "install-seat-helper-launchagent": seat_helper.install,
+        "seat-helper-status": seat_helper.status,
+        "seat-helper": seat_helper.run,
+    },
+)
+_section("Plans (optional)", {"plans": plans.plans, "rule": rule.rule, "memory": memory.memory})
+_PIPELINE = "Task pipeline (optional)"
+_section(_PIPELINE, {"help": serve.guide, "status": serve.status, "tail": serve.tail})
+_section(_PIPELINE, {"serve": serve.serve} | tasks.COMMANDS, cls=JsonCommand)
 app.command("edit-hook", hidden=True)(edit_hook.edit_hook)
-app.command()(demo.demo)
-app.command()(checkup.doctor)
-app.command("auth-check")(checkup.auth_check)
-app.command("setup-models")(setup.setup_models)
-app.command("setup-agy")(setup.setup_agy)
-app.command()(setup.allow)
-app.command("install-seat-helper-launchagent")(seat_helper.install)
-app.command("seat-helper-status")(seat_helper.status)
-app.command("seat-helper")(seat_helper.run)
-app.command("help")(serve.guide)
 app.command("help-agent", hidden=True)(serve.guide)
-app.command(cls=JsonCommand)(serve.serve)
-app.command()(serve.status)
-app.command()(serve.tail)
-for name, command in tasks.COMMANDS.items():
-    app.command(name, cls=JsonCommand)(command)
