@@ -106,3 +106,9 @@ def test_local_only_forbids_the_download_and_a_damaged_model_is_passed_over(note
 
     assert notes("webhooks") == NOTES[1:2]
     assert "cannot be loaded" in vectors.trouble()
+
+
+def test_an_empty_supersedes_names_no_entry(board):
+    written = memory.write(board.project.key, "a", "decision", "Use UTC", supersedes="")
+
+    assert written == ("M1", False)

@@ -94,7 +94,7 @@ def write(
     )
     with writing() as db:
         known = store(db, project, entry)
-        if supersedes is not None:
+        if supersedes:
             _supersede(db, project, supersedes, entry)
     return entry.id, known
 
