@@ -61,7 +61,6 @@ def declare(project: Project, intent: Intent) -> Standing:
     vector, notes = vectors.prepare(project.key, claim.plan), list(intent.notes)
     with opened(project.key) as ledger:
         if not claim.stance.concepts:
-            notes += [_NO_CONCEPTS] if intent.stance else []
             claim.stance = claim.stance.model_copy(update={"concepts": _concepts_in(ledger, claim)})
         earlier = replaced(ledger, claim, intent.claim_id)
         claim.id = earlier.id if earlier else claim.id
@@ -71,6 +70,8 @@ def declare(project: Project, intent: Intent) -> Standing:
             notes.append(_STANCE_KEPT)
         elif not intent.stance:
             notes.append(_NO_POSITIONS)
+        elif not any(map(fold, intent.stance.concepts)):
+            notes.append(_NO_CONCEPTS)
         facts = claim.model_dump(include={"plan", "stance", "stance_from", "task_ref"})
         claim.turn = ledger.log("declared", claim.agent, claim_id=claim.id, **facts)
         if earlier:
