@@ -147,3 +147,10 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code(user, project)
     with user.spawn("q-review", cwd=project.path) as process:
         process.stdout.close()
         assert process.wait(60) == 0
+
+
+def test_a_locale_that_is_not_utf8_changes_nothing(user, project):
+    project.write({"café.py": "x = 1\n"})
+    user.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    assert user.review(project, "--dry-run")["receipt"]["files"] == ["app.py", "café.py"]

@@ -7,6 +7,7 @@ import sys
 
 from quorum.core.errors import explain
 from quorum.core.text import inert
+from quorum.core.utf8 import restart_in_utf8
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
@@ -14,6 +15,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
+    restart_in_utf8()
     # Collecting among the modules, as they load and at exit, takes a third of a command's time.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

@@ -1,5 +1,6 @@
 """The phrases that every format shares. They are plain text: each format escapes them."""
 
+from collections import Counter
 from itertools import groupby
 
 from quorum.core.answers import Usage
@@ -53,11 +54,11 @@ def tally(result: Result) -> str:
     """What follows the verdict on its line."""
     facts = [attendance(result)]
     if is_released(result) and result.verdict != "nothing-to-review":
-        rows = counted(len(result.rows), _NOUNS.get(result.workflow, "finding"))
-        blocking = sum(row.blocks for row in result.rows)
-        facts.append(f"{rows}, {blocking} blocking" if blocking else rows)
-        if unproven := sum(standing(row) == "false citation" for row in result.rows):
-            facts.append(f"{unproven} set aside for a false citation")
+        rows = [counted(len(result.rows), _NOUNS.get(result.workflow, "finding"))]
+        standings = Counter(map(standing, result.rows))
+        for kind, word in (("blocks", "blocking"), ("false citation", "miscited")):
+            rows += [f"{standings[kind]} {word}"] if standings[kind] else []
+        facts.append(", ".join(rows))
     if paths := result.receipt.paths:
         outside = counted(result.receipt.changed_outside_paths, "changed file")
         facts.append(f"only {', '.join(paths)} ({outside} outside)")

@@ -6,12 +6,14 @@ import sys
 
 import quorum
 from quorum.core.collector import loading
+from quorum.core.utf8 import restart_in_utf8
 
 # The event loop waits this long for a busy thread after each system call. The default is 5 ms.
 SWITCH_SECONDS = 0.0005
 
 
 def main() -> None:
+    restart_in_utf8()
     parser = argparse.ArgumentParser(prog="quorum-mcp", description="Code Quorum's MCP server.")
     parser.add_argument("--version", action="version", version=f"code-quorum {quorum.__version__}")
     parser.add_argument(

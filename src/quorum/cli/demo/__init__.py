@@ -8,6 +8,6 @@ def demo(as_json: AsJson = False, format_name: Format = None, output: OutputFile
     from quorum.cli.demo.stage import perform
 
     target = destination(as_json, format_name, output)
-    say("Demo: the seats' answers are scripted and stay on this machine. The rest is real.")
+    say("Demo: the seats' answers are scripted, and nothing is sent. The rest is real.")
     perform(target)
     say("Next: `quorum doctor` checks your own seats, and `quorum q-review` asks them.")
