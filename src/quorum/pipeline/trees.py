@@ -6,7 +6,7 @@ worker's `.git` and attributes nor the user's index, hooks and filters have any 
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,15 +44,18 @@ class Trees:
     """The user's repository."""
     scratch: Path
 
-    def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> None:
-        """Fill a folder with `tree`. Its own `.git` holds the files of `base`, and no history."""
+    def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
+        """Fill a folder with `tree`, and return the paths that are withheld.
+
+        Its own `.git` holds the files of `base`, and no history.
+        """
         remove_folder(folder)
         folder.mkdir(mode=0o700)
         with self._aside(folder) as git:
-            shown = []
+            shown, hiding = [], None if whole else self._hiding(base)
             for each in (base, tree):
                 git.run("read-tree", each)
-                hidden = () if whole else filter(self._hiding(base).reason, read_tree(git, each))
+                hidden = list(filter(hiding.reason, read_tree(git, each))) if hiding else []
                 git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(hidden))
                 shown.append(git.text("write-tree"))
             git.run("checkout-index", "--all")
@@ -66,8 +69,9 @@ class Trees:
         own.run("update-ref", "HEAD", own.text("commit-tree", "-m", "The base", shown[0]))
         own.run("read-tree", "HEAD")
         own.attempt("update-index", "-q", "--refresh")
+        return hidden
 
-    def take_in(self, folder: Path, base: str, start: str) -> str:
+    def take_in(self, folder: Path, base: str, start: str, withheld: Set[str]) -> str:
         """The tree of what is in a folder that was laid out with `start`."""
         hiding = self._hiding(base)
         with self._aside(folder) as git:
@@ -77,10 +81,10 @@ class Trees:
             # Not `git add`, which would start git inside any repository that the worker has made.
             paths = [*known, *read_untracked(git)]
             present = {path for path in paths if _is_there(folder, path)}
-            flaws = {path: _flaw(folder, path, hiding) for path in sorted(present)}
+            flaws = {path: _flaw(folder, path, hiding, withheld) for path in sorted(present)}
             if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
                 raise Unreviewable(unfit)
-            gone = (path for path in known if path not in present and not hiding.reason(path))
+            gone = (path for path in known if path not in present and path not in withheld)
             git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone))
             git.run("update-index", "--add", "-z", "--stdin", stdin=_list(sorted(present)))
             return git.text("write-tree")
@@ -157,9 +161,11 @@ def _is_there(folder: Path, path: str) -> bool:
     return path.endswith("/") or os.path.islink(file) or os.path.isfile(file)
 
 
-def _flaw(folder: Path, path: str, hiding: Hiding) -> str | None:
+def _flaw(folder: Path, path: str, hiding: Hiding, withheld: Set[str]) -> str | None:
     if path.endswith("/"):
         return "nested-repository"
+    if path in withheld:
+        return hiding.reason(path) or "ignored"
     too_large = (folder / path).lstat().st_size > MAX_FILE_BYTES
     return hiding.reason(path) or ("too-large" if too_large else None)
 

@@ -1,5 +1,6 @@
 """The step of `working` and `rework`: one turn of the worker, and the commit of what it left."""
 
+import json
 from pathlib import Path
 
 import anyio
@@ -32,12 +33,12 @@ _PASSING = ("auth", "quota", "rate_limit", "network", "timeout", "looping")
 async def work(shop: Shop, task: Task) -> Event:
     folder, base = shop.folder(task), str(task.onto or task.base)
     worktree, turn = folder / "worktree", folder / f"turn-{task.turn}"
-    start = await bulk(_lay_out, shop, task, worktree, turn)
+    start, withheld = await bulk(_lay_out, shop, task, worktree, turn)
     if (summary := _handoff(turn)) is None:
         summary = await _take_turn(shop, task, worktree, turn)
     summary = scrub(shop.worker, summary) if shop.worker else ""
     try:
-        tree = await bulk(shop.trees.take_in, worktree, base, start)
+        tree = await bulk(shop.trees.take_in, worktree, base, start, withheld)
     except Unreviewable as found:
         files = ", ".join(f"{path} ({why})" for path, why in list(found.files.items())[:10])
         reason = f"The worker wrote what no reviewer may read: {files}. Nothing was committed."
@@ -62,17 +63,23 @@ def commit_of(shop: Shop, task: Task, tree: str, base: str) -> str:
     return trees.commit(tree, parents, f"{task.title}\n\nTask: {task.id}\n")
 
 
-def _lay_out(shop: Shop, task: Task, worktree: Path, turn: Path) -> str:
-    """The tree that the turn starts from. A turn that was interrupted keeps its files."""
+def _lay_out(shop: Shop, task: Task, worktree: Path, turn: Path) -> tuple[str, set[str]]:
+    """The tree that the turn starts from, and what of it the worker is not shown.
+
+    A turn that was interrupted keeps its files.
+    """
     start = str(task.head or task.base)
     if task.onto:
         start = shop.trees.combine(str(task.base), task.onto, start).tree
     if not (turn / "mailbox").exists() or not worktree.exists():
         remove_folder(turn)
         (turn.parent / "conversation").mkdir(mode=0o700, parents=True, exist_ok=True)
-        shop.trees.lay_out(worktree, str(task.onto or task.base), start, whole=False)
-        (turn / "mailbox").mkdir(parents=True)
-    return start
+        withheld = shop.trees.lay_out(worktree, str(task.onto or task.base), start, whole=False)
+        turn.mkdir()
+        # The rules may change meanwhile, and a file that was never there is not one it deleted.
+        (turn / "withheld").write_text(json.dumps(withheld))
+        (turn / "mailbox").mkdir()
+    return start, set(json.loads((turn / "withheld").read_text()))
 
 
 def _handoff(turn: Path) -> str | None:
