@@ -1,8 +1,11 @@
 """What a worker leaves in its folder, and what of that is committed."""
 
+import subprocess
+
 import pytest
 
-from quorum.pipeline import desk
+from quorum.forge.git import Git
+from quorum.pipeline import desk, trees
 
 pytestmark = pytest.mark.needs("sandbox")
 
@@ -20,3 +23,28 @@ def test_a_file_that_was_withheld_is_not_deleted_when_its_rule_goes(queue, model
 
     assert repo.git("diff", "--name-status", "main^", "main") == "D\tREADME.md"
     assert "CANARY" not in models.sent()
+
+
+@pytest.fixture
+def take_in(queue, tmp_path):
+    """Commits `files`, runs a script in a copy of that, and returns the tree that is taken in."""
+    mover, folder = trees.Trees(Git(queue.repo.path), tmp_path), tmp_path.resolve() / "worktree"
+
+    def take_in(files, script):
+        base = queue.repo.commit(files)
+        withheld = mover.lay_out(folder, base, base, whole=False)
+        subprocess.run(["sh", "-ec", script], cwd=folder, check=True)
+        return mover.take_in(folder, base, base, set(withheld))
+
+    return take_in
+
+
+def test_a_large_file_stops_only_a_worker_that_changes_it(queue, take_in, monkeypatch):
+    monkeypatch.setattr(trees, "MAX_FILE_BYTES", 100)
+
+    tree = take_in({"data.bin": "0" * 101}, "touch data.bin; echo more >> README.md")
+
+    assert queue.repo.git("diff", "--name-only", "main", tree) == "README.md"
+    with pytest.raises(trees.Unreviewable) as caught:
+        take_in({}, "echo 1 >> data.bin")
+    assert caught.value.files == {"data.bin": "too-large"}

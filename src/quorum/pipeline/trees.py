@@ -73,20 +73,14 @@ class Trees:
 
     def take_in(self, folder: Path, base: str, start: str, withheld: Set[str]) -> str:
         """The tree of what is in a folder that was laid out with `start`."""
-        hiding = self._hiding(base)
+        hiding, (changed, gone) = self._hiding(base), self._changes(folder, start)
+        flaws = {path: _flaw(folder, path, hiding, withheld) for path in changed}
+        if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
+            raise Unreviewable(unfit)
         with self._aside(folder) as git:
             git.run("read-tree", start)
-            before = read_tree(git, start)
-            known = [path for path, entry in before.items() if entry.mode != SUBMODULE]
-            # Not `git add`, which would start git inside any repository that the worker has made.
-            paths = [*known, *read_untracked(git)]
-            present = {path for path in paths if _is_there(folder, path)}
-            flaws = {path: _flaw(folder, path, hiding, withheld) for path in sorted(present)}
-            if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
-                raise Unreviewable(unfit)
-            gone = (path for path in known if path not in present and path not in withheld)
-            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone))
-            git.run("update-index", "--add", "-z", "--stdin", stdin=_list(sorted(present)))
+            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
+            git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
             return git.text("write-tree")
 
     def combine(self, base: str, ours: str, theirs: str) -> Combined:
@@ -123,6 +117,19 @@ class Trees:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+
+    def _changes(self, folder: Path, start: str) -> tuple[list[str], set[str]]:
+        """The paths that are new or altered, and those that are gone. Nothing is stored yet."""
+        with self._aside(folder) as git:
+            git.run("read-tree", start)
+            before = read_tree(git, start)
+            known = {path for path, entry in before.items() if entry.mode != SUBMODULE}
+            kept = {path for path in known if _is_there(folder, path)}
+            # Not `git add`, which would start git inside any repository that the worker has made.
+            new = [path for path in read_untracked(git) if _is_there(folder, path)]
+            git.run("update-index", "--info-only", "-z", "--stdin", stdin=_list(kept))
+            altered = git.text("diff-index", "--cached", "--name-only", "-z", start, "--")
+        return sorted([*new, *altered.split("\0")[:-1]]), known - kept
 
     def _hiding(self, base: str) -> Hiding:
         rules = stored_rules(self.git, read_tree(self.git, base))
