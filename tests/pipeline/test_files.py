@@ -48,3 +48,14 @@ def test_a_large_file_stops_only_a_worker_that_changes_it(queue, take_in, monkey
     with pytest.raises(trees.Unreviewable) as caught:
         take_in({}, "echo 1 >> data.bin")
     assert caught.value.files == {"data.bin": "too-large"}
+
+
+def test_line_ends_follow_the_attributes_in_changed_files_alone(queue, take_in):
+    queue.repo.commit({"old.bat": "old\r\n"})
+    queue.repo.write({".git/info/attributes": "old.bat -text\n"})
+
+    tree = take_in({".gitattributes": "*.bat text eol=crlf\n"}, r"printf 'a\r\n' | tee a.bat a.txt")
+
+    assert queue.repo.git("diff", "--name-only", "main", tree).split() == ["a.bat", "a.txt"]
+    sizes = [queue.repo.git("cat-file", "-s", f"{tree}:{name}") for name in ("a.bat", "a.txt")]
+    assert sizes == ["2", "3"]

@@ -1,7 +1,7 @@
-"""Moves files between commits and workers' folders, byte for byte.
+"""Moves files between commits and workers' folders.
 
 git runs here with a scratch git folder of its own and the repository's objects, so neither a
-worker's `.git` and attributes nor the user's index, hooks and filters have any part in it.
+worker's `.git` nor the user's index, hooks and filters have any part in it.
 """
 
 import os
@@ -18,7 +18,8 @@ from quorum.seats.cell import remove_folder
 
 MAX_FILE_BYTES = 100 * 1024 * 1024
 
-_AS_THEY_ARE = "* -text -filter -ident !working-tree-encoding !merge !conflict-marker-size\n"
+_NO_DRIVERS = "* -filter -ident !working-tree-encoding !merge !conflict-marker-size\n"
+_AS_THEY_ARE = f"{_NO_DRIVERS}* -text\n"
 # What people ignore in their own settings, which do not apply here.
 _LITTER = "__pycache__/\nnode_modules/\n.DS_Store\n"
 _NAME, _EMAIL = "Code Quorum", "code-quorum@localhost"
@@ -77,7 +78,8 @@ class Trees:
         flaws = {path: _flaw(folder, path, hiding, withheld) for path in changed}
         if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
             raise Unreviewable(unfit)
-        with self._aside(folder) as git:
+        # A file stored with line ends that its attributes forbid is dirty in every checkout.
+        with self._aside(folder, _NO_DRIVERS) as git:
             git.run("read-tree", start)
             git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
             git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
@@ -139,13 +141,13 @@ class Trees:
         return f"--object-format={self.git.text('rev-parse', '--show-object-format')}"
 
     @contextmanager
-    def _aside(self, folder: Path | None = None) -> Iterator[Git]:
+    def _aside(self, folder: Path | None = None, attributes: str = _AS_THEY_ARE) -> Iterator[Git]:
         objects = self.git.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:
             own = Path(name)
             Git(own, NO_USER_SETTINGS).run("init", "-q", "--bare", "--template=", self._format())
             (own / "info").mkdir()
-            (own / "info/attributes").write_text(_AS_THEY_ARE)
+            (own / "info/attributes").write_text(attributes)
             (own / "info/exclude").write_text(_LITTER)
             places = {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": objects}
             places |= {"GIT_WORK_TREE": str(folder)} if folder else {}
