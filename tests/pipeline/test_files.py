@@ -59,3 +59,15 @@ def test_line_ends_follow_the_attributes_in_changed_files_alone(queue, take_in):
     assert queue.repo.git("diff", "--name-only", "main", tree).split() == ["a.bat", "a.txt"]
     sizes = [queue.repo.git("cat-file", "-s", f"{tree}:{name}") for name in ("a.bat", "a.txt")]
     assert sizes == ["2", "3"]
+
+
+def test_a_submodule_is_kept_and_what_is_written_into_it_is_not_dropped_unseen(queue, take_in):
+    (queue.repo.path / "lib").mkdir()
+    queue.repo.git("update-index", "--add", "--cacheinfo", f"160000,{queue.start},lib")
+
+    tree = take_in({}, "rmdir lib; echo more >> README.md")
+
+    assert queue.repo.git("diff", "--name-only", "main", tree) == "README.md"
+    with pytest.raises(trees.Unreviewable) as caught:
+        take_in({}, "echo 1 > lib/needed.py; echo 'import lib.needed' >> app.py")
+    assert list(caught.value.files) == ["lib/"]

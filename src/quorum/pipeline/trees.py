@@ -129,6 +129,7 @@ class Trees:
             kept = {path for path in known if _is_there(folder, path)}
             # Not `git add`, which would start git inside any repository that the worker has made.
             new = [path for path in read_untracked(git) if _is_there(folder, path)]
+            new += [f"{path}/" for path in before.keys() - known if _is_filled(folder / path)]
             git.run("update-index", "--info-only", "-z", "--stdin", stdin=_list(kept))
             altered = git.text("diff-index", "--cached", "--name-only", "-z", start, "--")
         return sorted([*new, *altered.split("\0")[:-1]]), known - kept
@@ -168,6 +169,12 @@ def _is_there(folder: Path, path: str) -> bool:
     if os.path.realpath(file.parent) != str(file.parent):
         return False
     return path.endswith("/") or os.path.islink(file) or os.path.isfile(file)
+
+
+def _is_filled(submodule: Path) -> bool:
+    """With files that would be dropped unseen. One that is checked out is only there to be used."""
+    names = os.listdir(submodule) if submodule.is_dir() else []
+    return bool(names) and ".git" not in names
 
 
 def _flaw(folder: Path, path: str, hiding: Hiding, withheld: Set[str]) -> str | None:
