@@ -71,3 +71,20 @@ def test_a_submodule_is_kept_and_what_is_written_into_it_is_not_dropped_unseen(q
     with pytest.raises(trees.Unreviewable) as caught:
         take_in({}, "echo 1 > lib/needed.py; echo 'import lib.needed' >> app.py")
     assert list(caught.value.files) == ["lib/"]
+
+
+def test_a_script_may_use_git_and_only_its_files_count(queue):
+    queue.file("""
+        set -e
+        git init -q "$TMPDIR/other"; git -c a.b=c -C "$TMPDIR/other" config user.name Other
+        git switch -qc mine; mkdir docs; git mv README.md docs; git commit -qm First
+        (cd docs; git -C .. rm -q app.py; git config user.name > who; git add who)
+        git commit -qm Second; git log --format=%s > log.txt
+    """)
+
+    queue.serve()
+
+    repo = queue.repo
+    assert repo.git("ls-files").split() == ["docs/README.md", "docs/who", "log.txt"]
+    assert repo.git("show", "main:log.txt", "main:docs/who") == "Second\nFirst\nThe base\nWorker"
+    assert repo.git("log", "--format=%s", "main^..main^2") == "Do the work"

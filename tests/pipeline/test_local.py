@@ -71,9 +71,10 @@ def test_a_worker_and_its_check_reach_only_their_own_files(queue, user):
     queue.file(f"""
         {{ {reaches}
           cat .npmrc private/plan.md; git show HEAD:.npmrc
-          git config core.fsmonitor 'touch {ran}'; mv .git gone
+          git config core.fsmonitor 'touch {ran}'
+          git config --file .git/config core.fsmonitor 'touch {ran}'; mv .git gone
         }} 2>/dev/null | grep -a -e CANARY -e SQLite -e refs/heads > seen.txt
-        git config core.fsmonitor >> seen.txt
+        git config --file .git/config core.fsmonitor >> seen.txt
         echo '*.tmp filter=mine' > .gitattributes; echo x > a.tmp
         echo more >> README.md; git status --short README.md > status.txt
         echo "Mine is {TOKEN}" | quorum submit --body-stdin; exit 1

@@ -1,8 +1,11 @@
 """Any program as a worker: the task or the rework on stdin, and exit 0 as its handoff."""
 
+import shlex
+import shutil
 from collections import deque
 
-from quorum.pipeline.workers.bench import Bench
+from quorum.forge.git import NO_USER_SETTINGS, Git
+from quorum.pipeline.workers.bench import Bench, search_path
 from quorum.sandbox.supervisor import Output
 from quorum.seats import command, process
 from quorum.seats.captures import Capture
@@ -10,13 +13,30 @@ from quorum.seats.cell import Cell, Invocation
 from quorum.seats.model import Reply
 
 _SUMMARY_LINES = 20
+# Any repository but the worktree's, such as one that a test makes, is left alone.
+_GIT = """\
+here=. last=
+for word; do
+  case $last,$word in
+    -C,*) here=$(cd "$here" && cd "$word" && pwd) ;;
+    -c,* | *,-*) ;;
+    *,init | *,clone) exec {git} "$@" ;;
+    *) break ;;
+  esac
+  last=$word
+done
+if [ "$({git} -C "$here" rev-parse --absolute-git-dir 2>/dev/null)" = {worktree}/.git ]; then
+  export GIT_DIR={copy} GIT_WORK_TREE={worktree}
+fi
+exec {git} "$@"
+"""
 
 
 async def take_turn(bench: Bench) -> Reply:
     request, last = bench.request, deque[str](maxlen=_SUMMARY_LINES)
 
     def invoke(cell: Cell) -> Invocation:
-        return bench.equip(command.invocation(request, {}, cell), cell, {})
+        return bench.equip(command.invocation(request, {}, cell), cell, _own_git(bench, cell))
 
     def on_line(line: bytes) -> None:
         last.append(line.decode(errors="replace"))
@@ -30,3 +50,14 @@ async def take_turn(bench: Bench) -> Reply:
         return Reply("\n".join(last).strip() or "The program exited with status 0.")
 
     return await process.run(Capture(request), invoke, on_line, conclude)
+
+
+def _own_git(bench: Bench, cell: Cell) -> dict[str, str]:
+    """Scripts add and commit. `.git` is read-only, so theirs is a copy that goes with the cell."""
+    if not (git := shutil.which("git", path=search_path(bench.request.seat))):
+        return {}
+    copy = shutil.copytree(bench.worktree / ".git", cell.root / "git", symlinks=True)
+    for key, value in (("user.name", "Worker"), ("user.email", "worker@localhost")):
+        Git(copy, NO_USER_SETTINGS).run("config", "--file", "config", key, value)
+    places = {"git": git, "copy": copy, "worktree": bench.worktree}
+    return {"git": _GIT.format_map({name: shlex.quote(str(at)) for name, at in places.items()})}
