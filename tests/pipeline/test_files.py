@@ -15,7 +15,9 @@ def test_a_file_that_was_withheld_is_not_deleted_when_its_rule_goes(queue, model
     repo.commit({"private/plan.md": "CANARY\n"})
     repo.write({".quorumignore": "private/\n"})
     queue.file("if [ -e .env ]; then rm .env README.md; else echo A=1 > .env; fi")
+    queue.file(r"""touch "$(printf 'caf\351.pem')" """)
     queue.serve()
+    assert ".pem (secret)" in queue.task(2).reason
     (repo.path / ".quorumignore").unlink()
 
     desk.ask(queue.yard, 1, "retry")

@@ -11,7 +11,7 @@ from quorum.core.threads import brief, bulk
 from quorum.pipeline import ledger, mailbox, planning
 from quorum.pipeline.journal import Journal, agent_name
 from quorum.pipeline.shop import Shop, no_worker
-from quorum.pipeline.task import Task
+from quorum.pipeline.task import Task, storable
 from quorum.pipeline.transitions import MAX_RETRIES, Event, HandedOff, Parked
 from quorum.pipeline.trees import Unreviewable
 from quorum.pipeline.workers import WORKERS
@@ -42,7 +42,8 @@ async def work(shop: Shop, task: Task) -> Event:
     except Unreviewable as found:
         files = ", ".join(f"{path} ({why})" for path, why in list(found.files.items())[:10])
         reason = f"The worker wrote what no reviewer may read: {files}. Nothing was committed."
-        await brief(ledger.amend, task, feedback=f"{task.feedback}\n\n{reason} Remove it.".strip())
+        feedback = storable(f"{task.feedback}\n\n{reason} Remove it.".strip())
+        await brief(ledger.amend, task, feedback=feedback)
         await brief(_withdraw, turn)
         return Parked(f"{reason} A retry tells the worker to remove it.")
     if tree == await bulk(shop.trees.tree, base):
