@@ -98,3 +98,10 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         error = json.loads(done.stderr)["error"]
         assert words in f"{error['cause']} {error['remedy']}", args
     assert [task["status"] for task in json.loads(run("task-list").stdout)] == ["open"]
+
+
+def test_a_token_in_the_check_is_neither_printed_nor_stored(queue, run):
+    said = queue.serve("--check", f"NPM={TOKEN} make test") + run("log").stdout
+
+    assert said.count("check `NPM=") == 2
+    assert TOKEN[:20] not in said

@@ -62,14 +62,14 @@ class Shop:
 
     @property
     def about(self) -> str:
-        worker, authors = (
-            self.worker,
-            {self.worker.name: self.worker.adapter} if self.worker else {},
-        )
+        worker = self.worker
+        authors = {worker.name: worker.adapter} if worker else {}
+        # Masked first, since a token that is cut short is no longer recognised.
+        check = one_line(storable(self.orders.check or ""), 40)
         facts = [
             f"worker {worker.name}, {self.orders.cap} at once" if worker else "no worker",
             f"council {', '.join(self.reviewers(authors))}",
-            f"check `{one_line(self.orders.check, 40)}`" if self.orders.check else "no check",
+            f"check `{check}`" if check else "no check",
             f"into {self.forge.base}" + (f" of {self.orders.repo}" if self.orders.repo else ""),
         ]
         return storable(" · ".join(facts))
