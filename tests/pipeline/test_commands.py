@@ -105,3 +105,14 @@ def test_a_token_in_the_check_is_neither_printed_nor_stored(queue, run):
 
     assert said.count("check `NPM=") == 2
     assert TOKEN[:20] not in said
+
+
+def test_a_task_that_waits_for_a_cancelled_one_says_so(queue, run):
+    queue.file("First.")
+    queue.file("Second.", depends_on=[1])
+    assert queue.task(2).reason is None
+
+    run("task-cancel", "--task-id", 1)
+    queue.file("Third.", depends_on=[1])
+
+    assert run("status").stdout.count("Task 1 was cancelled, so this cannot start") == 2

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from quorum.core.errors import UsageError
-from quorum.pipeline.task import Status, Task, now, storable
+from quorum.pipeline.task import FINISHED, Status, Task, now, storable
 from quorum.pipeline.transitions import MAX_RETRIES, Event, Refused, advance
 from quorum.store.database import damaged, reading, writing
 from quorum.store.task_tables import task_events, tasks
@@ -25,7 +25,7 @@ def create(draft: Task) -> Task:
             raise UsageError(
                 f"There is no task {unknown[0]} to depend on", remedy="`quorum task-list` has them"
             )
-        task = draft.changed(id=last + 1, blocked_by=_blocker(db, draft))
+        task = _with_blocker(db, draft.changed(id=last + 1))
         db.execute(tasks.insert().values(project=project, id=task.id, **columns(task)))
         _log(db, task, "created", task.title)
     return task
@@ -115,10 +115,10 @@ def transit(db: Connection, task: Task, event: Event) -> Task:
     after = save(db, after.changed(notes=notes, updated_at=now()))
     kind = "".join(f"-{c.lower()}" if c.isupper() else c for c in type(event).__name__)[1:]
     _log(db, after, kind, describe(after))
-    if after.status == "done":
+    if after.status in FINISHED:
         waiting = (tasks.c.status == "open", tasks.c.blocked_by == task.id)
         for dependent in find(db, task.project, *waiting):
-            save(db, dependent.changed(blocked_by=_blocker(db, dependent)))
+            save(db, _with_blocker(db, dependent))
     return after
 
 
@@ -157,9 +157,13 @@ def columns(task: Task) -> dict[str, object]:
     return searched | {"rank": -task.priority, "record": task.model_dump_json()}
 
 
-def _blocker(db: Connection, task: Task) -> int | None:
+def _with_blocker(db: Connection, task: Task) -> Task:
     needed = (load(db, task.project, number) for number in task.depends_on)
-    return next((each.id for each in needed if each.status != "done"), None)
+    blocker = next((each for each in needed if each.status != "done"), None)
+    reason = None
+    if blocker and blocker.status == "cancelled":
+        reason = f"Task {blocker.id} was cancelled, so this cannot start. File it anew."
+    return task.changed(blocked_by=blocker.id if blocker else None, reason=reason)
 
 
 def _log(db: Connection, task: Task, kind: str, text: str) -> None:
