@@ -255,3 +255,16 @@ def test_cancelling_stops_the_worker_and_a_moved_base_drains_the_daemon(queue, u
         assert daemon.wait(60) == 75
     assert [queue.task(number).status for number in (2, 3)] == ["done", "open"]
     assert not left_behind(user)
+
+
+def test_a_check_that_cannot_run_parks_after_one_round_unless_the_worker_supplies_it(queue):
+    queue.file("echo 1 > one.txt")
+    queue.file("echo true > draft; chmod +x draft; [ $ROUND = 0 ] || mv draft check")
+
+    queue.serve("--check", "./check")
+
+    assert [(queue.task(n).status, queue.task(n).rework_round) for n in (1, 2)] == [
+        ("parked", 1),
+        ("done", 1),
+    ]
+    assert "./check: " in queue.task().reason

@@ -27,12 +27,27 @@ _LINES_KEPT = 80
 _LINE_BYTES = 2_000
 _DETAIL_CHARACTERS = 4_000
 _CHECKS_TOLD = 10
+_NOT_FOUND = 127
 
 
 async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
     """How the check fails on a fresh copy of `tree`, if it does."""
     if not (command := shop.orders.check):
         return None
+    status, account = await _run(shop, task, command, base, tree)
+    # The task may be to write that program, so the worker has had one round to do so.
+    is_lost = status == _NOT_FOUND and task.rework_round > 0
+    if is_lost and (await _run(shop, task, command, base, base))[0] == _NOT_FOUND:
+        raise UsageError(
+            f"The check cannot find a program, on the base either: {account.splitlines()[-1]}",
+            remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
+        )
+    return None if status == 0 else account
+
+
+async def _run(
+    shop: Shop, task: Task, command: str, base: str, tree: str
+) -> tuple[int | None, str]:
     copy, timeout = shop.folder(task) / "check/files", shop.orders.timeout
     read_paths = shop.worker.read_paths if shop.worker else ()
     seat = Seat(name="check", adapter="command", read_paths=read_paths)
@@ -50,10 +65,8 @@ async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
     finally:
         with anyio.CancelScope(shield=True):
             await bulk(remove_folder, copy.parent)
-    if output.exit_code == 0:
-        return None
     printed = b"\n".join(last).decode(errors="replace") + output.stderr[-_DETAIL_CHARACTERS:]
-    return f"`{command}` {ending}. Its output ends:\n\n{printed}"
+    return output.exit_code, f"`{command}` {ending}. Its output ends:\n\n{printed}"
 
 
 def _invocation(shop: Shop, command: str, request: Request) -> Invocation:
