@@ -91,6 +91,7 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "No seat is left", ("serve", "--worker", "hand", "--agent", "hand")),
         (2, "no local branch", ("serve", "--worker", "hand", "--base", "absent")),
         (2, "remotes", ("serve", "--worker", "hand", "--repo", "acme/shop")),
+        (2, "no folder", ("serve", "--worktree-base", queue.repo.path / "README.md")),
         (2, "--timeout", ("serve", "--timeout", "nan")),
     ]:
         done = run(*args, stdin=b"".join(stdin))

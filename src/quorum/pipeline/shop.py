@@ -124,6 +124,12 @@ def _floor(yard: Yard, chosen: Path | None) -> Path:
             f"The worktrees cannot lie in {inert(str(floor))}, which has an unusual character",
             remedy="Name a plainer folder with `--worktree-base`",
         )
+    nearest = next(filter(os.path.lexists, (floor, *floor.parents)))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise UsageError(
+            f"The worktrees cannot lie in {nearest}, which is no folder that you can write to",
+            remedy="Name another with `--worktree-base`",
+        )
     return floor
 
 
