@@ -29,7 +29,7 @@ The pipeline: file tasks, and come back to work that a council has reviewed and 
                         |   ^
                         rework
 
-File   quorum task-create --created-by me --title "Fix mean" --body-file task.md
+File   quorum task-create --created-by me --title "Fix mean" --body-file ~/task.md
            [--priority N] [--depends-on ID] [--labels '["complexity:1"]'] [--review-pr N]
 Run    quorum serve --repo-dir . --check "make test" [--worker claude] [--until-idle]
            With --repo OWNER/NAME it merges pull requests on GitHub; without, local branches.
