@@ -40,6 +40,14 @@ def test_real_logins_are_found_in_the_sandbox_and_no_prompt_is_sent(user):
     assert not user.models.requests
 
 
+def test_a_hosts_own_seat_is_checked_only_for_others(user):
+    refused = user.quorum("auth-check", "--seat", "codex", "--host", "codex")
+    assert refused.returncode == 2
+    assert "Leave out `--host`" in refused.stderr
+    report = user.json("auth-check", "--seat", "codex", "--host", "claude")
+    assert [each["name"] for each in report["checks"]] == ["route", "login"]
+
+
 @pytest.mark.needs("sandbox")
 def test_a_key_that_cannot_be_tried_for_free_is_called_unproved(user, check):
     executable(user.bin / "gemini", "#!/bin/sh\nexit 1\n")

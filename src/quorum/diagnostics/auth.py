@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from quorum.core.errors import QuorumError
+from quorum.core.errors import QuorumError, UsageError
 from quorum.core.settings import Settings
 from quorum.diagnostics.checks import Check, passed, side_by_side
 from quorum.diagnostics.rehearsal import feature, rehearse
@@ -37,7 +37,13 @@ async def check_seats(settings: Settings, names: list[str], host: str | None) ->
 
     seats = roster.configured(settings)
     if names:
-        seats = roster.choose(settings, agents=names, host=host).seats
+        seats = roster.choose(settings, agents=names).seats
+        if own := next((seat for seat in seats if seat.adapter == host), None):
+            raise UsageError(
+                f"The seat {own.name} runs {host}, the host itself, which never asks it",
+                remedy="Leave out `--host` to check it for the shell and the other host",
+                code="own_adapter",
+            )
     results = await side_by_side(partial(check, seat) for seat in seats)
     checks = [check for found in results for check in found]
     if not any(check.name == "login" for check in checks):
