@@ -11,6 +11,9 @@ from rig import network
 from rig.model_server import ModelServer
 from rig.user import BUGGY_APP, CLEAN_APP, User
 
+# Read now, because a test may replace the whole environment before it asks for the data.
+OUTSIDE_DATA = Path(os.environ.get("QUORUM_TESTS_DATA", Path(__file__).parents[2] / "shared/data"))
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -67,7 +70,6 @@ def project(user):
 @pytest.fixture
 def outside_data():
     """Other people's data, which is kept beside the repository and never in it."""
-    folder = Path(os.environ.get("QUORUM_TESTS_DATA", Path(__file__).parents[2] / "shared/data"))
-    if not folder.is_dir():
+    if not OUTSIDE_DATA.is_dir():
         pytest.skip("the third-party samples are absent; QUORUM_TESTS_DATA names their folder")
-    return folder
+    return OUTSIDE_DATA
