@@ -10,9 +10,9 @@ from unittest.mock import patch
 
 from measuring import Figure, machine, project, side_by_side, timed
 
-from quorum.material.project import find_project
-from quorum.plans import memory
+from quorum.git.project import find_project
 from quorum.plans.records import Entry
+from quorum.plans.service import memory
 from quorum.store.database import writing
 from rig.user import SCRIPTS
 from rig.wire import serve

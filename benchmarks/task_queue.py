@@ -6,11 +6,11 @@ from unittest.mock import patch
 
 from measuring import Figure, machine, project, side_by_side, timed
 
-from quorum.pipeline import ledger
+from quorum.pipeline import repository
+from quorum.pipeline.queue_dir import Yard
 from quorum.pipeline.task import ACTIVE, Task, now
-from quorum.pipeline.yard import Yard
 from quorum.store.database import writing
-from quorum.store.task_tables import tasks
+from quorum.store.tables.pipeline import tasks
 
 PICKS = 200
 
@@ -29,7 +29,7 @@ def queue(count):
         with patch.dict(os.environ, user.env, clear=True), writing() as db:
             key = Yard.of(repo.path).project
             drafts = (task(key, number) for number in range(1, count + 1))
-            rows = [{"project": key, "id": each.id} | ledger.columns(each) for each in drafts]
+            rows = [{"project": key, "id": each.id} | repository.columns(each) for each in drafts]
             db.execute(tasks.insert(), rows)
 
         def status():
@@ -38,8 +38,8 @@ def queue(count):
         def pick():
             # The two queries with which the daemon fills a free slot.
             for _ in range(PICKS):
-                ledger.listing(key, ACTIVE)
-                assert ledger.ready(key, 1)
+                repository.listing(key, ACTIVE)
+                assert repository.ready(key, 1)
 
         def both():
             with patch.dict(os.environ, user.env, clear=True):

@@ -8,8 +8,11 @@ import hypothesis
 import pytest
 
 from rig import network
+from rig.github import GitHub
 from rig.model_server import ModelServer
 from rig.user import BUGGY_APP, CLEAN_APP, User
+
+pytest_plugins = ["rig.local_server"]
 
 # Read now, because a test may replace the whole environment before it asks for the data.
 OUTSIDE_DATA = Path(os.environ.get("QUORUM_TESTS_DATA", Path(__file__).parents[2] / "shared/data"))
@@ -65,6 +68,17 @@ def project(user):
     repo.git("switch", "--quiet", "--create", "topic")
     repo.commit({"app.py": BUGGY_APP}, "Simplify mean")
     return repo
+
+
+@pytest.fixture
+def github(user, monkeypatch):
+    """Also gives this process the scratch user's environment."""
+    with GitHub(user) as server:
+        for name in [name for name in os.environ if name.startswith(("GIT", "GH_", "XDG_"))]:
+            monkeypatch.delenv(name)
+        for name, value in user.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.fixture

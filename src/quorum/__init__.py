@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from quorum.core.answers import Finding
-    from quorum.council.grouping import group_findings
+    from quorum.council.grouping.cluster import group_findings
 
 __version__ = "0.1.0"
 __all__ = ["Finding", "group_findings"]
 
-_HOMES = {"Finding": "quorum.core.answers", "group_findings": "quorum.council.grouping"}
+_HOMES = {"Finding": "quorum.core.answers", "group_findings": "quorum.council.grouping.cluster"}
 
 
 def __getattr__(name: str) -> object:

@@ -130,7 +130,7 @@ def test_the_demo_needs_no_account_and_leaves_nothing(user):
     ("module", "heavy"),
     [
         ("quorum.cli.app", {"pydantic", "sqlalchemy", "httpx", "jinja2", "anyio", "mcp"}),
-        ("quorum.server.serving", {"sqlalchemy", "httpx", "jinja2", "typer"}),
+        ("quorum.server.app", {"sqlalchemy", "httpx", "jinja2", "typer"}),
     ],
 )
 def test_starting_up_loads_nothing_heavy(module, heavy):

@@ -1,7 +1,7 @@
 import pytest
 
 from quorum.core.errors import UsageError
-from quorum.material.parts import PART_BYTES
+from quorum.material.diff.split import PART_BYTES
 
 
 def source(name, size):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quorum.core.confinement import resolve_inside
+from quorum.core.paths import resolve_inside
+from quorum.material.diff.split import removed_lines, split
 from quorum.material.model import FileDiff
-from quorum.material.parts import removed_lines, split
 
 CONTINUES = "\\ This line continues in the next part"
 LINE = st.sampled_from(["", "a", "b", "-- x", "@@ -1 +1 @@", "\\", "я" * 30, "\f", "日x" * 200])

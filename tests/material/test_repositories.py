@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from quorum.material.parts import removed_lines
+from quorum.material.diff.split import removed_lines
 from quorum.material.snapshot import read_text
 from rig.user import BUGGY_APP
 

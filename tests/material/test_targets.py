@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from quorum.core.errors import QuorumError, UsageError
-from quorum.material.project import find_project
+from quorum.git.project import find_project
 from rig.clis import executable
 from rig.user import BUGGY_APP, CLEAN_APP, SCRIPTS
 

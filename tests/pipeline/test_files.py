@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from quorum.forge.git import Git
-from quorum.pipeline import desk, trees
+from quorum.git.client import Git
+from quorum.pipeline import service, worktrees
 
 pytestmark = pytest.mark.needs("sandbox")
 
@@ -20,7 +20,7 @@ def test_a_file_that_was_withheld_is_not_deleted_when_its_rule_goes(queue, model
     assert ".pem (secret)" in queue.task(2).reason
     (repo.path / ".quorumignore").unlink()
 
-    desk.ask(queue.yard, 1, "retry")
+    service.ask(queue.yard, 1, "retry")
     queue.serve()
 
     assert repo.git("diff", "--name-status", "main^", "main") == "D\tREADME.md"
@@ -30,7 +30,7 @@ def test_a_file_that_was_withheld_is_not_deleted_when_its_rule_goes(queue, model
 @pytest.fixture
 def take_in(queue, tmp_path):
     """Commits `files`, runs a script in a copy of that, and returns the tree that is taken in."""
-    mover, folder = trees.Trees(Git(queue.repo.path), tmp_path), tmp_path.resolve() / "worktree"
+    mover, folder = worktrees.Trees(Git(queue.repo.path), tmp_path), tmp_path.resolve() / "worktree"
 
     def take_in(files, script):
         base = queue.repo.commit(files)
@@ -42,12 +42,12 @@ def take_in(queue, tmp_path):
 
 
 def test_a_large_file_stops_only_a_worker_that_changes_it(queue, take_in, monkeypatch):
-    monkeypatch.setattr(trees, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(worktrees, "MAX_FILE_BYTES", 100)
 
     tree = take_in({"data.bin": "0" * 101}, "touch data.bin; echo more >> README.md")
 
     assert queue.repo.git("diff", "--name-only", "main", tree) == "README.md"
-    with pytest.raises(trees.Unreviewable) as caught:
+    with pytest.raises(worktrees.Unreviewable) as caught:
         take_in({}, "echo 1 >> data.bin")
     assert caught.value.files == {"data.bin": "too-large"}
 
@@ -70,7 +70,7 @@ def test_a_submodule_is_kept_and_what_is_written_into_it_is_not_dropped_unseen(q
     tree = take_in({}, "rmdir lib; echo more >> README.md")
 
     assert queue.repo.git("diff", "--name-only", "main", tree) == "README.md"
-    with pytest.raises(trees.Unreviewable) as caught:
+    with pytest.raises(worktrees.Unreviewable) as caught:
         take_in({}, "echo 1 > lib/needed.py; echo 'import lib.needed' >> app.py")
     assert list(caught.value.files) == ["lib/"]
 

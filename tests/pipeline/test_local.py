@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from quorum.pipeline import desk
+from quorum.pipeline import service
 from rig.clis import left_behind
 from rig.queue import strict
 from rig.user import answer, eventually, finding, voter
@@ -112,7 +112,7 @@ def test_what_no_reviewer_may_read_is_not_committed_until_it_is_gone(queue):
     assert [queue.task(number).head for number in (1, 2, 3)] == [None] * 3
     assert queue.merges() == []
 
-    desk.ask(queue.yard, 1, "retry")
+    service.ask(queue.yard, 1, "retry")
     queue.serve()
 
     assert repo.git("diff", "--name-only", "main^", "main") == "one1.txt"

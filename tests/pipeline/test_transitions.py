@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quorum.pipeline import transitions as t
-from quorum.pipeline.resets import pause_after
+from quorum.pipeline.backoff import pause_after
 from quorum.pipeline.task import FINISHED, Task, now
 
 EDGES = {

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from quorum.plans import edits
+from quorum.plans.local import edit_hook
 from rig.hosts import ROOT, Claude, Codex, clone
 from rig.plans import SERVER_SIDE, TOKENS, Board
 from rig.user import SCRIPTS
@@ -35,8 +35,10 @@ def hook(user, said, venv=sys.prefix):
 
 
 def objections(*args, **fields):
-    edit = edits.Edit.model_validate(event(*args, **fields))
-    return " ".join(filter(None, (edits.objection(edit, p) for p in edits.guarded_projects(edit))))
+    edit = edit_hook.Edit.model_validate(event(*args, **fields))
+    return " ".join(
+        filter(None, (edit_hook.objection(edit, p) for p in edit_hook.guarded_projects(edit)))
+    )
 
 
 def test_with_plans_off_it_starts_no_python(user, project):

@@ -5,8 +5,8 @@ import pytest
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import load_settings
-from quorum.plans import extraction
-from quorum.plans.board import Intent, declare
+from quorum.plans.service import extraction
+from quorum.plans.service.board import Intent, declare
 from rig.plans import SERVER_SIDE, TOKENS, Board, agent
 from rig.seats import become
 

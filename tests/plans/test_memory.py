@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import Settings
-from quorum.plans import embedding, memory, vectors
+from quorum.plans.service import memory
+from quorum.plans.storage import embedding, vectors
 
 MODEL = embedding.folder()
 HAS_MODEL = embedding.is_downloaded() and all(map(find_spec, embedding.PACKAGES))

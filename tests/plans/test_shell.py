@@ -1,6 +1,6 @@
 """What a person sees, and what reaches a council."""
 
-from quorum.plans import memory, status
+from quorum.plans.service import memory, status
 from rig.user import answer, finding, is_ballot
 
 

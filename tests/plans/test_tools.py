@@ -12,7 +12,7 @@ import anyio
 import pytest
 
 from quorum.core.settings import Settings
-from quorum.server.plans import Visit
+from quorum.server.plans.handlers import Visit
 from rig.host import connect
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, agent
 from rig.wire import serve

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from quorum.core.errors import UsageError
-from quorum.plans import status
-from quorum.plans.folding import fold
+from quorum.plans.normalize import fold
+from quorum.plans.service import status
 
 
 @pytest.mark.parametrize(

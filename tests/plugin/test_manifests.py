@@ -9,10 +9,11 @@ import pytest
 import quorum
 from quorum.council.workflows import WORKFLOWS
 from quorum.seats.registry import BUILT_IN_SEATS
-from quorum.server import catalog, plan_catalog
+from quorum.server.council import schemas
+from quorum.server.plans import schemas as plan_schemas
 from rig.hosts import ROOT
 
-TOOLS = catalog.TOOLS | plan_catalog.tools(asks_github=True)
+TOOLS = schemas.TOOLS | plan_schemas.tools(asks_github=True)
 SKILLS = {path.parent.name: path.read_text() for path in ROOT.glob("skills/*/SKILL.md")}
 (CODEX,) = json.loads((ROOT / "plugin/codex.mcp.json").read_text())["mcpServers"].values()
 

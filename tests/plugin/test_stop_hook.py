@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from quorum.server import pending
+from quorum.server import stop_hook
 from rig.host import connect
 from rig.hosts import ROOT
 from rig.seats import become
@@ -38,13 +38,13 @@ def stop(user, **fields):
 @pytest.fixture
 def marked(user, monkeypatch):
     become(user, monkeypatch)
-    pending.mark("abc123", "ours")
+    stop_hook.mark("abc123", "ours")
     return user.state / "pending/abc123"
 
 
 def test_a_session_is_reminded_of_all_its_runs_once(user, marked):
-    pending.mark("def456", "ours")
-    pending.mark("987fed", "theirs")
+    stop_hook.mark("def456", "ours")
+    stop_hook.mark("987fed", "theirs")
 
     assert "report: abc123, def456." in stop(user)
     assert stop(user) is None
@@ -68,7 +68,7 @@ def test_a_stop_that_must_not_be_held_up_keeps_the_reminder_for_later(user, mark
 
 
 def test_claude_is_known_by_its_transcript_since_its_session_id_can_change(user, marked):
-    pending.mark("abc123", "ours toolu_7")
+    stop_hook.mark("abc123", "ours toolu_7")
     transcript = user.home / "a transcript.jsonl"
 
     transcript.write_text('{"type":"tool_use","id":"toolu_77"}\n')
@@ -83,14 +83,14 @@ def test_input_that_is_no_stop_event_lets_the_host_stop(user, marked, stdin):
 
 
 def test_the_hook_and_the_server_both_drop_stale_markers(user, marked):
-    long_ago = (time.time() - 2 * pending.STALE_SECONDS,) * 2
+    long_ago = (time.time() - 2 * stop_hook.STALE_SECONDS,) * 2
     os.utime(marked, long_ago)
     assert stop(user) is None
     assert not marked.exists()
 
-    pending.mark("abc123", "ours")
+    stop_hook.mark("abc123", "ours")
     os.utime(marked, long_ago)
-    pending.mark("def456", "ours")
+    stop_hook.mark("def456", "ours")
     assert [path.name for path in marked.parent.iterdir()] == ["def456"]
 
 

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from quorum.report.html import render
+from quorum.report.formats.html import render
 from rig import reports
 from rig.reports import poisoned, varied_result
 from rig.user import answer, finding

@@ -5,9 +5,9 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 
-from quorum.council.decisions import Decision
-from quorum.council.matrix import Dismissal
-from quorum.report.sarif import render
+from quorum.council.history.decisions import Decision
+from quorum.council.rows.matrix import Dismissal
+from quorum.report.formats.sarif import render
 from rig import reports
 from rig.host import connect
 from rig.reports import DIVISION, PATH, poisoned, row_for, varied_result

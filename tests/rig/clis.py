@@ -14,7 +14,7 @@ import pytest
 
 from quorum.core.answers import Answer
 from quorum.core.settings import load_settings
-from quorum.sandbox import warden
+from quorum.sandbox import reaper
 from quorum.seats.ask import ask
 from quorum.seats.model import Request
 from quorum.seats.roster import choose
@@ -23,7 +23,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/cli"
 CLIS = ("codex", "claude", "gemini", "opencode")
 KEY = "dummy-key-CANARY-KEY"
 LANDLOCK = pytest.mark.skipif(
-    sys.platform != "linux" or warden.landlock_version() < warden.LANDLOCK_NEEDED,
+    sys.platform != "linux" or reaper.landlock_version() < reaper.LANDLOCK_NEEDED,
     reason="this kernel has no Landlock",
 )
 LOGINS = {

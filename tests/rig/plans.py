@@ -3,10 +3,10 @@
 import json
 from contextlib import asynccontextmanager
 
-from quorum.core.stance import Stance
-from quorum.material.project import find_project
-from quorum.plans import board, rulings
+from quorum.git.project import find_project
 from quorum.plans.handoff import Handoff
+from quorum.plans.service import board, rulings
+from quorum.plans.stance import Stance
 from rig.host import connect
 from rig.user import Repo
 

@@ -4,8 +4,8 @@ import json
 import re
 from contextlib import contextmanager
 
-from quorum.pipeline import desk, ledger
-from quorum.pipeline.yard import Yard
+from quorum.pipeline import repository, service
+from quorum.pipeline.queue_dir import Yard
 from rig.clis import command_seat
 from rig.user import CLEAN_APP, answer, eventually, finding, voter
 
@@ -43,13 +43,13 @@ class Queue:
 
     def file(self, body, title="Do the work", **fields):
         fields = {"labels": "[]", "priority": 0, "depends_on": (), "review_pr": None} | fields
-        return desk.create(self.yard, title=title, body=body, created_by="test", **fields).id
+        return service.create(self.yard, title=title, body=body, created_by="test", **fields).id
 
     def task(self, number=1):
-        return ledger.get(self.yard.project, number)
+        return repository.get(self.yard.project, number)
 
     def events(self, number=1):
-        return [line["kind"] for line in ledger.log(self.yard.project, number, 1000)]
+        return [line["kind"] for line in repository.log(self.yard.project, number, 1000)]
 
     def reaches(self, status, number=1):
         return eventually(lambda: (task := self.task(number)).status == status and task, 60)

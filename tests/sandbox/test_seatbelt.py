@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from quorum.sandbox import seatbelt
-from quorum.sandbox.fence import AlreadySandboxed, fence_for
+from quorum.sandbox.backends import seatbelt
+from quorum.sandbox.backends.choose import AlreadySandboxed, fence_for
 from quorum.sandbox.policy import Login, Policy
 from rig import clis
 

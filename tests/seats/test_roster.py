@@ -2,7 +2,9 @@ import pytest
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import load_settings
-from quorum.seats import codex, programs, roster
+from quorum.sandbox import programs
+from quorum.seats import roster
+from quorum.seats.cli import codex
 from rig.seats import become
 
 REMOTE = {"adapter": "api", "model": "big", "base_url": "https://gateway.example/v1"}

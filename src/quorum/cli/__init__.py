@@ -6,8 +6,8 @@ import os
 import sys
 
 from quorum.core.errors import explain
+from quorum.core.startup import restart_in_utf8
 from quorum.core.text import inert
-from quorum.core.utf8 import restart_in_utf8
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141

@@ -7,24 +7,12 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 import quorum
-from quorum.cli import (
-    checkup,
-    decisions,
-    demo,
-    edit_hook,
-    history,
-    memory,
-    plans,
-    post_review,
-    research,
-    rule,
-    seat_helper,
-    serve,
-    setup,
-    tasks,
-    workflows,
-)
-from quorum.cli.json_command import JsonCommand
+from quorum.cli import demo, research
+from quorum.cli.council import decisions, history, post_review, workflows
+from quorum.cli.pipeline import serve, tasks
+from quorum.cli.pipeline.json_command import JsonCommand
+from quorum.cli.plans import board, edit_hook, memory, rule
+from quorum.cli.setup import doctor, seat_helper, settings
 
 
 class _Sections(TyperGroup):
@@ -92,11 +80,11 @@ _section(
 _section(
     "Set-up",
     {
-        "doctor": checkup.doctor,
-        "auth-check": checkup.auth_check,
-        "setup-models": setup.setup_models,
-        "setup-agy": setup.setup_agy,
-        "allow": setup.allow,
+        "doctor": doctor.doctor,
+        "auth-check": doctor.auth_check,
+        "setup-models": settings.setup_models,
+        "setup-agy": settings.setup_agy,
+        "allow": settings.allow,
     },
 )
 _section(
@@ -107,7 +95,7 @@ _section(
         "seat-helper": seat_helper.run,
     },
 )
-_section("Plans (optional)", {"plans": plans.plans, "rule": rule.rule, "memory": memory.memory})
+_section("Plans (optional)", {"plans": board.plans, "rule": rule.rule, "memory": memory.memory})
 _PIPELINE = "Task pipeline (optional)"
 _section(_PIPELINE, {"help": serve.guide, "status": serve.status, "tail": serve.tail})
 _section(_PIPELINE, {"serve": serve.serve} | tasks.COMMANDS, cls=JsonCommand)

@@ -14,7 +14,7 @@ from quorum.core.text import for_a_log, json_text, one_line
 from quorum.report.formats import FORMATS, render
 
 if TYPE_CHECKING:
-    from quorum.council.result import Result
+    from quorum.council.view.result import Result
 
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Cwd = Annotated[Path, typer.Option(metavar="DIR", help="A folder of the project.")]
@@ -34,7 +34,8 @@ class Destination:
     file: Path | None = None
 
     def deliver(self, result: "Result") -> None:
-        from quorum.report import terminal, wording
+        from quorum.report import wording
+        from quorum.report.formats import terminal
 
         if self.format == "terminal" and not self.file and sys.stdout.isatty():
             from rich.console import Console

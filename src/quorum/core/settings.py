@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from quorum.core.errors import UsageError, suggest
-from quorum.core.folders import config_folder
+from quorum.core.paths import config_folder
 from quorum.core.text import decode_document
 
 Backend = Literal["agy", "gemini-cli"]

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import re
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
@@ -32,6 +33,11 @@ def _unmarked_encoding(data: bytes) -> str:
         if high_bytes.count(0) * 2 > len(high_bytes):
             return encoding
     return "utf-8"
+
+
+def display_name(path: str) -> str:
+    """The path with any byte that is not UTF-8 spelled out, as in `caf\\xe9.py`."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
 def inert(text: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
-from quorum.core.parsing import describe_invalid
+from quorum.core.replies import describe_invalid
 from quorum.core.text import inert
 from quorum.council.workflows import MAX_ROUNDS, WORKFLOWS, WorkflowName
 from quorum.material.model import Selection

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from quorum.core.answers import Answer, Ballot, Usage
 from quorum.core.errors import QuorumError
-from quorum.council.matrix import Matrix
 from quorum.council.options import RunOptions
+from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
 from quorum.material.model import Material
 from quorum.seats.model import Seat

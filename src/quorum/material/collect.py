@@ -9,29 +9,34 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import MASK
-from quorum.forge.git import NO_USER_SETTINGS, Git
-from quorum.forge.remotes import names_a_pull_request
-from quorum.material.changes import changed_paths, differs_from, find_changes
+from quorum.core.project import Project
+from quorum.core.text import display_name
+from quorum.git.client import NO_USER_SETTINGS, Git
+from quorum.git.project import find_project
+from quorum.git.remotes import names_a_pull_request
 from quorum.material.context import how_to_see, masked_words, read_context
-from quorum.material.delivery import deliver
-from quorum.material.diffs import write_diffs
+from quorum.material.diff.budget import deliver
+from quorum.material.diff.changes import (
+    changed_paths,
+    differs_from,
+    find_changes,
+    omissions,
+    whole_project_files,
+)
+from quorum.material.diff.write import write_diffs
 from quorum.material.documents import locate_document, paths_from_root, read_document
-from quorum.material.files import display_name
 from quorum.material.limits import read_limits
 from quorum.material.model import (
     EXPECTED_OMISSIONS,
     Document,
     FileDiff,
     Material,
-    Project,
     Receipt,
     Selection,
 )
-from quorum.material.omissions import omissions, whole_project_files
-from quorum.material.project import find_project
 from quorum.material.pull_request import pull_request_target
-from quorum.material.sides import Sides
 from quorum.material.snapshot import Snapshot
+from quorum.material.source.reader import Sides
 from quorum.material.targets import Target, plain_folder_target, resolve_target
 
 

@@ -4,8 +4,7 @@ import shlex
 from pathlib import Path, PurePosixPath
 
 from quorum.core.masking import mask_text
-from quorum.core.text import one_line
-from quorum.material.files import display_name
+from quorum.core.text import display_name, one_line
 from quorum.material.model import Context
 from quorum.material.snapshot import Snapshot
 from quorum.material.targets import Target

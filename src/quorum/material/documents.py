@@ -4,11 +4,11 @@ import os
 import posixpath
 from pathlib import Path
 
-from quorum.core.confinement import confine
 from quorum.core.errors import UsageError
 from quorum.core.masking import is_secret_path, mask_text
-from quorum.core.text import decode_document
-from quorum.material.files import display_name, open_regular
+from quorum.core.paths import confine
+from quorum.core.text import decode_document, display_name
+from quorum.material.files import open_regular
 from quorum.material.limits import MB
 from quorum.material.model import Document
 

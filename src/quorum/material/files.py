@@ -17,11 +17,6 @@ _CONTROL = re.compile("[\x00-\x07\x0e-\x19]")
 _WINDOWS_1252 = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
 
 
-def display_name(path: str) -> str:
-    """The path with any byte that is not UTF-8 spelled out, as in `caf\\xe9.py`."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
-
-
 def decode_source(data: bytes) -> str:
     """A project file's text. As in git, only LF ends a line; a NUL shows as `␀`."""
     text = wide_text(data)

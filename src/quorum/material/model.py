@@ -4,6 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from quorum.core.project import Project
+
 EXPECTED_OMISSIONS = frozenset({"generated", "binary", "secret", "ignored"})
 
 
@@ -23,13 +25,6 @@ class Selection(_Frozen):
     plan_path: str | None = None
     scope_path: str | None = None
     max_parts: int = 5
-
-
-class Project(_Frozen):
-    root: Path
-    key: str
-    """The same for every worktree of a repository: its common git folder, or else the root."""
-    is_git: bool
 
 
 class Omission(_Frozen):

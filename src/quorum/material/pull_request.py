@@ -6,13 +6,12 @@ import anyio
 
 from quorum.core.masking import MASK, mask_text
 from quorum.core.text import inert, one_line
-from quorum.forge import github
-from quorum.forge.git import NO_USER_SETTINGS, Git, GitError
-from quorum.forge.github import GET_A_TOKEN, Site
-from quorum.forge.pulls import Pull, PullApi
-from quorum.forge.remotes import locate
-from quorum.forge.transport import FETCH, REMOTE, access
-from quorum.material.bases import merge_base
+from quorum.git.branches import merge_base
+from quorum.git.client import NO_USER_SETTINGS, Git, GitError
+from quorum.git.remotes import locate
+from quorum.git.transport import FETCH, REMOTE, access
+from quorum.github.client import GET_A_TOKEN, Site, connect
+from quorum.github.pulls import Pull, PullApi
 from quorum.material.model import PullRequest, Selection
 from quorum.material.targets import Target, refuse_base
 
@@ -32,7 +31,7 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
     token = site.find_token()
 
     async def read() -> tuple[Pull, str]:
-        async with github.connect(site, token, patience=_PATIENCE_SECONDS) as client:
+        async with connect(site, token, patience=_PATIENCE_SECONDS) as client:
             api = PullApi(client, remote.repository, number)
             return await api.read(), api.url
 

@@ -6,11 +6,12 @@ import os
 from itertools import dropwhile
 from pathlib import Path
 
-from quorum.core.confinement import resolve_inside
 from quorum.core.masking import mask
-from quorum.material.files import decode_source, display_name, open_regular
+from quorum.core.paths import resolve_inside
+from quorum.core.text import display_name
+from quorum.material.files import decode_source, open_regular
 from quorum.material.limits import Limits
-from quorum.material.listing import LINK, PROGRAM, Entry
+from quorum.material.source.listing import LINK, PROGRAM, Entry
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 # Two names that the file system takes for one, or a name that it cannot hold.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from quorum.core.errors import UsageError
-from quorum.forge.git import Git
-from quorum.material.bases import Branches, cut_off_history, merge_base
+from quorum.git.branches import Branches, cut_off_history, merge_base
+from quorum.git.client import Git
 from quorum.material.model import PullRequest, Selection
 
 _KEYWORDS = ("working", "staged", "all")

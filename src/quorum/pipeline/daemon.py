@@ -14,17 +14,18 @@ from anyio.abc import TaskGroup
 
 from quorum.core.errors import QuorumError, explain
 from quorum.core.threads import brief, bulk
-from quorum.pipeline import desk, ledger, planning
-from quorum.pipeline.forges import Held
-from quorum.pipeline.journal import agent_name
-from quorum.pipeline.merging import merge
-from quorum.pipeline.resets import pause_after
-from quorum.pipeline.reviewing import review
-from quorum.pipeline.shop import Shop, prepare_floor
+from quorum.pipeline import repository, service
+from quorum.pipeline.backoff import pause_after
+from quorum.pipeline.context import Shop, prepare_floor
+from quorum.pipeline.steps import planning
+from quorum.pipeline.steps.merging import merge
+from quorum.pipeline.steps.reviewing import review
+from quorum.pipeline.steps.working import work
+from quorum.pipeline.targets import Held
 from quorum.pipeline.task import ACTIVE, FINISHED, Status, Task
 from quorum.pipeline.transitions import Claimed, Event, Parked, Refused, Setback
-from quorum.pipeline.working import work
-from quorum.seats.cell import remove_folder
+from quorum.pipeline.workers.log import agent_name
+from quorum.sandbox.workspace import remove_folder
 
 Ending = Literal["idle", "drained", "stopped"]
 
@@ -56,12 +57,12 @@ _STEPS: dict[Status, Callable[[Shop, Task], Awaitable[Event]]] = {
 def serve(shop: Shop, tell: Callable[[str], None]) -> Ending:
     with shop.yard.lock(about := shop.about):
         first_tip = anyio.run(shop.forge.tip)
-        ledger.note_daemon(shop.yard.project, "daemon-started", about)
+        repository.note_daemon(shop.yard.project, "daemon-started", about)
         remove_folder(shop.trees.scratch)
         prepare_floor(shop)
         tell(f"Serving {shop.yard.root}: {about}")
         ending = anyio.run(_Daemon(shop, tell, first_tip).run)
-        ledger.note_daemon(shop.yard.project, "daemon-ended", ending)
+        repository.note_daemon(shop.yard.project, "daemon-ended", ending)
     return ending
 
 
@@ -113,13 +114,13 @@ class _Daemon:
                 await news.wait()
 
     async def _grant_requests(self) -> None:
-        for task in await brief(desk.requested, self.shop.yard.project):
+        for task in await brief(service.requested, self.shop.yard.project):
             if task.id in self.in_hand:
                 # Granted once its step has stopped, and its worker with it.
                 self.in_hand[task.id].cancel()
                 self.held.discard(task.id)
             else:
-                await self._report(await brief(desk.grant, task))
+                await self._report(await brief(service.grant, task))
 
     async def _due(self) -> list[Task]:
         """What was begun, by this daemon or one before it, and then what is next in the queue."""
@@ -127,10 +128,12 @@ class _Daemon:
         await self._watch_base()
         if (free := self.shop.orders.cap - len(busy)) <= 0:
             return []
-        due = [task for task in await brief(ledger.listing, project, ACTIVE) if task.id not in busy]
+        due = [
+            task for task in await brief(repository.listing, project, ACTIVE) if task.id not in busy
+        ]
         if not self.draining:
             busy |= {number for number, until in self.deferred.items() if until > time.time()}
-            due += await brief(ledger.ready, project, free, busy)
+            due += await brief(repository.ready, project, free, busy)
         return [task for task in due if not task.request][:free]
 
     async def _watch_base(self) -> None:
@@ -145,7 +148,7 @@ class _Daemon:
 
     async def _attend(self, task_id: int, scope: anyio.CancelScope) -> None:
         with scope:
-            task = await brief(ledger.get, self.shop.yard.project, task_id)
+            task = await brief(repository.get, self.shop.yard.project, task_id)
             while task.status in _STEPS:
                 await anyio.sleep(max(0, task.retry_at - time.time()))
                 try:
@@ -160,7 +163,7 @@ class _Daemon:
                     self.held.discard(task_id)
                     continue
                 with anyio.CancelScope(shield=True):
-                    task = await brief(ledger.apply, task, event)
+                    task = await brief(repository.apply, task, event)
                 await self._report(task)
         del self.in_hand[task_id]
         if self.news:
@@ -180,11 +183,11 @@ class _Daemon:
     async def _hold(self, task: Task, reason: str) -> Task:
         if task.reason != reason:
             self.tell(f"task#{task.id} waits: {reason}")
-            await brief(ledger.hold, task, reason)
-        return await brief(ledger.get, task.project, task.id)
+            await brief(repository.hold, task, reason)
+        return await brief(repository.get, task.project, task.id)
 
     async def _report(self, task: Task) -> None:
-        self.tell(f"task#{task.id} {task.status}: {ledger.describe(task)}".removesuffix(": "))
+        self.tell(f"task#{task.id} {task.status}: {repository.describe(task)}".removesuffix(": "))
         if task.status in FINISHED:
             await self._clear_away(task)
             self.deferred.clear()
@@ -195,7 +198,7 @@ class _Daemon:
         for folder in await brief(lambda: list(self.shop.floor.glob("task-[0-9]*"))):
             with suppress(Refused, ValueError):
                 number = int(folder.name.removeprefix("task-"))
-                task = await brief(ledger.get, self.shop.yard.project, number)
+                task = await brief(repository.get, self.shop.yard.project, number)
                 if task.status in FINISHED:
                     await self._clear_away(task)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import select
 
-from quorum.pipeline.desk import line
-from quorum.pipeline.ledger import moment
+from quorum.pipeline.repository import moment
+from quorum.pipeline.service import line
 from quorum.pipeline.task import storable
 from quorum.store.database import writing
-from quorum.store.task_tables import messages, readers
+from quorum.store.tables.pipeline import messages, readers
 
 
 def post(project: str, agent: str, kind: str, body: str) -> dict[str, object]:

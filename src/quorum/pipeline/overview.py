@@ -8,12 +8,12 @@ from typing import get_args
 from sqlalchemy import func, select
 
 from quorum.core.text import one_line
-from quorum.pipeline import ledger
+from quorum.pipeline import repository
+from quorum.pipeline.queue_dir import Holder, Yard
 from quorum.pipeline.task import ACTIVE, STOPPED, Status, Task, now
 from quorum.pipeline.transitions import MAX_RETRIES, MAX_REWORKS
-from quorum.pipeline.yard import Holder, Yard
 from quorum.store.database import reading
-from quorum.store.task_tables import task_events, tasks
+from quorum.store.tables.pipeline import task_events, tasks
 
 _SHOWN = 5
 _MAX_ACTIVE = 100
@@ -52,11 +52,11 @@ def survey(yard: Yard) -> Overview:
         lately = [number for number, kind in db.execute(merges.limit(50)) if kind == "merged"]
         blocked = (status == "open", tasks.c.blocked_by.is_not(None))
         groups = {
-            "attention": ledger.find(db, project, status.in_(STOPPED), limit=2 * _SHOWN),
-            "active": ledger.find(db, project, status.in_(ACTIVE), limit=_MAX_ACTIVE),
-            "next": ledger.ready(project, _SHOWN),
-            "blocked": ledger.find(db, project, *blocked, limit=_SHOWN),
-            "landed": [ledger.load(db, project, number) for number in lately[:_SHOWN]],
+            "attention": repository.find(db, project, status.in_(STOPPED), limit=2 * _SHOWN),
+            "active": repository.find(db, project, status.in_(ACTIVE), limit=_MAX_ACTIVE),
+            "next": repository.ready(project, _SHOWN),
+            "blocked": repository.find(db, project, *blocked, limit=_SHOWN),
+            "landed": [repository.load(db, project, number) for number in lately[:_SHOWN]],
         }
     for name in ("attention", "active"):
         groups[name].sort(key=lambda task: task.id)

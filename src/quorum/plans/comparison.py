@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from quorum.core.stance import Axis, Stance
-from quorum.plans.folding import fold
+from quorum.plans.normalize import fold
 from quorum.plans.records import Claim, Clash, Decision, Dispute, Ruling, Side
+from quorum.plans.stance import Axis, Stance
 
 
 def shared(concepts: Iterable[str], others: Iterable[str]) -> list[str]:

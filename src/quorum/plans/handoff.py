@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quorum.core.markdown import escape, quote
-from quorum.plans import inputs
+from quorum.plans import validation
 from quorum.plans.records import Claim, Ruling
 
 Text = str | Sequence[str]
@@ -23,7 +23,7 @@ class Handoff:
 
     def sections(self) -> dict[str, str]:
         return {
-            name.capitalize(): inputs.prose(
+            name.capitalize(): validation.prose(
                 name, said if isinstance(said, str) else "\n".join(said), required=name == "changed"
             )
             for name, said in vars(self).items()

@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from quorum.core.folders import make_private, state_folder
+from quorum.core.paths import make_private, state_folder
 
 
 def announce() -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from quorum.core.stance import Axis, Stance
+from quorum.plans.stance import Axis, Stance
 
 Choice = Literal["first", "second", "both", "same"]
 Decision = Literal["proceed", "wait", "revise"]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from quorum.council.precedents import carries_over
+from quorum.council.history.dismissals import carries_over
 from quorum.council.records import key_of
-from quorum.council.result import Result, ShownRow
+from quorum.council.view.result import Result, ShownRow
 
 
 def is_open(row: ShownRow) -> bool:

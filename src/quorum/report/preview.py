@@ -3,8 +3,8 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.text import one_line
-from quorum.council.questions import opening_questions
 from quorum.council.records import Brief, Problem
+from quorum.council.run.questions import opening_questions
 from quorum.material.model import Receipt
 from quorum.report.receipt import receipt_lines
 from quorum.seats.model import Roster

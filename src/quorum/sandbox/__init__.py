@@ -1,1 +1,1 @@
-"""One fence policy, its back ends and the one process supervisor."""
+"""Runs a program under an operating-system sandbox, and ends everything that it started."""

@@ -15,8 +15,8 @@ from anyio.lowlevel import RunVar
 from quorum.core.errors import SeatError
 from quorum.core.text import one_line
 from quorum.core.threads import brief
-from quorum.sandbox import warden
-from quorum.sandbox.fence import NoFence, fence_for
+from quorum.sandbox import reaper
+from quorum.sandbox.backends.choose import NoFence, fence_for
 from quorum.sandbox.policy import Policy
 
 MAX_PROCESSES = 8
@@ -25,7 +25,7 @@ _STDERR_KEPT = 64 * 1024
 _STOP_SECONDS = 4.0
 # What our own interpreter may need to start, and to spell file names as we do.
 _FOR_PYTHON = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
-_FENCE_COMPLAINTS = ("bwrap: ", "sandbox-exec: ", warden.COMPLAINT)
+_FENCE_COMPLAINTS = ("bwrap: ", "sandbox-exec: ", reaper.COMPLAINT)
 
 _slots: RunVar[anyio.Semaphore] = RunVar("process slots")
 
@@ -73,7 +73,7 @@ async def supervise(launch: Launch, output: Output) -> None:
         ([*fence.wrapper, *launch.argv], dict(launch.env), fence.landlock_grants)
     )
     # The orders hold keys, so they lead the input: neither the disk nor `ps` sees them.
-    stdin = len(orders).to_bytes(warden.LENGTH_BYTES) + orders + launch.stdin
+    stdin = len(orders).to_bytes(reaper.LENGTH_BYTES) + orders + launch.stdin
     async with _warden(launch.cwd) as process:
         assert process.stdin
         assert process.stdout
@@ -101,7 +101,7 @@ async def _warden(cwd: Path) -> AsyncIterator[Process]:
         # Shielded, or a cancellation here would leave a process that nobody waits for.
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
-                [sys.executable, "-I", "-S", warden.__file__, str(lifeline)],
+                [sys.executable, "-I", "-S", reaper.__file__, str(lifeline)],
                 cwd=cwd,
                 env={name: os.environ[name] for name in _FOR_PYTHON if name in os.environ},
                 pass_fds=[lifeline],

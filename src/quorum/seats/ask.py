@@ -9,13 +9,13 @@ import anyio
 
 from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError, explain
-from quorum.core.parsing import Malformed, Shape, parse_reply
+from quorum.core.replies import Malformed, Shape, parse_reply
 from quorum.core.text import fenced
 from quorum.core.threads import brief, bulk
-from quorum.sandbox.fence import NoFence
+from quorum.sandbox.backends.choose import NoFence
 from quorum.sandbox.supervisor import process_slot
-from quorum.seats.keys import scrub
 from quorum.seats.model import Reply, Request
+from quorum.seats.redaction import scrub
 from quorum.seats.registry import adapter_for
 from quorum.seats.roster import off_machine
 
@@ -50,7 +50,7 @@ async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
         # The helper serves only stored runs.
         if shape not in (Answer, Ballot):
             raise
-        from quorum.seats.helper_client import delegate
+        from quorum.seats.helper.client import delegate
 
         answer, replies = await delegate(request, shape, blocked)
     _require_reading(request, replies)

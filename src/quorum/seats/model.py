@@ -8,6 +8,7 @@ from typing import Any
 from quorum.core.answers import Usage
 from quorum.core.errors import SeatError
 from quorum.core.settings import SeatSettings
+from quorum.sandbox.workspace import Reach
 
 
 class Seat(SeatSettings):
@@ -53,6 +54,10 @@ class Request:
     """The prompt holds no code, so an answer given without reading the snapshot is refused."""
     local_only: bool = False
     meter: Meter = field(default_factory=Meter)
+
+    @property
+    def reach(self) -> Reach:
+        return Reach(self.snapshot, self.project, self.seat.env, self.seat.read_paths)
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from quorum.core.settings import Effort
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 ADAPTERS = {
-    "codex": "codex",
-    "claude": "claude",
-    "gemini": "agy",
-    "opencode": "opencode",
-    "api": "api",
-    "command": "command",
+    "codex": "cli.codex",
+    "claude": "cli.claude",
+    "gemini": "cli.agy",
+    "opencode": "cli.opencode",
+    "api": "api.adapter",
+    "command": "cli.command",
 }
 BUILT_IN_SEATS = ("codex", "claude", "gemini", "opencode")
-_BACKENDS = {("gemini", "gemini-cli"): "gemini_cli"}
+_BACKENDS = {("gemini", "gemini-cli"): "cli.gemini"}
 
 
 class Adapter(Protocol):

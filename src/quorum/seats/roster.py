@@ -8,7 +8,7 @@ from typing import get_args
 from quorum.core.errors import SeatError, UsageError, suggest
 from quorum.core.settings import Effort, SeatSettings, Settings, settings_path
 from quorum.core.text import one_line
-from quorum.seats.api_endpoint import OPENROUTER_KEY, is_local
+from quorum.seats.api.endpoint import OPENROUTER_KEY, is_local
 from quorum.seats.model import Roster, Seat
 from quorum.seats.registry import ADAPTERS, BUILT_IN_SEATS, adapter_for
 

@@ -5,8 +5,7 @@ import signal
 import sys
 
 import quorum
-from quorum.core.collector import loading
-from quorum.core.utf8 import restart_in_utf8
+from quorum.core.startup import loading, restart_in_utf8
 
 # The event loop waits this long for a busy thread after each system call. The default is 5 ms.
 SWITCH_SECONDS = 0.0005
@@ -31,6 +30,6 @@ def main() -> None:
     with loading():
         import anyio
 
-        from quorum.server.serving import serve
+        from quorum.server.app import serve
 
     anyio.run(serve, arguments.host, arguments.plans)

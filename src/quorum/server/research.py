@@ -4,7 +4,7 @@ from quorum.core.errors import QuorumError
 from quorum.research.digest import to_markdown
 from quorum.research.search import research
 from quorum.server.caller import Caller
-from quorum.server.catalog import Research
+from quorum.server.council.schemas import Research
 
 
 async def search(caller: Caller, arguments: Research) -> str:

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, t
 from sqlalchemy.exc import DBAPIError
 
 from quorum.core.errors import Fault
-from quorum.core.folders import make_private, state_folder
+from quorum.core.paths import make_private, state_folder
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60

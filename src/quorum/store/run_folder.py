@@ -10,7 +10,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from quorum.core.folders import make_private, state_folder
+from quorum.core.paths import make_private, state_folder
 
 RETRY_SECONDS = 0.01
 

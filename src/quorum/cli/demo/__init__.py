@@ -5,7 +5,7 @@ from quorum.cli.output import AsJson, Format, OutputFile, destination, say
 
 def demo(as_json: AsJson = False, format_name: Format = None, output: OutputFile = None) -> None:
     """Watch a review of a small repository. Needs no account and sends nothing."""
-    from quorum.cli.demo.stage import perform
+    from quorum.cli.demo.repository import perform
 
     target = destination(as_json, format_name, output)
     say("Demo: the seats' answers are scripted, and nothing is sent. The rest is real.")

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from quorum.pipeline.workers import claude, codex, command
-from quorum.pipeline.workers.bench import Bench
+from quorum.pipeline.workers.env import Bench
 from quorum.seats.model import Reply
 
 WORKERS: dict[str, Callable[[Bench], Awaitable[Reply]]] = {

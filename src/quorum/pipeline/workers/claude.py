@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 from quorum.core.threads import brief
-from quorum.pipeline.workers.bench import Bench, tools
+from quorum.pipeline.workers.env import Bench, tools
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import Output, supervise
-from quorum.seats import claude, process
-from quorum.seats.cell import Cell, Invocation, staged
+from quorum.sandbox.workspace import Cell, Invocation, staged
+from quorum.seats.cli import claude, runner
+from quorum.seats.cli.transcript import Event, Transcript
 from quorum.seats.model import Reply
-from quorum.seats.transcript import Event, Transcript
 
 _FILE_TOOLS = "Read,Grep,Glob,Edit,Write"
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -26,11 +26,11 @@ async def take_turn(bench: Bench) -> Reply:
     if not request.seat.api_key_env and await brief(claude.is_due):
         # The turn itself cannot save a token, so a run with no model refreshes it first.
         async with staged(
-            request, lambda cell: claude.signed_in(request, cell, claude.STATUS)
+            request.reach, lambda cell: claude.signed_in(request, cell, claude.STATUS)
         ) as it:
             await supervise(replace(it, stdin=b""), Output(lambda _: None))
     invoke, hear = partial(_invocation, bench), partial(_hear, bench)
-    return await process.converse(request, invoke, hear, claude.LOGIN)
+    return await runner.converse(request, invoke, hear, claude.LOGIN)
 
 
 def _invocation(bench: Bench, cell: Cell) -> Invocation:

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
-from quorum.pipeline.workers.bench import Bench
-from quorum.seats import codex, process
-from quorum.seats.cell import Cell, Invocation
+from quorum.pipeline.workers.env import Bench
+from quorum.sandbox.workspace import Cell, Invocation
+from quorum.seats.cli import codex, runner
+from quorum.seats.cli.transcript import Event, Transcript
 from quorum.seats.model import Reply
-from quorum.seats.transcript import Event, Transcript
 
 
 async def take_turn(bench: Bench) -> Reply:
     invoke, hear = partial(_invocation, bench), partial(_hear, bench)
-    return await process.converse(bench.request, invoke, hear, codex.LOGIN)
+    return await runner.converse(bench.request, invoke, hear, codex.LOGIN)
 
 
 def _invocation(bench: Bench, cell: Cell) -> Invocation:

@@ -4,12 +4,12 @@ import shlex
 import shutil
 from collections import deque
 
-from quorum.forge.git import NO_USER_SETTINGS, Git
-from quorum.pipeline.workers.bench import Bench, search_path
+from quorum.git.client import NO_USER_SETTINGS, Git
+from quorum.pipeline.workers.env import Bench, search_path
 from quorum.sandbox.supervisor import Output
-from quorum.seats import command, process
-from quorum.seats.captures import Capture
-from quorum.seats.cell import Cell, Invocation
+from quorum.sandbox.workspace import Cell, Invocation
+from quorum.seats.cli import command, runner
+from quorum.seats.cli.failure_log import Capture
 from quorum.seats.model import Reply
 
 _SUMMARY_LINES = 20
@@ -46,10 +46,10 @@ async def take_turn(bench: Bench) -> Reply:
         for line in output.stderr.splitlines():
             bench.journal.write(line)
         if output.exit_code:
-            raise process.crash(request, output, "Check its key, and the seat's `env`")
+            raise runner.crash(request, output, "Check its key, and the seat's `env`")
         return Reply("\n".join(last).strip() or "The program exited with status 0.")
 
-    return await process.run(Capture(request), invoke, on_line, conclude)
+    return await runner.run(Capture(request), invoke, on_line, conclude)
 
 
 def _own_git(bench: Bench, cell: Cell) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""The commands that start a council and work with its runs."""

@@ -1,0 +1,92 @@
+"""The commands that record decisions and add them up."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from quorum.cli.output import AsJson, RunId, print_json, print_table, project_folder, say
+from quorum.core.errors import UsageError
+
+
+def resolve(
+    run: RunId,
+    row: Annotated[str, typer.Argument(metavar="ROW", help="A row's id, such as F1.")],
+    accept: Annotated[bool, typer.Option("--accept", help="The finding is right.")] = False,
+    dismiss: Annotated[
+        bool, typer.Option("--dismiss", help="It is no problem while its code stays the same.")
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the decision back.")] = False,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. Leave it out to confirm the host's reason.")
+    ] = "",
+) -> None:
+    """Record your decision on a row. This also shows who each letter was."""
+    from quorum.council import repository
+    from quorum.council.history import decisions
+    from quorum.council.history.dismissals import PERSON
+    from quorum.council.view import gate
+    from quorum.report.wording import who_was_who
+
+    if accept + dismiss + undo != 1:
+        raise UsageError(
+            "No single decision was given", remedy="Give --accept, --dismiss or --undo"
+        )
+    run_id = repository.find_run(run)
+    if undo:
+        origin, row_id = decisions.undo(run_id, row)
+        typer.echo(f"The decision on {row_id} of run {origin} is undone.")
+        return
+    made = decisions.Decision(
+        row=row, decision="accept" if accept else "dismiss", reason=reason, by=PERSON
+    )
+    decisions.resolve(run_id, [made], by=PERSON)
+    typer.echo(f"{row.upper()} of run {run_id} is {'accepted' if accept else 'dismissed'}.")
+    result = gate.view(run_id)
+    if dismiss and any(shown.id == row.upper() and not shown.checked for shown in result.rows):
+        say("It has no verified quote, so a later review may raise it again.")
+    for line in who_was_who(result):
+        say(line)
+
+
+def scoreboard(
+    cwd: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Count only this repository's runs.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show which seats earn their place on your code."""
+    from quorum.council.history.scoreboard import scoreboard
+    from quorum.git.project import find_project
+    from quorum.report.wording import dollars
+
+    scores = scoreboard(find_project(project_folder(cwd)).key if cwd else None)
+    if as_json:
+        print_json([score.model_dump() for score in scores])
+        return
+    if not scores:
+        say("Nothing to count yet. A review counts once it has ended and its names are public.")
+        return
+    rows = [
+        [
+            score.seat,
+            score.model or "",
+            str(score.findings),
+            _rate(score.accepted, score.accepted + score.dismissed),
+            _rate(score.dismissed, score.accepted + score.dismissed),
+            _rate(score.alone, score.findings),
+            _rate(score.falsely_cited, score.findings),
+            _rate(score.failures, score.runs),
+            "unknown" if score.median_seconds is None else f"{score.median_seconds:.1f} s",
+            f"{dollars(score.cost_usd)} in {score.priced_runs}/{score.runs} runs"
+            if score.priced_runs
+            else "unknown",
+        ]
+        for score in scores
+    ]
+    headings = "SEAT,MODEL,FOUND,ACCEPTED,DISMISSED,ALONE,FALSELY CITED,FAILED,MEDIAN,COST"
+    print_table(headings.split(","), rows)
+
+
+def _rate(count: int, total: int) -> str:
+    return f"{count}/{total} ({count / total:.0%})" if total else "0/0"

@@ -1,0 +1,69 @@
+"""Sets the demo up in a temporary folder, apart from the user's settings and history."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from quorum.cli.council.foreground import hold
+from quorum.cli.demo.model import SEATS, scripted_model
+from quorum.cli.output import Destination
+from quorum.core.errors import Fault
+from quorum.core.settings import SeatSettings, Settings
+from quorum.council.options import RunOptions
+from quorum.council.rows.verdict import EXIT_CODES
+from quorum.council.run import start
+
+BEFORE = """\
+def total(items):
+    return sum(item["price"] * item["count"] for item in items)
+"""
+AFTER = (
+    BEFORE
+    + '''
+
+def average_price(items):
+    return total(items) / sum(item["count"] for item in items)
+
+
+def apply_discount(amount, percent):
+    """Take `percent` (0 to 100) off an amount."""
+    return round(amount - amount * percent, 2)
+'''
+)
+
+
+def perform(target: Destination) -> None:
+    with tempfile.TemporaryDirectory(prefix="quorum-demo-") as folder, scripted_model() as url:
+        shop = _repository(Path(folder).resolve() / "shop")
+        os.environ["XDG_STATE_HOME"] = folder
+        seats = {name: SeatSettings(adapter="api", model=name, base_url=url) for name in SEATS}
+        options = RunOptions(workflow="review", cwd=shop, agents=tuple(seats))
+        opened = start.start(options, Settings(local_only=True, seats=seats))
+        if hold(opened, target) == EXIT_CODES["incomplete"]:
+            raise Fault("The demo's seats did not answer", remedy="See their errors in the report")
+
+
+def _repository(root: Path) -> Path:
+    # The user's own git settings could sign these commits or run hooks.
+    environment = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+    author = ("-c", "user.name=Demo", "-c", "user.email=demo@example.invalid")
+
+    def git(*arguments: str) -> None:
+        subprocess.run(
+            ("git", *author, *arguments), cwd=root, env=environment, check=True, capture_output=True
+        )
+
+    root.mkdir()
+    git("init", "--initial-branch=main")
+    (root / "cart.py").write_text(BEFORE)
+    git("add", "cart.py")
+    git("commit", "--message=Add the cart")
+    git("switch", "--create", "discounts")
+    (root / "cart.py").write_text(AFTER)
+    git("commit", "--all", "--message=Add averages and discounts")
+    return root

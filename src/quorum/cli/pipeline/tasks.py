@@ -1,0 +1,173 @@
+"""The commands that file tasks, read them and exchange messages. They print JSON."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+import typer
+
+from quorum.cli.output import Cwd, print_json, project_folder
+from quorum.cli.pipeline.json_command import BodyFile, BodyStdin, read_body
+from quorum.core.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from quorum.pipeline.queue_dir import Yard
+    from quorum.pipeline.task import Request
+
+_MAX = 10**9
+
+TaskId = Annotated[int, typer.Option(metavar="N", min=0, max=_MAX, help="The task's number.")]
+Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent's name.")]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, max=_MAX, help="At most this many.")]
+
+
+def yard_of(cwd: Path) -> "Yard":
+    from quorum.pipeline.queue_dir import Yard
+
+    return Yard.of(project_folder(cwd))
+
+
+def init(cwd: Cwd = Path()) -> None:
+    """Set up the task queue. Nothing is written in the repository."""
+    from quorum.store.database import database_path, reading
+
+    root = yard_of(cwd).root
+    with reading():
+        print_json({"project": str(root), "database": str(database_path())})
+
+
+def create(
+    created_by: Annotated[str, typer.Option(metavar="NAME", help="Who files it.")],
+    title: Annotated[str, typer.Option(metavar="TEXT", help="One line; the commit's subject.")],
+    labels: Annotated[
+        str, typer.Option(metavar="JSON", help='Such as ["complexity:1"], for one review round.')
+    ] = "[]",
+    priority: Annotated[
+        int, typer.Option(metavar="N", min=-_MAX, max=_MAX, help="Higher goes first.")
+    ] = 0,
+    depends_on: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="Wait for this task. Repeatable.")
+    ] = None,
+    review_pr: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=_MAX, help="Review this pull request, and merge it if approved."
+        ),
+    ] = None,
+    body_stdin: BodyStdin = False,
+    body_file: BodyFile = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """File a task for `quorum serve`."""
+    from quorum.pipeline import service
+
+    task = service.create(
+        yard_of(cwd),
+        title=title,
+        body=read_body(body_stdin, body_file, required=review_pr is None),
+        created_by=created_by,
+        labels=labels,
+        priority=priority,
+        depends_on=depends_on or (),
+        review_pr=review_pr,
+    )
+    print_json(task.shown())
+
+
+def listing(
+    brief: Annotated[bool, typer.Option("--brief", help="Leave out bodies and notes.")] = False,
+    status: Annotated[str | None, typer.Option(metavar="S", help="Only these tasks.")] = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """List this repository's tasks."""
+    from quorum.pipeline import repository
+    from quorum.pipeline.task import Status
+
+    wanted = [each for each in get_args(Status) if each == status]
+    if status is not None and not wanted:
+        raise UsageError(f"There is no status {status!r}", remedy=suggest(status, get_args(Status)))
+    print_json(
+        [task.shown(brief=brief) for task in repository.listing(yard_of(cwd).project, wanted)]
+    )
+
+
+def get(task_id: TaskId, cwd: Cwd = Path()) -> None:
+    """Print a task, its notes and its runs."""
+    from quorum.pipeline import repository
+
+    print_json(repository.get(yard_of(cwd).project, task_id).shown())
+
+
+def _request(request: "Request", purpose: str) -> Callable[..., None]:
+    def command(task_id: TaskId, cwd: Cwd = Path()) -> None:
+        from quorum.pipeline import service
+
+        print_json(service.ask(yard_of(cwd), task_id, request).shown())
+
+    command.__doc__ = purpose
+    return command
+
+
+def log(
+    refs: Annotated[str | None, typer.Option(metavar="task#N", help="Only this task's.")] = None,
+    limit: Limit = 200,
+    cwd: Cwd = Path(),
+) -> None:
+    """Print what has happened to the tasks."""
+    from quorum.pipeline import repository
+
+    found = re.fullmatch(r"(?:task)?#?([0-9]{1,9})", refs or "")
+    if refs is not None and not found:
+        raise UsageError("--refs does not name a task", remedy="Write it as task#42")
+    print_json(repository.log(yard_of(cwd).project, int(found[1]) if found else None, limit))
+
+
+def post(
+    agent: Agent,
+    kind: Annotated[str, typer.Option(metavar="WORD", help="What sort of message.")] = "info",
+    body_stdin: BodyStdin = False,
+    body_file: BodyFile = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """Leave a message for other agents."""
+    from quorum.pipeline import messages
+
+    print_json(messages.post(yard_of(cwd).project, agent, kind, read_body(body_stdin, body_file)))
+
+
+def read(
+    agent: Agent,
+    after: Annotated[
+        int | None, typer.Option(metavar="ID", min=0, max=_MAX, help="Read again from here.")
+    ] = None,
+    limit: Limit = 200,
+    cwd: Cwd = Path(),
+) -> None:
+    """Print an agent's unread messages."""
+    from quorum.pipeline import messages
+
+    print_json(messages.read(yard_of(cwd).project, agent, after, limit))
+
+
+def submit(body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()) -> None:
+    """Hand a task in, as its worker."""
+    from quorum.pipeline import mailbox
+
+    mailbox.submit(read_body(body_stdin, body_file, required=False))
+    print_json({"submitted": True})
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "init": init,
+    "task-create": create,
+    "task-list": listing,
+    "task-get": get,
+    "task-retry": _request("retry", "Resume a parked or failed task."),
+    "task-cancel": _request("cancel", "Stop a task for good. Its branch stays."),
+    "task-close": _request("close", "Mark a task as done, and merge nothing."),
+    "log": log,
+    "post": post,
+    "read": read,
+    "submit": submit,
+}

@@ -1,0 +1,85 @@
+"""`quorum plans`: the board, one plan or one clash on it, and the council's advice on a clash."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from quorum.cli.output import AsJson, Cwd, destination, project_folder, say
+from quorum.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from quorum.plans.service.status import Case
+
+Limit = Annotated[int, typer.Option(metavar="N", min=1, max=10**4, help="How many to list.")]
+
+
+def plans(
+    name: Annotated[
+        str | None, typer.Argument(metavar="CLASH|PLAN", help="Show this one in full.")
+    ] = None,
+    advise: Annotated[
+        bool, typer.Option("--advise", help="Ask the council about the clash. It rules nothing.")
+    ] = False,
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="SEAT", help="With --advise: ask only this seat.")
+    ] = None,
+    withdraw: Annotated[
+        bool, typer.Option("--withdraw", help="Drop the plan, as when its agent has gone.")
+    ] = False,
+    log: Annotated[
+        bool, typer.Option("--log", help="List what happened, with each comparison's inputs.")
+    ] = False,
+    limit: Limit = 50,
+    cwd: Cwd = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Show the plans that agents have declared, and why they clash."""
+    import anyio
+
+    from quorum.cli.plans import display as views
+    from quorum.core.settings import load_settings
+    from quorum.plans import validation
+    from quorum.plans.local import pull_requests
+    from quorum.plans.service import board, status
+
+    is_clash = bool(name and views.CLASH_ID.fullmatch(name))
+    if (
+        ((advise or agent) and not (advise and is_clash))
+        or (withdraw and (is_clash or not name))
+        or (log and name)
+    ):
+        raise UsageError(
+            "Those arguments do not go together",
+            remedy="Use `quorum plans CLASH --advise`, `quorum plans PLAN --withdraw` or "
+            "`quorum plans --log`",
+        )
+    project, settings = validation.repository(project_folder(cwd)), load_settings()
+    for note in anyio.run(pull_requests.notice_merges, project, settings):
+        say(note)
+    if log:
+        views.log(status.events(project, limit), as_json)
+    elif name is None:
+        views.overview(status.overview(project), status.tokens_by_agent(project), as_json)
+    elif advise:
+        raise typer.Exit(_advise(status.case(project, name), project.root, agent, as_json))
+    elif is_clash:
+        views.case(status.case(project, name), as_json)
+    else:
+        if withdraw:
+            board.withdraw(project, name, "by a person")
+        views.plan(status.plan(project, name), as_json)
+
+
+def _advise(case: "Case", root: Path, agents: list[str] | None, as_json: bool) -> int:
+    from quorum.cli.council.foreground import hold
+    from quorum.core.settings import load_settings
+    from quorum.council.options import check_options
+    from quorum.council.run import start
+    from quorum.plans.local.guidance import guidance
+
+    options = check_options(workflow="assess", cwd=root, subject=case.question, agents=agents)
+    opened = start.start(options, load_settings(), guidance=guidance(options))
+    code = hold(opened, destination(as_json, None, None))
+    say(f"This is advice. To decide: quorum rule {case.clash.id} --for first|second|both|same")
+    return code

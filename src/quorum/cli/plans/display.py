@@ -1,0 +1,142 @@
+"""How the board is shown to a person."""
+
+import json
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+
+import typer
+
+from quorum.cli.output import print_json, print_table, say
+from quorum.core.text import counted, for_a_log, one_line
+from quorum.plans.records import Claim, Clash, Ruling
+from quorum.plans.service.status import Case, Overview
+from quorum.plans.validation import LONGEST_PLAN
+from quorum.plans.views import Json, show_claim, show_ruling
+
+# A plan's id is longer.
+CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
+_WIDTH = 96
+
+
+def overview(board: Overview, tokens: Counter[str], as_json: bool) -> None:
+    if as_json:
+        shown = {
+            "claims": [show_claim(claim, LONGEST_PLAN) for claim in board.claims],
+            "clashes": list(map(_clash, board.clashes)),
+            "rulings": list(map(show_ruling, board.rulings)),
+        }
+        print_json(shown | {"tokens": tokens})
+        return
+    if board.claims:
+        rows = [[c.id, c.agent, _state(c), _branch(c), one_line(c.plan, 60)] for c in board.claims]
+        print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows)
+    else:
+        say("No plan is open. Agents declare them once models.toml has [plans] enabled = true.")
+    if board.clashes:
+        typer.echo()
+        print_table(["CLASH", "ON", "FIRST", "SECOND"], list(map(_clash_row, board.clashes)))
+        typer.echo(f"\n`quorum plans {board.clashes[0].id}` explains a clash, and how to rule.")
+    if board.rulings:
+        typer.echo(f"\n{counted(len(board.rulings), 'ruling')} in force: `quorum rule --list`")
+    if tokens:
+        spent = ", ".join(f"{agent} {count:,}" for agent, count in tokens.most_common())
+        paragraph(f"\nTokens reported: {spent}")
+
+
+def case(found: Case, as_json: bool) -> None:
+    clash = found.clash
+    if as_json:
+        plans = [show_claim(claim, LONGEST_PLAN) for claim in (found.first, found.second)]
+        ruling = found.ruling and show_ruling(found.ruling)
+        print_json(_clash(clash) | {"status": found.status, "ruling": ruling, "claims": plans})
+        return
+    about = ", ".join(clash.concepts)
+    paragraph(
+        f"{clash.id} is {found.status}. Both plans concern {about}, and differ on {clash.axis}."
+    )
+    sides = {"first": (clash.first, found.first), "second": (clash.second, found.second)}
+    for label, (side, claim) in sides.items():
+        paragraph(f'\n{label}: "{side.position}" ({side.agent}, plan {claim.id}, {_state(claim)})')
+        paragraph(claim.plan, "    ")
+    if found.ruling:
+        paragraph(f"\nRuling {found.ruling.id} on {found.ruling.sentence}")
+    else:
+        typer.echo(f"\nAsk the council: quorum plans {clash.id} --advise")
+        typer.echo(
+            f"Rule:            quorum rule {clash.id} --for first|second|both|same --note TEXT"
+        )
+
+
+def plan(claim: Claim, as_json: bool) -> None:
+    if as_json:
+        print_json(show_claim(claim, LONGEST_PLAN))
+        return
+    paragraph(f"Plan {claim.id} of {claim.agent}: {_state(claim)}")
+    facts = claim.stance.model_dump() | {"concepts": ", ".join(claim.stance.concepts)}
+    facts |= {"branch": _branch(claim), "task": claim.task_ref or ""}
+    facts["pull request"] = claim.pull.url if claim.pull else ""
+    paragraph("\n".join(f"{name}: {value}" for name, value in facts.items() if value), "  ")
+    typer.echo()
+    paragraph(claim.plan, "    ")
+
+
+def rulings(found: Sequence[Ruling], as_json: bool) -> None:
+    shown = list(map(show_ruling, found))
+    if as_json:
+        print_json(shown)
+    elif shown:
+        rows = [[r["ruling_id"], r["ruled_at"][:10], r["clash_id"], r["summary"]] for r in shown]
+        print_table(["RULING", "DATE", "CLASH", "SAYS"], rows)
+    else:
+        say("No ruling is in force. `quorum plans` lists the clashes.")
+
+
+def consequences(claims: Sequence[Claim]) -> None:
+    for claim in claims:
+        paragraph(f"{claim.agent}'s plan {claim.id}: {_state(claim)}", "  ")
+
+
+def entries(found: Sequence[Json]) -> None:
+    for entry in found:
+        by = entry["agent_name"] or "a person"
+        paragraph(f"{entry['entry_id']}  {entry['type']}, by {by}, {entry['written_at'][:10]}")
+        paragraph(entry["content"], "    ")
+
+
+def log(events: Sequence[Json], as_json: bool) -> None:
+    if as_json:
+        print_json(events)
+        return
+    rows = [[e["at"], e["kind"], e["agent_name"] or "", json.dumps(e["facts"])] for e in events]
+    print_table(["TIME", "EVENT", "AGENT", "FACTS"], rows)
+
+
+def paragraph(text: str, indent: str = "") -> None:
+    for line in text.split("\n"):
+        wrapped = textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
+
+
+def _state(claim: Claim) -> str:
+    if claim.state == "retired":
+        return f"retired ({claim.retired_as})"
+    held = {"wait": "waiting", "revise": "must revise"}.get(claim.decision or "")
+    if claim.state == "in_review":
+        return f"in review, {held}" if held else "in review"
+    return held or "proceeding"
+
+
+def _branch(claim: Claim) -> str:
+    return claim.branch.name if claim.branch else ""
+
+
+def _clash(clash: Clash) -> Json:
+    fields = clash.model_dump(include={"axis", "concepts", "first", "second"})
+    return {"clash_id": clash.id, "waiting": clash.held if clash.open else None} | fields
+
+
+def _clash_row(clash: Clash) -> list[str]:
+    sides = (f"{side.agent}: {side.position}" for side in (clash.first, clash.second))
+    return [clash.id, f"{', '.join(clash.concepts)} / {clash.axis}", *sides]

@@ -1,0 +1,1 @@
+"""The commands that check and change the set-up."""

@@ -1,0 +1,131 @@
+"""Finds the one answer in a model's reply, or says why there is none."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import ValidationError
+
+from quorum.core.answers import Answer, Ballot
+from quorum.core.errors import SeatError
+
+if TYPE_CHECKING:
+    from quorum.plans.stance import Stance
+
+Shape = TypeVar("Shape", Answer, Ballot, "Stance")
+
+_ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
+# Some chat templates open the tag themselves, so the reply holds only its end.
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A(?!\s*[{`]).*?\n</think>\n", re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*"')
+_ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes|concepts)"')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MATERIAL = r"(?:files?|code|diff|project|repo\w*|changes?)\b"
+_APOLOGY = re.compile(
+    r"\A\W*(?:(?:I.?m|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|(?:my )?apologies"
+    rf"|no {_MATERIAL}(?: or \w+)? (?:was|were|has been) (?:provided|given|included|attached))"
+    r"|(?:\A\W*|\bI(?: am| was|.m)? )(?:can.?t|cannot|could not|couldn.t|unable to|not able to"
+    r"|won.t) (?:help|assist|comply|review|(?:complete|perform|do) (?:the|this|a|that) "
+    rf"(?:review|task|request)|(?:access|read|open) any {_MATERIAL}"
+    rf"|(?:access|read|see|open) (?:the|this|your) {_MATERIAL}(?! (?:that|path|under)\b))"
+    rf"|\bI (?:do not|don.t|did not|didn.t) have access to (?:the|this|your|any) {_MATERIAL}"
+    r"|\bno review was (?:performed|done|possible)",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]\s")
+# Each failed start costs a scan of the rest, so a hostile reply could take quadratic time.
+_MAX_FAILED_STARTS = 200
+
+
+class Malformed(SeatError):
+    """An attempt at an answer in the wrong form. It is worth one request to reformat it."""
+
+    code = "malformed"
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"Its reply was not a valid answer: {problem}", remedy=_ANOTHER_MODEL)
+        self.problem = problem
+
+
+def parse_reply(reply: str, shape: type[Shape]) -> Shape:
+    """The answer in `reply`, which may stand in a code fence or among prose."""
+    text = _THINKING.sub("", reply).strip()
+    if not text:
+        raise _empty()
+    found: list[Shape] = []
+    problem = None
+    # A failed attempt may be the real answer, and a whole one beside it a quote from the code.
+    attempted = False
+    for candidate in _objects(text):
+        if candidate is None:
+            problem, attempted = "its JSON is cut off or broken", True
+        elif candidate.keys() & shape.model_fields.keys():
+            try:
+                answer = shape.model_validate(candidate)
+            except ValidationError as error:
+                problem = describe_invalid(error)
+                attempted |= bool(found) or bool(candidate.keys() & {"findings", "votes"})
+            else:
+                if answer not in found:
+                    found.append(answer)
+    if problem and (attempted or not found):
+        raise Malformed(problem)
+    if len(found) > 1:
+        # One may be quoted from the reviewed code, and picking it could approve that code.
+        raise Malformed("it holds several different answers")
+    if not found:
+        _refuse_apology(text)
+        raise Malformed("it holds no JSON object with the required keys")
+    return _substantial(found[0]).rewritten(lambda said: _SURROGATE.sub("\ufffd", said))
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """The first thing wrong, by its place. It never repeats the value."""
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    message = first["msg"].removeprefix("Value error, ")
+    return f"`{place}`: {message}" if place else message
+
+
+def _objects(text: str) -> Iterator[dict[str, Any] | None]:
+    """Each top-level JSON object in turn, and None for each broken start of an answer."""
+    decoder = json.JSONDecoder(strict=False)
+    position = failures = 0
+    while start := _OBJECT_START.search(text, position):
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            position, failures = start.end(), failures + 1
+            if failures > _MAX_FAILED_STARTS:
+                yield None
+                return
+            if _ANSWER_START.match(text, start.start()) and not _is_sketch(error):
+                yield None
+        else:
+            yield value
+
+
+def _is_sketch(error: Exception) -> bool:
+    """Whether the JSON only outlines the format, as `{"summary": "", "findings": [...]}` does."""
+    return isinstance(error, json.JSONDecodeError) and error.doc.startswith("[...]", error.pos - 1)
+
+
+def _substantial(answer: Shape) -> Shape:
+    # A model that is held to a schema puts its apology inside it, where it would read as approval.
+    if isinstance(answer, Answer) and not answer.findings:
+        if not any(map(str.isalnum, answer.summary)):
+            raise _empty()
+        _refuse_apology(answer.summary)
+    return answer
+
+
+def _refuse_apology(text: str) -> None:
+    # Only how it opens: a real review may go on to say what it could not read.
+    if _APOLOGY.search(_SENTENCE_END.split(text[:300])[0]):
+        # Its words stay out of the error, which is shown while the gate is still closed.
+        raise SeatError("It declined to answer", remedy=_ANOTHER_MODEL, code="refused")
+
+
+def _empty() -> SeatError:
+    return SeatError("Its reply was empty", remedy=_ANOTHER_MODEL, code="empty")

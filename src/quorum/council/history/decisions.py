@@ -1,0 +1,137 @@
+"""Records what was decided about a run's rows. A decision never rewrites a verdict."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, select
+
+from quorum.core.errors import UsageError
+from quorum.core.masking import mask_text
+from quorum.core.text import inert, one_line
+from quorum.council import repository
+from quorum.council.history.dismissals import PERSON, Evidence
+from quorum.council.records import Run
+from quorum.council.rows.matrix import HOST, Row
+from quorum.council.run.merge import current
+from quorum.store.database import writing
+from quorum.store.tables.council import decisions
+
+MAX_REASON_CHARACTERS = 2000
+
+
+class Decision(BaseModel):
+    row: str
+    decision: Literal["accept", "dismiss"]
+    reason: str
+    by: str
+
+
+def standing_decisions(db: Connection, run_id: str) -> dict[str, Decision]:
+    query = select(decisions).where(decisions.c.run_id == run_id, decisions.c.undone_at.is_(None))
+    return {
+        made.row_id: Decision(
+            row=made.row_id, decision=made.decision, reason=made.reason, by=made.decided_by
+        )
+        for made in db.execute(query)
+    }
+
+
+def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
+    """Record decisions, all or none, and lift the run's anonymity."""
+    current(run_id)
+    with writing() as db:
+        run = repository.load_run(db, run_id)
+        _require_report(run)
+        standing = standing_decisions(db, run_id)
+        for decision in wanted:
+            row = _find_row(run, decision.row)
+            earlier = standing.get(row.id)
+            if by == PERSON or not earlier or earlier.by != PERSON:
+                _record(db, run, row, decision, _reason(row, decision, earlier))
+                standing[row.id] = decision
+        blocking = [row.id for row in run.matrix.rows if row.blocks and run.brief.workflow.judges]
+        if by == HOST and (undecided := [row for row in blocking if row not in standing]):
+            raise UsageError(
+                f"These blocking rows have no decision: {', '.join(undecided)}",
+                remedy="Check each against the code, then send all decisions again",
+            )
+        # With no letter to reveal yet, opening would put names on a resumed run's first report.
+        if run.matrix.labels:
+            repository.save_run(db, run.model_copy(update={"gate": "open"}))
+
+
+def undo(run_id: str, row_id: str) -> tuple[str, str]:
+    """Take back the decision on a row, or the earlier one that dismissed it. Says which."""
+    target = run_id, one_line(row_id).upper()
+    with writing() as db:
+        if _withdraw(db, *target):
+            return target
+        run = repository.load_run(db, run_id)
+        _require_report(run)
+        origin = _find_row(run, row_id).dismissed
+        if origin and _withdraw(db, origin.run_id, origin.row):
+            return origin.run_id, origin.row
+    raise UsageError(f"{target[1]} has no decision to undo", remedy=f"See `quorum show {run_id}`")
+
+
+def _require_report(run: Run) -> None:
+    if run.gate == "closed":
+        raise UsageError(
+            "The host has not committed its own answer, so this run's rows are still withheld",
+            remedy="Call q_await with that answer first",
+            code="gate_closed",
+        )
+    if run.state == "running":
+        raise UsageError("The run is still going", remedy="Wait for its report first")
+
+
+def _find_row(run: Run, typed: str) -> Row:
+    rows = run.matrix.rows
+    for row in rows:
+        if row.id == typed.strip().upper():
+            return row
+    remedy = f"Its rows are F1 to F{len(rows)}" if rows else "It has none, so give no decision"
+    raise UsageError(f"The run has no row {one_line(typed, 40)!r}", remedy=remedy)
+
+
+def _reason(row: Row, decision: Decision, earlier: Decision | None) -> str:
+    reason = inert(mask_text(decision.reason)[0]).strip()[:MAX_REASON_CHARACTERS]
+    if not reason and earlier and earlier.decision == decision.decision:
+        # That is how a person confirms the host's dismissal.
+        reason = earlier.reason
+    if not reason and decision.decision == "dismiss":
+        raise UsageError(
+            f"The dismissal of {row.id} has no reason",
+            remedy="Say why it is not a problem: later reviews show that reason",
+        )
+    return reason
+
+
+def _record(db: Connection, run: Run, row: Row, decision: Decision, reason: str) -> None:
+    _withdraw(db, run.id, row.id)
+    db.execute(
+        decisions.insert().values(
+            project=run.brief.material.project.key,
+            run_id=run.id,
+            row_id=row.id,
+            decision=decision.decision,
+            reason=reason,
+            decided_by=decision.by,
+            decided_at=time.time(),
+            path=row.lead.path,
+            evidence=Evidence.of(row).model_dump_json(),
+        )
+    )
+
+
+def _withdraw(db: Connection, run_id: str, row_id: str) -> bool:
+    standing: list[ColumnElement[bool]] = [
+        decisions.c.run_id == run_id,
+        decisions.c.row_id == row_id,
+        decisions.c.undone_at.is_(None),
+    ]
+    return (
+        db.execute(decisions.update().where(*standing).values(undone_at=time.time())).rowcount > 0
+    )

@@ -1,0 +1,81 @@
+"""Applies earlier decisions to new rows. When in doubt, the row returns."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
+
+from quorum.core.answers import Finding, Severity, severity_rank
+from quorum.council.grouping.cluster import same_issue
+from quorum.council.records import Run
+from quorum.council.rows.matrix import Dismissal, Row
+from quorum.store.tables.council import decisions
+
+PERSON = "person"
+
+
+class Evidence(BaseModel):
+    """What a decided row said and cited: enough to know it again after its run is pruned."""
+
+    severity: Severity
+    anchors: list[str]
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        words = [Finding(title=member.title, detail=member.detail) for member in row.members]
+        return cls(severity=row.severity, anchors=sorted(_anchors(row)), findings=words)
+
+    def covers(self, row: Row) -> bool:
+        return (
+            not _anchors(row).isdisjoint(self.anchors)
+            and severity_rank(row.severity) >= severity_rank(self.severity)
+            # Every member, so that a different bug merged into the row is not hidden with it.
+            and all(any(same_issue(old, new) for old in self.findings) for new in row.members)
+        )
+
+
+def carries_over(decided_by: str, severity: Severity) -> bool:
+    """An author must not acquit itself: only a person's dismissal silences what could block."""
+    return decided_by == PERSON or severity not in ("critical", "high")
+
+
+def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
+    if not rows or not run.brief.workflow.judges:
+        return
+    standing = db.execute(
+        select(decisions)
+        .where(
+            decisions.c.project == run.brief.material.project.key,
+            decisions.c.path.in_({row.lead.path for row in rows}),
+            decisions.c.run_id != run.id,
+            decisions.c.undone_at.is_(None),
+        )
+        .order_by((decisions.c.decided_by == PERSON).desc(), decisions.c.id.desc())
+    )
+    by_path: dict[str | None, list[tuple[Evidence, Dismissal | None]]] = {}
+    for stored in standing:
+        evidence = Evidence.model_validate_json(stored.evidence)
+        if stored.decision == "accept":
+            by_path.setdefault(stored.path, []).append((evidence, None))
+        elif stored.decided_by == PERSON or (
+            carries_over(stored.decided_by, evidence.severity)
+            and not run.brief.options.only_persons_dismiss
+        ):
+            dismissal = Dismissal(
+                by=stored.decided_by, reason=stored.reason, run_id=stored.run_id, row=stored.row_id
+            )
+            by_path.setdefault(stored.path, []).append((evidence, dismissal))
+    for row in rows:
+        # A person's decision wins, then the newest: accepting a row ends an older dismissal of it.
+        decided = by_path.get(row.lead.path, [])
+        row.dismissed = next((outcome for seen, outcome in decided if seen.covers(row)), None)
+
+
+def _anchors(row: Row) -> set[str]:
+    return {
+        member.code.anchor
+        for member in row.members
+        if member.code and member.citation in ("verified", "moved")
+    }

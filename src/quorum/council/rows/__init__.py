@@ -1,0 +1,1 @@
+"""The rows of the matrix, the check of their citations, and the verdict."""

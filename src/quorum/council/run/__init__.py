@@ -1,0 +1,1 @@
+"""Starts a run, asks the seats in rounds, and merges their answers."""

@@ -1,0 +1,168 @@
+"""Puts a round's questions to the seats, all at once, and stores each answer as it arrives."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import anyio
+
+from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Usage, severity_rank
+from quorum.core.errors import SeatError
+from quorum.core.threads import brief
+from quorum.council import repository
+from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_key
+from quorum.council.run.questions import Question
+from quorum.seats.ask import ask
+from quorum.seats.model import Meter, Request
+from quorum.store.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Update:
+    """News of one seat, for a live view."""
+
+    seat: str
+    round: int
+    state: CallState | Literal["working"]
+    text: str
+
+
+@dataclass
+class Sitting:
+    """One process's stretch of work on a run: from its start or resumption until it stops."""
+
+    run: Run
+    unusable: dict[str, SeatError]
+    local_only: bool
+    max_cost: float | None = None
+    watch: Callable[[Update], None] = lambda update: None
+    capped: bool = field(default=False, init=False)
+    _spent: float = field(default=0, init=False)
+    _grace: anyio.CancelScope | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        metered = {seat.name for seat in self.run.brief.seats if seat.metered}
+        costs = (call.usage.cost_usd for call in self.run.calls if call.seat in metered)
+        self._spent = sum(cost or 0 for cost in costs)
+
+    async def hold_round(self, questions: Sequence[Question]) -> None:
+        by_seat: dict[str, list[Question]] = {}
+        for question in questions:
+            by_seat.setdefault(question.seat.name, []).append(question)
+        finished: list[str] = []
+        idle = self.run.matrix.labels.keys() - by_seat.keys()
+        grace = self.run.brief.options.grace
+        self._grace = deadline = anyio.CancelScope()
+
+        async def attend(name: str) -> None:
+            if await self._attend(by_seat[name]):
+                finished.append(name)
+                if grace is not None and len(idle) + len(finished) >= self.run.brief.min_seats:
+                    deadline.deadline = min(deadline.deadline, anyio.current_time() + grace)
+
+        with deadline:
+            async with anyio.create_task_group() as seats:
+                for name in by_seat:
+                    seats.start_soon(attend, name)
+
+    async def _attend(self, questions: Sequence[Question]) -> bool:
+        """One seat's share of a round. True if it answered all of it."""
+        seat, calls = questions[0].seat, []
+        # A small local server would let queued calls time out, and a cap only sees ended calls.
+        in_turn = seat.context_tokens or (seat.metered and self.max_cost is not None)
+        turn = anyio.Semaphore(1 if in_turn else len(questions))
+
+        async def put(question: Question) -> None:
+            calls.append(await self._put(question, turn))
+
+        self.watch(Update(seat.name, questions[0].round, "working", "thinking"))
+        try:
+            async with anyio.create_task_group() as parts:
+                for question in questions:
+                    parts.start_soon(put, question)
+        finally:
+            self.watch(_outcome(questions, calls, self._cancelled_as()))
+        return all(call.state == "answered" for call in calls)
+
+    async def _put(self, question: Question, turn: anyio.Semaphore) -> Call:
+        seat, receipt = question.seat, self.run.brief.material.receipt
+        key = key_of(receipt.digest, seat_key(seat), str(question.round), question.prompt)
+        meter = Meter(
+            on_activity=lambda text: self.watch(Update(seat.name, question.round, "working", text))
+        )
+        call = Call(seat=seat.name, round=question.round, covers=question.covers, state="stopped")
+        started = time.monotonic()
+        try:
+            async with turn:
+                started = time.monotonic()
+                await self._answer(question, key, meter, call)
+        except SeatError as error:
+            call.state, call.problem = "failed", Problem.of(error)
+        except anyio.get_cancelled_exc_class():
+            if call.state == "stopped":
+                call.state = self._cancelled_as()
+            raise
+        finally:
+            call.usage, call.seconds = meter.usage, round(time.monotonic() - started, 3)
+            # What has arrived is paid for, so not even Ctrl-C may come between it and the disk.
+            with anyio.CancelScope(shield=True):
+                await brief(repository.insert_call, self.run.id, key, call)
+        return call
+
+    async def _answer(self, question: Question, key: str, meter: Meter, call: Call) -> None:
+        seat, options, material = question.seat, self.run.brief.options, self.run.brief.material
+        if not options.fresh and (earlier := await brief(repository.reusable_call, self.run, key)):
+            call.answer, call.ballot = earlier.answer, earlier.ballot
+            call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
+            call.state, meter.usage = "answered", Usage(input_tokens=0, output_tokens=0, cost_usd=0)
+            return
+        if seat.name in self.unusable:
+            raise self.unusable[seat.name]
+        if seat.metered and self._spent >= (math.inf if self.max_cost is None else self.max_cost):
+            call.state, self.capped = "capped", True
+            return
+        request = Request(
+            seat=seat,
+            prompt=question.prompt,
+            snapshot=RunFolder(self.run.id).snapshot,
+            timeout=options.timeout,
+            project=material.project.root,
+            must_read=(options.workflow, question.round) == ("review", 1)
+            and material.whole_project,
+            local_only=self.local_only,
+            meter=meter,
+        )
+        try:
+            if question.round == 1:
+                call.answer, call.findings_cut = _within_limit(await ask(request, Answer))
+            else:
+                call.ballot = await ask(request, Ballot)
+            call.state = "answered"
+        finally:
+            if seat.metered:
+                self._spent += meter.usage.cost_usd or 0
+
+    def _cancelled_as(self) -> CallState:
+        return "late" if self._grace and self._grace.cancel_called else "stopped"
+
+
+def _within_limit(answer: Answer) -> tuple[Answer, int]:
+    """The answer with its gravest findings, and how many that leaves out."""
+    if len(answer.findings) <= MAX_FINDINGS:
+        return answer, 0
+    gravest = sorted(answer.findings, key=lambda finding: severity_rank(finding.severity))
+    kept = Answer(summary=answer.summary, findings=gravest[:MAX_FINDINGS])
+    return kept, len(gravest) - MAX_FINDINGS
+
+
+def _outcome(questions: Sequence[Question], calls: Sequence[Call], unended: CallState) -> Update:
+    seat, round = questions[0].seat.name, questions[0].round
+    for call in calls:
+        if call.state != "answered":
+            return Update(seat, round, call.state, call.problem.cause if call.problem else "")
+    if len(calls) < len(questions):
+        return Update(seat, round, unended, "")
+    reused = "reused" if all(call.reused_from for call in calls) else ""
+    return Update(seat, round, "answered", reused)

@@ -1,0 +1,189 @@
+"""Works out what each seat is asked in each round. It calls nothing and stores nothing."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from quorum.core.text import one_line
+from quorum.council import prompts
+from quorum.council.records import Brief, Run, piece_id
+from quorum.council.roles import rotated
+from quorum.council.rows.matrix import Row
+from quorum.council.view.anonymity import redactor
+from quorum.material.diff.split import PART_BYTES, split
+from quorum.material.model import FileDiff
+from quorum.seats.model import Seat
+
+# Half of a context, at three bytes a token: the other half is for tool results and the answer.
+PROMPT_BYTES_PER_CONTEXT_TOKEN = 1.5
+SMALLEST_PIECE_BYTES = 2000
+CLAIM_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Question:
+    seat: Seat
+    round: int
+    covers: list[str]
+    prompt: str
+
+
+def count_pieces(brief: Brief, seat: Seat) -> list[int]:
+    return [len(pieces) for pieces in _pieces(brief, seat)]
+
+
+def opening_questions(brief: Brief, seat: Seat, research: str | None = None) -> list[Question]:
+    """Round 1. It holds nothing that a peer or the host has said."""
+    if research and seat.context_tokens:
+        research = research[: _room(seat, _opening(brief, seat))]
+    parts = _pieces(brief, seat)
+    total = sum(map(len, parts))
+    questions: list[Question] = []
+    for part, pieces in enumerate(parts):
+        for piece, diffs in enumerate(pieces):
+            position = f"{len(questions) + 1} of {total}" if total > 1 else None
+            prompt = _opening(brief, seat, _joined(diffs), position, research)
+            questions.append(Question(seat, 1, [piece_id(part, piece)], prompt))
+    return questions
+
+
+def due_questions(run: Run, round: int) -> list[Question]:
+    """What is still to be asked in a round. No stored answer is asked for again."""
+    brief = run.brief
+    if round == 1:
+        return [
+            question
+            for seat in brief.seats
+            for question in opening_questions(brief, seat, run.research)
+            if not run.covered(seat.name, 1).issuperset(question.covers)
+        ]
+    rows = _rows_to_examine(run, round)
+    if not rows:
+        return []
+    redact = redactor(run)
+    questions: list[Question] = []
+    for seat in brief.seats:
+        if seat.name in run.matrix.labels:
+            examined = run.covered(seat.name, round)
+            due = [row for row in rows if seat.name not in row.raisers and row.id not in examined]
+            questions += _examinations(brief, seat, round, due, redact)
+    return questions
+
+
+def _opening(
+    brief: Brief, seat: Seat, diff: str = "", part: str | None = None, research: str | None = None
+) -> str:
+    stance = brief.stances[seat.name]
+    return prompts.render(
+        brief.options.workflow, brief, stance, diff=diff, part=part, research=research
+    )
+
+
+def _pieces(brief: Brief, seat: Seat) -> list[list[list[FileDiff]]]:
+    """For each part, the diffs of each call that it takes this seat."""
+    if brief.material.whole_project:
+        return [[[]]]
+    if not seat.context_tokens:
+        return [[part] for part in brief.material.parts]
+    room = _room(seat, _opening(brief, seat))
+    return [split(part, room) for part in brief.material.parts]
+
+
+def _room(seat: Seat, frame: str) -> int:
+    """How many bytes of material fit around the fixed text of a prompt."""
+    if not seat.context_tokens:
+        return PART_BYTES
+    room = int(seat.context_tokens * PROMPT_BYTES_PER_CONTEXT_TOKEN) - _size(frame)
+    return min(max(room, SMALLEST_PIECE_BYTES), PART_BYTES)
+
+
+def _rows_to_examine(run: Run, round: int) -> list[Row]:
+    brief = run.brief
+    rows = [seen for row in run.matrix.rows if (seen := row.without_host()) and seen.counts]
+    if brief.workflow.judges and not brief.options.extended:
+        rows = [row for row in rows if row.grave]
+    return rows if round == 2 else [row for row in rows if row.voters("refute")]
+
+
+def _examinations(
+    brief: Brief, seat: Seat, round: int, rows: list[Row], redact: Callable[[str], str]
+) -> Iterator[Question]:
+    if not rows:
+        return
+    # Order sways a judge, so each seat gets its own. It is seeded so that answers can be reused.
+    shuffler = random.Random(f"{brief.material.receipt.digest}:{seat.name}:{round}")
+    shuffler.shuffle(rows)
+    claims = {row.id: _claim(row, round, shuffler, redact) for row in rows}
+
+    def prompt(batch: Sequence[Row], diff: str) -> str:
+        stance = _stance(brief, seat, round)
+        shown = [(row.id, claims[row.id]) for row in batch]
+        return prompts.render("examine", brief, stance, claims=shown, diff=diff, reasons=round > 2)
+
+    room = _room(seat, prompt(rows[:1], ""))
+    for batch in _batches(rows, claims, room // 2):
+        left = room - sum(_size(claims[row.id]) for row in batch)
+        diff = _relevant_diff(brief, batch, left)
+        yield Question(seat, round, [row.id for row in batch], prompt(batch, diff))
+
+
+def _stance(brief: Brief, seat: Seat, round: int) -> str:
+    opening = brief.stances[seat.name]
+    turns = round - 1 if brief.workflow.divergent else round - 2
+    position = sorted(brief.stances).index(seat.name)
+    return rotated(opening, turns, position) if turns else opening
+
+
+def _claim(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
+    """One member's words in one format: more would give away how many raised the row."""
+    lead = row.lead
+    lines = [
+        f"Title: {one_line(redact(lead.title), CLAIM_CHARACTERS)}",
+        f"Detail: {one_line(redact(lead.detail or 'none'), CLAIM_CHARACTERS)}",
+    ]
+    if lead.path and lead.citation != "false":
+        place = f"{lead.path}:{lead.line}" if lead.line else lead.path
+        lines.append(f"Cites: {one_line(place, CLAIM_CHARACTERS)}")
+    if lead.code:
+        heading = "Code that the change removes" if lead.code.removed else "Code"
+        lines.append(f"{heading}:\n{lead.code.text}")
+    if round > 2:
+        reasons = sorted({one_line(redact(cast.reason), CLAIM_CHARACTERS) for cast in row.votes})
+        shuffler.shuffle(reasons)
+        lines.append(f"Reasons given: {' '.join(reasons)}")
+    return "\n".join(lines)
+
+
+def _batches(rows: Sequence[Row], claims: dict[str, str], room: int) -> list[list[Row]]:
+    batches: list[list[Row]] = [[]]
+    used = 0
+    for row in rows:
+        size = _size(claims[row.id])
+        if batches[-1] and used + size > room:
+            batches.append([])
+            used = 0
+        batches[-1].append(row)
+        used += size
+    return batches
+
+
+def _relevant_diff(brief: Brief, rows: Sequence[Row], room: int) -> str:
+    """The cited files' changes, as far as they fit. The examiner has tools for the rest."""
+    diffs = [diff for part in brief.material.parts for diff in part]
+    cited = {row.lead.path for row in rows}
+    if None not in cited:
+        diffs = [diff for diff in diffs if diff.path in cited] or diffs
+    fitting = []
+    for diff in diffs:
+        if _size(diff.text) <= room:
+            fitting.append(diff)
+            room -= _size(diff.text)
+    return _joined(fitting)
+
+
+def _joined(diffs: Sequence[FileDiff]) -> str:
+    return "".join(diff.text for diff in diffs)
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))

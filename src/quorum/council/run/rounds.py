@@ -1,0 +1,106 @@
+"""Holds a run's rounds until it is done or stopped, and stops runs from any process."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import anyio
+
+from quorum.core.errors import QuorumError, explain
+from quorum.core.threads import brief, bulk
+from quorum.council import repository
+from quorum.council.records import Run, State
+from quorum.council.run.calls import Sitting, Update
+from quorum.council.run.merge import advance, current
+from quorum.council.run.questions import due_questions
+from quorum.council.run.start import OpenRun
+from quorum.store.run_folder import RunFolder
+
+POLL_SECONDS = 0.2
+CANCEL_PATIENCE_SECONDS = 20
+
+
+async def conduct(
+    opened: OpenRun,
+    *,
+    max_cost: float | None = None,
+    watch: Callable[[Update], None] = lambda update: None,
+) -> None:
+    """However this ends, cancellation included, the run is left settled and resumable."""
+    run = opened.run
+    sitting = Sitting(run, opened.unusable, opened.local_only, max_cost, watch)
+    state: State = "interrupted"
+    reason = None
+
+    async def watch_for_cancel(rounds: anyio.CancelScope) -> None:
+        nonlocal state
+        request = RunFolder(run.id).cancel_request
+        while not request.exists():  # noqa: ASYNC110 - another process creates it
+            await anyio.sleep(POLL_SECONDS)
+        state = "cancelled"
+        rounds.cancel()
+
+    with opened.lease:
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
+                await _hold_rounds(run, sitting)
+                if sitting.capped:
+                    state, reason = "interrupted", f"It reached its cost cap of ${max_cost:g}."
+                else:
+                    state = "done"
+                tasks.cancel_scope.cancel()
+        except Exception as error:
+            problem = explain(error)
+            reason = str(problem)
+            raise problem from error
+        finally:
+            with anyio.CancelScope(shield=True):
+                await bulk(advance, run.id, state, reason)
+
+
+async def _hold_rounds(run: Run, sitting: Sitting) -> None:
+    options = run.brief.options
+    if run.brief.workflow.divergent and options.research and run.research is None:
+        run.research = await _research(options.subject or "")
+        await brief(repository.update_run, run.id, research=run.research)
+    for round in range(1, options.last_round + 1):
+        if questions := await bulk(due_questions, run, round):
+            await sitting.hold_round(questions)
+            if sitting.capped:
+                return
+            if round < options.last_round:
+                sitting.run = run = await bulk(advance, run.id)
+
+
+async def _research(topic: str) -> str:
+    """The digest for the prompts. It is empty if nothing was found: ideas do not depend on it."""
+    from quorum.research.digest import to_markdown
+    from quorum.research.search import research
+
+    with suppress(QuorumError):
+        digest = await research(topic)
+        if not digest.failed:
+            return to_markdown(digest)
+    return ""
+
+
+async def cancel(run_id: str) -> str:
+    """Stop a run, whichever process holds it, and keep its answers. Says what became of it."""
+    folder = RunFolder(run_id)
+    if (await brief(current, run_id)).state == "running":
+        with suppress(FileNotFoundError):
+            folder.cancel_request.touch(mode=0o600)
+        with anyio.move_on_after(CANCEL_PATIENCE_SECONDS):
+            await wait_until_stopped(run_id)
+    kept = f"Its answers are kept, and `quorum resume {run_id}` asks for the rest."
+    return {
+        "running": f"The run {run_id} was asked to stop, and has not yet done so.",
+        "done": f"The run {run_id} had already finished.",
+        "interrupted": f"The run {run_id} had already stopped. {kept}",
+        "cancelled": f"The run {run_id} is cancelled. {kept}",
+    }[(await brief(current, run_id)).state]
+
+
+async def wait_until_stopped(run_id: str) -> None:
+    while RunFolder(run_id).is_leased():  # noqa: ASYNC110 - another process holds it
+        await anyio.sleep(POLL_SECONDS)

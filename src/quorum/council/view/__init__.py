@@ -1,0 +1,1 @@
+"""Turns a stored run into what a reader may see of it."""

@@ -1,0 +1,169 @@
+"""The one way out for what seats have said: after the host has committed, and under letters."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from quorum.core.answers import Answer
+from quorum.core.errors import UsageError
+from quorum.core.masking import mask_text
+from quorum.core.text import counted
+from quorum.council import repository
+from quorum.council.history.decisions import Decision, standing_decisions
+from quorum.council.options import MAX_TEXT_BYTES
+from quorum.council.records import Run
+from quorum.council.rows.matrix import HOST, Member, Row
+from quorum.council.rows.verdict import coverage_gaps, missing_quorum
+from quorum.council.run.merge import current
+from quorum.council.view.anonymity import redactor
+from quorum.council.view.result import Result, ShownAnswer, ShownMember, ShownRow, ShownVote
+from quorum.council.view.seats import label_order, shown_seats, total_usage
+from quorum.store.database import reading, writing
+
+MIN_SUMMARY_CHARACTERS = 40
+
+
+def commit(run_id: str, answer: Answer | None) -> bool:
+    """Store the host's answer if it is the first. False if it comes too late to be stored."""
+    if answer and len(answer.model_dump_json().encode()) > MAX_TEXT_BYTES:
+        raise UsageError("The answer is over the limit of 1 MB", remedy="Send a shorter one")
+    masked = answer and answer.rewritten(lambda text: mask_text(text)[0])
+    with writing() as db:
+        run = repository.load_run(db, run_id)
+        if run.gate != "closed":
+            return masked in (None, run.host_answer)
+        if masked is None or len(masked.summary.strip()) < MIN_SUMMARY_CHARACTERS:
+            raise UsageError(
+                "The seats' answers are withheld until you have committed your own",
+                remedy="Do the work yourself, then call q_await with `answer`: your findings, and "
+                f"a summary of at least {MIN_SUMMARY_CHARACTERS} characters. It cannot be replaced",
+                code="gate_closed",
+            )
+        run.host_answer, run.gate = masked, "anonymous"
+        repository.save_run(db, run)
+    return True
+
+
+def view(run_id: str) -> Result:
+    """Every report, in every format and on both surfaces, is made from this."""
+    run = current(run_id)
+    brief, material = run.brief, run.brief.material
+    result = Result(
+        run_id=run.id,
+        workflow=brief.options.workflow,
+        state=run.state,
+        gate=run.gate,
+        receipt=material.receipt,
+        seats=shown_seats(run),
+        created_at=datetime.fromtimestamp(int(run.created_at), UTC),
+        project=material.project.root,
+        subject=brief.options.subject,
+        pull_request=material.pull_request,
+        resumable=run.state != "running" and run.resumable,
+        notes=brief.notes,
+    )
+    if run.gate == "closed" or run.state == "running":
+        return result
+    words = _Words(run)
+    with reading() as db:
+        decisions = standing_decisions(db, run.id)
+    ranked = sorted(run.matrix.rows, key=lambda row: row.rank)
+    reused = any(call.reused_from for call in run.calls)
+    result.verdict = run.verdict
+    result.answers = words.answers()
+    result.rows = [words.row(row, decisions.get(row.id)) for row in ranked]
+    result.reasons = [] if material.empty else _reasons(run)
+    result.notes = brief.notes + _notes(run)
+    result.host_blind = not reused if brief.host else None
+    result.previous_run = run.matrix.previous_run
+    result.no_longer_raised = run.matrix.no_longer_raised
+    result.research = run.research or None
+    result.usage = total_usage(run.calls) if run.gate == "open" else None
+    return result
+
+
+class _Words:
+    """What was said in a run, under letters, and redacted while the run is anonymous."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._labels = run.matrix.labels | {HOST: HOST}
+        self._redact: Callable[[str], str] = str if run.gate == "open" else redactor(run)
+
+    def answers(self) -> list[ShownAnswer]:
+        summaries: dict[str, list[str]] = {}
+        for call in sorted(self._run.calls, key=lambda call: call.covers):
+            if call.answer:
+                summary = self._redact(call.answer.summary)
+                summaries.setdefault(self._labels[call.seat], []).append(summary)
+        if self._run.host_answer:
+            summaries[HOST] = [self._run.host_answer.summary]
+        return [
+            ShownAnswer(label=label, summary="\n\n".join(dict.fromkeys(summaries[label])))
+            for label in sorted(summaries, key=label_order)
+        ]
+
+    def row(self, row: Row, decision: Decision | None) -> ShownRow:
+        members = [self._member(member) for member in row.members]
+        lead = members[0]
+        votes = [
+            ShownVote(
+                label=self._labels[cast.seat],
+                round=cast.round,
+                vote=cast.vote,
+                reason=self._redact(cast.reason),
+            )
+            for cast in row.votes
+        ]
+        return ShownRow(
+            id=row.id,
+            title=lead.title,
+            severity=row.severity,
+            path=lead.path,
+            line=lead.line,
+            citation=lead.citation,
+            blocks=row.blocks and self._run.brief.workflow.judges,
+            out_of_scope=row.out_of_scope,
+            dismissed=row.dismissed,
+            raised_by=self._letters(row.raisers),
+            confirmed_by=self._letters(row.voters("confirm")),
+            refuted_by=self._letters(row.voters("refute")),
+            members=sorted(members, key=lambda member: label_order(member.label)),
+            counts=row.counts,
+            refuted=row.refuted,
+            detail=next((member.detail for member in members if member.detail), None),
+            fix=next((member.fix for member in members if member.fix), None),
+            code=row.lead.code,
+            votes=sorted(votes, key=lambda vote: label_order(vote.label)),
+            status=row.status,
+            decision=decision,
+        )
+
+    def _member(self, member: Member) -> ShownMember:
+        said = member.model_dump(exclude={"seat", "code"})
+        # A real path and a verified quote are the project's words, not the seat's.
+        own = ["title", "detail", "fix"] + ([] if member.code else ["quote"])
+        own += ["path"] if member.citation == "false" else []
+        if member.seat != HOST:
+            said |= {name: self._redact(said[name]) for name in own if said[name]}
+        return ShownMember(**said, label=self._labels[member.seat])
+
+    def _letters(self, seats: Iterable[str]) -> list[str]:
+        return sorted((self._labels[seat] for seat in seats), key=label_order)
+
+
+def _reasons(run: Run) -> list[str]:
+    return missing_quorum(run) + coverage_gaps(run) + ([run.stop_reason] if run.stop_reason else [])
+
+
+def _notes(run: Run) -> list[str]:
+    notes = []
+    if origins := [call.reused_from for call in run.calls if call.reused_from]:
+        # The earlier run may show names, and so unmask this one's letters.
+        source = f"run {', '.join(sorted(set(origins)))}" if run.gate == "open" else "earlier runs"
+        reused = counted(len(origins), "answer")
+        notes.append(f"Reused {reused} from {source} at no cost; `--fresh` asks again.")
+        if run.brief.host:
+            notes.append("The host may have seen those answers, so its own is not blind.")
+    if run.research == "":
+        notes.append("No research source answered, so the ideas are not grounded in research.")
+    return notes

@@ -1,0 +1,110 @@
+"""What a reader may see of a run. Its JSON is public: add fields, never rename them."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from quorum.core.answers import Choice, Finding, Severity, Usage
+from quorum.council.history.decisions import Decision
+from quorum.council.records import Gate, Problem, State, Verdict
+from quorum.council.rows.matrix import Citation, Code, Dismissal, EarlierRow
+from quorum.council.workflows import WorkflowName
+from quorum.material.model import PullRequest, Receipt
+
+SeatState = Literal["running", "answered", "partial", "failed", "late", "capped", "stopped", "idle"]
+
+
+class ShownAnswer(BaseModel):
+    label: str
+    summary: str
+
+
+class ShownSeat(BaseModel):
+    label: str | None
+    name: str | None
+    state: SeatState
+    error: Problem | None = None
+    model: str | None = None
+    stance: str | None = None
+    route: str | None = None
+    metered: bool | None = None
+    seconds: float | None = None
+    usage: Usage | None = None
+    reused: bool | None = None
+
+    @property
+    def title(self) -> str:
+        """What to call the seat in prose."""
+        return self.name or self.label or "a seat"
+
+
+class ShownMember(Finding):
+    label: str
+    citation: Citation
+
+
+class ShownVote(BaseModel):
+    label: str
+    round: int
+    vote: Choice
+    reason: str
+
+
+class ShownRow(BaseModel):
+    id: str
+    title: str
+    severity: Severity
+    path: str | None
+    line: int | None
+    citation: Citation
+    blocks: bool
+    out_of_scope: bool
+    dismissed: Dismissal | None
+    raised_by: list[str]
+    confirmed_by: list[str]
+    refuted_by: list[str]
+    members: list[ShownMember]
+    counts: bool
+    refuted: bool
+    detail: str | None
+    fix: str | None
+    code: Code | None
+    votes: list[ShownVote]
+    status: Literal["new", "still-open"] | None
+    decision: Decision | None
+
+    @property
+    def checked(self) -> bool:
+        """Whether its quote was found in the code."""
+        return self.citation in ("verified", "moved")
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    schema_version: int = Field(default=1, serialization_alias="schema")
+    run_id: str
+    workflow: WorkflowName
+    state: State
+    gate: Gate
+    verdict: Verdict | None = None
+    answers: list[ShownAnswer] = []
+    receipt: Receipt
+    seats: list[ShownSeat]
+    rows: list[ShownRow] = []
+    created_at: datetime
+    project: Path
+    subject: str | None
+    pull_request: PullRequest | None
+    resumable: bool
+    reasons: list[str] = []
+    """Why the result is not whole, if it is not."""
+    notes: list[str] = []
+    host_blind: bool | None = None
+    previous_run: str | None = None
+    no_longer_raised: list[EarlierRow] = []
+    research: str | None = None
+    usage: Usage | None = None
+    """A figure is null unless every seat that was called reported it."""

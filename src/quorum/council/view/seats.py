@@ -1,0 +1,97 @@
+"""How each seat fared in a run, told as far as the gate allows."""
+
+from collections.abc import Sequence
+
+from quorum.core.answers import Usage
+from quorum.council.records import Call, Problem, Run
+from quorum.council.rows.verdict import parts_answered
+from quorum.council.view.result import SeatState, ShownSeat
+from quorum.seats.model import Seat
+
+
+def shown_seats(run: Run) -> list[ShownSeat]:
+    seats = [_shown(run, seat) for seat in run.brief.seats]
+    # The roster's order would tell which letter is whom.
+    return sorted(seats, key=lambda seat: (label_order(seat.label), seat.title, seat.state))
+
+
+def label_order(label: str | None) -> tuple[bool, int, str]:
+    """Letters as in a spreadsheet, then the host, then seats that have none."""
+    return label is None, len(label or ""), label or ""
+
+
+def state_of(run: Run, seat: str) -> SeatState:
+    parts = parts_answered(run, seat)
+    if not parts:
+        return "idle"
+    if all(parts):
+        return "answered"
+    if run.state == "running":
+        return "running"
+    if run.covered(seat, 1):
+        return "partial"
+    last = _last_setback(run, seat)
+    return last.state if last else "stopped"
+
+
+def seconds_of(calls: Sequence[Call]) -> float:
+    """A seat's waiting time: the slowest call of each round, since parts run side by side."""
+    slowest: dict[int, float] = {}
+    for call in calls:
+        slowest[call.round] = max(call.seconds, slowest.get(call.round, 0))
+    return round(sum(slowest.values()), 3)
+
+
+def total_usage(calls: Sequence[Call]) -> Usage:
+    """A figure that one answered call lacks is unknown in the total too."""
+    total = sum((call.usage for call in calls), Usage())
+    answered = [call.usage for call in calls if call.state == "answered"]
+    unknown = {name: None for usage in answered for name, value in usage if value is None}
+    return total.model_copy(update=unknown)
+
+
+def _shown(run: Run, seat: Seat) -> ShownSeat:
+    state, label = state_of(run, seat.name), run.matrix.labels.get(seat.name)
+    calls = [call for call in run.calls if call.seat == seat.name]
+    setback = None if run.state == "running" else _last_setback(run, seat.name)
+    if run.gate != "open" and state in ("running", "answered", "partial"):
+        # Not while the gate is closed: a later round would tell the host that a grave row exists.
+        problem = _problem(run, setback, named=False) if setback and run.gate != "closed" else None
+        return ShownSeat(label=label, name=None, state=state, error=problem)
+    return ShownSeat(
+        label=label,
+        name=seat.name,
+        state=state,
+        error=setback and _problem(run, setback, named=True),
+        model=seat.model,
+        stance=run.brief.stances[seat.name],
+        route=seat.route,
+        metered=seat.metered,
+        seconds=seconds_of(calls) if calls else None,
+        usage=total_usage(calls) if calls else None,
+        reused=any(call.reused_from for call in calls),
+    )
+
+
+def _last_setback(run: Run, seat: str) -> Call | None:
+    return next((call for call in reversed(run.unanswered) if call.seat == seat), None)
+
+
+def _problem(run: Run, call: Call, *, named: bool) -> Problem:
+    resume = f"Run `quorum resume {run.id}` to ask it again"
+    causes = {
+        "late": "It had not answered when the grace period ended",
+        "capped": "It was not called, since the cost cap was reached",
+        "stopped": "The run stopped before it answered",
+    }
+    if call.problem is None:
+        problem = Problem(code=call.state, cause=causes[call.state], remedy=resume)
+    elif named:
+        problem = call.problem
+    else:
+        # A cause or a remedy names its vendor, and this seat has a letter.
+        remedy = "Its cause and remedy are shown once the run is resolved"
+        problem = Problem(code="failed", cause="One of its calls failed", remedy=remedy)
+    if call.round == 1:
+        return problem
+    return problem.model_copy(update={"cause": f"{problem.cause} (round {call.round})"})

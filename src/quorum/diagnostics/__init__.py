@@ -1,1 +1,0 @@
-"""Checks and set-up that call no model."""

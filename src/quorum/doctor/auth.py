@@ -1,0 +1,99 @@
+"""Checks each seat's login or key, without a prompt and at no cost."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from quorum.core.errors import QuorumError, UsageError
+from quorum.core.settings import Settings
+from quorum.doctor.checks import Check, passed, side_by_side
+from quorum.doctor.probe_launch import feature, rehearse
+from quorum.doctor.seats import left_out, problem_of, route_of, setup_command, subject_of
+from quorum.seats import roster
+from quorum.seats.api.endpoint import prove_access
+from quorum.seats.cli.probe import Proof, run_instead
+from quorum.seats.model import Seat
+
+
+@dataclass(frozen=True)
+class Access:
+    checks: list[Check]
+    models: list[str] = field(default_factory=list)
+    """Those that the account or server offers, if the check showed them."""
+
+    @property
+    def ok(self) -> bool:
+        return passed(self.checks)
+
+
+async def check_seats(settings: Settings, names: list[str], host: str | None) -> list[Check]:
+    """The named seats, disabled or not, or else all that a run would consider."""
+
+    async def check(seat: Seat) -> list[Check]:
+        absence = None if names else left_out(seat, settings, host)
+        return [absence] if absence else (await check_access(seat, settings)).checks
+
+    seats = roster.configured(settings)
+    if names:
+        seats = roster.choose(settings, agents=names).seats
+        if own := next((seat for seat in seats if seat.adapter == host), None):
+            raise UsageError(
+                f"The seat {own.name} runs {host}, the host itself, which never asks it",
+                remedy="Leave out `--host` to check it for the shell and the other host",
+                code="own_adapter",
+            )
+    results = await side_by_side(partial(check, seat) for seat in seats)
+    checks = [check for found in results for check in found]
+    if not any(check.name == "login" for check in checks):
+        remedy = "Run `quorum setup-models` to get one"
+        checks.append(Check("seats", "roster", "fail", "there is no seat", remedy, "no_seats"))
+    return checks
+
+
+async def check_access(seat: Seat, settings: Settings) -> Access:
+    subject, route = subject_of(seat), route_of(seat)
+    try:
+        if problem := problem_of(seat, settings):
+            raise problem
+        proof = await _prove(seat)
+    except QuorumError as error:
+        return Access([route, Check.of(subject, "login", error)])
+    facts: dict[str, object] = {"proved": proof.proved, "unproved": proof.unproved}
+    detail = f"{proof.proved}. Not proved: {proof.unproved}"
+    checks = [route, Check(subject, "login", "ok", detail, facts=facts)]
+    # Only a warning: llama.cpp answers to any name.
+    if proof.models is not None and not is_listed(seat.model, proof.models):
+        listed = ", ".join(proof.models[:8]) or "it has none"
+        detail = f"`{seat.model}` is not among its models: {listed}"
+        remedy = f"Run {setup_command(seat, '--model ID')}"
+        checks.append(Check(subject, "model", "warn", detail, remedy, "model"))
+    return Access(checks, list(proof.models or ()))
+
+
+def is_listed(model: str | None, models: Sequence[str]) -> bool:
+    return model in models or f"{model}:latest" in models
+
+
+async def offline_models(seat: Seat) -> list[str]:
+    """What the seat's program lists by itself, which says nothing of the account."""
+    if list_models := feature(seat, "list_models"):
+        with suppress(QuorumError):
+            async with rehearse(seat) as rehearsal:
+                return list(await list_models(rehearsal.launch))
+    return []
+
+
+async def _prove(seat: Seat) -> Proof:
+    if not feature(seat, "invocation"):
+        return await prove_access(seat)
+    async with rehearse(seat) as rehearsal:
+        # Some checks start no program, and a seat with no sandbox must not pass.
+        await run_instead(rehearsal.launch, ["/bin/sh", "-c", ":"])
+        if prove_login := feature(seat, "prove_login"):
+            proof: Proof = await prove_login(seat, rehearsal.launch)
+            return proof
+    unset = [name for name in seat.env if name not in os.environ]
+    found = f"Its sandbox starts, but {unset[0]} is not set" if unset else "Its sandbox starts"
+    return Proof(found, "anything of its login, since its program was not run")

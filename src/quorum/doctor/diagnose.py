@@ -1,0 +1,87 @@
+"""Examines the whole set-up, with no model call and no network."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from quorum.core.errors import QuorumError
+from quorum.core.settings import Settings, load_settings
+from quorum.core.text import counted
+from quorum.core.threads import bulk
+from quorum.doctor import machine
+from quorum.doctor.checks import Check, side_by_side
+from quorum.doctor.codex_host import examine_codex
+from quorum.doctor.probe_launch import feature
+from quorum.doctor.seats import examine, subject_of
+from quorum.sandbox import programs
+from quorum.seats import roster
+from quorum.seats.model import Seat
+
+HOSTS = ("claude", "codex")
+_MORE_SEATS = (
+    "Install or mend a seat above, or run `quorum setup-models --openrouter` for three vendors "
+    "on one key, or `quorum setup-models --local URL` for a local server"
+)
+
+
+async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
+    """A host that is named must have a seat. With none named, the installed ones are looked at."""
+    try:
+        settings = load_settings()
+        seats = roster.configured(settings)
+    except QuorumError as error:
+        broken = Check.of(machine.MACHINE, "settings", error)
+        unseen = Check("seats", "roster", "off", "not examined until the settings can be read")
+        return [*await _basics(), broken, unseen]
+    hosts = named_hosts or [host for host in HOSTS if programs.find(host)]
+    only_host = named_hosts[0] if len(named_hosts) == 1 else None
+    jobs: list[Callable[[], Awaitable[list[Check]]]] = [partial(_own_set_up, settings)]
+    jobs += [partial(examine, seat, settings, only_host) for seat in seats]
+    if "codex" in hosts and programs.find("codex"):
+        jobs.append(partial(examine_codex, roster.choose(settings, host="codex").seats))
+    checks = [check for found in await side_by_side(jobs) for check in found]
+
+    failed = {check.subject for check in checks if check.status == "fail"}
+    ready = [seat for seat in roster.choose(settings).seats if subject_of(seat) not in failed]
+    if not named_hosts:
+        checks.append(_quorum("shell", ready, required=True))
+    for host in hosts:
+        others = [seat for seat in ready if seat.adapter != host]
+        checks.append(_quorum(f"host {host}", others, required=bool(named_hosts)))
+        if not programs.find(host):
+            checks.append(_missing_host(host))
+    return sorted(checks, key=_hosts_last)
+
+
+def _hosts_last(check: Check) -> str:
+    return check.subject if check.subject.startswith("host ") else ""
+
+
+async def _basics() -> list[Check]:
+    return await side_by_side(
+        partial(bulk, check) for check in (machine.check_git, machine.check_store)
+    )
+
+
+async def _own_set_up(settings: Settings) -> list[Check]:
+    return [*await _basics(), machine.describe_settings(settings), machine.check_roots(settings)]
+
+
+def _quorum(subject: str, seats: Sequence[Seat], *, required: bool) -> Check:
+    names = [seat.name for seat in seats]
+    detail = f"{counted(len(names), 'seat')} ready: {', '.join(names)}"
+    check = Check(subject, "quorum", "ok", detail, facts={"seats": names})
+    if len(names) > 1:
+        return check
+    check = replace(check, status="warn", remedy=_MORE_SEATS)
+    if names:
+        return replace(check, detail=f"{detail}; no other seat checks it", code="one_seat")
+    check = replace(check, detail="no seat is ready", code="no_seats")
+    return replace(check, status="fail") if required else check
+
+
+def _missing_host(host: str) -> Check:
+    package = feature(Seat(name=host, adapter=host), "PACKAGE")
+    remedy = f"Unless you use its desktop app, run `npm install -g {package}`"
+    detail = f"`{host}` is not installed"
+    return Check(f"host {host}", "program", "warn", detail, remedy, "not_installed")

@@ -1,0 +1,1 @@
+"""Runs git, and finds a folder's project, its branches and its remotes."""

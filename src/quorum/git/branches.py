@@ -1,0 +1,115 @@
+"""Finds the default branch, and the commit where a line of work left it."""
+
+import os
+from collections.abc import Mapping
+
+from quorum.core.errors import UsageError, suggest
+from quorum.core.text import display_name
+from quorum.git.client import Git
+
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+_LOCAL, _REMOTE, _TAG = "refs/heads/", "refs/remotes/", "refs/tags/"
+_MAX_NAMES_OFFERED = 8
+
+
+class Branches:
+    """A repository's local and remote branches, read once."""
+
+    def __init__(self, git: Git, settings: Mapping[str, str]) -> None:
+        self._git, self._settings = git, settings
+        self.current: str | None = None
+        self._commits: dict[str, dict[str, str]] = {}
+        self._remote_defaults: dict[str, str] = {}
+        fields = "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(symref)"
+        for line in filter(None, git.text("for-each-ref", fields, _LOCAL, _REMOTE).split("\n")):
+            mark, ref, commit, leads_to = line.split("\0")
+            remote, name = _split_ref(ref)
+            if remote and name == "HEAD":
+                if leads_to:
+                    self._remote_defaults[remote] = _split_ref(leads_to)[1]
+                continue
+            self._commits.setdefault(name, {})[f"{remote}/{name}" if remote else name] = commit
+            if mark == "*":
+                self.current = name
+
+    def named(self, revision: str) -> str | None:
+        """The branch that a revision stands for, if it is no more than a branch's name."""
+        if revision in ("HEAD", "@"):
+            return self.current
+        return next((name for name, found in self._commits.items() if revision in found), None)
+
+    def fork_point(
+        self, head: str, base: str | None, merging: str | None = None
+    ) -> tuple[str, str]:
+        """The newest commit that `head` shares with the base, and that base's name."""
+        name = base or self.default()
+        tips = self._commits.get(name) or {name: self.require(name)}
+        found = merge_base(self._git, head, *tips.values())
+        # In the middle of merging the base in, the working tree already holds the base's work.
+        if (
+            merging
+            and self._git.attempt("merge-base", "--is-ancestor", found, merging).returncode == 0
+        ):
+            found = merge_base(self._git, merging, *tips.values())
+        return found, next((label for label, tip in tips.items() if tip == found), next(iter(tips)))
+
+    def require(self, revision: str, also_valid: tuple[str, ...] = ()) -> str:
+        if commit := self._git.commit(revision):
+            return commit
+        if os.path.lexists(self._git.folder / revision):
+            remedy = "To review only that file or folder, give it with `--path`"
+        else:
+            tags = self._git.text("for-each-ref", "--format=%(refname:strip=2)", _TAG).split()
+            names = [*also_valid, *map(display_name, self._labels() + tags), "HEAD"]
+            remedy = suggest(revision, names)
+            if len(names) > _MAX_NAMES_OFFERED and remedy.startswith("Use one of"):
+                remedy = f"{suggest(revision, names[:_MAX_NAMES_OFFERED])}, or another revision"
+        raise UsageError(f"{revision!r} names no commit in this repository", remedy=remedy)
+
+    def default(self) -> str:
+        declared = self._remote_defaults
+        preferred = [declared.get("upstream"), declared.get("origin"), *declared.values()]
+        names = [*preferred, self._settings.get("init.defaultbranch"), *_USUAL_DEFAULTS]
+        if name := next((name for name in names if name in self._commits), None):
+            return name
+        # A lone remote branch proves nothing: a single-branch clone has one too.
+        if self.current and self._labels() == [self.current]:
+            return self.current
+        raise UsageError(
+            "The default branch is not known here: no remote names one, and there is no "
+            + ", ".join(_USUAL_DEFAULTS),
+            remedy="Name the branch to compare against with `--base`, fetching it first if need be",
+        )
+
+    def _labels(self) -> list[str]:
+        return [label for tips in self._commits.values() for label in tips]
+
+
+def merge_base(git: Git, commit: str, *others: str) -> str:
+    """The newest commit that `commit` shares with any of the others."""
+    done = git.attempt("merge-base", commit, *others)
+    if done.returncode == 0:
+        return done.stdout.decode().strip()
+    if done.returncode != 1 or done.stderr:
+        raise git.failure("merge-base", done.stderr)
+    if git.text("rev-parse", "--is-shallow-repository") == "true":
+        raise cut_off_history("the point where the work left its base")
+    raise UsageError(
+        "The work and its base have no history in common",
+        remedy="Name another base with `--base`, compare two commits with `A..B`, or review `all`",
+    )
+
+
+def cut_off_history(missing: str) -> UsageError:
+    return UsageError(
+        f"This shallow clone does not reach {missing}",
+        remedy="Run `git fetch --unshallow` (in CI, check out with `fetch-depth: 0`)",
+    )
+
+
+def _split_ref(ref: str) -> tuple[str, str]:
+    """The remote, if any, and the branch."""
+    if ref.startswith(_LOCAL):
+        return "", ref.removeprefix(_LOCAL)
+    remote, _, name = ref.removeprefix(_REMOTE).partition("/")
+    return remote, name

@@ -1,0 +1,1 @@
+"""A small client for GitHub's REST API."""

@@ -1,0 +1,71 @@
+"""What GitHub's two APIs for checks say of a commit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from quorum.github.client import GitHub, GitHubError
+
+Outcome = Literal["pending", "passed", "failed"]
+
+# Any other conclusion, an unknown one included, is no pass.
+_PASSES = ("success", "neutral", "skipped")
+_STATES: dict[str, Outcome] = {"success": "passed", "pending": "pending"}
+_NOT_FOUND = 404
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    outcome: Outcome
+    detail: str
+
+
+class _Output(BaseModel):
+    title: str | None = None
+    summary: str | None = None
+
+
+class _Run(BaseModel):
+    name: str
+    status: str
+    conclusion: str | None = None
+    output: _Output | None = None
+
+    def as_check(self) -> Check:
+        ended: Outcome = "passed" if self.conclusion in _PASSES else "failed"
+        output = self.output or _Output()
+        detail = "\n".join(filter(None, (self.conclusion, output.title, output.summary)))
+        return Check(self.name, ended if self.status == "completed" else "pending", detail)
+
+
+class _Runs(BaseModel):
+    check_runs: list[_Run]
+
+
+class _Status(BaseModel):
+    context: str
+    state: str
+    description: str | None = None
+
+    def as_check(self) -> Check:
+        return Check(self.context, _STATES.get(self.state, "failed"), self.description or "")
+
+
+class _Statuses(BaseModel):
+    statuses: list[_Status]
+
+
+async def read_checks(github: GitHub, repository: str, commit: str) -> list[Check]:
+    path = f"/repos/{repository}/commits/{commit}"
+    runs = github.pages(f"{path}/check-runs", _Runs)
+    checks = [run.as_check() async for page in runs for run in page.check_runs]
+    try:
+        statuses = github.pages(f"{path}/status", _Statuses)
+        checks += [status.as_check() async for page in statuses for status in page.statuses]
+    except GitHubError as error:
+        # The commit was just found, so it is this API that the server lacks.
+        if error.status != _NOT_FOUND:
+            raise
+    return checks

@@ -1,0 +1,151 @@
+"""The calls about one pull request, and the little that is read from their replies."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field
+
+from quorum.github.client import GitHub, GitHubError
+
+# These two end up in git's arguments and in addresses.
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+RepositoryName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")]
+Side = Literal["LEFT", "RIGHT"]
+
+
+class Account(BaseModel):
+    login: str
+
+
+class Commit(BaseModel):
+    sha: Sha
+
+
+class _Repository(BaseModel):
+    full_name: RepositoryName | None = None
+
+
+class _Base(Commit):
+    ref: str
+    repo: _Repository = _Repository()
+
+
+class Pull(BaseModel):
+    title: str
+    body: str | None = None
+    state: str = "open"
+    merged: bool = False
+    merge_commit_sha: Sha | None = None
+    head: Commit
+    base: _Base
+
+
+class _Numbered(BaseModel):
+    number: int
+
+
+class _Defaults(BaseModel):
+    default_branch: str
+
+
+class ChangedFile(BaseModel):
+    filename: str
+    previous_filename: str | None = None
+    patch: str | None = None
+    """Absent for a binary or oversized file."""
+
+
+class Remark(BaseModel):
+    """A review, or one of a review's inline comments."""
+
+    body: str | None = None
+    user: Account | None = None
+    html_url: str = ""
+
+
+class Comment(BaseModel):
+    path: str
+    line: int
+    side: Side
+    body: str
+
+
+class Review(BaseModel):
+    commit_id: str
+    # Never an approval or a veto: those are for people, and for the exit code.
+    event: Literal["COMMENT"] = "COMMENT"
+    body: str
+    comments: list[Comment]
+
+
+@dataclass(frozen=True)
+class PullApi:
+    github: GitHub
+    repository: str
+    number: int
+
+    @property
+    def url(self) -> str:
+        return f"{self.github.site.web}/{self.repository}/pull/{self.number}"
+
+    @property
+    def _path(self) -> str:
+        return f"/repos/{self.repository}/pulls/{self.number}"
+
+    async def read(self) -> Pull:
+        return await self.github.call("GET", self._path, Pull)
+
+    async def commits(self) -> list[str]:
+        pages = self.github.pages(f"{self._path}/commits", list[Commit])
+        return [commit.sha async for page in pages for commit in page]
+
+    async def files(self) -> list[ChangedFile]:
+        pages = self.github.pages(f"{self._path}/files", list[ChangedFile])
+        return [file async for page in pages for file in page]
+
+    async def remarks(self, kind: Literal["reviews", "comments"]) -> list[Remark]:
+        """Oldest first."""
+        pages = self.github.pages(f"{self._path}/{kind}", list[Remark])
+        return [remark async for page in pages for remark in page]
+
+    async def post(self, review: Review) -> Remark:
+        return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
+
+    async def merge(self, head: str, method: str, title: str, message: str) -> str:
+        """Returns the new commit. GitHub refuses unless the pull request is still at `head`."""
+        words = {"commit_title": title, "commit_message": message}
+        wanted = {"sha": head, "merge_method": method} | words
+        return (await self.github.call("PUT", f"{self._path}/merge", Commit, wanted)).sha
+
+    async def comment(self, body: str) -> Remark:
+        """Add to the conversation, which GitHub keeps with the issue of the same number."""
+        path = f"/repos/{self.repository}/issues/{self.number}/comments"
+        return await self.github.call("POST", path, Remark, {"body": body})
+
+
+async def find_pull(github: GitHub, repository: str, branch: str) -> PullApi | None:
+    """The open pull request of one of the repository's own branches."""
+    query = urlencode({"state": "open", "head": f"{repository.partition('/')[0]}:{branch}"})
+    found = await github.call("GET", f"/repos/{repository}/pulls?{query}", list[_Numbered])
+    return PullApi(github, repository, found[0].number) if found else None
+
+
+async def open_pull(
+    github: GitHub, repository: str, branch: str, *, title: str, body: str, base: str | None = None
+) -> PullApi:
+    """For a branch that is already pushed. The base is the default branch unless it is named."""
+    base = base or (await github.call("GET", f"/repos/{repository}", _Defaults)).default_branch
+    wanted = {"head": branch, "base": base, "title": title, "body": body}
+    opened = await github.call("POST", f"/repos/{repository}/pulls", _Numbered, wanted)
+    return PullApi(github, repository, opened.number)
+
+
+async def own_login(github: GitHub) -> str | None:
+    """None for an app's token, such as that of Actions, which may not ask who it is."""
+    try:
+        return (await github.call("GET", "/user", Account)).login
+    except GitHubError as error:
+        if error.status in (401, 403, 404):
+            return None
+        raise

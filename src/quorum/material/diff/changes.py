@@ -1,0 +1,172 @@
+"""Works out which files changed, which were renamed, and which may not be shown."""
+
+from dataclasses import dataclass
+
+from quorum.core.masking import is_secret_path, mask
+from quorum.core.text import display_name
+from quorum.material.diff.renames import Origins
+from quorum.material.diff.split import PART_BYTES
+from quorum.material.file_types import is_binary, is_code, is_generated
+from quorum.material.limits import Limits
+from quorum.material.model import Omission
+from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, read_tree
+from quorum.material.source.reader import Sides
+
+_EMPTY_BLOBS = ("", blob_id(b"", "sha1"), blob_id(b"", "sha256"))
+_DETAILS = {
+    "copied-secret": "it repeats the content of a secret file; read it yourself",
+    "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
+    "hidden-by-change": "the change itself adds the .quorumignore pattern; land the pattern first",
+    "nested-repository": "a repository of its own; review it from inside, or git-ignore it",
+    "not-fetched": "this partial clone lacks its content; `git diff` on the change fetches it",
+    "secret-code": "a program with the name of a secret file; read it yourself",
+    "special-file": "a FIFO, socket or device",
+    "unmerged": "resolve the conflict and stage the file",
+    "unreadable": "check its permissions",
+    "unsafe-path": "git itself would refuse to check this path out",
+    "unusable-name": "the file system cannot hold this name, or takes it for another file's",
+}
+
+
+@dataclass(slots=True)
+class Change:
+    path: str
+    old: Entry | None
+    new: Entry | None
+    renamed_from: str | None = None
+    omitted: str | None = None
+    """The reason, if it is not delivered."""
+
+
+def changed_paths(sides: Sides) -> list[str]:
+    """Whatever `--path` says."""
+    paths = sides.old.keys() | sides.new.keys()
+    return sorted(path for path in paths if _differs(sides.old.get(path), sides.new.get(path)))
+
+
+def differs_from(sides: Sides, commit: str | None) -> bool:
+    """Whether the selected files are any other than that commit's."""
+    tree = read_tree(sides.git, commit)
+    selected = filter(sides.is_selected, tree.keys() | sides.new.keys())
+    return any(_differs(tree.get(path), sides.new.get(path)) for path in selected)
+
+
+def find_changes(sides: Sides, paths: list[str]) -> list[Change]:
+    changes = [Change(path, sides.old.get(path), sides.new.get(path)) for path in paths]
+    for change in changes:
+        change.omitted = _reason(sides, change)
+    _withhold_moved_secrets(sides, changes)
+    return _pair_renames(sides, changes)
+
+
+def secret_reason(path: str) -> str:
+    """Nobody expects a program to be left out, whatever it is called."""
+    return "secret-code" if is_code(path) else "secret"
+
+
+def _differs(old: Entry | None, new: Entry | None) -> bool:
+    if old is None or new is None or not new.blob:
+        return True
+    return (old.mode, old.blob) != (new.mode, new.blob) or new.problem == "dirty-submodule"
+
+
+def _reason(sides: Sides, change: Change) -> str | None:
+    problems = [entry.problem for entry in (change.new, change.old) if entry and entry.problem]
+    reason = sides.hiding.reason(change.path)
+    if reason == "secret" or "secret" in problems:
+        return secret_reason(change.path)
+    if reason:
+        return reason
+    if is_generated(change.path):
+        return "generated"
+    if change.old and not sides.is_fetched(change.old):
+        return "not-fetched"
+    return problems[0] if problems else None
+
+
+def _withhold_moved_secrets(sides: Sides, changes: list[Change]) -> None:
+    """A secret file stays secret under a new name, even one that `--path` alone selects."""
+    secrets = [
+        (path, entry)
+        for path in sorted(filter(is_secret_path, sides.old.keys() | sides.new.keys()))
+        for entry in (sides.old.get(path), sides.new.get(path))
+        if entry and entry.blob not in _EMPTY_BLOBS and _is_file(entry)
+    ]
+    if not secrets:
+        return
+    copies = {entry.blob for _, entry in secrets}
+    known = {entry.blob for path, entry in secrets if entry is sides.old.get(path)}
+    gone = {p: entry for p, entry in secrets if p not in sides.new and sides.is_fetched(entry)}
+    contents = (mask(data)[0] for data in sides.contents([*gone.values()]))
+    origins = Origins(zip(gone, contents, strict=True))
+    for change in changes:
+        entry = change.new or change.old
+        stored = change.path in sides.snapshot
+        if entry is None or (change.omitted and not stored):
+            continue
+        if entry.blob in copies or (
+            gone and stored and origins.repeated_in(sides.snapshot.read(change.path))
+        ):
+            # Only a plain move is expected. Anything else could be a way to hide from review.
+            moved = entry.blob in known and change.old is None and not is_code(change.path)
+            change.omitted = "secret" if moved else "copied-secret"
+            sides.snapshot.remove(change.path)
+
+
+def _pair_renames(sides: Sides, changes: list[Change]) -> list[Change]:
+    shown = [change for change in changes if not change.omitted]
+    deleted = {c.path: c.old for c in shown if c.old and not c.new and _is_file(c.old)}
+    if not deleted:
+        return changes
+    added = [c for c in shown if c.new and not c.old and _is_file(c.new)]
+    # A binary file is left out, and would take the deletion of its origin with it.
+    added = [c for c in added if not is_binary(c.path, sides.snapshot.read(c.path))]
+
+    def pair(change: Change, origin: str) -> None:
+        change.renamed_from, change.old = origin, deleted.pop(origin)
+
+    by_content: dict[str, list[str]] = {}
+    for path, entry in reversed(deleted.items()):
+        by_content.setdefault(entry.blob, []).append(path)
+    for change in added:
+        if change.new and (same := by_content.get(change.new.blob)):
+            pair(change, same.pop())
+    if deleted and (added := [change for change in added if not change.old]):
+        origins = Origins(zip(deleted, sides.contents([*deleted.values()]), strict=True))
+        for change in added:
+            candidates = origins.like(sides.snapshot.read(change.path))
+            if origin := next((path for path in candidates if path in deleted), None):
+                pair(change, origin)
+    moved = {change.renamed_from for change in changes}
+    return [change for change in changes if change.path not in moved]
+
+
+def _is_file(entry: Entry) -> bool:
+    return entry.mode in (FILE, PROGRAM)
+
+
+def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omission]:
+    size = f"{max_parts} x {PART_BYTES // 1024} KB"
+    details = _DETAILS | {
+        "too-large": limits.too_large,
+        "max-parts": f"over the diff's limit of {size}; raise `--max-parts`, or use `--path`",
+    }
+    return [
+        Omission(path=display_name(c.path), reason=c.omitted, detail=details.get(c.omitted))
+        for c in changes
+        if c.omitted
+    ]
+
+
+def whole_project_files(sides: Sides) -> list[Change]:
+    """With no diff, every file counts as delivered if it is in the snapshot."""
+    files = []
+    for path, entry in sorted(sides.new.items()):
+        reason = sides.hiding.reason(path) or entry.problem
+        if reason == "secret":
+            reason = secret_reason(path)
+        elif reason == "too-large" and is_generated(path):
+            reason = "generated"
+        if sides.is_selected(path) and (reason or entry.mode != SUBMODULE):
+            files.append(Change(path, None, entry, omitted=reason))
+    return files

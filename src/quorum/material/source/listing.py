@@ -1,0 +1,108 @@
+"""Lists the files of a commit, the index and the working tree, and names content as git does."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from quorum.git.client import Git
+
+FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+_TREE_RECORD = re.compile(r"(\d+) \w+ (\w+)\t([^\0]*)\0")
+# Only `--debug` gives the index's time stamps without git opening a file, and so running filters.
+_INDEX_RECORD = re.compile(
+    r"(\d+) (\w+) (\d)\t([^\0]*)\0 +ctime: (\d+:\d+)\n +mtime: (\d+:\d+)\n.*\n.*\n"
+    r" +size: (\d+)\tflags: (\w+)\n"
+)
+_SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
+_UNSAFE_PATH = re.compile(r"/(?:\.{0,2}|\.git)/", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Entry:
+    """One file on one side of a change."""
+
+    mode: str
+    blob: str
+    """What git would call its content; empty where that could not be found out."""
+    problem: str | None = None
+    """Why it cannot be shown, as a reason in the receipt."""
+    untracked: bool = False
+    converted: bool = False
+    """Whether git would store it with LF in place of CRLF."""
+    masked_lines: Mapping[int, int] | None = field(default=None, repr=False)
+    """For each line that masking altered, a hash of what it was."""
+
+
+@dataclass(slots=True, frozen=True)
+class Indexed:
+    mode: str
+    blob: str
+    stamp: str
+    flags: int
+    unmerged: bool
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.flags & _SKIP_WORKTREE)
+
+    @property
+    def is_staged(self) -> bool:
+        return not self.flags & _INTENT_TO_ADD
+
+    def is_untouched(self, info: os.stat_result) -> bool:
+        """Whether the working file is the very one that git last saw."""
+        times = (divmod(time, 10**9) for time in (info.st_ctime_ns, info.st_mtime_ns))
+        stamps = " ".join(f"{seconds}:{rest}" for seconds, rest in times)
+        return self.stamp == f"{stamps} {info.st_size & 0xFFFFFFFF}"
+
+
+def read_tree(git: Git, commit: str | None) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    listing = git.text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
+    for record in _TREE_RECORD.finditer(listing):
+        mode, blob, path = record.groups()
+        # A forged tree can hold one name twice, and only one of the two could be shown.
+        entries[path] = Entry(mode, "", "unsafe-path") if path in entries else Entry(mode, blob)
+    return entries
+
+
+def read_index(git: Git) -> dict[str, Indexed]:
+    listing = os.fsdecode(git.run("ls-files", "--stage", "--debug", "-z"))
+    index, records = {}, 0
+    for record in _INDEX_RECORD.finditer(listing):
+        mode, blob, stage, path, changed, modified, size, flags = record.groups()
+        stamp = f"{changed} {modified} {size}"
+        index[path] = Indexed(mode, blob, stamp, int(flags, 16), stage != "0")
+        records += 1
+    if records != listing.count("\0"):
+        raise git.failure("ls-files", b"this version of git lists its index in an unknown form")
+    return index
+
+
+def read_untracked(git: Git) -> list[str]:
+    """A repository inside this one is listed as its folder, with a closing slash."""
+    listing = git.run("ls-files", "--others", "--exclude-standard", "-z")
+    return os.fsdecode(listing).split("\0")[:-1]
+
+
+def missing_blobs(git: Git, settings: Mapping[str, str], commits: Iterable[str]) -> set[str]:
+    """What a partial clone has not fetched. Merely asking git for one of these is an error."""
+    if not any(key.endswith((".promisor", ".partialclone")) for key in settings):
+        return set()
+    options = ("--objects", "--no-object-names", "--no-walk", "--missing=print")
+    listing = git.text("rev-list", *options, "--indexed-objects", *commits, "--")
+    return {line[1:] for line in listing.split() if line.startswith("?")}
+
+
+def is_unsafe(path: str) -> bool:
+    """Whether writing this path could leave the snapshot, or plant a repository in it."""
+    return bool(_UNSAFE_PATH.search(f"/{path}/"))
+
+
+def blob_id(data: bytes, algorithm: str) -> str:
+    digest = hashlib.new(algorithm, b"blob %d\0" % len(data))
+    digest.update(data)
+    return digest.hexdigest()

@@ -1,0 +1,169 @@
+"""Reads working files as they are on disk: no link is followed, and git never opens one."""
+
+import errno
+import hashlib
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from quorum.git.client import Git
+from quorum.material.files import READ_FLAGS, open_regular
+from quorum.material.source.listing import (
+    FILE,
+    LINK,
+    PROGRAM,
+    SUBMODULE,
+    Entry,
+    Indexed,
+    blob_id,
+    read_index,
+    read_tree,
+    read_untracked,
+)
+
+# A folder on the way that has become a link or a file takes the files below it away.
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_OFF = ("false", "no", "off", "0", "")
+
+
+def is_on(settings: Mapping[str, str], key: str, *, default: bool) -> bool:
+    return settings[key].lower() not in _OFF if key in settings else default
+
+
+class Worktree:
+    """Quickest when paths come in order, since it keeps the last folder open."""
+
+    def __init__(self, root: Path, settings: Mapping[str, str], limit: int) -> None:
+        self.root, self._limit = root, limit
+        self.algorithm = settings.get("extensions.objectformat", "sha1")
+        self._has_modes = is_on(settings, "core.filemode", default=True)
+        self._has_links = is_on(settings, "core.symlinks", default=True)
+        self._open: tuple[str, int] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def read(self, path: str, indexed: Indexed | None, wanted: bool) -> tuple[Entry, bytes] | None:
+        """A file's entry and its content, cut just past the limit. None if it is not there.
+
+        Content that is not `wanted` is read only if that is the way to tell whether it changed.
+        """
+        try:
+            folder, name = self._folder_of(path)
+            info = os.lstat(name, dir_fd=folder)
+            if stat.S_ISREG(info.st_mode):
+                return self._regular(folder, name, info, indexed, wanted)
+            if stat.S_ISLNK(info.st_mode):
+                target = os.fsencode(os.readlink(name, dir_fd=folder))
+                return Entry(LINK, blob_id(target, self.algorithm)), target
+        except OSError as error:
+            return None if error.errno in _ABSENT else (Entry(FILE, "", "unreadable"), b"")
+        if not stat.S_ISDIR(info.st_mode):
+            return Entry(FILE, "", "special-file"), b""
+        if indexed is None:
+            return Entry(SUBMODULE, "", "nested-repository"), b""
+        return (self._submodule(path, indexed), b"") if indexed.mode == SUBMODULE else None
+
+    def is_untouched(self, path: str, indexed: Indexed) -> bool:
+        try:
+            folder, name = self._folder_of(path)
+            return indexed.is_untouched(os.lstat(name, dir_fd=folder))
+        except OSError:
+            return False
+
+    def digest(self, path: str, algorithm: str, header: bytes = b"") -> tuple[str, int]:
+        """The hash and size of a file of any length; an empty hash if it cannot be read."""
+        try:
+            folder, name = self._folder_of(path)
+            return _digest(folder, name, algorithm, header)
+        except OSError:
+            return "", 0
+
+    def _regular(
+        self, folder: int, name: str, info: os.stat_result, indexed: Indexed | None, wanted: bool
+    ) -> tuple[Entry, bytes]:
+        mode = self._mode(info, indexed)
+        if not wanted and indexed and indexed.is_untouched(info):
+            return Entry(mode, indexed.blob), b""
+        data = self._content(folder, name, info.st_size)
+        if len(data) <= self._limit:
+            return Entry(mode, blob_id(data, self.algorithm)), data
+        if indexed is None or indexed.is_untouched(info):
+            return Entry(mode, indexed.blob if indexed else ""), data
+        blob, _ = _digest(folder, name, self.algorithm, b"blob %d\0" % info.st_size)
+        return Entry(mode, blob), data
+
+    def _content(self, folder: int, name: str, size: int) -> bytes:
+        file = os.open(name, READ_FLAGS, dir_fd=folder)
+        try:
+            data = os.read(file, min(size, self._limit) + 1)
+            # Any other length means a short read, or that the file is being written.
+            while len(data) != size and (more := os.read(file, self._limit + 1 - len(data))):
+                data += more
+            return data
+        finally:
+            os.close(file)
+
+    def _mode(self, info: os.stat_result, indexed: Indexed | None) -> str:
+        known = indexed.mode if indexed else FILE
+        if known == LINK and not self._has_links:
+            return LINK
+        runs = info.st_mode & stat.S_IXUSR if self._has_modes else known == PROGRAM
+        return PROGRAM if runs else FILE
+
+    def _submodule(self, path: str, indexed: Indexed) -> Entry:
+        if not os.path.lexists(self.root / path / ".git"):
+            return Entry(SUBMODULE, indexed.blob)
+        git = Git(self.root / path, {"GIT_DIR": ".git"})
+        commit = git.commit("HEAD")
+        if commit is None:
+            return Entry(SUBMODULE, "", "unreadable")
+        return Entry(SUBMODULE, commit, "dirty-submodule" if self._is_dirty(git, commit) else None)
+
+    def _is_dirty(self, git: Git, commit: str) -> bool:
+        index, committed = read_index(git), read_tree(git, commit)
+        if index.keys() != committed.keys() or read_untracked(git):
+            return True
+        with Worktree(git.folder, git.settings(), self._limit) as files:
+            for path, indexed in index.items():
+                found = files.read(path, indexed, wanted=False)
+                if found is None and indexed.is_sparse:
+                    continue
+                if found is None or found[0] != committed[path]:
+                    return True
+        return False
+
+    def _folder_of(self, path: str) -> tuple[int, str]:
+        folder, _, name = path.rpartition("/")
+        if self._open is None or self._open[0] != folder:
+            self._close()
+            descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+            for step in filter(None, folder.split("/")):
+                parent = descriptor
+                try:
+                    descriptor = os.open(step, READ_FLAGS | os.O_DIRECTORY, dir_fd=parent)
+                finally:
+                    os.close(parent)
+            self._open = folder, descriptor
+        return self._open[1], name
+
+    def _close(self) -> None:
+        if self._open:
+            os.close(self._open[1])
+            self._open = None
+
+
+def _digest(folder: int, name: str, algorithm: str, header: bytes) -> tuple[str, int]:
+    file = open_regular(name, folder)
+    if file is None:
+        return "", 0
+    digest = hashlib.new(algorithm, header)
+    with file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+        return digest.hexdigest(), file.tell()

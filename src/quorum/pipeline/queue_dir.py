@@ -1,0 +1,102 @@
+"""A repository's private folder in the pipeline, and the lock that makes one daemon its keeper."""
+
+import fcntl
+import hashlib
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from quorum.core.errors import UsageError
+from quorum.core.paths import make_private, state_folder
+from quorum.core.text import inert, one_line
+from quorum.git.project import find_project
+from quorum.pipeline.task import now
+
+
+class Holder(BaseModel):
+    pid: int
+    host: str
+    since: datetime
+    about: str
+
+
+@dataclass(frozen=True)
+class Yard:
+    root: Path
+    project: str
+    """The same for every worktree of the repository."""
+
+    @classmethod
+    def of(cls, cwd: Path) -> Self:
+        found = find_project(cwd)
+        if not found.is_git:
+            raise UsageError(
+                f"{one_line(str(found.root))} is in no git repository",
+                remedy="Start in the repository that the tasks are for, or name it with `--cwd`",
+            )
+        if inert(found.key) != found.key:
+            raise UsageError(f"{inert(found.key)} is not plain UTF-8 text", remedy="Rename it")
+        return cls(found.root, found.key)
+
+    @property
+    def folder(self) -> Path:
+        name = hashlib.sha256(self.project.encode()).hexdigest()[:12]
+        # Resolved, since sandboxes match real paths.
+        return state_folder().resolve() / "pipeline" / name
+
+    @contextmanager
+    def lock(self, about: str) -> Iterator[None]:
+        """The lease on all of the repository's tasks. The kernel ends it, even after SIGKILL."""
+        with ExitStack() as held:
+            with self._door() as file:
+                _refuse_rival(_holder(file))
+                ours = os.dup(file)
+                held.callback(os.close, ours)
+                me = Holder(pid=os.getpid(), host=socket.gethostname(), since=now(), about=about)
+                os.ftruncate(ours, 0)
+                os.write(ours, me.model_dump_json().encode())
+                fcntl.flock(ours, fcntl.LOCK_EX)
+            yield
+
+    def holder(self) -> Holder | None:
+        with self._door() as file:
+            return _holder(file)
+
+    def require_vacant(self) -> None:
+        _refuse_rival(self.holder())
+
+    @contextmanager
+    def _door(self) -> Iterator[int]:
+        """The lock file, for one process at a time, so that a look never passes for a daemon."""
+        for folder in (state_folder(), self.folder.parent, self.folder):
+            make_private(folder)
+        with ExitStack() as opened:
+            opened.callback(os.close, door := os.open(self.folder, os.O_RDONLY))
+            fcntl.flock(door, fcntl.LOCK_EX)
+            file = os.open(self.folder / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
+            opened.callback(os.close, file)
+            yield file
+
+
+def _refuse_rival(other: Holder | None) -> None:
+    if other:
+        raise UsageError(
+            f"A daemon already serves this repository: pid {other.pid} on {other.host}",
+            remedy="`quorum status` shows what it is doing. Stop it to start another",
+            code="daemon_running",
+        )
+
+
+def _holder(file: int) -> Holder | None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return Holder.model_validate_json(os.pread(file, os.fstat(file).st_size, 0))
+    return None

@@ -1,0 +1,119 @@
+"""Holds a commit to the `--check` command, in the sandbox, and to the forge's own checks."""
+
+import os
+import re
+from collections import deque
+from pathlib import Path
+
+import anyio
+
+from quorum.core.errors import UsageError
+from quorum.core.text import one_line
+from quorum.core.threads import brief, bulk
+from quorum.github.checks import Check
+from quorum.material.file_types import is_code
+from quorum.pipeline import repository
+from quorum.pipeline.context import Shop
+from quorum.pipeline.task import Task
+from quorum.pipeline.transitions import Rejected
+from quorum.pipeline.workers.env import search_path
+from quorum.sandbox import programs
+from quorum.sandbox.policy import Policy
+from quorum.sandbox.supervisor import Output, supervise
+from quorum.sandbox.workspace import Invocation, remove_folder, staged
+from quorum.seats.model import Request, Seat
+
+_LINES_KEPT = 80
+_LINE_BYTES = 2_000
+_DETAIL_CHARACTERS = 4_000
+_CHECKS_TOLD = 10
+_NOT_FOUND = 127
+
+
+async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
+    """How the check fails on a fresh copy of `tree`, if it does."""
+    if not (command := shop.orders.check):
+        return None
+    status, account = await _run(shop, task, command, base, tree)
+    # The task may be to write that program, so the worker has had one round to do so.
+    is_lost = status == _NOT_FOUND and task.rework_round > 0
+    if is_lost and (await _run(shop, task, command, base, base))[0] == _NOT_FOUND:
+        raise UsageError(
+            f"The check cannot find a program, on the base either: {account.splitlines()[-1]}",
+            remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
+        )
+    return None if status == 0 else account
+
+
+async def _run(
+    shop: Shop, task: Task, command: str, base: str, tree: str
+) -> tuple[int | None, str]:
+    copy, timeout = shop.folder(task) / "check/files", shop.orders.timeout
+    read_paths = shop.worker.read_paths if shop.worker else ()
+    seat = Seat(name="check", adapter="command", read_paths=read_paths)
+    request = Request(seat, "", copy, timeout, project=shop.yard.root)
+    last = deque[bytes](maxlen=_LINES_KEPT)
+    output = Output(lambda line: last.append(line[:_LINE_BYTES]))
+    ending = f"did not finish within {timeout:g} s"
+    await brief(copy.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
+    try:
+        await bulk(shop.trees.lay_out, copy, base, tree, whole=True)
+        async with staged(request.reach, lambda _: _invocation(shop, command, request)) as launch:
+            with anyio.move_on_after(timeout):
+                await supervise(launch, output)
+                ending = f"exited with status {output.exit_code}"
+    finally:
+        with anyio.CancelScope(shield=True):
+            await bulk(remove_folder, copy.parent)
+    printed = b"\n".join(last).decode(errors="replace") + output.stderr[-_DETAIL_CHARACTERS:]
+    return output.exit_code, f"`{command}` {ending}. Its output ends:\n\n{printed}"
+
+
+def _invocation(shop: Shop, command: str, request: Request) -> Invocation:
+    """It may read the programs and scripts that the command names, and their installs."""
+    words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
+    named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+    named = [path for path in named if programs.is_executable(path) or is_code(path.name)]
+    found = [programs.find(word) for word in words if os.sep not in word]
+    tools = [programs.describe(path) for path in (*named, *found) if path]
+    copy = request.snapshot
+    policy = Policy(
+        readable=tuple(file for tool in tools for file in tool.files),
+        writable=(copy,),
+        hidden=shop.hidden,
+    )
+    folders = (folder for tool in tools for folder in (tool.path.parent, *tool.search_path))
+    # In the user's own order, or a word such as `make` would put /usr/bin before their Python.
+    order = {Path(entry): place for place, entry in enumerate(os.get_exec_path())}
+    env = {"PATH": search_path(request.seat, *sorted(folders, key=lambda f: order.get(f, -1)))}
+    shell = programs.describe(Path("/bin/sh"))
+    return Invocation(shell, ["-c", f"exec 2>&1\n{command}"], "", copy, env, policy=policy)
+
+
+async def await_checks(shop: Shop, task: Task, *, just_pushed: bool) -> list[Check]:
+    """The forge's checks of the head, once they have all ended or one has failed."""
+    polls = 0
+    with anyio.move_on_after(shop.orders.timeout):
+        while (checks := await shop.forge.checks(task)) is not None:
+            polls += 1
+            outcomes = {check.outcome for check in checks}
+            # Checks take a moment to appear, so an empty list is believed only the second time.
+            too_early = just_pushed and polls == 1 and not checks
+            if "failed" in outcomes or not (too_early or "pending" in outcomes):
+                return checks
+            if polls == 1:
+                await brief(repository.hold, task, "Waiting for the pull request's checks.")
+            await anyio.sleep(shop.orders.poll)
+        return []
+    raise UsageError(
+        f"The pull request's checks did not end within {shop.orders.timeout:g} s",
+        remedy="See why on GitHub, or allow more with `--timeout`",
+    )
+
+
+def judge(checks: list[Check]) -> Rejected | None:
+    if not (failed := [check for check in checks if check.outcome == "failed"][:_CHECKS_TOLD]):
+        return None
+    names = ", ".join(one_line(check.name, 60) for check in failed)
+    told = (f"The check {c.name} failed: {c.detail[:_DETAIL_CHARACTERS]}" for c in failed)
+    return Rejected(f"Checks failed on the pull request: {names}.", "\n\n".join(told))

@@ -1,0 +1,190 @@
+"""Moves files between commits and workers' folders.
+
+git runs here with a scratch git folder of its own and the repository's objects, so neither a
+worker's `.git` nor the user's index, hooks and filters have any part in it.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from quorum.git.client import NO_USER_SETTINGS, Git
+from quorum.material.exclusions import Hiding, local_rules, stored_rules
+from quorum.material.source.listing import SUBMODULE, read_tree, read_untracked
+from quorum.sandbox.workspace import remove_folder
+
+MAX_FILE_BYTES = 100 * 1024 * 1024
+
+_NO_DRIVERS = "* -filter -ident !working-tree-encoding !merge !conflict-marker-size\n"
+_AS_THEY_ARE = f"{_NO_DRIVERS}* -text\n"
+# What people ignore in their own settings, which do not apply here.
+_LITTER = "__pycache__/\nnode_modules/\n.DS_Store\n"
+_NAME, _EMAIL = "Code Quorum", "code-quorum@localhost"
+
+
+@dataclass(frozen=True)
+class Combined:
+    tree: str
+    """With conflict markers in the files that have conflicts."""
+    conflicts: list[str] | None
+    """None if the merge is clean."""
+
+
+class Unreviewable(Exception):
+    def __init__(self, files: dict[str, str]) -> None:
+        self.files = files
+        """For each path, why."""
+
+
+@dataclass(frozen=True)
+class Trees:
+    git: Git
+    """The user's repository."""
+    scratch: Path
+
+    def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
+        """Fill a folder with `tree`, and return the paths that are withheld.
+
+        Its own `.git` holds the files of `base`, and no history.
+        """
+        remove_folder(folder)
+        folder.mkdir(mode=0o700)
+        with self._aside(folder) as git:
+            shown, hiding = [], None if whole else self._hiding(base)
+            for each in (base, tree):
+                git.run("read-tree", each)
+                hidden = list(filter(hiding.reason, read_tree(git, each))) if hiding else []
+                git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(hidden))
+                shown.append(git.text("write-tree"))
+            git.run("checkout-index", "--all")
+            own = Git(folder, NO_USER_SETTINGS | _identity({}))
+            own.run("init", "--quiet", "--template=", "--initial-branch=task", self._format())
+            wanted = f"{shown[0]}\n".encode()
+            with tempfile.TemporaryDirectory(dir=self.scratch) as packs:
+                git.run("pack-objects", "--quiet", "--revs", f"{packs}/pack", stdin=wanted)
+                for pack in Path(packs).iterdir():
+                    pack.rename(folder / ".git/objects/pack" / pack.name)
+        own.run("update-ref", "HEAD", own.text("commit-tree", "-m", "The base", shown[0]))
+        own.run("read-tree", "HEAD")
+        own.attempt("update-index", "-q", "--refresh")
+        return hidden
+
+    def take_in(self, folder: Path, base: str, start: str, withheld: Set[str]) -> str:
+        """The tree of what is in a folder that was laid out with `start`."""
+        hiding, (changed, gone) = self._hiding(base), self._changes(folder, start)
+        flaws = {path: _flaw(folder, path, hiding, withheld) for path in changed}
+        if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
+            raise Unreviewable(unfit)
+        # A file stored with line ends that its attributes forbid is dirty in every checkout.
+        with self._aside(folder, _NO_DRIVERS) as git:
+            git.run("read-tree", start)
+            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
+            git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
+            return git.text("write-tree")
+
+    def combine(self, base: str, ours: str, theirs: str) -> Combined:
+        """Merge two changes of `base`, whatever their histories."""
+        with self._aside() as git:
+
+            def stand_in(commit: str, *options: str) -> str:
+                return git.text("commit-tree", "-m", "", *options, self.tree(commit))
+
+            root = stand_in(base)
+            for name, commit in (("newer-base", ours), ("this-task", theirs)):
+                git.run("update-ref", f"refs/heads/{name}", stand_in(commit, "-p", root))
+            listing = ("--write-tree", "--name-only", "--no-messages", "-z")
+            done = git.attempt("merge-tree", *listing, "newer-base", "this-task")
+            if not done.stdout:
+                raise git.failure("merge-tree", done.stderr)
+        tree, *paths = os.fsdecode(done.stdout).split("\0")[:-1]
+        return Combined(tree, list(dict.fromkeys(paths)) if done.returncode else None)
+
+    def unresolved(self, base: str, head: str) -> list[str]:
+        """The files in which a change leaves one of `combine`'s conflict markers."""
+        with self._aside() as git:
+            marker = "-G^(<{7} newer-base|>{7} this-task)(:|\r?$)"
+            listing = git.text("diff-tree", "-r", "--name-only", "-z", marker, base, head)
+        return listing.split("\0")[:-1]
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        options = [word for parent in parents for word in ("-p", parent)]
+        git = Git(self.git.folder, _identity(self.git.settings()))
+        return git.run("commit-tree", *options, tree, stdin=message.encode()).decode().strip()
+
+    def tree(self, commit: str) -> str:
+        return self.git.text("rev-parse", f"{commit}^{{tree}}")
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+
+    def _changes(self, folder: Path, start: str) -> tuple[list[str], set[str]]:
+        """The paths that are new or altered, and those that are gone. Nothing is stored yet."""
+        with self._aside(folder) as git:
+            git.run("read-tree", start)
+            before = read_tree(git, start)
+            known = {path for path, entry in before.items() if entry.mode != SUBMODULE}
+            kept = {path for path in known if _is_there(folder, path)}
+            # Not `git add`, which would start git inside any repository that the worker has made.
+            new = [path for path in read_untracked(git) if _is_there(folder, path)]
+            new += [f"{path}/" for path in before.keys() - known if _is_filled(folder / path)]
+            git.run("update-index", "--info-only", "-z", "--stdin", stdin=_list(kept))
+            altered = git.text("diff-index", "--cached", "--name-only", "-z", start, "--")
+        return sorted([*new, *altered.split("\0")[:-1]]), known - kept
+
+    def _hiding(self, base: str) -> Hiding:
+        rules = stored_rules(self.git, read_tree(self.git, base))
+        return Hiding(before=rules, in_change=b"", local=local_rules(self.git.folder) or b"")
+
+    def _format(self) -> str:
+        return f"--object-format={self.git.text('rev-parse', '--show-object-format')}"
+
+    @contextmanager
+    def _aside(self, folder: Path | None = None, attributes: str = _AS_THEY_ARE) -> Iterator[Git]:
+        objects = self.git.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        with tempfile.TemporaryDirectory(dir=self.scratch) as name:
+            own = Path(name)
+            Git(own, NO_USER_SETTINGS).run("init", "-q", "--bare", "--template=", self._format())
+            (own / "info").mkdir()
+            (own / "info/attributes").write_text(attributes)
+            (own / "info/exclude").write_text(_LITTER)
+            places = {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": objects}
+            places |= {"GIT_WORK_TREE": str(folder)} if folder else {}
+            yield Git(folder or own, NO_USER_SETTINGS | places | _identity({}))
+
+
+def _identity(settings: dict[str, str]) -> dict[str, str]:
+    own = {
+        "NAME": settings.get("user.name") or _NAME,
+        "EMAIL": settings.get("user.email") or _EMAIL,
+    }
+    return {f"GIT_{role}_{key}": own[key] for role in ("AUTHOR", "COMMITTER") for key in own}
+
+
+def _is_there(folder: Path, path: str) -> bool:
+    """As git sees it: a file, a link or a nested repository, and not beyond a link."""
+    file = folder / path
+    if os.path.realpath(file.parent) != str(file.parent):
+        return False
+    return path.endswith("/") or os.path.islink(file) or os.path.isfile(file)
+
+
+def _is_filled(submodule: Path) -> bool:
+    """With files that would be dropped unseen. One that is checked out is only there to be used."""
+    names = os.listdir(submodule) if submodule.is_dir() else []
+    return bool(names) and ".git" not in names
+
+
+def _flaw(folder: Path, path: str, hiding: Hiding, withheld: Set[str]) -> str | None:
+    if path.endswith("/"):
+        return "nested-repository"
+    if path in withheld:
+        return hiding.reason(path) or "ignored"
+    too_large = (folder / path).lstat().st_size > MAX_FILE_BYTES
+    return hiding.reason(path) or ("too-large" if too_large else None)
+
+
+def _list(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

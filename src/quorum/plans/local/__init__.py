@@ -1,0 +1,1 @@
+"""The parts of plan coordination that need a checkout on this machine."""

@@ -1,0 +1,92 @@
+"""Decides whether a host's edit may go ahead. `plugin/guard` asks, where plans are on."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from quorum.core.errors import QuorumError
+from quorum.core.project import Project
+from quorum.plans import validation
+from quorum.plans.records import Claim
+from quorum.plans.service.board import notice_merges
+from quorum.plans.storage.repository import opened
+from quorum.plans.views import next_step
+
+_PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$")
+
+
+class _Input(BaseModel):
+    file_path: str = ""
+    notebook_path: str = ""
+    command: str = ""
+    """Codex's patch."""
+
+
+class Edit(BaseModel):
+    """What both hosts say before a tool runs."""
+
+    session_id: str
+    cwd: Path
+    transcript_path: Path | None = None
+    agent_id: str | None = None
+    """Set inside a subagent of Claude Code."""
+    tool_input: _Input
+
+
+def guarded_projects(edit: Edit) -> list[Project]:
+    """The repositories that it writes to. A host's own notes and scratch files are in none."""
+    given = edit.tool_input
+    names = filter(None, [given.file_path, given.notebook_path, *_PATCHED.findall(given.command)])
+    files = [Path(os.path.realpath(edit.cwd / name)) for name in names if "\0" not in name]
+    folders = {next(filter(os.path.isdir, file.parents), file) for file in files}
+    projects = []
+    for folder in folders or {edit.cwd}:
+        # No plan can be declared for a folder that is refused here.
+        with suppress(QuorumError):
+            projects.append(validation.repository(folder))
+    home = Path.home().resolve()
+    return [p for p in dict.fromkeys(projects) if p.is_git and not home.is_relative_to(p.root)]
+
+
+def objection(edit: Edit, project: Project) -> str | None:
+    """Why not, and what to do. The board is asked each time, so no answer can go stale."""
+    notice_merges(project)
+    with opened(project.key) as ledger:
+        claims = list(ledger.claims.values())
+    own = next(filter(None, _candidates(edit, claims)), [])
+    if not own:
+        return (
+            "Plans are on, and you have no open plan in this repository. Call the declare_intent "
+            f"tool with cwd {project.root}, and edit once its verdict is proceed or "
+            "proceed_with_context. If that tool is missing, ask the user to restart the host."
+        )
+    latest = max(own, key=lambda claim: (claim.worktree == project.root, claim.declared_at))
+    with opened(project.key) as ledger:
+        claim = ledger.claim(latest.id)
+        ledger.touch(claim)
+        cleared = claim.state != "retired" and claim.decision == "proceed"
+        return None if cleared else next_step(ledger, claim)
+
+
+def _candidates(edit: Edit, claims: list[Claim]) -> Iterator[list[Claim]]:
+    """The plans that may be the asking agent's, by the best evidence first."""
+    owners = [(claim, *claim.session.partition(" ")[::2]) for claim in claims if claim.session]
+    # Claude Code keeps its server across /clear and /resume, and shares it with subagents. The
+    # transcript that holds the declaring call tells them apart.
+    for transcript in _transcripts(edit) if any(call for *_, call in owners) else ():
+        with suppress(OSError):
+            text = transcript.read_bytes()
+            yield [claim for claim, _, call in owners if call and f'"id":"{call}"'.encode() in text]
+    yield [claim for claim, session, _ in owners if session == edit.session_id]
+
+
+def _transcripts(edit: Edit) -> Iterator[Path]:
+    if edit.transcript_path:
+        if edit.agent_id:
+            session = edit.transcript_path.parent / edit.transcript_path.stem
+            yield session / "subagents" / f"agent-{edit.agent_id}.jsonl"
+        yield edit.transcript_path

@@ -1,0 +1,140 @@
+"""Plans on GitHub, where `pull_requests` is on. The board never depends on any of it succeeding."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio
+
+from quorum.core.errors import QuorumError, UsageError
+from quorum.core.markdown import escape
+from quorum.core.project import Project
+from quorum.core.settings import Settings
+from quorum.core.text import one_line
+from quorum.core.threads import brief, bulk
+from quorum.git.client import Git
+from quorum.git.remotes import list_remotes
+from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
+from quorum.github.pulls import PullApi, find_pull, open_pull
+from quorum.plans.records import PullRequest
+from quorum.plans.service import board
+from quorum.plans.service.board import Filed
+from quorum.plans.service.rulings import Ruled
+from quorum.plans.storage.repository import live_claims, opened
+from quorum.store.database import reading
+
+_LOOK_SECONDS = 4
+_WRITE_SECONDS = 40
+_UNPROCESSABLE = 422
+_CONSEQUENCES = {
+    "proceed": "This plan may proceed.",
+    "wait": "This plan now waits on a clash: see `quorum plans`.",
+    "revise": "This plan takes a side that was ruled against, and has to be revised.",
+}
+
+
+async def publish(project: Project, filed: Filed, settings: Settings) -> str:
+    """Open the plan's pull request, or add the handoff to the one that is open. Its address."""
+    claim = filed.claim
+    if claim.branch is None:
+        raise UsageError("The plan has no branch", remedy="Check one out, and hand off again")
+    branch = claim.branch.name
+    async with _connected(settings, _WRITE_SECONDS) as client:
+        repository = await bulk(_repository, project, client.site)
+        if pull := await find_pull(client, repository, branch):
+            if not (filed.repeated and claim.pull):
+                await pull.comment(filed.pr_body)
+        else:
+            pull = await _open(client, repository, branch, filed)
+    linked = PullRequest(repository=repository, number=pull.number, url=pull.url)
+    await brief(_link, project, claim.id, linked)
+    return pull.url
+
+
+async def announce(ruled: Ruled, settings: Settings) -> list[str]:
+    """Post a ruling, or its retraction, on the pull requests that it concerns. What happened."""
+    ruling, news = ruled.ruling, []
+    heading = f"Ruling {ruling.id}{' is retracted' if ruling.retracted_at else ''}"
+    for claim in ruled.concerned if settings.plans.pull_requests else []:
+        if claim.pull and claim.decision:
+            body = f"**{heading}.** {escape(ruling.sentence)}\n\n{_CONSEQUENCES[claim.decision]}"
+            try:
+                async with _connected(settings, _WRITE_SECONDS) as client:
+                    await _api(client, claim.pull).comment(body)
+                news.append(f"Posted on {claim.pull.url}")
+            except QuorumError as error:
+                news.append(f"Not posted on {claim.pull.url}: {error}")
+    return news
+
+
+async def notice_merges(project: Project, settings: Settings) -> list[str]:
+    """Retire the plans whose pull requests have merged. Notes on those that could not be read."""
+    if not settings.plans.pull_requests or settings.local_only:
+        return []
+    problems: list[QuorumError] = []
+
+    async def look(claim_id: str, pull: PullRequest) -> None:
+        try:
+            async with _connected(settings, _LOOK_SECONDS) as client:
+                merged = (await _api(client, pull).read()).merged
+            if merged:
+                await brief(board.retire, project, claim_id)
+        except QuorumError as error:
+            problems.append(error)
+
+    pulls = await brief(_pulls, project)
+    async with anyio.create_task_group() as looks:
+        for claim_id, pull in pulls.items():
+            looks.start_soon(look, claim_id, pull)
+    return [f"A merged plan may still show as open. {error}" for error in problems[:1]]
+
+
+@asynccontextmanager
+async def _connected(settings: Settings, seconds: float) -> AsyncIterator[GitHub]:
+    if settings.local_only:
+        raise UsageError("`local_only` forbids posting", remedy="Turn it off in models.toml")
+    site = Site.configured()
+    if not (token := await bulk(site.find_token)):
+        raise UsageError("There is no GitHub token", remedy=GET_A_TOKEN)
+    with anyio.move_on_after(seconds) as limit:
+        async with connect(site, token, patience=0) as client:
+            yield client
+    if limit.cancelled_caught:
+        raise GitHubError(f"GitHub did not answer in {seconds} s", remedy="Try again later")
+
+
+async def _open(client: GitHub, repository: str, branch: str, filed: Filed) -> PullApi:
+    title = one_line(filed.claim.plan.partition("\n")[0], 100)
+    try:
+        return await open_pull(client, repository, branch, title=title, body=filed.pr_body)
+    except GitHubError as error:
+        if error.status != _UNPROCESSABLE:
+            raise
+        remedy = f"Push the branch {branch} with its commits to {repository}, and hand off again"
+        raise GitHubError(error.cause, remedy=remedy) from None
+
+
+def _api(client: GitHub, pull: PullRequest) -> PullApi:
+    api = PullApi(client, pull.repository, pull.number)
+    if api.url != pull.url:
+        cause = f"{pull.url} is not on {client.site.web}"
+        raise GitHubError(cause, remedy="Set GITHUB_API_URL as it was for the handoff")
+    return api
+
+
+def _repository(project: Project, site: Site) -> str:
+    for remote in list_remotes(Git(project.root), site):
+        return remote.repository
+    cause = f"The repository has no remote on {site.web}"
+    raise UsageError(cause, remedy="Add one with `git remote add`")
+
+
+def _pulls(project: Project) -> dict[str, PullRequest]:
+    with reading() as db:
+        return {claim.id: claim.pull for claim in live_claims(db, project.key) if claim.pull}
+
+
+def _link(project: Project, claim_id: str, pull: PullRequest) -> None:
+    with opened(project.key) as ledger:
+        claim = ledger.claim(claim_id)
+        claim.pull = pull
+        ledger.save(claim)

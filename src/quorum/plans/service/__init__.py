@@ -1,0 +1,1 @@
+"""What agents and people can do with plans, rulings and memory."""

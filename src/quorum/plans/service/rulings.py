@@ -1,0 +1,77 @@
+"""A person's word on a clash. No MCP tool reaches this."""
+
+import time
+from dataclasses import dataclass
+
+from quorum.core.errors import UsageError
+from quorum.plans import validation
+from quorum.plans.comparison import Rulebook, shared
+from quorum.plans.records import Choice, Claim, Dispute, Ruling
+from quorum.plans.storage.repository import Ledger, load, opened, rulings_in_force
+from quorum.store.database import reading
+from quorum.store.tables.plans import rulings
+
+
+@dataclass(frozen=True)
+class Ruled:
+    ruling: Ruling
+    concerned: list[Claim]
+    """The open plans that it bears on, as they stand afterwards."""
+
+
+def rule(project: str, clash_id: str, choice: Choice, note: str) -> Ruled:
+    note = " ".join(validation.prose("--note", note, 2000, required=False).split())
+    with opened(project) as ledger:
+        clash = ledger.clash(clash_id)
+        if earlier := ledger.rulebook.settling(clash):
+            raise UsageError(
+                f"{clash.id} is settled already by {earlier.id}, on {earlier.sentence}",
+                remedy=f"To change that, first run `quorum rule --retract {earlier.id}`",
+                code="ruled",
+            )
+        dispute = clash.model_dump(include=set(Dispute.model_fields))
+        ruling = Ruling(
+            **dispute, clash_id=clash.id, choice=choice, note=note, ruled_at=time.time()
+        )
+        row = {"project": project, "record": ruling.model_dump_json(exclude={"number"})}
+        ruling.number = ledger.db.execute(
+            rulings.insert().returning(rulings.c.id), row
+        ).scalar_one()
+        return _apply(ledger, ruling, "ruled")
+
+
+def retract(project: str, ruling_id: str) -> Ruled:
+    with opened(project) as ledger:
+        wanted = rulings.c.id == validation.number(ruling_id, "R")
+        ruling = next(iter(load(ledger.db, rulings, Ruling, project, wanted)), None)
+        if ruling is None:
+            raise validation.unknown("ruling", ruling_id, "`quorum rule --list` lists them")
+        if ruling.retracted_at:
+            raise UsageError(f"{ruling.id} is retracted already", remedy="There is nothing to do")
+        ruling.retracted_at = time.time()
+        record = ruling.model_dump_json(exclude={"number"})
+        row = {"retracted_at": ruling.retracted_at, "record": record}
+        ledger.db.execute(rulings.update().where(wanted), row)
+        ledger.reopen(ledger.clash(ruling.clash_id))
+        return _apply(ledger, ruling, "retracted")
+
+
+def in_force(project: str) -> list[Ruling]:
+    with reading() as db:
+        return rulings_in_force(db, project)
+
+
+def _apply(ledger: Ledger, ruling: Ruling, event: str) -> Ruled:
+    before = {claim.id: claim.decision for claim in ledger.claims.values()}
+    ledger.log(event, None, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
+    ledger.rulebook = Rulebook(rulings_in_force(ledger.db, ledger.project))
+    ledger.settle()
+    concerned = [
+        claim
+        for claim in ledger.claims.values()
+        if claim.decision != before[claim.id]
+        or (
+            ruling.axis in claim.stance.positions and shared(claim.stance.concepts, ruling.concepts)
+        )
+    ]
+    return Ruled(ruling, concerned)

@@ -1,0 +1,1 @@
+"""Reads and writes the board, and indexes its memory."""

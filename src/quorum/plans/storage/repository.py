@@ -1,0 +1,174 @@
+"""One repository's board inside one transaction, and the log of all that happens on it."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Connection, Table, func, select
+
+from quorum.plans import validation
+from quorum.plans.comparison import Outcome, Rulebook, decide
+from quorum.plans.normalize import fold
+from quorum.plans.records import Claim, Clash, Entry, Ruling
+from quorum.store.database import damaged, reading, writing
+from quorum.store.tables.plans import claims, clashes, plan_events, rulings
+
+IDLE_SECONDS = 72 * 3600
+
+Record = TypeVar("Record", Claim, Clash, Ruling, Entry)
+
+
+def load(
+    db: Connection, table: Table, shape: type[Record], project: str, *where: ColumnElement[bool]
+) -> list[Record]:
+    query = select(table.c.id, table.c.record).where(table.c.project == project, *where)
+    records = []
+    for key, text in db.execute(query.order_by(table.c.id)):
+        try:
+            records.append(record := shape.model_validate_json(text))
+        except ValidationError:
+            raise damaged(f"its record {key} in `{table.name}` cannot be read") from None
+        if not isinstance(record, Claim):
+            record.number = key
+    return records
+
+
+def live_claims(db: Connection, project: str) -> list[Claim]:
+    found = load(db, claims, Claim, project, claims.c.state.in_(["open", "in_review"]))
+    return sorted(found, key=lambda claim: claim.turn)
+
+
+def rulings_in_force(db: Connection, project: str) -> list[Ruling]:
+    return load(db, rulings, Ruling, project, rulings.c.retracted_at.is_(None))
+
+
+def log(db: Connection, project: str, kind: str, agent: str | None, **facts: Any) -> int:
+    row = {"project": project, "at": time.time(), "kind": kind, "agent": agent}
+    logged = plan_events.insert().returning(plan_events.c.id)
+    return int(db.execute(logged, row | {"record": json.dumps(facts)}).scalar_one())
+
+
+def last_event(project: str) -> int:
+    """It changes with the board, in whichever process."""
+    last = select(func.max(plan_events.c.id)).where(plan_events.c.project == project)
+    with reading() as db:
+        return int(db.scalar(last) or 0)
+
+
+class Ledger:
+    def __init__(self, db: Connection, project: str) -> None:
+        self.db, self.project = db, project
+        self.claims = {claim.id: claim for claim in live_claims(db, project)}
+        self.clashes = load(db, clashes, Clash, project, clashes.c.status == "open")
+        self.rulebook = Rulebook(rulings_in_force(db, project))
+
+    def claim(self, claim_id: str) -> Claim:
+        """Retired ones too."""
+        if live := self.claims.get(claim_id):
+            return live
+        key = validation.clean(claim_id)
+        for claim in load(self.db, claims, Claim, self.project, claims.c.id == key):
+            return claim
+        raise validation.unknown("plan", claim_id, "`get_status` and `quorum plans` list the plans")
+
+    def clash(self, clash_id: str) -> Clash:
+        """Closed ones too."""
+        wanted = clashes.c.id == validation.number(clash_id, "C")
+        for clash in load(self.db, clashes, Clash, self.project, wanted):
+            return clash
+        raise validation.unknown(
+            "clash", clash_id, "`get_status` and `quorum plans` list the clashes"
+        )
+
+    def log(self, kind: str, agent: str | None, **facts: Any) -> int:
+        return log(self.db, self.project, kind, agent, **facts)
+
+    def save(self, claim: Claim) -> None:
+        row = {"project": self.project, "state": claim.state, "record": claim.model_dump_json()}
+        if not self.db.execute(claims.update().where(claims.c.id == claim.id), row).rowcount:
+            self.db.execute(claims.insert(), row | {"id": claim.id})
+        if claim.state == "retired":
+            self.claims.pop(claim.id, None)
+        else:
+            self.claims[claim.id] = claim
+
+    def touch(self, claim: Claim) -> None:
+        claim.active_at = time.time()
+        self.save(claim)
+
+    def retire(self, claim: Claim, why: str, note: str = "") -> None:
+        claim.state, claim.retired_as = "retired", why
+        self.save(claim)
+        self.log(why, claim.agent, claim_id=claim.id, note=note)
+
+    def reopen(self, closed: Clash) -> None:
+        """Have the next `settle` keep this id and these sides, if the two plans still clash."""
+        if _identity(closed) not in map(_identity, self.clashes):
+            self.clashes.append(closed)
+
+    def settle(self, declared: Claim | None = None) -> None:
+        """Bring every verdict and clash up to date with the plans and the rulings."""
+        outcomes = decide(self.claims.values(), self.rulebook)
+        before = {_identity(clash): clash for clash in self.clashes}
+        self.clashes = []
+        for claim_id, outcome in outcomes.items():
+            claim, news = self.claims[claim_id], False
+            for clash in outcome.clashes:
+                if earlier := before.pop(_identity(clash), None):
+                    clash.number = earlier.number
+                    clash.first, clash.second = clash.sides(earlier.first.claim_id)
+                if clash != earlier:
+                    self._save_clash(clash)
+                    news = True
+                self.clashes.append(clash)
+            if news or claim is declared or claim.decision != outcome.decision:
+                claim.decision = outcome.decision
+                self.save(claim)
+                self._log_comparison(claim, outcome)
+        for gone in before.values():
+            gone.open = False
+            self._save_clash(gone)
+
+    def _save_clash(self, clash: Clash) -> None:
+        row = {"project": self.project, "status": "open" if clash.open else "closed"}
+        row["record"] = clash.model_dump_json(exclude={"number"})
+        if clash.number:
+            self.db.execute(clashes.update().where(clashes.c.id == clash.number), row)
+        else:
+            added = self.db.execute(clashes.insert().returning(clashes.c.id), row)
+            clash.number = added.scalar_one()
+
+    def _log_comparison(self, claim: Claim, outcome: Outcome) -> None:
+        aliases = [ruling for ruling in self.rulebook.rulings if ruling.choice == "same"]
+        rulings = self.rulebook.about(claim.stance.concepts) + aliases
+        self.log(
+            "compared",
+            claim.agent,
+            claim_id=claim.id,
+            verdict=outcome.decision,
+            clashes=[clash.id for clash in outcome.clashes],
+            stance=claim.stance.model_dump(exclude_none=True),
+            against={o.id: o.stance.model_dump(exclude_none=True) for o in outcome.compared},
+            rulings=list(dict.fromkeys(ruling.id for ruling in rulings)),
+        )
+
+
+@contextmanager
+def opened(project: str) -> Iterator[Ledger]:
+    """The board, with no other writer until the end. No model and no network may be called."""
+    with writing() as db:
+        ledger = Ledger(db, project)
+        cutoff = time.time() - IDLE_SECONDS
+        if idle := [claim for claim in ledger.claims.values() if claim.active_at < cutoff]:
+            for claim in idle:
+                ledger.retire(claim, "idle")
+            ledger.settle()
+        yield ledger
+
+
+def _identity(clash: Clash) -> object:
+    sides = frozenset((side.claim_id, fold(side.position)) for side in (clash.first, clash.second))
+    return clash.axis, sides

@@ -1,0 +1,70 @@
+"""Checks what agents and people hand in. Whatever passes is masked and inert."""
+
+import re
+from pathlib import Path
+
+from quorum.core.errors import UsageError
+from quorum.core.masking import mask_text
+from quorum.core.project import Project
+from quorum.core.text import inert, one_line
+from quorum.git.project import find_project
+from quorum.plans.normalize import fold
+from quorum.plans.stance import Stance
+
+LONGEST_PLAN = 100_000
+LONGEST_NOTE = 10_000
+LONGEST_PHRASE = 250
+MOST_CONCEPTS = 30
+
+
+def clean(text: str) -> str:
+    return inert(mask_text(text)[0]).strip()
+
+
+def repository(cwd: Path) -> Project:
+    project = find_project(cwd)
+    for folder in (str(project.root), project.key):
+        if inert(folder) != folder:
+            cause = f"The folder {inert(folder)} has a name that is not plain UTF-8 text"
+            raise UsageError(cause, remedy="Rename it")
+    return project
+
+
+def prose(what: str, text: str, limit: int = LONGEST_NOTE, *, required: bool = True) -> str:
+    if len(text) > limit:
+        raise UsageError(f"`{what}` is over {limit:,} characters", remedy="Shorten it")
+    if required and not text.strip():
+        raise UsageError(f"`{what}` is empty", remedy="Fill it in")
+    return clean(text)
+
+
+def phrase(what: str, text: str) -> str:
+    return one_line(prose(what, text, LONGEST_PHRASE))
+
+
+def concepts(given: list[str]) -> list[str]:
+    if len(given) > MOST_CONCEPTS:
+        raise UsageError(f"There are over {MOST_CONCEPTS} concepts", remedy="Keep the main ones")
+    named = [phrase("concepts", concept) for concept in given if fold(concept)]
+    return list({fold(concept): concept for concept in named}.values())
+
+
+def stance(given: Stance) -> Stance:
+    positions = {
+        axis: phrase(axis, position)
+        for axis, position in given.positions.items()
+        if fold(position) and position.strip().lower() != "n/a"
+    }
+    return Stance.model_validate({"concepts": concepts(given.concepts), **positions})
+
+
+def number(typed: str, letter: str) -> int:
+    """The number in an id such as C12, or 0, which nothing has."""
+    found = re.fullmatch(rf"(?i){letter}?([0-9]{{1,15}})", typed.strip())
+    return int(found[1]) if found else 0
+
+
+def unknown(kind: str, typed: str, remedy: str) -> UsageError:
+    # The same words for another repository's id, of which nothing may show here.
+    cause = f"This repository has no {kind} {one_line(clean(typed), 40)!r}"
+    return UsageError(cause, remedy=f"Check the id and the folder. {remedy}", code="unknown_id")

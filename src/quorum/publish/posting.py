@@ -1,0 +1,142 @@
+"""Posts a run as one review on the commit that it read, or refuses to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import anyio
+
+from quorum.core.errors import UsageError
+from quorum.core.settings import Settings
+from quorum.council.view.result import Result
+from quorum.git.client import Git
+from quorum.git.remotes import locate
+from quorum.github.client import GET_A_TOKEN, GitHubError, Site, connect
+from quorum.github.pulls import PullApi, Review, own_login
+from quorum.publish.draft import Drafter
+from quorum.publish.lines import DiffLines
+from quorum.publish.memory import Memory
+
+_PATIENCE_SECONDS = 120
+_UNPROCESSABLE = 422
+
+Notify = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Posting:
+    url: str
+    review: Review | None
+    """None if the review at `url` says it all already."""
+
+
+def post_review(
+    result: Result, settings: Settings, *, pr: str | None, dry_run: bool, notify: Notify
+) -> Posting:
+    _refuse_unfit(result, settings)
+    site = Site.configured()
+    repository, number = _destination(result, site, pr)
+    token = site.find_token()
+    if not token and not dry_run:
+        raise UsageError("Posting needs a GitHub token", remedy=GET_A_TOKEN)
+
+    async def post() -> Posting:
+        async with connect(site, token, patience=_PATIENCE_SECONDS, notify=notify) as client:
+            return await post_to(result, PullApi(client, repository, number), dry_run, notify)
+
+    return anyio.run(post)
+
+
+def _refuse_unfit(result: Result, settings: Settings) -> None:
+    run = f"The run {result.run_id}"
+    if settings.local_only:
+        raise UsageError("`local_only` forbids posting", remedy="Turn it off in models.toml")
+    if result.gate == "closed":
+        raise UsageError(
+            f"{run} is withheld until its host has committed an answer",
+            remedy="Have the host call q_await first",
+            code="gate_closed",
+        )
+    if result.state == "running":
+        raise UsageError(
+            f"{run} is still going", remedy="Post it once it has ended", code="running"
+        )
+    if result.workflow != "review":
+        raise UsageError(f"{run} is not a review", remedy="Post a run of `quorum q-review`")
+    if result.receipt.uncommitted or result.receipt.head is None:
+        raise UsageError(
+            f"{run} read uncommitted work, which is in no pull request",
+            remedy="Commit and push it, then run `quorum q-review pr:NUMBER`",
+        )
+
+
+def _destination(result: Result, site: Site, pr: str | None) -> tuple[str, int]:
+    reviewed = result.pull_request
+    if reviewed and not reviewed.url.startswith(f"{site.web}/"):
+        raise UsageError(
+            f"The run reviewed {reviewed.url}, and GitHub here is {site.web}",
+            remedy="Set GITHUB_API_URL as it was for the review",
+        )
+    if pr is None:
+        if reviewed:
+            return reviewed.repository, reviewed.number
+        raise UsageError(
+            f"The run {result.run_id} did not review a pull request",
+            remedy="Name the one that holds its commit with `--pr NUMBER`",
+        )
+    remote, number = locate(Git(result.project), site, pr)
+    if reviewed and (reviewed.repository, reviewed.number) != (remote.repository, number):
+        raise UsageError(f"The run reviewed {reviewed.url}", remedy="Leave `--pr` out")
+    return remote.repository, number
+
+
+async def post_to(result: Result, api: PullApi, dry_run: bool, notify: Notify) -> Posting:
+    head, files = (await api.read()).head.sha, await api.files()
+    cautions = []
+    if result.pull_request is None:
+        cautions += _check_commits(result, [*await api.commits(), head], api.url)
+    if moved := head != result.receipt.head:
+        cautions.append(
+            f"The head has moved: this review is of {str(result.receipt.head)[:10]}, and the pull "
+            f"request is now at {head[:10]}. What changed since was not reviewed."
+        )
+    for caution in cautions:
+        notify(caution)
+    reviews, comments = await api.remarks("reviews"), await api.remarks("comments")
+    memory = Memory(reviews, comments, await own_login(api.github))
+    drafter = Drafter(result, memory, f"{api.github.site.web}/{api.repository}", cautions)
+    if (earlier := drafter.posted_at()) is not None:
+        return Posting(earlier or api.url, None)
+    review = drafter.draft(DiffLines(files))
+    if dry_run:
+        return Posting(api.url, review)
+    while True:
+        try:
+            return Posting((await api.post(review)).html_url or api.url, review)
+        except GitHubError as error:
+            if error.status != _UNPROCESSABLE:
+                raise
+            if not review.comments:
+                raise _refused(error, api, moved) from None
+        # GitHub posts nothing then, and does not say which comment it disliked.
+        notify("GitHub refused the inline comments, so they go into the review's body.")
+        review = drafter.draft(DiffLines([]))
+
+
+def _check_commits(result: Result, commits: list[str], url: str) -> list[str]:
+    """For a run of a branch or a range: it must end in the pull request, and may cover less."""
+    base, head = result.receipt.base, str(result.receipt.head)
+    if head not in commits:
+        raise UsageError(
+            f"The reviewed commit {head[:10]} is not in {url}",
+            remedy="Push it, name the right pull request, or run `quorum q-review pr:NUMBER`",
+        )
+    if base and base in commits:
+        return [f"Only part of this pull request was reviewed: the commits after {base[:10]}."]
+    return []
+
+
+def _refused(error: GitHubError, api: PullApi, moved: bool) -> GitHubError:
+    remedy = "Submit or delete your pending review there, if you have one, and try again"
+    if moved:
+        remedy = f"A force push may have removed the commit. Run `quorum q-review pr:{api.number}`"
+    return GitHubError(error.cause, remedy=remedy)

@@ -1,0 +1,164 @@
+"""The report for a person at a terminal. Others' words enter only as `Text`, never as markup."""
+
+import io
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from quorum.core.text import inert, one_line
+from quorum.council.view.result import Result, ShownRow
+from quorum.report import wording
+from quorum.report.receipt import receipt_lines
+
+PLAIN_WIDTH = 100
+MAX_WIDTH = 120
+
+_OUTCOME_COLOURS = {
+    "approve": "green",
+    "approve-with-fixes": "green",
+    "request-changes": "red",
+    "incomplete": "yellow",
+}
+_SEVERITY_STYLES = {
+    "critical": "bold magenta",
+    "high": "bold red",
+    "medium": "yellow",
+    "low": "cyan",
+}
+_MARK_STYLES = {"raised": "bold", "confirm": "green", "refute": "red", "unsure": "yellow"}
+
+
+def render(result: Result) -> str:
+    """Without colour, for a file or a pipe."""
+    page = io.StringIO()
+    show(result, Console(file=page, width=PLAIN_WIDTH, force_terminal=False, color_system=None))
+    return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
+
+
+def show(result: Result, console: Console) -> None:
+    colour = _OUTCOME_COLOURS.get(result.verdict or "", "blue")
+    outcome = wording.outcome(result)
+    badge = f" {outcome} " if console.is_terminal and not console.no_color else f"{outcome}:"
+    tally = one_line(wording.tally(result))
+    # Never wrapped, so that a script finds the verdict and the count on one line.
+    console.print(Text.assemble((badge, f"bold reverse {colour}"), " ", tally), soft_wrap=True)
+    for part in _parts(result):
+        console.print(part, width=min(console.width, MAX_WIDTH))
+
+
+def _parts(result: Result) -> Iterator[RenderableType]:
+    for warning in wording.warnings(result):
+        yield Text(one_line(warning), "yellow")
+    if result.rows:
+        yield Padding(_matrix(result), (1, 0, 0, 0), expand=False)
+        yield Text(wording.legend(result), "dim")
+        if comparison := wording.host_comparison(result):
+            yield Text(comparison, "dim")
+    if not wording.judges(result) or not result.rows:
+        yield from _answers(result)
+    for heading, rows in wording.sections(result):
+        yield _heading(heading)
+        for row in rows:
+            yield _row(result, row, first=row is rows[0])
+    if result.no_longer_raised:
+        yield _heading(f"No longer raised since run {result.previous_run}")
+        for earlier in result.no_longer_raised:
+            yield _indented(Text(f"{earlier.severity}: {one_line(earlier.title)}", "dim"))
+    if result.verdict != "nothing-to-review":
+        yield _heading("Seats")
+        yield _indented(_seats(result))
+    yield _heading(f"Receipt for run {result.run_id}")
+    spent = result.usage and result.usage.input_tokens and wording.consumption(result.usage)
+    for line in filter(None, [*receipt_lines(result.receipt), spent, *result.notes]):
+        yield _indented(Text(one_line(str(line)), "dim"))
+
+
+def _matrix(result: Result) -> Table:
+    columns = wording.columns(result)
+    # Letters stand in for names that would leave no room for the findings.
+    lettered = sum(len(name) + 2 for name in columns.values()) > 40
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column("Row", style="bold", no_wrap=True)
+    table.add_column("Severity", no_wrap=True)
+    table.add_column("Finding", overflow="fold")
+    for label, name in columns.items():
+        table.add_column(
+            Text(label if lettered else one_line(name)), justify="center", no_wrap=True
+        )
+    table.add_column()
+    for row in result.rows:
+        title = Text(one_line(row.title, 200))
+        kinds = (wording.mark(row, label) for label in columns)
+        marks = [Text(wording.MARKS[kind], _MARK_STYLES.get(kind, "dim")) for kind in kinds]
+        faded = "dim" if row.refuted or not row.counts else None
+        standing = Text(wording.standing(row), "red" if row.blocks else "")
+        table.add_row(row.id, _severity(result, row), title, *marks, standing, style=faded)
+    return table
+
+
+def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
+    names = wording.columns(result)
+    facts = Text(" · ".join(map(one_line, wording.row_facts(result, row))), "dim")
+    if row.path:
+        facts = Text.assemble((one_line(wording.place(row)), "cyan"), (" · ", "dim"), facts)
+    body: list[RenderableType] = [Text(one_line(row.title), "bold"), facts]
+    if row.code:
+        listing = Table.grid()
+        listing.add_column(style="dim", justify="right", no_wrap=True)
+        listing.add_column(overflow="fold")
+        for number, line in enumerate(inert(row.code.text).split("\n"), start=row.code.line):
+            listing.add_row(f"{number:>4} │ ", Text(line))
+        body.append(listing)
+    if row.detail:
+        body.append(Text(inert(row.detail)))
+    if row.fix:
+        body.append(Text.assemble(("Fix: ", "bold green"), inert(row.fix)))
+    for member in row.members:
+        if title := wording.own_title(row, member):
+            body.append(Text(one_line(f"{names[member.label]} calls it: {title}"), "dim"))
+    for vote in sorted(row.votes, key=lambda vote: names[vote.label]):
+        speaker = one_line(f"{names[vote.label]} {wording.vote_verb(result, vote.vote)}")
+        body.append(Text.assemble((f"{speaker}: ", _MARK_STYLES[vote.vote]), inert(vote.reason)))
+    body += [Text(one_line(ruling), "italic") for ruling in wording.rulings(row)]
+    layout = Table.grid(padding=(0, 1))
+    layout.add_column(min_width=8, no_wrap=True)
+    layout.add_column(overflow="fold")
+    layout.add_row(Text.assemble((row.id, "bold"), "\n", _severity(result, row)), Group(*body))
+    return Padding(layout, (0 if first else 1, 0, 0, 2), expand=False)
+
+
+def _answers(result: Result) -> Iterator[RenderableType]:
+    names = wording.columns(result)
+    for answer in result.answers:
+        yield _heading(f"{one_line(names[answer.label])} says")
+        yield _indented(Text(inert(answer.summary)))
+
+
+def _seats(result: Result) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for _ in ("label", "name", "state"):
+        table.add_column(no_wrap=True, max_width=40)
+    table.add_column(overflow="fold")
+    for seat in result.seats:
+        lines = [Text(one_line(" · ".join(wording.seat_facts(seat))), "dim")]
+        if trouble := wording.seat_trouble(seat):
+            lines.insert(0, Text(one_line(trouble), "yellow"))
+        state = Text(seat.state, "green" if seat.state == "answered" else "yellow")
+        table.add_row(seat.label or "", Text(one_line(seat.name or "")), state, Group(*lines))
+    return table
+
+
+def _severity(result: Result, row: ShownRow) -> Text:
+    return Text(wording.weight(result, row), _SEVERITY_STYLES[row.severity])
+
+
+def _heading(title: str) -> Text:
+    return Text.assemble("\n", (title, "bold underline"))
+
+
+def _indented(content: RenderableType) -> Padding:
+    return Padding(content, (0, 0, 0, 2), expand=False)

@@ -1,8 +1,0 @@
-"""The result as JSON."""
-
-from quorum.core.text import json_text
-from quorum.council.result import Result
-
-
-def render(result: Result) -> str:
-    return json_text(result.model_dump(mode="json"))

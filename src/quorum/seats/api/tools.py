@@ -1,0 +1,220 @@
+"""The `api` seat's three tools. None can leave the snapshot, and each bounds its output."""
+
+import json
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from quorum.core.paths import resolve_inside
+from quorum.core.replies import describe_invalid
+from quorum.core.text import one_line
+from quorum.core.threads import brief, bulk
+
+_LONGEST_LINE = 2000
+_LONGEST_HIT = 240
+_SEARCHED_LENGTH = 1000
+_SEARCH_SECONDS = 5
+_NOTE_BYTES = 90
+_LONGEST_PATTERN = 300
+_MOST_REPEATS = 100
+_COUNTED_REPEAT = re.compile(r"\{([\d,\s]+)\}")
+
+
+def _tool(name: str, description: str, *required: str, **kinds: str) -> dict[str, Any]:
+    properties = {key: {"type": kind} for key, kind in kinds.items()}
+    parameters = {"type": "object", "properties": properties, "required": list(required)}
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+TOOLS = [
+    _tool(
+        "read",
+        "Read a project file with line numbers: all of it, or `limit` lines from line `offset`.",
+        "filePath",
+        filePath="string",
+        offset="integer",
+        limit="integer",
+    ),
+    _tool("list", "List a folder of the project, by default its root.", path="string"),
+    _tool(
+        "search",
+        "Find the lines that match a regular expression, in the project or under `path`.",
+        "pattern",
+        pattern="string",
+        path="string",
+    ),
+]
+
+
+class _Arguments(BaseModel):
+    path: Annotated[str, BeforeValidator(lambda value: value or ".")] = Field(
+        default=".", validation_alias=AliasChoices("filePath", "path", "file_path")
+    )
+    offset: int | None = None
+    limit: int | None = None
+    pattern: str | None = None
+
+
+class _Refused(Exception):
+    """What the model is told in place of a result."""
+
+
+@dataclass
+class Tools:
+    snapshot: Path
+    on_activity: Callable[[str], None]
+    reads_tried: int = 0
+    reads_done: int = 0
+
+    async def run(self, name: str, arguments: str, room: int) -> str:
+        """A tool's result in at most `room` bytes. A mistake is a result too."""
+        self.reads_tried += name == "read"
+        try:
+            given = _Arguments.model_validate(json.loads(arguments or "{}") or {})
+            match name:
+                case "read":
+                    self.on_activity(f"reading {one_line(self._relative(given.path), 60)}")
+                    return await brief(self._read, given, room)
+                case "list":
+                    self.on_activity("listing files")
+                    return await brief(self._list, given, room)
+                case "search":
+                    self.on_activity("searching")
+                    return await bulk(self._search, given, room)
+            return "Error: the only tools are read, list and search."
+        except _Refused as refusal:
+            return f"Error: {refusal}."
+        except ValidationError as error:
+            return f"Error: bad arguments. {describe_invalid(error)}."
+        except (ValueError, RecursionError):
+            return "Error: the arguments are not valid JSON."
+        except OSError as error:
+            return f"Error: {error.strerror}."
+
+    def _read(self, given: _Arguments, room: int) -> str:
+        path = self._locate(given.path)
+        if not path.is_file():
+            raise _Refused("that is not a file; `list` shows a folder")
+        lines = _lines(path)
+        if lines is None:
+            raise _Refused("that is a binary file")
+        first = max(given.offset or 1, 1)
+        if first > max(len(lines), 1):
+            raise _Refused(f"the file has only {len(lines)} lines")
+        chosen = lines[first - 1 :][: given.limit if (given.limit or 0) > 0 else None]
+        longest = min(_LONGEST_LINE, room // 8)
+        numbered = (f"{n}: {_clipped(line, longest)}" for n, line in enumerate(chosen, first))
+        shown, whole = _fitted(numbered, room)
+        if not whole:
+            shown.append(f"[{len(lines)} lines in all; go on with offset {first + len(shown)}]")
+        self.reads_done += 1
+        return "\n".join(shown) or "[the file is empty]"
+
+    def _list(self, given: _Arguments, room: int) -> str:
+        with os.scandir(self._locate(given.path)) as entries:
+            names = sorted(entry.name + "/" * entry.is_dir() for entry in entries)
+        shown, whole = _fitted(names, room)
+        if not whole:
+            shown.append(f"[and {len(names) - len(shown)} more]")
+        return "\n".join(shown) or "[the folder is empty]"
+
+    def _search(self, given: _Arguments, room: int) -> str:
+        if not given.pattern:
+            raise _Refused("`pattern` is required")
+        matches = line_matcher(given.pattern)
+        if matches is None:
+            raise _Refused("use a short, simple regular expression, without look-around")
+        hits = self._hits(self._locate(given.path), matches, min(_LONGEST_HIT, room // 8))
+        shown, whole = _fitted(hits, room)
+        self.reads_done += any(not line.startswith("[") for line in shown)
+        if not whole:
+            shown.append("[there is more; narrow the pattern or the path]")
+        return "\n".join(shown) or "[no line matches]"
+
+    def _hits(self, start: Path, matches: Callable[[str], bool], longest: int) -> Iterator[str]:
+        deadline = time.monotonic() + _SEARCH_SECONDS
+        root = self.snapshot.resolve()
+        for path in _files(start):
+            # The empty line gives a file that has none its turn at the clock.
+            for number, line in enumerate(_lines(path) or [""], 1):
+                if time.monotonic() > deadline:
+                    yield "[the search ran out of time; narrow the path]"
+                    return
+                if line and matches(line[:_SEARCHED_LENGTH]):
+                    yield f"{path.relative_to(root)}:{number}: {_clipped(line, longest)}"
+
+    def _locate(self, named: str) -> Path:
+        relative = self._relative(named)
+        # Models also write the root as `/`, and copy the `b/` of a diff's header.
+        for reading in (relative, re.sub(r"\A[ab]?/", "", relative)):
+            if (path := resolve_inside(self.snapshot, reading)) and path.exists():
+                return path
+        if resolve_inside(self.snapshot, relative) is None:
+            raise _Refused("that path is outside the project; give one from its root, without `..`")
+        raise _Refused("the project has no such file or folder")
+
+    def _relative(self, named: str) -> str:
+        path = Path(named)
+        return str(path.relative_to(self.snapshot)) if path.is_relative_to(self.snapshot) else named
+
+
+def _files(start: Path) -> Iterator[Path]:
+    if start.is_file():
+        yield start
+    for folder, subfolders, names in os.walk(start):
+        subfolders.sort()
+        paths = (Path(folder, name) for name in sorted(names))
+        yield from (path for path in paths if not path.is_symlink() and path.is_file())
+
+
+def _lines(path: Path) -> list[str] | None:
+    """Split as git numbers them. None for a binary file, which one stray NUL does not make it."""
+    data = path.read_bytes()
+    text = data.decode(errors="replace")
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = data.decode("utf-16", errors="replace")
+    elif "\0" in (head := text[:8000]) and head.count("\0") + head.count("\ufffd") > len(head) / 10:
+        return None
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def _clipped(line: str, longest: int) -> str:
+    return line if len(line) <= longest else f"{line[:longest]} [line cut]"
+
+
+def _fitted(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
+    """The lines that fit beside a closing note, and whether they are all of them."""
+    shown: list[str] = []
+    room -= _NOTE_BYTES
+    for line in lines:
+        room -= len(line.encode(errors="replace")) + 1
+        if room < 0:
+            return shown, False
+        shown.append(line)
+    return shown, True
+
+
+def line_matcher(pattern: str) -> Callable[[str], bool] | None:
+    """A test for one line, or None if the pattern is invalid or too costly."""
+    if len(pattern) > _LONGEST_PATTERN or _repeats(pattern) > _MOST_REPEATS:
+        return None
+    try:
+        schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
+        return SchemaValidator(schema).isinstance_python
+    except (SchemaError, UnicodeError):
+        return None
+
+
+def _repeats(pattern: str) -> int:
+    """At most how many times counted repeats, nested or not, multiply the pattern's size."""
+    bounds = (re.findall(r"\d+", counts) for counts in _COUNTED_REPEAT.findall(pattern))
+    return math.prod(max([1, *map(int, numbers)]) for numbers in bounds)

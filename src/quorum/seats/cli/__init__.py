@@ -1,0 +1,1 @@
+"""The seats that run a program: the vendors' CLIs, and any command."""

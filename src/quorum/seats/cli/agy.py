@@ -1,0 +1,126 @@
+"""Google's Antigravity CLI as a seat. Written from its documented contract; it has not been run."""
+
+import json
+import math
+import re
+from functools import partial
+from pathlib import Path
+
+from quorum.core.settings import Effort
+from quorum.sandbox import programs
+from quorum.sandbox.policy import Login, Policy, real
+from quorum.sandbox.supervisor import Launch
+from quorum.sandbox.workspace import Cell, Invocation
+from quorum.seats.cli import probe, runner
+from quorum.seats.cli.transcript import Action, Event, Transcript, total
+from quorum.seats.model import Reply, Request, Schema, Seat
+
+# Its effort is the last word of a model's name.
+DEFAULT_MODEL: str | None = "gemini-3.8-flash-high"
+DEFAULT_EFFORT: Effort | None = None
+PROGRAM = "agy"
+TESTED_VERSION = None
+
+_INSTALL = (
+    "Install it from https://antigravity.google/docs/cli/install, "
+    'or set `backend = "gemini-cli"` for this seat to use the gemini CLI with a key'
+)
+_LOGIN = (
+    "Run `agy` and sign in; on a Linux desktop run `DBUS_SESSION_BUS_ADDRESS=disabled: agy`, "
+    "because the sandbox shows its token file and not the keyring"
+)
+_TOKEN = ".gemini/antigravity-cli/antigravity-oauth-token"
+_DENIED = ("write_file(*)", "command(*)", "mcp(*)", "read_url(*)", "execute_url(*)")
+_ACTIONS: dict[str, Action] = {
+    "view_file": "reading",
+    "grep_search": "searching",
+    "list_dir": "listing",
+    "find_by_name": "listing",
+}
+_MODEL_ROW = re.compile(r"^(\w[\w.:/-]*)\t+\S", re.MULTILINE | re.ASCII)
+# Some versions exit 0 with half an answer when their own time is up, so ours must end first.
+_SPARE_SECONDS = 60
+
+
+def check(seat: Seat) -> None:
+    programs.require(PROGRAM, _INSTALL)
+    named = (seat.model or "").rpartition("-")[2]
+    runner.check_choices(seat, (named,) if named in ("low", "medium", "high") else ())
+    if seat.api_key_env:
+        runner.key_of(seat)
+
+
+def route(seat: Seat) -> tuple[str, bool]:
+    if seat.api_key_env:
+        return runner.key_route(seat, "Google")
+    return f"{runner.recipient(seat, 'Google')}, through the agy login", False
+
+
+async def call(request: Request, schema: Schema) -> Reply:
+    return await runner.converse(request, partial(invocation, request, schema), hear, _LOGIN)
+
+
+def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    seat, token = request.seat, Path.home() / _TOKEN
+    # The snapshot is allowed by a rule and is no workspace, whose `.agents/` would be obeyed.
+    secrets = [f"read_file({path})" for path in ("/proc", real(token), cell.home / _TOKEN)]
+    permissions = {"allow": [f"read_file({request.snapshot})"], "deny": [*_DENIED, *secrets]}
+    settings: dict[str, object] = {"permissions": permissions}
+    env = {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"}
+    files: dict[Path, str | Path] = {}
+    login = None
+    if seat.api_key_env:
+        settings["modelProvider"], env["GEMINI_API_KEY"] = "gemini", runner.key_of(seat)
+    else:
+        # Its tools have not been seen to be confined, so it gets the file and never the folder.
+        login = Login(token, keychain=True)
+        files[cell.home / _TOKEN] = real(token)
+    if seat.base_url:
+        env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
+    files[(cell.home / _TOKEN).with_name("settings.json")] = json.dumps(settings)
+    args = ["--input-format", "stream-json", "--output-format", "stream-json"]
+    args += ["--disable-slash-commands", "--settings", json.dumps(settings)]
+    args += ["--print-timeout", f"{math.ceil(request.timeout) + _SPARE_SECONDS}s"]
+    args += ["--json-schema", json.dumps(schema)]
+    args += ["--model", seat.model] if seat.model else []
+    stdin = json.dumps({"event": "user", "message": {"content": request.prompt}}) + "\n"
+    program = programs.require(PROGRAM, _INSTALL)
+    return Invocation(program, args, stdin, cell.start, env, files, Policy(login=login))
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    printed = await probe.run_instead(launch, [launch.argv[0], "models"])
+    models = _MODEL_ROW.findall(printed.stdout)
+    if printed.exit_code or not models:
+        said = printed.complaint(seat) if printed.exit_code else "`agy models` lists no model"
+        remedy = f"Check the key in {seat.api_key_env}" if seat.api_key_env else _LOGIN
+        raise probe.no_login(said, remedy)
+    return probe.Proof("`agy models` lists the account's models", "that quota is left", models)
+
+
+def hear(event: Event, transcript: Transcript) -> None:
+    match event:
+        case {"step_update": {"tool_name": str(name), "state": "DONE" | "ERROR" as state} as step}:
+            info = step.get("tool_info") or {}
+            given = info.get("parameters") or {}
+            transcript.step([name, given])
+            if name in _ACTIONS:
+                paths = (value for key, value in given.items() if key.lower().endswith("path"))
+                transcript.began(name, _ACTIONS[name], next(paths, transcript.request.snapshot))
+                transcript.ended(name, succeeded=state == "DONE" and not info.get("error"))
+        case {"event": "result", "result": dict(result)}:
+            _hear_result(result, transcript)
+
+
+def _hear_result(result: Event, transcript: Transcript) -> None:
+    usage = result.get("usage")
+    transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
+    # A denied read may be reported here alone.
+    transcript.reads_tried += "read_file" in str(result.get("denied_actions"))
+    match result:
+        case {"status": "SUCCESS", "structured_output": dict(answer)}:
+            transcript.text, transcript.finished = json.dumps(answer), True
+        case {"status": "SUCCESS"}:
+            transcript.text, transcript.finished = str(result.get("response") or ""), True
+        case _:
+            transcript.complaint = str(result.get("error") or result.get("status"))

@@ -1,0 +1,211 @@
+"""`claude -p` as a seat. Its model has three read tools and no shell."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from quorum.core.errors import SeatError
+from quorum.core.settings import Effort
+from quorum.core.threads import brief
+from quorum.sandbox import programs
+from quorum.sandbox.backends.choose import fence_for
+from quorum.sandbox.policy import Login, Policy, real
+from quorum.sandbox.supervisor import Launch, Output, supervise
+from quorum.sandbox.workspace import BEARINGS, Cell, Invocation, staged
+from quorum.seats.cli import probe, runner
+from quorum.seats.cli.transcript import Action, Event, Transcript, total
+from quorum.seats.model import Reply, Request, Schema, Seat
+
+DEFAULT_MODEL: str | None = "claude-opus-5-6"
+DEFAULT_EFFORT: Effort | None = "medium"
+PROGRAM = "claude"
+PACKAGE = "@anthropic-ai/claude-code"
+TESTED_VERSION = "2.1.358"
+
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
+LOGIN = "Run `claude auth login`"
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+_ACTIONS: dict[str, Action] = {"Read": "reading", "Grep": "searching", "Glob": "listing"}
+HEADLESS = (
+    *("-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"),
+    *("--restricted", "--safe-mode", "--setting-sources", "", "--strict-mcp-config"),
+    "--disable-slash-commands",
+)
+_FLAGS = (
+    *(*HEADLESS, "--no-session-persistence", "--tools", ",".join(_ACTIONS)),
+    *("--append-system-prompt", BEARINGS),
+)
+STATUS = ("--setting-sources", "", "auth", "status")
+_ENV = {
+    # Or `@path` in a diff would inline that file.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # By default it spends three minutes on a refused key.
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+}
+_COMPANIONS = (".oauth_refresh.lock", ".storage-write.lock", ".credentials.json.tmp")
+# claude refreshes a token in its last five minutes.
+_RENEWAL_SECONDS = 300
+_INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def check(seat: Seat) -> None:
+    programs.require(PROGRAM, _INSTALL)
+    runner.check_choices(seat, _EFFORTS)
+    if seat.api_key_env:
+        runner.key_of(seat)
+    elif sys.platform != "darwin" and not _token().exists():
+        remedy = f"{LOGIN}, or choose a key with the seat's `api_key_env`"
+        raise SeatError(f"It has no login in {_token()}", remedy=remedy, code="auth")
+
+
+def route(seat: Seat) -> tuple[str, bool]:
+    if seat.api_key_env not in (None, _SUBSCRIPTION_TOKEN):
+        return runner.key_route(seat, "Anthropic")
+    return f"{runner.recipient(seat, 'Anthropic')}, through the claude login", False
+
+
+async def call(request: Request, schema: Schema) -> Reply:
+    invoke = partial(invocation, request, schema)
+    if not request.seat.api_key_env and await brief(is_due):
+        await _renew_under_landlock(request, invoke)
+    return await runner.converse(request, invoke, hear, LOGIN)
+
+
+def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    args = [*_FLAGS, f"--add-dir={request.snapshot}", "--json-schema", json.dumps(schema)]
+    return signed_in(request, cell, [*args, *choices(request.seat)])
+
+
+def choices(seat: Seat) -> list[str]:
+    model = ["--model", seat.model] if seat.model else []
+    return model + (["--effort", seat.effort] if seat.effort else [])
+
+
+def signed_in(request: Request, cell: Cell, args: Sequence[str]) -> Invocation:
+    """claude with these arguments, the seat's endpoint and login, and no settings of the user's."""
+    seat = request.seat
+    env = _ENV | {"CLAUDE_CONFIG_DIR": str(cell.home / ".claude")}
+    env["CLAUDE_CODE_TMPDIR"] = str(cell.tmp)
+    if seat.base_url:
+        env["ANTHROPIC_BASE_URL"] = seat.base_url
+    login = None
+    if seat.api_key_env:
+        own_name = seat.api_key_env in (_SUBSCRIPTION_TOKEN, "ANTHROPIC_AUTH_TOKEN")
+        env[seat.api_key_env if own_name else "ANTHROPIC_API_KEY"] = runner.key_of(seat)
+    else:
+        login = Login(_token(), _COMPANIONS, keychain=True)
+        env |= _login_variables()
+    policy = Policy(login=login, runs_commands=False)
+    program = programs.require(PROGRAM, _INSTALL)
+    return Invocation(program, args, request.prompt, cell.start, env, policy=policy)
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    if seat.api_key_env:
+        return probe.key_is_set(seat.api_key_env)
+    printed = await probe.run_instead(launch, [launch.argv[0], *STATUS])
+    with suppress(ValueError):
+        match json.loads(printed.stdout):
+            case {"loggedIn": True}:
+                return probe.Proof("`claude auth status` finds the login", probe.EXPIRY)
+            case {"loggedIn": False}:
+                raise probe.no_login("`claude auth status` says so", LOGIN)
+    raise probe.no_login(printed.complaint(seat), LOGIN)
+
+
+async def list_models(launch: Launch) -> list[str]:
+    hello = {"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}
+    argv = [launch.argv[0], *_FLAGS, "--input-format", "stream-json"]
+    printed = await probe.run_instead(launch, argv, json.dumps(hello) + "\n")
+    for line in printed.stdout.splitlines():
+        with suppress(ValueError, LookupError, TypeError):
+            models = json.loads(line)["response"]["response"]["models"]
+            return list(dict.fromkeys(str(model["resolvedModel"]) for model in models))
+    return []
+
+
+def hear(event: Event, transcript: Transcript) -> None:
+    match event:
+        case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+            for block in blocks:
+                _hear_block(block, transcript)
+        case {"type": "result"}:
+            usage = event.get("usage")
+            # It reports a list price on a subscription too, where nothing is billed.
+            cost = event.get("total_cost_usd") if transcript.request.seat.metered else None
+            transcript.spent(total(usage, *_INPUT_TOKENS), total(usage, "output_tokens"), cost)
+            _hear_result(event, transcript)
+
+
+def _hear_block(block: object, transcript: Transcript) -> None:
+    match block:
+        case {"type": "tool_use", "name": "StructuredOutput", "input": attempt}:
+            transcript.text = json.dumps(attempt)
+        case {"type": "tool_use", "id": str(call_id), "name": str(name), "input": dict(given)}:
+            transcript.step([name, given])
+            if name in _ACTIONS:
+                path = given.get("file_path") or given.get("path")
+                transcript.began(call_id, _ACTIONS[name], path)
+        case {"type": "tool_result", "tool_use_id": str(call_id), **result}:
+            transcript.ended(call_id, succeeded=not result.get("is_error"))
+
+
+def _hear_result(event: Event, transcript: Transcript) -> None:
+    # `subtype` is "success" on API errors too.
+    match event:
+        case {"is_error": False, "structured_output": dict(answer)}:
+            transcript.text, transcript.finished = json.dumps(answer), True
+        case {"is_error": False}:
+            transcript.text, transcript.finished = str(event.get("result") or ""), True
+        case {"subtype": "error_max_structured_output_retries"}:
+            # Its last attempt may lack only keys that we treat as optional.
+            transcript.finished = True
+        case {"result": str(message)} if event.get("terminal_reason", "api_error") == "api_error":
+            transcript.complaint, transcript.status = message, total(event, "api_error_status")
+        case _:
+            transcript.complaint = str(event.get("terminal_reason") or event.get("subtype"))
+
+
+async def _renew_under_landlock(request: Request, invoke: Callable[[Cell], Invocation]) -> None:
+    """Landlock opens a folder whole or not at all, so a run with no model does the refresh."""
+    async with staged(request.reach, invoke) as launch:
+        if (await brief(fence_for, launch.policy, launch.cwd)).tier != "landlock":
+            return
+        writable = (*launch.policy.writable, real(_token()).parent)
+        argv = [launch.argv[0], *STATUS]
+        policy = replace(launch.policy, writable=writable)
+        await supervise(
+            replace(launch, argv=argv, policy=policy, stdin=b""), Output(lambda _: None)
+        )
+
+
+def is_due() -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        ends = float(json.loads(_token().read_bytes())["claudeAiOauth"]["expiresAt"]) / 1000
+        return ends < time.time() + _RENEWAL_SECONDS
+    return False
+
+
+def _login_variables() -> dict[str, str]:
+    """Point claude at the user's token and its refresh lock; its settings stay in the cell."""
+    if sys.platform == "darwin":
+        # The Keychain item is named after this value; empty stands for the default.
+        return {"CLAUDE_SECURESTORAGE_CONFIG_DIR": _chosen_folder(), "HOME": str(Path.home())}
+    return {"CLAUDE_SECURESTORAGE_CONFIG_DIR": str(real(_token()).parent)}
+
+
+def _chosen_folder() -> str:
+    usual = os.environ.get("CLAUDE_CONFIG_DIR", "")
+    return os.environ.get("CLAUDE_SECURESTORAGE_CONFIG_DIR", usual)
+
+
+def _token() -> Path:
+    return Path(_chosen_folder() or Path.home() / ".claude").absolute() / ".credentials.json"

@@ -1,0 +1,231 @@
+"""`codex exec` as a seat. Its model reads through a shell, inside codex's own second sandbox."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from quorum.core.errors import SeatError
+from quorum.core.settings import Effort
+from quorum.sandbox import programs
+from quorum.sandbox.backends.choose import UNBLOCK, NoFence
+from quorum.sandbox.policy import Login, Policy, real
+from quorum.sandbox.supervisor import Launch
+from quorum.sandbox.workspace import BEARINGS, SEAT_VARIABLE, Cell, Invocation
+from quorum.seats.cli import probe, runner
+from quorum.seats.cli.transcript import Event, Transcript, total
+from quorum.seats.model import Reply, Request, Schema, Seat
+
+DEFAULT_MODEL: str | None = "gpt-5.6-terra"
+DEFAULT_EFFORT: Effort | None = "medium"
+PROGRAM = "codex"
+PACKAGE = "@openai/codex"
+TESTED_VERSION = "0.177.3"
+
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
+LOGIN = "Run `codex login`"
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_LONGEST_PROMPT = 1_048_576
+# Unlike the other CLIs, codex gives up on the first 429.
+_RATE_LIMIT_PAUSES = (1, 5)
+_REFRESH_URL = "CODEX_REFRESH_TOKEN_URL_OVERRIDE"
+_HELPERS = ("codex-code-mode-host", "codex-package.json", "codex-path", "codex-resources")
+# `-s read-only` must never join these: it silently replaces the profile, which confines reads.
+_SETTINGS = (
+    *('approval_policy="never"', 'default_permissions="seat"', 'web_search="disabled"'),
+    *("project_doc_max_bytes=0", "skills.include_instructions=false"),
+    *("skills.bundled.enabled=false", "agents.enabled=false", "analytics.enabled=false"),
+    *("allow_login_shell=false", 'shell_environment_policy.inherit="core"'),
+    f'shell_environment_policy.set={{{SEAT_VARIABLE}="1"}}',
+)
+_DISABLED = (
+    *("plugins", "apps", "hooks", "shell_snapshot", "image_generation", "goals", "view_image"),
+    *("memories", "unbounded_connection_retries", "enable_request_compression"),
+)
+_READER = re.compile(r"\b(cat|sed|head|tail|nl|awk|rg|grep|less|diff|python3?|perl)\b")
+_ABSOLUTE = re.compile(r"""(?:^|[\s'"])/(?!dev/null)\w[\w.-]*/""")
+_SHELL_ERROR = re.compile(r"\S+: .*(No such file|denied|not permitted|not found|Is a directory)")
+
+
+def check(seat: Seat) -> None:
+    programs.require(PROGRAM, _INSTALL)
+    runner.check_choices(seat, _EFFORTS)
+    if seat.api_key_env:
+        runner.key_of(seat)
+    elif not seat.base_url and not _token().exists():
+        raise SeatError(
+            f"It has no login in {_token()}",
+            remedy=f"{LOGIN}; a login in a keyring cannot be used, so if that is where yours "
+            'is, set `cli_auth_credentials_store = "file"` in codex\'s config.toml first',
+            code="auth",
+        )
+
+
+def route(seat: Seat) -> tuple[str, bool]:
+    if seat.api_key_env:
+        return runner.key_route(seat, "OpenAI")
+    if _logged_in_with_key():
+        return f"{runner.recipient(seat, 'OpenAI')}, billed to the codex login's API key", True
+    return f"{runner.recipient(seat, 'OpenAI')}, through the codex login", False
+
+
+async def call(request: Request, schema: Schema) -> Reply:
+    if len(request.prompt) > _LONGEST_PROMPT:
+        raise SeatError(
+            f"codex takes at most {_LONGEST_PROMPT:,} characters",
+            remedy="Shorten the plan or scope, or narrow the review with `--path`",
+            code="context",
+        )
+    attempt = partial(runner.converse, request, partial(invocation, request, schema), hear, LOGIN)
+    for pause in _RATE_LIMIT_PAUSES:
+        try:
+            return await attempt()
+        except SeatError as error:
+            if error.code != "rate_limit":
+                raise
+        request.meter.on_activity("waiting out a rate limit")
+        await anyio.sleep(pause)
+    return await attempt()
+
+
+def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    schema_file = cell.root / "schema.json"
+    args = ["--ephemeral", f"--output-schema={schema_file}"]
+    args += ["-c", f"developer_instructions={_toml(BEARINGS)}"]
+    confined = signed_in(request, cell, args, readable=[request.snapshot, cell.start])
+    return replace(confined, files={**confined.files, schema_file: json.dumps(schema)})
+
+
+def signed_in(
+    request: Request,
+    cell: Cell,
+    options: Sequence[str],
+    *,
+    readable: Sequence[Path],
+    writable: Sequence[Path] = (),
+) -> Invocation:
+    """`codex exec` on the seat's login. Its model's commands reach these paths and its install."""
+    seat, program = request.seat, programs.require(PROGRAM, _INSTALL)
+    # Outside npm, its helpers lie beside it or beside its `bin`.
+    helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
+    settings = _settings(seat, [*program.files, *helpers, *seat.read_paths, *readable], writable)
+    home = cell.home / ".codex"
+    args = ["exec", *options, "--json", "--skip-git-repo-check", "--ignore-user-config"]
+    args += ["--ignore-rules"]
+    args += [f"--model={seat.model}"] if seat.model else []
+    args += [part for setting in settings for part in ("-c", setting)]
+    args += [part for feature in _DISABLED for part in ("--disable", feature)]
+    env = {"CODEX_HOME": str(home)}
+    files: dict[Path, str | Path] = {home / "config.toml": ""}
+    login = None
+    if seat.api_key_env:
+        env["CODEX_API_KEY"] = runner.key_of(seat)
+    else:
+        # codex follows the link when it saves a refreshed token, and keeps all else in the cell.
+        login = Login(_token(), companions=("auth.json.lock", ".auth-"))
+        files[home / "auth.json"] = real(login.token)
+        env |= {name: os.environ[name] for name in [_REFRESH_URL] if name in os.environ}
+    policy = Policy(readable=tuple(helpers), login=login, own_sandbox=True)
+    return Invocation(program, [*args, "-"], request.prompt, cell.start, env, files, policy)
+
+
+def inner_fence(launch: Launch) -> list[str]:
+    """What goes in front of a command to run it as this launch's model would."""
+    profile = next(arg for arg in launch.argv if arg.startswith("permissions.seat."))
+    return [launch.argv[0], "sandbox", "-P", "seat", "-c", profile, "--"]
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    if seat.api_key_env:
+        return probe.key_is_set(seat.api_key_env)
+    if seat.base_url and not _token().exists():
+        return probe.Proof("It has no login", "that the server at `base_url` needs none")
+    printed = await probe.run_instead(launch, [launch.argv[0], "login", "status"])
+    if printed.exit_code:
+        raise probe.no_login(printed.complaint(seat), LOGIN)
+    # Its own words are left out: they can show part of a key.
+    return probe.Proof("`codex login status` finds the login", probe.EXPIRY)
+
+
+async def list_models(launch: Launch) -> list[str]:
+    printed = await probe.run_instead(launch, [launch.argv[0], "debug", "models", "--bundled"])
+    with suppress(ValueError, LookupError, TypeError):
+        models = json.loads(printed.stdout)["models"]
+        return [str(model["slug"]) for model in models if model["visibility"] == "list"]
+    return []
+
+
+def hear(event: Event, transcript: Transcript) -> None:
+    match event:
+        case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
+            _hear_command(item, transcript)
+        case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+            transcript.text = text
+        case {"type": "turn.completed"}:
+            usage = event.get("usage")
+            transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
+            transcript.finished, transcript.complaint = True, None
+        # An `error` event may be only a notice of a retry, which a completed turn then clears.
+        case {"type": "turn.failed", "error": {"message": str(message)}} | {
+            "type": "error",
+            "message": str(message),
+        }:
+            transcript.complaint = message
+
+
+def _hear_command(item: Event, transcript: Transcript) -> None:
+    command, printed = str(item.get("command")), str(item.get("aggregated_output") or "")
+    transcript.step(command)
+    code = item.get("exit_code")
+    if code and not transcript.reads_done and printed.startswith(("bwrap: ", "sandbox-exec: ")):
+        # codex would go on to answer, and exit 0, having read nothing.
+        raise NoFence("The sandbox that codex runs its commands in cannot start", remedy=UNBLOCK)
+    with suppress(ValueError, IndexError):
+        command = shlex.split(command)[-1]
+    snapshot = str(transcript.request.snapshot)
+    named = re.search(re.escape(snapshot) + r"""[^\s'";|&]*""", command)
+    found_nothing = code in (0, 1) and not printed.strip()
+    # The event leaves out the working folder, so relative paths are taken to be in the snapshot.
+    if not _READER.search(command) or found_nothing or (not named and _ABSOLUTE.search(command)):
+        transcript.began(item.get("id"), "listing", snapshot)
+        return
+    transcript.began(item.get("id"), "reading", named[0] if named else snapshot)
+    content = any(line.strip() and not _SHELL_ERROR.match(line) for line in printed.splitlines())
+    transcript.ended(item.get("id"), succeeded=content and code in (0, 1, 2))
+
+
+def _settings(seat: Seat, readable: Sequence[Path], writable: Sequence[Path]) -> Iterator[str]:
+    yield from _SETTINGS
+    paths = {real(path) for path in readable if path.exists()}
+    outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
+    access = dict.fromkeys((":minimal", *outermost), "read")
+    access |= {str(real(path)): "write" for path in writable}
+    entries = ",".join(f'{_toml(path)}="{kind}"' for path, kind in access.items())
+    yield f"permissions.seat.filesystem={{{entries}}}"
+    if seat.effort:
+        yield f"model_reasoning_effort={_toml(seat.effort)}"
+    if seat.base_url:
+        yield f"openai_base_url={_toml(seat.base_url)}"
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _token() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute() / "auth.json"
+
+
+def _logged_in_with_key() -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        login = json.loads(_token().read_bytes())
+        by_key = login.get("auth_mode") == "apikey" or not login.get("tokens")
+        return bool(login.get("OPENAI_API_KEY")) and by_key
+    return False

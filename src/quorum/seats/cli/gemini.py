@@ -1,0 +1,162 @@
+"""The `gemini` CLI as a seat, on an API key. Its model has four read tools and no shell."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from quorum.core.settings import Effort
+from quorum.sandbox import programs
+from quorum.sandbox.policy import Policy
+from quorum.sandbox.supervisor import Launch
+from quorum.sandbox.workspace import BEARINGS, Cell, Invocation
+from quorum.seats.cli import probe, runner
+from quorum.seats.cli.transcript import Action, Event, Transcript, cut_off, total
+from quorum.seats.model import Reply, Request, Schema, Seat
+
+DEFAULT_MODEL: str | None = "gemini-3.1-pro-preview"
+DEFAULT_EFFORT: Effort | None = None
+PROGRAM = "gemini"
+PACKAGE = "@google/gemini-cli"
+STARTS_SLOWLY = True
+TESTED_VERSION = "0.72.0"
+
+_INSTALL = f"Run `npm install -g {PACKAGE}`"
+_KEY = "GEMINI_API_KEY"
+_ACTIONS: dict[str, Action] = {
+    "read_file": "reading",
+    "grep_search": "searching",
+    "glob": "listing",
+    "list_directory": "listing",
+}
+_SETTINGS = {
+    # With trust checks off, only GEMINI_RESTRICTED_MODE keeps a folder's settings from running.
+    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {
+        "enableAutoUpdate": False,
+        "maxAttempts": 3,
+        # Leaving plan mode switches a headless run to approving everything.
+        "plan": {"enabled": False},
+        "topicUpdateNarration": False,
+    },
+    "context": {
+        "fileFiltering": {
+            # Or `@word` would inline any file with that word in its name.
+            "enableRecursiveFileSearch": False,
+            # The project does not get to choose what its reviewer can read.
+            "respectGitIgnore": False,
+            "respectGeminiIgnore": False,
+        }
+    },
+    "tools": {"core": list(_ACTIONS)},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+    "experimental": {"enableAgents": False},
+    "advanced": {"ignoreLocalEnv": True},
+}
+_POLICY = f"""\
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 900
+
+[[rule]]
+toolName = {json.dumps(list(_ACTIONS))}
+decision = "allow"
+priority = 950
+"""
+_MENTION = re.compile(r"""(?<!\\)@(?=("[^"\n]*"|[^\s,;!?()\[\]{}"'`]+))""")
+_ESCAPED = re.compile(r"\\{1,2}(@[\w./-]*)")
+_PLAIN_NAME = re.compile(r"@|\w[\w./-]*", re.ASCII)
+_ESCAPE_NOTE = "\n\nA backslash was put before some at signs above. It is not in the files."
+
+
+def check(seat: Seat) -> None:
+    programs.require(PROGRAM, _INSTALL)
+    runner.check_choices(seat, efforts=())
+    runner.key_of(seat, _KEY)
+
+
+def route(seat: Seat) -> tuple[str, bool]:
+    return runner.key_route(seat, "Google", _KEY)
+
+
+async def call(request: Request, schema: Schema) -> Reply:
+    invoke = partial(invocation, request, schema)
+    reply = await runner.converse(request, invoke, hear, f"Check the key in {_KEY}")
+    # A quote has to match the file, so the backslashes that the model copied come out again.
+    return replace(reply, text=_unescaped(reply.text, request.prompt))
+
+
+def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+    seat, policy_file = request.seat, cell.root / "policy.toml"
+    args = ["--output-format=stream-json", f"--admin-policy={policy_file}", "--extensions=none"]
+    args += [f"--include-directories={request.snapshot}"]
+    args += [f"--model={seat.model}"] if seat.model else []
+    env = {_KEY: runner.key_of(seat, _KEY)}
+    env |= {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_NO_RELAUNCH": "1"}
+    if seat.base_url:
+        env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
+    files = {cell.home / ".gemini/settings.json": json.dumps(_SETTINGS), policy_file: _POLICY}
+    files[cell.home / ".gemini/GEMINI.md"] = BEARINGS
+    prompt = _MENTION.sub(
+        lambda mention: "\\@" if _may_name_a_file(mention[1], request.snapshot) else "@",
+        request.prompt,
+    )
+    prompt += _ESCAPE_NOTE if prompt != request.prompt else ""
+    program = programs.require(PROGRAM, _INSTALL)
+    return Invocation(program, args, prompt, cell.start, env, files, Policy(runs_commands=False))
+
+
+async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+    """It has no status command."""
+    if not (seat.api_key_env or os.environ.get(_KEY)):
+        return probe.Proof("It has no key", "that the server at `base_url` needs none")
+    return probe.key_is_set(seat.api_key_env or _KEY)
+
+
+def hear(event: Event, transcript: Transcript) -> None:
+    match event:
+        case {"type": "message", "role": "assistant", "content": str(text)}:
+            transcript.text += text
+        case {"type": "tool_use", "tool_name": str(name), "parameters": dict(given)}:
+            transcript.text = ""
+            transcript.step([name, given])
+            if name in _ACTIONS:
+                path = given.get("file_path") or given.get("dir_path")
+                transcript.began(event.get("tool_id"), _ACTIONS[name], path)
+        case {"type": "tool_result"}:
+            transcript.ended(event.get("tool_id"), succeeded=event.get("status") == "success")
+        case {"type": "error", "severity": "error", "message": str(message)}:
+            transcript.complaint = message
+        case {"type": "result"}:
+            _hear_result(event, transcript)
+
+
+def _hear_result(event: Event, transcript: Transcript) -> None:
+    # Thinking tokens are only in the total.
+    inputs, both = (total(event.get("stats"), name) for name in ("input_tokens", "total_tokens"))
+    transcript.spent(inputs, None if both is None else both - (inputs or 0))
+    match event:
+        case {"status": "success"}:
+            transcript.finished = True
+        case {"error": {"message": str(message)}}:
+            transcript.complaint = message
+        case _ if "empty response" in (transcript.complaint or ""):
+            transcript.text, transcript.finished, transcript.complaint = "", True, None
+        case _ if "finish reason" in (transcript.complaint or ""):
+            raise cut_off()
+
+
+def _may_name_a_file(name: str, snapshot: Path) -> bool:
+    """The CLI inlines `@file` and then rewrites the prompt. Decorators and hunks are left."""
+    plain = _PLAIN_NAME.fullmatch(name) and ".." not in name
+    return not plain or os.path.lexists(snapshot / name.rstrip("."))
+
+
+def _unescaped(text: str, prompt: str) -> str:
+    """Only a backslash that the material itself has before that name stays."""
+    return _ESCAPED.sub(lambda found: found[0] if f"\\{found[1]}" in prompt else found[1], text)

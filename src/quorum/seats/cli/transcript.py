@@ -1,0 +1,89 @@
+"""What a vendor CLI's events have said so far."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from quorum.core.answers import Usage
+from quorum.core.errors import SeatError
+from quorum.core.paths import resolve_inside
+from quorum.core.text import one_line
+from quorum.seats.model import Request
+
+Event = dict[str, Any]
+Action = Literal["reading", "searching", "listing"]
+
+MAX_TOOL_CALLS = 300
+_MAX_REPEATS = 12
+ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
+
+
+@dataclass
+class Transcript:
+    request: Request
+    text: str = ""
+    finished: bool = False
+    """The CLI said that the answer is whole."""
+    complaint: str | None = None
+    """The CLI's or the provider's words for a failure, never the model's."""
+    status: int | None = None
+    reads_tried: int = 0
+    reads_done: int = 0
+    broken_steps: int = 0
+    _calls: list[int] = field(default_factory=list)
+    _open_reads: set[object] = field(default_factory=set)
+
+    def step(self, call: object) -> None:
+        """Count one tool call, and stop a model that goes round in circles at the user's cost."""
+        self._calls.append(hash(json.dumps(call)))
+        if self._calls[-_MAX_REPEATS:] == [self._calls[-1]] * _MAX_REPEATS:
+            cause = f"It made the same tool call {_MAX_REPEATS} times in a row"
+        elif len(self._calls) > MAX_TOOL_CALLS:
+            cause = f"It made {MAX_TOOL_CALLS} tool calls without answering"
+        else:
+            return
+        raise SeatError(cause, remedy=ANOTHER_MODEL, code="looping")
+
+    def began(self, call_id: object, action: Action, path: object) -> None:
+        """A tool was aimed at `path`. A list of names is not a read of the code."""
+        name = self._in_snapshot(path)
+        # The path is the model's text, and is shown only if it names a file that exists.
+        found = resolve_inside(self.request.snapshot, name) if name else None
+        known = name and found and os.path.isfile(found)
+        self.request.meter.on_activity(one_line(f"{action} {name}", 80) if known else action)
+        # A relative path misses the snapshot, but was meant for it.
+        if action != "listing" and (name is not None or not os.path.isabs(str(path))):
+            self.reads_tried += 1
+            if name is not None:
+                self._open_reads.add(call_id)
+
+    def ended(self, call_id: object, *, succeeded: bool) -> None:
+        if succeeded and call_id in self._open_reads:
+            self.reads_done += 1
+        self._open_reads.discard(call_id)
+
+    def spent(self, inputs: int | None, outputs: int | None, cost: object = None) -> None:
+        dollars = cost if isinstance(cost, int | float) else None
+        self.request.meter.usage += Usage(
+            input_tokens=inputs, output_tokens=outputs, cost_usd=dollars
+        )
+
+    def _in_snapshot(self, path: object) -> str | None:
+        named = Path(os.path.normpath(str(path)))
+        for root in (self.request.snapshot, os.path.realpath(self.request.snapshot)):
+            if named.is_relative_to(root):
+                return str(named.relative_to(root))
+        return None
+
+
+def total(counts: object, *names: str) -> int | None:
+    """The sum of those counts that a CLI reported, or None if it reported none."""
+    known = [counts.get(name) for name in names] if isinstance(counts, dict) else []
+    numbers = [count for count in known if isinstance(count, int)]
+    return sum(numbers) if numbers else None
+
+
+def cut_off(how: str = "Its output ended before its answer was finished") -> SeatError:
+    return SeatError(how, remedy=ANOTHER_MODEL, code="cut_off")

@@ -1,0 +1,217 @@
+"""The seat helper: listens on its socket, and keeps each client apart from the others."""
+
+import fcntl
+import json
+import math
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import anyio
+from anyio.abc import SocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+from anyio.streams.memory import MemoryObjectSendStream
+
+import quorum
+from quorum.core.answers import Answer, Ballot
+from quorum.core.errors import SeatError, UsageError, explain
+from quorum.core.paths import allowed_roots, cache_folder, make_private
+from quorum.core.settings import Settings, load_settings, settings_path
+from quorum.core.threads import brief, bulk
+from quorum.sandbox.policy import real
+from quorum.sandbox.supervisor import process_slot
+from quorum.seats import roster
+from quorum.seats.ask import obtain
+from quorum.seats.helper import protocol as protocol
+from quorum.seats.helper.protocol import (
+    ADAPTERS,
+    INSTALL,
+    About,
+    Answered,
+    Call,
+    Failure,
+    News,
+    Query,
+    helper_folder,
+    refusal,
+)
+from quorum.seats.helper.snapshot import copy_snapshot, project_of
+from quorum.seats.model import Meter, Request, Seat
+from quorum.seats.redaction import scrub
+
+MAX_CLIENTS = 32
+_PATIENCE_SECONDS = 30
+
+
+async def serve(roots: Sequence[Path], on_ready: Callable[[], None]) -> None:
+    """Until SIGINT, SIGTERM or SIGHUP. With no `roots`, those of the settings apply."""
+    places = anyio.Semaphore(MAX_CLIENTS)
+
+    async def attend(stream: SocketStream) -> None:
+        async with stream:
+            # Past the limit a client is turned away, or open files would run out.
+            with suppress(Exception):
+                places.acquire_nowait()
+                try:
+                    await _attend(stream, roots)
+                finally:
+                    places.release()
+
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    with anyio.open_signal_receiver(*endings) as signals, _sole_use():
+        with protocol.socket_address() as address:
+            listener = await anyio.create_unix_listener(address, mode=0o700)
+        async with listener, anyio.create_task_group() as tasks:
+            tasks.start_soon(listener.serve, attend)
+            on_ready()
+            await anext(signals)
+            tasks.cancel_scope.cancel()
+
+
+@contextmanager
+def _sole_use() -> Iterator[None]:
+    make_private(cache_folder())
+    folder = os.open(make_private(protocol.helper_folder()), os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(folder)
+        remedy = "`quorum seat-helper-status` describes it"
+        raise UsageError("A seat helper is already running", remedy=remedy) from None
+    try:
+        # What a killed helper left behind.
+        shutil.rmtree(calls_folder(), ignore_errors=True)
+        make_private(calls_folder())
+        yield
+    finally:
+        protocol.socket_path().unlink(missing_ok=True)
+        os.close(folder)
+
+
+async def _attend(stream: SocketStream, roots: Sequence[Path]) -> None:
+    # It cannot grow far, since a call is stopped after a few hundred tool calls.
+    outbox, pending = anyio.create_memory_object_stream[News](math.inf)
+    with outbox, pending:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_respond, stream, roots, outbox)
+            async for news in pending:
+                with anyio.fail_after(_PATIENCE_SECONDS):
+                    await stream.send(protocol.encode(news))
+
+
+async def _respond(
+    stream: SocketStream, roots: Sequence[Path], outbox: MemoryObjectSendStream[News]
+) -> None:
+    meter = Meter()
+    meter.on_activity = lambda text: outbox.send_nowait(News(activity=text, usage=meter.usage))
+    outcome = News()
+    try:
+        protocol.require_same_user(stream)
+        if call := (await _read_query(stream)).call:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(_fail_on_hang_up, stream)
+                outcome.answered = await answer(call, roots, meter)
+                tasks.cancel_scope.cancel()
+        else:
+            in_force = await brief(lambda: roots_in_force(roots, load_settings()))
+            outcome.about = About(version=quorum.__version__, allowed_roots=[*map(str, in_force)])
+    except Exception as error:  # noqa: BLE001 - the top-level handler of one client
+        known = explain(error)
+        outcome.failure = Failure(code=known.code, cause=known.cause, remedy=known.remedy)
+    outcome.usage = meter.usage
+    outbox.send_nowait(outcome)
+    outbox.close()
+
+
+async def _fail_on_hang_up(stream: SocketStream) -> None:
+    with suppress(anyio.EndOfStream, anyio.BrokenResourceError):
+        await stream.receive(1)
+    raise refusal("The seat helper's client hung up, or sent more than its one request")
+
+
+async def _read_query(stream: SocketStream) -> Query:
+    lines = BufferedByteReceiveStream(stream)
+    try:
+        with anyio.fail_after(_PATIENCE_SECONDS):
+            sent = json.loads(await lines.receive_until(b"\n", protocol.MAX_QUERY_BYTES))
+        if (version := int(sent["protocol"])) != protocol.VERSION:
+            raise refusal(
+                f"The seat helper speaks protocol {protocol.VERSION}, and its client {version}"
+            )
+        return Query.model_validate(sent)
+    except anyio.DelimiterNotFound:
+        raise refusal(
+            f"The request is over the seat helper's limit of {protocol.MAX_QUERY_BYTES >> 20} MB",
+            "Narrow the review with `--path`",
+        ) from None
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError, TimeoutError):
+        raise refusal("The seat helper was not sent a request that it accepts") from None
+
+
+def calls_folder() -> Path:
+    return real(helper_folder()) / "calls"
+
+
+def roots_in_force(given: Sequence[Path], settings: Settings) -> list[Path]:
+    return [real(root) for root in given] or allowed_roots(settings)
+
+
+async def answer(call: Call, roots: Sequence[Path], meter: Meter) -> Answered:
+    seat, project = await brief(_admit, call, roots)
+    try:
+        with anyio.move_on_after(call.timeout):
+            async with process_slot():
+                return await _on_a_copy(call, seat, project, meter)
+    except Exception as error:  # noqa: BLE001 - the client must not learn the helper's keys
+        known = explain(error)
+        raise SeatError(scrub(seat, known.cause), remedy=known.remedy, code=known.code) from None
+    cause = f"It gave no answer within {call.timeout:g} s"
+    raise SeatError(cause, remedy="Allow more time with `--timeout SECONDS`", code="timeout")
+
+
+def _admit(call: Call, roots: Sequence[Path]) -> tuple[Seat, Path]:
+    settings = load_settings()
+    seat = next((seat for seat in roster.configured(settings) if seat.name == call.seat), None)
+    if seat is None or seat.adapter not in ADAPTERS:
+        raise refusal(
+            f"The seat helper runs only claude and gemini seats, and {call.seat!r} is not one in "
+            f"{settings_path()}",
+            "Start the review from a terminal",
+        )
+    project, allowed = project_of(call.run), roots_in_force(roots, settings)
+    if not any(map(project.is_relative_to, allowed)):
+        listed = ", ".join(map(str, allowed)) or "none is set"
+        raise SeatError(
+            f"{project} is not under one of the seat helper's allowed roots ({listed})",
+            remedy=f"Ask the user to run {INSTALL} with an `--allowed-root` that holds it",
+            code="not_allowed",
+        )
+    seat = seat.model_copy(update={"model": call.model, "effort": call.effort})
+    if problem := roster.recheck([seat], settings).get(seat.name):
+        cause = f"In the seat helper, which has its own environment: {problem.cause}"
+        raise SeatError(cause, remedy=problem.remedy, code=problem.code)
+    return seat, project
+
+
+async def _on_a_copy(call: Call, seat: Seat, project: Path, meter: Meter) -> Answered:
+    with anyio.CancelScope(shield=True):
+        folder = await brief(lambda: tempfile.mkdtemp(dir=calls_folder()))
+    try:
+        snapshot = Path(folder, "snapshot")
+        await bulk(copy_snapshot, call.run, snapshot)
+        request = Request(seat, call.prompt, snapshot, call.timeout, project, meter=meter)
+        said, replies = await (
+            obtain(request, Answer) if call.shape == "Answer" else obtain(request, Ballot)
+        )
+    finally:
+        with anyio.CancelScope(shield=True):
+            await bulk(shutil.rmtree, folder, ignore_errors=True)
+    return Answered(
+        answer=said.model_dump(),
+        reads_tried=sum(reply.reads_tried for reply in replies),
+        reads_done=sum(reply.reads_done for reply in replies),
+    )

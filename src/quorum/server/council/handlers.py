@@ -1,0 +1,185 @@
+"""The handlers of `q_start`, `q_await`, `q_resolve` and `q_cancel`."""
+
+import json
+import time
+
+import anyio
+
+from quorum.core.answers import Answer
+from quorum.core.errors import UsageError, explain
+from quorum.core.markdown import escape
+from quorum.core.settings import load_settings
+from quorum.core.threads import brief, bulk
+from quorum.council import repository
+from quorum.council.history import decisions
+from quorum.council.history.cleanup import sweep
+from quorum.council.history.dismissals import carries_over
+from quorum.council.options import check_options, parse_models
+from quorum.council.records import Host, Run
+from quorum.council.roles import STANCES
+from quorum.council.rows.matrix import HOST
+from quorum.council.run import rounds
+from quorum.council.run import start as opening
+from quorum.council.run.merge import current
+from quorum.council.run.start import OpenRun
+from quorum.council.view import gate
+from quorum.council.view.result import Result
+from quorum.git.project import find_project
+from quorum.plans.local.guidance import guidance
+from quorum.report import wording
+from quorum.report.formats import markdown
+from quorum.report.launch import launch_note
+from quorum.server import stop_hook
+from quorum.server.caller import Caller, Held, absolute_cwd
+from quorum.server.council.schemas import Await, Cancel, Resolve, Start
+
+PROGRESS_SECONDS = 5
+
+
+async def start(caller: Caller, arguments: Start) -> str:
+    # Shielded: a stored run that nobody holds would keep its lease for the server's whole life.
+    with anyio.CancelScope(shield=True):
+        run, opened = await bulk(_resume if arguments.resume else _open, caller, arguments)
+        if opened:
+            caller.held[run.id] = held = Held()
+            caller.background.start_soon(_hold, caller, opened, held)
+        if caller.identity and not run.brief.material.empty:
+            await brief(stop_hook.mark, run.id, caller.identity)
+    return json.dumps(launch_note(run, opened.unusable if opened else {}))
+
+
+def _open(caller: Caller, arguments: Start) -> tuple[Run, OpenRun]:
+    settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
+    caller.require_allowed(cwd, settings)
+    caller.require_allowed(find_project(cwd).root, settings)
+    given = arguments.model_dump(exclude={"resume"}) | {"cwd": cwd}
+    if isinstance(arguments.models, list):
+        given["models"] = parse_models(arguments.models)
+    if isinstance(arguments.roles, dict):
+        given["roles"] = [
+            f"{one}:{other}" if one.lower() in STANCES else f"{other}:{one}"
+            for one, other in arguments.roles.items()
+        ]
+    options = check_options(**given)
+    opened = opening.start(options, settings, Host(adapter=caller.host), guidance(options))
+    return opened.run, opened
+
+
+def _resume(caller: Caller, arguments: Start) -> tuple[Run, OpenRun | None]:
+    settings, run = load_settings(), current(_run_id(arguments.resume or ""))
+    caller.require_allowed(run.brief.material.project.root, settings)
+    opened = opening.resume(run.id, settings)
+    return opened.run if opened else run, opened
+
+
+def _run_id(given: str) -> str:
+    # Whole ids only: by guessing at their starts, a host could read any project's reports.
+    return repository.find_run(given, whole=True)
+
+
+async def _hold(caller: Caller, opened: OpenRun, held: Held) -> None:
+    try:
+        await rounds.conduct(opened)
+    except Exception as error:  # noqa: BLE001 - one run's fault must not end the server
+        held.failure = explain(error)
+    else:
+        del caller.held[opened.run.id]
+    finally:
+        held.ended.set()
+    await bulk(sweep)
+
+
+async def await_report(caller: Caller, arguments: Await) -> str:
+    run_id = await brief(_run_id, arguments.run_id)
+    answer = Answer.model_validate(arguments.answer.model_dump()) if arguments.answer else None
+    stands = await bulk(gate.commit, run_id, answer)
+    asked = caller.longest_wait if arguments.wait_seconds is None else arguments.wait_seconds
+    await _wait(caller, run_id, min(asked, caller.longest_wait))
+    text = await bulk(_page, run_id, arguments.page)
+    caller.background.start_soon(bulk, sweep)
+    late = "This call's answer was not stored: only a first one, before the report, ever is."
+    return text if stands else f"{text}\n\n{late}"
+
+
+async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
+    held, started = caller.held.get(run_id), time.monotonic()
+    with anyio.move_on_after(seconds):
+        while True:
+            with anyio.move_on_after(PROGRESS_SECONDS):
+                await (held.ended.wait() if held else rounds.wait_until_stopped(run_id))
+                break
+            news = wording.attendance(await bulk(gate.view, run_id))
+            await caller.request.session.report_progress(time.monotonic() - started, None, news)
+    if held and held.failure:
+        # Told once. The next call shows what the run had stored by then.
+        caller.held.pop(run_id, None)
+        raise held.failure
+
+
+def _page(run_id: str, number: int) -> str:
+    result = gate.view(run_id)
+    if result.state == "running":
+        return (
+            f"The run {run_id} is still going: {wording.attendance(result)} so far. Your answer "
+            "is stored. Call q_await again now, with the run_id alone."
+        )
+    stop_hook.clear(run_id)
+    pages = markdown.pages(result)
+    if number > len(pages):
+        raise UsageError(f"There is no page {number}", remedy=f"The last is page {len(pages)}")
+    closing = [_next_step(result)]
+    if len(pages) > 1:
+        more = f" Call q_await with page={number + 1} for the next." if number < len(pages) else ""
+        closing.insert(0, f"Page {number} of {len(pages)}.{more}")
+    return "\n\n".join([pages[number - 1], "---", *filter(None, closing)])
+
+
+def _next_step(result: Result) -> str:
+    steps = []
+    if result.resumable:
+        steps.append(f'q_start(resume="{result.run_id}") asks only for the missing answers.')
+    if result.gate == "anonymous" and wording.answered(result):
+        steps.append(
+            "Next: check the blocking and single-vote rows against the code, then call q_resolve "
+            "with a decision for each. It tells you who each letter was."
+            if wording.judges(result) and result.rows
+            else "Next: form your view, then call q_resolve to learn who each letter was."
+        )
+    return " ".join(steps)
+
+
+async def resolve(caller: Caller, arguments: Resolve) -> str:
+    run_id = await brief(_run_id, arguments.run_id)
+    made = [decisions.Decision(**given.model_dump(), by=HOST) for given in arguments.decisions]
+    await bulk(decisions.resolve, run_id, made, by=HOST)
+    result = await bulk(gate.view, run_id)
+    lines = ["Your decisions are recorded.", ""]
+    if theirs := [row.id for row in result.rows if row.decision and row.decision.by != HOST]:
+        lines[0] += f" On {', '.join(theirs)}, the user's own decision stands."
+    lines += [f"- {escape(line)}" for line in wording.who_was_who(result)]
+    lines += [
+        f"- {escape(f'{seat.name}: {trouble}')}"
+        for seat in result.seats
+        if (trouble := wording.seat_trouble(seat))
+    ]
+    unconfirmed = [
+        row.id
+        for row in result.rows
+        if (decided := row.decision)
+        and decided.decision == "dismiss"
+        and not carries_over(decided.by, row.severity)
+    ]
+    if unconfirmed and wording.judges(result):
+        lines += [
+            "",
+            f"Your dismissal of {', '.join(unconfirmed)} holds in later reviews only if the user "
+            f"confirms it. Tell them the command, and do not run it for them: `quorum resolve "
+            f"{run_id} {unconfirmed[0]} --dismiss`",
+        ]
+    return "\n".join(lines)
+
+
+async def cancel(caller: Caller, arguments: Cancel) -> str:
+    run_id = await brief(_run_id, arguments.run_id)
+    await brief(stop_hook.clear, run_id)
+    return await rounds.cancel(run_id)

@@ -1,0 +1,185 @@
+"""The handlers of the tools in `plan_catalog`."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import anyio
+
+from quorum.core.errors import QuorumError
+from quorum.core.project import Project
+from quorum.core.settings import Settings, load_settings
+from quorum.core.threads import brief, bulk
+from quorum.plans import validation
+from quorum.plans.handoff import Handoff
+from quorum.plans.local import pull_requests
+from quorum.plans.service import board, extraction, memory, status
+from quorum.plans.stance import Stance
+from quorum.plans.storage import vectors
+from quorum.plans.storage.repository import last_event
+from quorum.plans.views import (
+    UNTRUSTED,
+    Standing,
+    show_claim,
+    show_clash,
+    show_recalled,
+    show_ruling,
+)
+from quorum.server.caller import Caller, absolute_cwd
+from quorum.server.plans import schemas as given
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.1
+# Merges and idleness leave nothing in the log until somebody looks.
+LOOK_SECONDS = 3
+GITHUB_SECONDS = 15
+REPLY_CHARACTERS = 30_000
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One call's repository, settings and time."""
+
+    caller: Caller
+    project: Project
+    settings: Settings
+    started: float
+
+    async def wait(
+        self, seconds: float, look: Callable[[], T], now: T, over: Callable[[T], bool]
+    ) -> T:
+        """Look again whenever any process has changed the board, until it is over or time is up."""
+        left = self.started + min(seconds, self.caller.longest_wait) - time.monotonic()
+        seen, asked_github = None, time.monotonic()
+        with anyio.move_on_after(left):
+            while not over(now):
+                with anyio.move_on_after(LOOK_SECONDS):
+                    while await brief(last_event, self.project.key) == seen:  # noqa: ASYNC110
+                        await anyio.sleep(POLL_SECONDS)
+                seen = await brief(last_event, self.project.key)
+                if time.monotonic() - asked_github > GITHUB_SECONDS:
+                    await pull_requests.notice_merges(self.project, self.settings)
+                    asked_github = time.monotonic()
+                now = await bulk(look)
+                waited = time.monotonic() - self.started
+                await self.caller.request.session.report_progress(
+                    waited, None, "waiting on a clash"
+                )
+        return now
+
+
+async def declare_intent(caller: Caller, arguments: given.Declare) -> str:
+    visit = await _visit(caller, arguments)
+    intent = board.Intent(
+        agent=arguments.agent_name,
+        plan=arguments.plan_text,
+        stance=Stance(**arguments.stance.model_dump()) if arguments.stance else None,
+        task_ref=arguments.task_ref,
+        branch=arguments.branch,
+        claim_id=arguments.claim_id,
+        session=caller.identity,
+    )
+    notes = await pull_requests.notice_merges(visit.project, visit.settings)
+    intent = await extraction.with_stance(visit.project, intent, visit.settings, caller.host)
+    first = await bulk(board.declare, visit.project, intent)
+    look = partial(board.check, visit.project, first.claim_id)
+    told = await visit.wait(arguments.wait_seconds, look, first, lambda now: now.verdict != "wait")
+    told.notes = list(dict.fromkeys([*first.notes, *told.notes, *notes]))
+    return _json(**told.model_dump())
+
+
+async def check_verdict(caller: Caller, arguments: given.Check) -> str:
+    visit = await _visit(caller, arguments)
+    notes = await pull_requests.notice_merges(visit.project, visit.settings)
+    look = partial(status.party, visit.project, arguments.clash_id, arguments.agent_name)
+    first = await bulk(look)
+
+    def is_over(now: tuple[status.Case, Standing]) -> bool:
+        case, told = now
+        undecided = told.verdict == "wait" or (told.may_proceed and case.clash.open)
+        return not undecided or case.status != first[0].status
+
+    case, told = await visit.wait(arguments.wait_seconds, look, first, is_over)
+    told.notes += notes
+    ruling = case.ruling and show_ruling(case.ruling)
+    return _json(status=case.status, ruling=ruling, **told.model_dump())
+
+
+async def query_memory(caller: Caller, arguments: given.Ask) -> str:
+    visit = await _visit(caller, arguments)
+    found = await bulk(memory.recall, visit.project.key, arguments.question, arguments.limit)
+    notes = [found and UNTRUSTED, await bulk(vectors.trouble)]
+    entries = show_recalled(found, REPLY_CHARACTERS // max(len(found), 1))
+    return _json(entries=entries, notes=list(filter(None, notes)))
+
+
+async def write_memory(caller: Caller, arguments: given.Remember) -> str:
+    visit = await _visit(caller, arguments)
+    said = arguments.type, arguments.content, arguments.concepts, arguments.supersedes
+    entry_id, known = await brief(memory.write, visit.project.key, arguments.agent_name, *said)
+    return _json(entry_id=entry_id, deduplicated=known)
+
+
+async def file_handoff(caller: Caller, arguments: given.HandOff) -> str:
+    visit = await _visit(caller, arguments)
+    handoff = Handoff(**arguments.model_dump(exclude={"cwd", "claim_id"}))
+    filed = await bulk(board.hand_off, visit.project, arguments.claim_id, handoff)
+    reply = partial(_json, entry_id=filed.entry_id, pr_body=filed.pr_body)
+    if not visit.settings.plans.pull_requests:
+        return reply()
+    try:
+        return reply(pr_url=await pull_requests.publish(visit.project, filed, visit.settings))
+    except QuorumError as error:
+        return reply(pr_url=None, notes=[f"The handoff is filed, but is not on GitHub. {error}"])
+
+
+async def withdraw_claim(caller: Caller, arguments: given.Withdraw) -> str:
+    visit = await _visit(caller, arguments)
+    ended = await brief(board.withdraw, visit.project, arguments.claim_id, arguments.reason)
+    return _json(released_clashes=ended)
+
+
+async def get_status(caller: Caller, arguments: given.Status) -> str:
+    visit = await _visit(caller, arguments)
+    notes = await pull_requests.notice_merges(visit.project, visit.settings)
+    seen = await bulk(status.overview, visit.project, arguments.agent_name)
+    waiting_on, blocking = list[object](), list[object]()
+    for claim in seen.claims:
+        for clash in seen.clashes:
+            if clash.involves(claim.id):
+                shown = {"claim_id": claim.id} | show_clash(clash, claim.id)
+                (waiting_on if clash.held == claim.id else blocking).append(shown)
+    room = max(REPLY_CHARACTERS // 4 // max(len(seen.claims), 1), 80)
+    claims = [show_claim(claim, room) for claim in seen.claims]
+    notes += [UNTRUSTED] if claims else []
+    return _json(claims=claims, waiting_on=waiting_on, blocking=blocking, notes=notes)
+
+
+async def report_usage(caller: Caller, arguments: given.Usage) -> str:
+    visit = await _visit(caller, arguments)
+    spent = arguments.agent_name, arguments.tokens, arguments.kind
+    return _json(event_id=await brief(status.report_usage, visit.project, *spent))
+
+
+async def _visit(caller: Caller, arguments: given.InRepository) -> Visit:
+    def admit() -> Visit:
+        settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
+        caller.require_allowed(cwd, settings)
+        project = validation.repository(cwd)
+        caller.require_allowed(project.root, settings)
+        if not caller.asks_github:
+            offline = settings.plans.model_copy(update={"pull_requests": False})
+            settings = settings.model_copy(update={"plans": offline})
+        return Visit(caller, project, settings, started)
+
+    started = time.monotonic()
+    return await brief(admit)
+
+
+def _json(**fields: object) -> str:
+    # Escapes would make other scripts six times as long, and agents have to copy these words.
+    return json.dumps(fields, ensure_ascii=False).encode(errors="replace").decode()

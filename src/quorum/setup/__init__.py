@@ -1,0 +1,1 @@
+"""Writes the settings, and installs the seat helper."""

@@ -1,0 +1,30 @@
+"""What `setup-agy` writes for the gemini seat."""
+
+from collections.abc import Sequence
+
+from quorum.core.errors import UsageError
+from quorum.core.settings import SeatSettings, Settings, settings_path
+from quorum.seats.cli.agy import DEFAULT_MODEL
+from quorum.seats.model import Seat
+from quorum.setup.seat_settings import seat_named
+
+_SEAT = "gemini"
+
+
+def candidate(settings: Settings) -> Seat:
+    """The gemini seat as it would be on agy."""
+    current = settings.seats.get(_SEAT, SeatSettings())
+    if current.adapter not in (None, _SEAT):
+        cause = f"The seat `{_SEAT}` has the adapter `{current.adapter}`"
+        raise UsageError(cause, remedy=f"Rename that seat in {settings_path()}")
+    on_agy = current.model_copy(update={"backend": "agy", "effort": None})
+    return seat_named(settings.model_copy(update={"seats": {_SEAT: on_agy}}), _SEAT)
+
+
+def entry(seat: Seat, wanted: str | None, offered: Sequence[str]) -> dict[str, object]:
+    # agy offers other vendors' models too, which may be the host's own.
+    googles = (model for model in offered if model.startswith("gemini"))
+    choices = (wanted, seat.model, DEFAULT_MODEL, *googles, *offered)
+    model = next(model for model in choices if model in offered)
+    # The effort is part of the model's name.
+    return {"backend": "agy", "model": model, "effort": None, "disabled": False}

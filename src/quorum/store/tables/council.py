@@ -1,0 +1,72 @@
+"""The council's tables."""
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    String,
+    Table,
+    Text,
+)
+
+from quorum.store.tables import metadata
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("created_at", Float, nullable=False),
+    Column("project", String, nullable=False),
+    Column("root", String, nullable=False),
+    Column("branch", String),
+    Column("workflow", String, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("roster", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("gate", String, nullable=False),
+    Column("verdict", String),
+    Column("stop_reason", Text),
+    Column("needs_snapshot", Boolean, nullable=False),
+    # The large columns come last, so that a listing never has to read past them.
+    Column("host_answer", Text),
+    Column("research", Text),
+    Column("matrix", Text, nullable=False),
+    Column("brief", Text, nullable=False),
+    Index("runs_by_age", "created_at"),
+    Index("runs_by_state", "state"),
+    Index("runs_by_branch", "project", "branch", "created_at"),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", String, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+    Column("key", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("calls_by_run", "run_id"),
+    Index("calls_by_key", "key"),
+)
+
+# No foreign key: a decision outlives the pruning of its run.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("project", String, nullable=False),
+    Column("run_id", String, nullable=False),
+    Column("row_id", String, nullable=False),
+    Column("decision", String, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("decided_by", String, nullable=False),
+    Column("decided_at", Float, nullable=False),
+    Column("undone_at", Float),
+    Column("path", String),
+    Column("evidence", Text, nullable=False),
+    Index("decisions_by_run", "run_id"),
+    Index("decisions_by_path", "project", "path"),
+)

@@ -1,0 +1,193 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from quorum.core.answers import SEVERITIES, Answer
+from quorum.core.project import Project
+from quorum.council.options import RunOptions
+from quorum.council.records import Brief, Call, Run, piece_id
+from quorum.council.rows.matrix import CastVote, Matrix, Member, Row
+from quorum.council.rows.verdict import decide
+from quorum.material.model import FileDiff, Material, Receipt
+from quorum.seats.model import Seat
+from rig.user import answer, finding, voter
+
+SEATS = ["a", "b", "c", "d"]
+members = st.builds(
+    Member,
+    title=st.just("A bug"),
+    severity=st.sampled_from([None, *SEVERITIES]),
+    seat=st.sampled_from(SEATS),
+    citation=st.sampled_from(["verified", "false"]),
+    out_of_scope=st.booleans(),
+)
+votes = st.builds(CastVote, seat=st.sampled_from(SEATS), round=st.just(2), reason=st.just(""))
+rows = st.builds(
+    Row, id=st.just("F1"), members=st.lists(members, min_size=1), votes=st.lists(votes, max_size=3)
+)
+
+
+@st.composite
+def runs(draw):
+    names, part_count = SEATS[: draw(st.integers(1, 4))], draw(st.integers(0, 3))
+    pieces = {name: [draw(st.integers(1, 2)) for _ in range(part_count)] for name in names}
+    outcomes = st.sampled_from(["answered"] * 4 + ["failed", "late", "capped", "stopped"])
+    calls = [
+        Call(
+            seat=name,
+            round=1,
+            covers=[piece_id(part, piece)],
+            state=(state := draw(outcomes)),
+            answer=Answer(summary="Fine.", findings=[]) if state == "answered" else None,
+            findings_cut=draw(st.sampled_from([0] * 20 + [1])),
+        )
+        for name in names
+        for part, count in enumerate(pieces[name])
+        for piece in range(count)
+    ]
+    receipt = {"base": None, "head": None, "digest": "", "files": [], "omitted": [], "target": ""}
+    material = Material(
+        project=Project(root=Path("/project"), key="", is_git=True),
+        receipt=Receipt(**receipt, redactions=0, complete=draw(st.booleans())),
+        parts=[[FileDiff(path="a", text="")]] * part_count,
+        whole_project=False,
+        empty=False,
+        see_it="",
+    )
+    minimum = draw(st.none() | st.integers(1, 4))
+    brief = Brief(
+        options=RunOptions(workflow="review", cwd=Path("/project"), min_seats=minimum),
+        material=material,
+        seats=[Seat(name=name, adapter="api") for name in names],
+        stances={},
+        pieces=pieces,
+    )
+    state = draw(st.sampled_from(["done", "done", "interrupted", "cancelled"]))
+    matrix = Matrix(rows=draw(st.lists(rows, max_size=2)))
+    return Run(
+        id="", created_at=0, state=state, gate="open", brief=brief, calls=calls, matrix=matrix
+    )
+
+
+@given(runs())
+def test_an_approval_takes_a_quorum_on_every_part_full_coverage_and_no_blocking_row(run):
+    brief = run.brief
+    needed = brief.options.min_seats or min(2, len(brief.seats))
+    missed = {(c.seat, c.covers[0].split(".")[0]) for c in run.calls if c.state != "answered"}
+    quorum = all(
+        sum((seat.name, str(part + 1)) not in missed for seat in brief.seats) >= needed
+        for part in range(len(brief.material.parts))
+    )
+    whole = brief.material.parts and brief.material.receipt.complete and run.state == "done"
+    clean = not any(c.findings_cut for c in run.calls) and not any(
+        r.blocks for r in run.matrix.rows
+    )
+
+    assert decide(run).startswith("approve") is bool(quorum and whole and clean)
+
+
+@pytest.mark.parametrize(
+    ("said", "verdict", "code"),
+    [
+        (answer(), "approve", 0),
+        (answer(finding(severity=None)), "approve-with-fixes", 0),
+        (answer(finding(severity="critical")), "request-changes", 1),
+    ],
+)
+def test_the_exit_code_follows_the_verdict(user, project, said, verdict, code):
+    user.council(first=said, second=said)
+
+    done = user.quorum("q-review", cwd=project.path)
+
+    assert (done.stdout.split(":")[0], done.returncode) == (verdict, code)
+
+
+def test_an_empty_change_calls_no_seat(user, project, models):
+    user.council(first=answer(), second=answer())
+
+    done = user.quorum("q-review", "working", cwd=project.path)
+
+    assert (done.stdout.split(":")[0], done.returncode) == ("nothing-to-review", 0)
+    assert not models.requests
+
+
+def test_a_change_of_which_nothing_can_be_sent_is_not_approved(user, project, models):
+    user.council(first=answer(), second=answer())
+    project.write({"uv.lock": "version = 1\n"})
+
+    assert user.review(project, "working")["verdict"] == "incomplete"
+    assert not models.requests
+
+
+def test_seats_that_give_no_answer_are_named_and_the_rest_go_on(user, project):
+    faults = {
+        "denied": ({"status": 401}, "auth"),
+        "silent": ({"text": ""}, "empty"),
+        "sorry": ({"text": "I'm sorry, I can't help with that."}, "refused"),
+        "cut": ({"text": '{"summary": "Fine", "findings": [{"ti'}, "malformed"),
+        "stalled": ({"stall": True}, "timeout"),
+    }
+    for name, (step, _) in faults.items():
+        user.api_seat(name, [step])
+    user.council(sound=answer())
+
+    result = user.review(project, "--timeout", "4")
+
+    errors = {seat["name"]: seat["error"] for seat in result["seats"] if not seat["label"]}
+    assert {name: error["code"] for name, error in errors.items()} == {
+        name: code for name, (_, code) in faults.items()
+    }
+    assert all(error["cause"] and error["remedy"] for error in errors.values())
+    assert result["verdict"] == "incomplete"
+    enough = user.review(project, "--agent", "sound", "--agent", "denied", "--min-seats", "1")
+    assert enough["verdict"] == "approve"
+
+
+def big_change(project):
+    filler = "".join(f"value_{number} = {number} * {number}  # padding\n" for number in range(400))
+    project.commit(
+        {f"m{number:02}.py": f"name = 'FILE{number:02}'\n{filler}" for number in range(30)}
+    )
+
+
+def test_every_file_of_a_large_change_reaches_every_seat(user, project, models):
+    big_change(project)
+    bug = finding("The last file is misnamed", path="m29.py", line=1, quote="FILE29")
+
+    def reader(request):
+        return voter(answer(*[bug] * ("FILE29" in request.text)))(request)
+
+    user.api_seat("large", reader)
+    user.api_seat("small", reader, context_tokens=32_000)
+
+    result = user.review(project)
+
+    assert (result["verdict"], result["receipt"]["parts"]) == ("request-changes", 2)
+    assert result["rows"][0]["raised_by"] == ["A", "B"]
+    for seat in ("large", "small"):
+        assert all(f"FILE{number:02}" in models.sent(seat) for number in range(30))
+    assert max(len(r.text) for r in models.requests if r.script == "small") < 32_000 * 2
+    user.council(large=answer(), small=answer())
+    assert user.review(project, "--max-parts", "1")["verdict"] == "incomplete"
+
+
+def test_a_part_that_too_few_answered_is_not_approved(user, project):
+    big_change(project)
+    user.council(first=answer())
+    user.api_seat(
+        "second", lambda r: {"status": 401} if "FILE29" in r.text else {"answer": answer()}
+    )
+
+    result = user.review(project)
+
+    assert result["verdict"] == "incomplete"
+    assert sorted(seat["state"] for seat in result["seats"]) == ["answered", "partial"]
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(200, "approve-with-fixes"), (201, "incomplete")])
+def test_findings_past_the_limit_make_the_coverage_incomplete(user, project, count, verdict):
+    user.council(only=answer(*[finding(f"Nit {n}", severity="low") for n in range(count)]))
+
+    assert user.review(project)["verdict"] == verdict

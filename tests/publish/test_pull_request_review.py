@@ -1,0 +1,320 @@
+import re
+import shutil
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from quorum.core.errors import QuorumError
+from quorum.core.settings import Settings
+from quorum.material.model import PullRequest
+from quorum.publish.posting import post_review
+from rig import reports
+from rig.github import REPOSITORY
+from rig.reports import AFTER, BEFORE, DIVISION, PATH, poisoned, row_for, varied_result
+from rig.user import SCRIPTS, answer, finding
+
+
+class Scene:
+    """The change that `varied_result` reviewed, as a pull request."""
+
+    def __init__(self, github, user):
+        self.github, self.repo, self.notes, self.runs = github, user.repo(), [], 0
+        self.base = self.repo.commit({PATH: BEFORE})
+        self.repo.git("switch", "--quiet", "--create", "topic")
+        self.head = self.repo.commit({PATH: AFTER})
+        github.publish(self.repo)
+        self.pull = github.open(self.repo, "topic")
+
+    def result(self, *only, **changes):
+        """A new run's, with just these findings if any are named."""
+        result, self.runs = varied_result(), self.runs + 1
+        url = f"{self.github.url}/{REPOSITORY}/pull/1"
+        own = {
+            "run_id": f"run{self.runs}",
+            "project": self.repo.path,
+            "rows": [row_for(result, said) for said in only] or result.rows,
+            "receipt": result.receipt.model_copy(update={"base": self.base, "head": self.head}),
+            "pull_request": PullRequest(
+                repository=REPOSITORY, number=1, url=url, title="", body=""
+            ),
+        }
+        return result.model_copy(update=own | changes)
+
+    def push(self, files):
+        self.head = self.repo.commit(files)
+        self.github.push(self.pull, self.repo, "topic")
+
+    def post(self, result, pr=None, **settings):
+        post_review(result, Settings(**settings), pr=pr, dry_run=False, notify=self.notes.append)
+        return self.pull.reviews[-1]["body"]
+
+
+@pytest.fixture
+def scene(github, user):
+    return Scene(github, user)
+
+
+def reworded(row, title, detail=None):
+    row.title, row.detail = title, detail
+    row.members = [row.members[0].model_copy(update={"title": title, "detail": detail})]
+    return row
+
+
+def test_rows_in_the_diff_go_on_their_lines_and_the_rest_into_the_body(scene):
+    body = scene.post(scene.result())
+
+    (review,) = scene.pull.reviews
+    assert (review["event"], review["commit_id"]) == ("COMMENT", scene.head)
+    places = [(each["path"], each["line"], each["side"]) for each in scene.pull.comments]
+    assert places == [(PATH, 6, "RIGHT"), (PATH, 2, "LEFT"), (PATH, 6, "RIGHT")]
+    assert "request-changes" in body
+    open_rows, _, set_aside = body.partition("### Set aside")
+    assert reports.PLACELESS["title"] in open_rows
+    assert reports.INVENTED["title"] in set_aside
+    assert "third-model · failed (auth)" in body
+    assert "on this machine" not in body
+
+
+def test_a_line_outside_the_diff_goes_into_the_body_without_a_refused_attempt(scene):
+    result = scene.result(DIVISION)
+    result.rows[0].line = result.rows[0].code.line = 90
+
+    body = scene.post(result)
+
+    assert f"/blob/{scene.head}/src/pay%20ment%23%C3%A9.py#L90)" in body
+    assert "return total // len(people)" in body
+    assert [request.method for request in scene.github.requests].count("POST") == 1
+
+
+def test_after_a_422_every_row_is_in_the_body_and_is_remembered(scene):
+    scene.github.interrupt("POST", "/reviews", 422, "Line could not be resolved")
+
+    body = scene.post(scene.result())
+    scene.post(scene.result())
+
+    assert DIVISION["title"] in body
+    assert reports.REMOVED["title"] in body
+    assert (len(scene.pull.reviews), scene.pull.comments) == (1, [])
+
+
+def test_a_rate_limit_is_waited_out_and_one_review_arrives(scene):
+    scene.github.interrupt("POST", "/reviews", 403, "secondary rate limit", {"Retry-After": "0"})
+
+    scene.post(scene.result())
+
+    assert len(scene.pull.reviews) == 1
+    assert "rate limit" in scene.notes[0]
+
+
+@pytest.mark.parametrize("login", ["reviewer", "github-actions[bot]"])
+def test_nothing_is_repeated_even_when_it_is_on_a_later_page(scene, login):
+    scene.github.login, scene.github.page_size = login, 2
+    scene.push({f"{name}.py": "x = 1\n" for name in "abc"})
+    for kind in ("reviews", "comments") * 3:
+        scene.github.remark(scene.pull, kind, "Looks fine", "someone")
+    first = scene.result()
+
+    for result in (first, first, scene.result()):
+        scene.post(result)
+
+    assert (len(scene.pull.reviews), len(scene.pull.comments)) == (3 + 1, 3 + 3)
+
+
+def test_a_reworded_row_on_moved_code_gets_a_link_and_no_second_comment(scene):
+    scene.post(scene.result(DIVISION))
+    scene.push({PATH: "import math\n" + AFTER})
+    later = scene.result(DIVISION)
+    row = reworded(later.rows[0], "share raises a ZeroDivisionError if nobody is listed")
+    row.line = row.code.line = 7
+
+    body = scene.post(later)
+
+    (comment,) = scene.pull.comments
+    assert f"[earlier comment]({comment['html_url']})" in body
+
+
+def test_another_bug_on_the_same_line_is_posted(scene):
+    scene.post(scene.result(DIVISION))
+    scene.post(scene.result(reports.ROUNDING))
+
+    assert reports.ROUNDING["title"] in scene.pull.comments[1]["body"]
+
+
+@pytest.mark.parametrize("news", ["member", "severity"])
+def test_news_about_a_posted_row_goes_into_the_body(scene, news):
+    scene.post(scene.result(reports.ROUNDING))
+    later = scene.result(reports.ROUNDING)
+    if news == "member":
+        later.rows[0].members += scene.result(DIVISION).rows[0].members
+    else:
+        later.rows[0].severity = "critical"
+
+    body = scene.post(later)
+
+    assert (DIVISION["title"] if news == "member" else "(critical)") in body
+    assert len(scene.pull.comments) == 1
+
+
+@pytest.mark.parametrize(
+    ("author", "after", "trusted"),
+    [("reviewer", "", True), ("stranger", "", False), ("reviewer", "\n```", False)],
+)
+def test_only_a_stamp_that_we_could_have_written_silences_a_row(scene, author, after, trusted):
+    scene.post(scene.result(DIVISION))
+    scene.pull.reviews.clear()
+    scene.github.remark(scene.pull, "comments", scene.pull.comments.pop()["body"] + after, author)
+    scene.github.remark(scene.pull, "comments", "<!-- code-quorum:1 AAAA -->")
+
+    scene.post(scene.result(DIVISION))
+
+    assert len(scene.pull.comments) == (2 if trusted else 3)
+
+
+def test_a_moved_head_is_named_and_the_review_stays_on_its_commit(scene):
+    result, reviewed = scene.result(DIVISION, reports.REMOVED), scene.head
+    scene.push({PATH: "import math\n" + AFTER})
+
+    body = scene.post(result)
+
+    assert scene.pull.reviews[0]["commit_id"] == reviewed
+    assert re.search(f"head has moved.*{reviewed[:10]}.*{scene.head[:10]}", body)
+    assert "head has moved" in scene.notes[0]
+    assert [comment["side"] for comment in scene.pull.comments] == ["LEFT"]
+    assert DIVISION["title"] in body
+
+
+def test_a_commit_that_was_pushed_away_asks_for_a_new_review(scene):
+    result = scene.result()
+    scene.repo.git("commit", "--quiet", "--amend", "--message=Other")
+    scene.push({})
+
+    with pytest.raises(QuorumError, match="q-review pr:1"):
+        scene.post(result)
+    assert scene.pull.reviews == []
+
+
+def test_an_incomplete_run_warns_even_after_an_approval_of_that_commit(scene):
+    assert "WARNING" not in scene.post(scene.result(rows=[], verdict="approve"))
+
+    body = scene.post(scene.result(rows=[], verdict="incomplete", reasons=["1 seat answered."]))
+
+    assert re.search(r"WARNING.*no approval.*1 seat answered", body, re.DOTALL)
+
+
+def test_hundreds_of_long_rows_fit_and_the_rest_are_counted(scene):
+    result = scene.result(DIVISION)
+    copies = (result.rows[0].model_copy(deep=True) for _ in range(400))
+    result.rows = [reworded(row, f"Bug {n}", "`é* " * 2_000) for n, row in enumerate(copies)]
+
+    body = scene.post(result)
+    scene.post(result)
+
+    assert (len(scene.pull.reviews), len(scene.pull.comments)) == (1, 50)
+    left_out = int(re.search(r"leaves out (\d+) rows", body)[1])
+    assert 50 + len(re.findall(r"(?m)^(?:####|-) .* Bug \d+", body)) + left_out == 400
+
+
+def test_other_peoples_words_stay_text(scene):
+    result = poisoned(scene.result())
+    untouched = row_for(scene.result(), DIVISION)
+    result.rows[0].path, result.rows[0].code = untouched.path, untouched.code
+
+    scene.post(result)
+
+    assert scene.pull.comments
+    for posted in (*scene.pull.reviews, *scene.pull.comments):
+        blocks = MarkdownIt().parse(posted["body"])
+        tokens = [*blocks, *(child for block in blocks for child in block.children or [])]
+        markup = "".join(token.content for token in tokens if token.type.startswith("html"))
+        prose = "".join(token.content for token in tokens if token.type == "text")
+        assert "alert(1)" in prose
+        assert not re.search(r"@someone|#12|https://evil|\x1b", prose)
+        assert not re.search("script|img|e30=", markup.rpartition("<!--")[0])
+        assert not any(token.type == "image" or token.info == "suggestion" for token in tokens)
+        assert all(
+            t.attrs["href"].startswith(scene.github.url) for t in tokens if "href" in t.attrs
+        )
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "said"),
+    [
+        ({}, {"local_only": True}, "local_only"),
+        ({"gate": "closed"}, {}, "withheld"),
+        ({"state": "running"}, {}, "still going"),
+        ({"workflow": "plan"}, {}, "not a review"),
+        ({"pull_request": None}, {}, "--pr"),
+        ({}, {"pr": "2"}, "Leave `--pr` out"),
+    ],
+)
+def test_an_unfit_run_is_refused_before_any_call(scene, changes, options, said):
+    with pytest.raises(QuorumError, match=said):
+        scene.post(scene.result(**changes), **options)
+    assert scene.github.requests == []
+
+
+def test_a_run_is_not_posted_on_another_server(scene, monkeypatch):
+    monkeypatch.setenv("GITHUB_API_URL", scene.github.url.replace("127.0.0.1", "localhost"))
+
+    with pytest.raises(QuorumError, match="as it was for the review"):
+        scene.post(scene.result())
+
+
+def test_a_range_must_end_in_the_pull_request_and_says_when_it_covers_less(scene):
+    scene.base, scene.head = scene.head, scene.repo.commit({"more.py": "x = 1\n"})
+    result = scene.result(pull_request=None)
+    with pytest.raises(QuorumError, match="is not in"):
+        scene.post(result, pr="1")
+
+    scene.github.push(scene.pull, scene.repo, "topic")
+
+    assert "Only part of this pull request" in scene.post(result, pr="1")
+
+
+def test_the_command_previews_a_branchs_run_and_refuses_uncommitted_work(github, user, project):
+    github.publish(project)
+    pull = github.open(project, "topic")
+    user.council(first=answer(finding(detail="```\n::error::x ##[error]y\n```")))
+    clean = user.review(project)["run_id"]
+    project.write({"notes.txt": "private\n"})
+    dirty = user.review(project)["run_id"]
+
+    preview = user.quorum("post-review", clean, "--pr", "1", "--dry-run")
+    refused = user.quorum("post-review", dirty, "--pr", "1")
+
+    assert "On app.py:2" in preview.stdout
+    assert "::error::x" in preview.stdout
+    assert not re.search(r"(?m)^\s*::|##\[", preview.stdout)
+    assert refused.returncode == 2
+    assert "uncommitted work" in refused.stderr
+    assert pull.reviews == []
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="the recipe uses jq")
+def test_the_documented_recipe_posts_once_and_fails_only_when_told_to(github, user, project):
+    github.publish(project)
+    pull = github.open(project, "topic")
+    user.council(first=answer(finding()))
+    user.install("jq")
+    manual = (Path(__file__).parents[2] / "docs/pull-requests.md").read_text()
+    output = user.home / "output"
+
+    def step(name, **variables):
+        found = re.search(rf"- name: {name}\n(?:.*\n)*? +run: \|?(.*\n(?: {{10}}.*\n)*)", manual)
+        script = re.sub(r"--agent \S+", "", textwrap.dedent(found[1]))
+        env = user.env | {"RUNNER_TEMP": str(user.home), "GITHUB_OUTPUT": str(output)} | variables
+        env["PATH"] += f":{SCRIPTS}"
+        return subprocess.run(["bash", "-ec", script], cwd=project.path, env=env).returncode
+
+    for _ in ("a runner", "a later one, with no state"):
+        assert step("Review", NUMBER="1") == 0
+        outputs = dict(line.split("=") for line in output.read_text().split())
+        assert step("Post", RUN=outputs["run"]) == 0
+        shutil.rmtree(user.state)
+
+    assert len(pull.reviews) == len(pull.comments) == 1
+    assert step("Verdict", STATUS=outputs["status"], ADVISORY="true") == 0
+    assert step("Verdict", STATUS=outputs["status"], ADVISORY="false") == 1

@@ -1,0 +1,70 @@
+"""The four real CLIs on an awkward day: a bare PATH, a huge prompt, a 429, a search."""
+
+import shutil
+from dataclasses import replace
+
+import anyio
+import pytest
+
+from quorum.core.answers import Answer
+from quorum.sandbox.workspace import BEARINGS
+from quorum.seats.ask import ask
+from rig import clis
+from rig.user import answer, finding
+
+pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox", *clis.CLIS)]
+
+PROMPT = "".join(f"строка-{number:05} проверки кода " for number in range(7000)) + "конец"
+SEARCHES = {
+    "codex": {"shell": "rg FROM-THE {snapshot}"},
+    "claude": {
+        "tool": "Grep",
+        "input": {"pattern": "FROM-THE", "path": "{snapshot}", "output_mode": "content"},
+    },
+    "gemini": {"tool": "grep_search", "input": {"pattern": "FROM-THE", "dir_path": "{snapshot}"}},
+    "opencode": {"tool": "grep", "input": {"pattern": "FROM-THE", "path": "{snapshot}"}},
+}
+
+
+def limited_once(cli, command_lines):
+    script = clis.on_snapshot([SEARCHES[cli], {"answer": answer(finding())}])
+
+    def limited(request):
+        if cli in command_lines:
+            return script(request)
+        command_lines[cli] = clis.running("")
+        return {"status": 429, "headers": {"Retry-After": 1}}
+
+    return limited
+
+
+async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_429(
+    user, models, monkeypatch
+):
+    command_lines, answers = {}, {}
+    for cli in clis.CLIS:
+        clis.cli_seat(user, cli, limited_once(cli, command_lines))
+    nvm = user.home / ".nvm/versions/node/v20.1.0/bin"
+    nvm.mkdir(parents=True)
+    for name in (*clis.CLIS, "node"):
+        shutil.move(user.bin / name, nvm)
+    requests = [clis.seat_request(user, monkeypatch, cli, PROMPT, timeout=120) for cli in clis.CLIS]
+
+    async def hear(request):
+        answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
+
+    async with anyio.create_task_group() as seats:
+        for request in requests:
+            seats.start_soon(hear, request)
+
+    assert len(PROMPT.encode()) > 300_000
+    for request in requests:
+        cli = request.seat.name
+        assert answers[cli].findings[0].line == 2
+        assert PROMPT in models.sent(cli)
+        assert BEARINGS in models.sent(cli)
+        assert "FROM-THE-SNAPSHOT" in models.sent(cli)
+        assert request.meter.usage.output_tokens >= 40
+        assert any(cli in line for line in command_lines[cli])
+        assert not [line for line in command_lines[cli] if "-00001" in line or clis.KEY in line]
+    assert all(clis.KEY in str(request.headers) for request in models.requests)
