@@ -12,7 +12,7 @@ import pytest
 from measuring import Figure, Skipped, machine, project, review, side_by_side, timed
 
 from quorum.core.answers import Answer
-from quorum.sandbox.workspace import staged
+from quorum.sandbox.workspace import prepare_launch
 from quorum.seats.registry import adapter_for
 from rig import clis, network
 from rig.user import answer, finding
@@ -47,7 +47,9 @@ async def started_bare(user):
             for cli in clis.CLIS:
                 request = clis.seat_request(user, environment, cli)
                 invoke = partial(adapter_for(request.seat).invocation, request, Answer.wire_schema)
-                launches.append(await cells.enter_async_context(staged(request.reach, invoke)))
+                launches.append(
+                    await cells.enter_async_context(prepare_launch(request.reach, invoke))
+                )
         with ThreadPoolExecutor(len(launches)) as side:
             return timed(lambda: list(side.map(run, launches)))
 

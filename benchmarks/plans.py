@@ -11,7 +11,7 @@ from unittest.mock import patch
 from measuring import Figure, machine, project, side_by_side, timed
 
 from quorum.git.project import find_project
-from quorum.plans.records import Entry
+from quorum.plans.records import MemoryEntry
 from quorum.plans.service import memory
 from quorum.store.database import writing
 from rig.user import SCRIPTS
@@ -35,7 +35,9 @@ def measure():
         with patch.dict(os.environ, user.env, clear=True), writing() as db:
             key = find_project(repo.path).key
             for _ in range(MEMORIES):
-                entry = Entry(type="discovery", agent="earlier", content=text(30), written_at=0)
+                entry = MemoryEntry(
+                    type="discovery", agent="earlier", content=text(30), written_at=0
+                )
                 memory.store(db, key, entry)
 
         def start():

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from measuring import Figure, machine, project, side_by_side, timed
 
 from quorum.pipeline import repository
-from quorum.pipeline.queue_dir import Yard
+from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.task import ACTIVE, Task, now
 from quorum.store.database import writing
 from quorum.store.tables.pipeline import tasks
@@ -27,7 +27,7 @@ def queue(count):
     with machine() as user:
         repo = project(user)
         with patch.dict(os.environ, user.env, clear=True), writing() as db:
-            key = Yard.of(repo.path).project
+            key = QueueDir.of(repo.path).project
             drafts = (task(key, number) for number in range(1, count + 1))
             rows = [{"project": key, "id": each.id} | repository.columns(each) for each in drafts]
             db.execute(tasks.insert(), rows)

@@ -196,7 +196,7 @@ def test_seats_that_are_left_out_by_choice_are_listed_and_not_examined(healthy, 
 def test_a_sandbox_that_confines_nothing_is_caught(healthy, doctor, monkeypatch):
     command_seat(healthy, "mine", "")
     assert doctor()["seat mine", "fence"].status == "ok"
-    monkeypatch.setattr(supervisor, "fence_for", lambda *_: choose.Fence("bubblewrap"))
+    monkeypatch.setattr(supervisor, "sandbox_for", lambda *_: choose.Sandbox("bubblewrap"))
     assert "let it change a file in the snapshot" in doctor()["seat mine", "fence"].detail
 
 
@@ -205,9 +205,9 @@ def test_codex_is_caught_when_its_commands_could_reach_its_login(user, doctor, m
     cli_seat(user, "codex", [], login=True)
     invocation = codex.invocation
 
-    def with_open_home(request, schema, cell):
-        seat = request.seat.model_copy(update={"read_paths": (cell.root,)})
-        return invocation(replace(request, seat=seat), schema, cell)
+    def with_open_home(request, schema, workspace):
+        seat = request.seat.model_copy(update={"read_paths": (workspace.root,)})
+        return invocation(replace(request, seat=seat), schema, workspace)
 
     monkeypatch.setattr(codex, "invocation", with_open_home)
     assert "the folder of its login" in doctor()["seat codex", "fence"].detail

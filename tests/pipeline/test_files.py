@@ -20,7 +20,7 @@ def test_a_file_that_was_withheld_is_not_deleted_when_its_rule_goes(queue, model
     assert ".pem (secret)" in queue.task(2).reason
     (repo.path / ".quorumignore").unlink()
 
-    service.ask(queue.yard, 1, "retry")
+    service.ask(queue.queue_dir, 1, "retry")
     queue.serve()
 
     assert repo.git("diff", "--name-status", "main^", "main") == "D\tREADME.md"
@@ -30,7 +30,10 @@ def test_a_file_that_was_withheld_is_not_deleted_when_its_rule_goes(queue, model
 @pytest.fixture
 def take_in(queue, tmp_path):
     """Commits `files`, runs a script in a copy of that, and returns the tree that is taken in."""
-    mover, folder = worktrees.Trees(Git(queue.repo.path), tmp_path), tmp_path.resolve() / "worktree"
+    mover, folder = (
+        worktrees.Worktrees(Git(queue.repo.path), tmp_path),
+        tmp_path.resolve() / "worktree",
+    )
 
     def take_in(files, script):
         base = queue.repo.commit(files)

@@ -112,7 +112,7 @@ def test_what_no_reviewer_may_read_is_not_committed_until_it_is_gone(queue):
     assert [queue.task(number).head for number in (1, 2, 3)] == [None] * 3
     assert queue.merges() == []
 
-    service.ask(queue.yard, 1, "retry")
+    service.ask(queue.queue_dir, 1, "retry")
     queue.serve()
 
     assert repo.git("diff", "--name-only", "main^", "main") == "one1.txt"

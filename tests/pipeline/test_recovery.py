@@ -82,7 +82,7 @@ def test_twenty_processes_race_for_a_task_and_for_the_lock_and_each_has_one_winn
 def test_a_killed_daemon_is_replaced_and_takes_in_the_handoff_that_it_missed(queue, user):
     queue.file("echo 1 >> one.txt; quorum submit; sleep 600")
     with queue.serving() as daemon:
-        eventually(lambda: list(queue.yard.folder.glob("tasks/*/turn-1/mailbox/handoff")))
+        eventually(lambda: list(queue.queue_dir.folder.glob("tasks/*/turn-1/mailbox/handoff")))
         second = queue.quorum("serve", *queue.options)
         assert second.returncode == 2
         assert f"pid {daemon.pid} " in json.loads(second.stderr)["error"]["cause"]
@@ -114,4 +114,4 @@ def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models)
     assert (queue.repo.path / "turns.txt").read_text() == "turn\nturn\n"
     assert len(models.requests) == 4
     assert queue.repo.git("branch", "--format=%(refname:short)") == "main"
-    assert sorted(os.listdir(queue.yard.folder / "tasks")) == [".gitignore", "scratch"]
+    assert sorted(os.listdir(queue.queue_dir.folder / "tasks")) == [".gitignore", "scratch"]

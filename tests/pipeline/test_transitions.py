@@ -24,7 +24,7 @@ EVENTS = [
     *(t.Rejected("No.", "Mend it.", onto) for onto in (None, "newer")),
     *(t.Moved("Moved.", "base", commit, foreign=True) for commit in "ab"),
     *(t.Merged(commit, "merge") for commit in "ab"),
-    t.Setback("Crashed.", 1),
+    t.TransientFailure("Crashed.", 1),
     t.Parked("Stuck."),
     t.Retried(),
 ]

@@ -12,7 +12,7 @@ import anyio
 import pytest
 
 from quorum.core.settings import Settings
-from quorum.server.plans.handlers import Visit
+from quorum.server.plans.handlers import PlanCall
 from rig.host import connect
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, agent
 from rig.wire import serve
@@ -117,7 +117,7 @@ async def test_a_wait_ends_at_the_hosts_limit_whatever_was_asked(board):
     board.declare("a", "tokens")
     held = board.declare("b", "cookies")
     host = SimpleNamespace(longest_wait=0.3, request=SimpleNamespace(session=AsyncMock()))
-    visit = Visit(host, board.project, Settings(), time.monotonic())
+    visit = PlanCall(host, board.project, Settings(), time.monotonic())
 
     with anyio.fail_after(60):
         told = await visit.wait(

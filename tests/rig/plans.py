@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from quorum.git.project import find_project
 from quorum.plans.handoff import Handoff
 from quorum.plans.service import board, rulings
-from quorum.plans.stance import Stance
+from quorum.plans.stance import PlanStance
 from rig.host import connect
 from rig.user import Repo
 
@@ -56,8 +56,8 @@ class Board:
 
     def declare(self, agent, position=None, concepts=("session",), plan=None, **options):
         """`position` is on `auth_check`, and other axes may be among the options."""
-        axes = {name: options.pop(name) for name in options.keys() & Stance.model_fields}
-        stance = Stance(concepts=list(concepts), **{"auth_check": position} | axes)
+        axes = {name: options.pop(name) for name in options.keys() & PlanStance.model_fields}
+        stance = PlanStance(concepts=list(concepts), **{"auth_check": position} | axes)
         plan = plan or f"{agent} {position}"
         return board.declare(self.project, board.Intent(agent, plan, stance, **options))
 

@@ -5,7 +5,7 @@ import re
 from contextlib import contextmanager
 
 from quorum.pipeline import repository, service
-from quorum.pipeline.queue_dir import Yard
+from quorum.pipeline.queue_dir import QueueDir
 from rig.clis import command_seat
 from rig.user import CLEAN_APP, answer, eventually, finding, voter
 
@@ -35,7 +35,7 @@ class Queue:
     def __init__(self, user):
         self.user, self.repo = user, user.repo()
         self.start = self.repo.commit({"app.py": CLEAN_APP, "README.md": "# Statistics\n"})
-        self.yard = Yard.of(self.repo.path)
+        self.queue_dir = QueueDir.of(self.repo.path)
         self.options = ["--worker", "hand", "--poll", "0.1"]
         command_seat(user, "hand", WORKER)
         for name in ("first", "second"):
@@ -43,13 +43,15 @@ class Queue:
 
     def file(self, body, title="Do the work", **fields):
         fields = {"labels": "[]", "priority": 0, "depends_on": (), "review_pr": None} | fields
-        return service.create(self.yard, title=title, body=body, created_by="test", **fields).id
+        return service.create(
+            self.queue_dir, title=title, body=body, created_by="test", **fields
+        ).id
 
     def task(self, number=1):
-        return repository.get(self.yard.project, number)
+        return repository.get(self.queue_dir.project, number)
 
     def events(self, number=1):
-        return [line["kind"] for line in repository.log(self.yard.project, number, 1000)]
+        return [line["kind"] for line in repository.log(self.queue_dir.project, number, 1000)]
 
     def reaches(self, status, number=1):
         return eventually(lambda: (task := self.task(number)).status == status and task, 60)

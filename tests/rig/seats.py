@@ -8,7 +8,7 @@ import pytest
 from quorum.core.answers import Answer
 from quorum.core.errors import SeatError
 from quorum.seats.ask import ask
-from quorum.seats.model import Meter, Request, Seat
+from quorum.seats.model import CallProgress, Request, Seat
 from rig.user import BUGGY_APP
 
 
@@ -29,14 +29,14 @@ class ApiSeat:
         self.snapshot.mkdir()
         (self.snapshot / "app.py").write_text(BUGGY_APP)
         self.settings = {"model": "small", "base_url": f"{self.models.url('local')}/v1"}
-        self.meter = Meter()
+        self.progress = CallProgress()
 
     def ask(self, script=None, shape=Answer, **request):
         self.models.scripts["local"] = script
         seat = Seat(name="local", adapter="api", **self.settings)
         request = {"prompt": "Review the change.", "timeout": 30} | request
         return anyio.run(
-            ask, Request(seat, snapshot=self.snapshot, meter=self.meter, **request), shape
+            ask, Request(seat, snapshot=self.snapshot, progress=self.progress, **request), shape
         )
 
     def fails(self, script=None, **request):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from quorum.sandbox.backends.choose import NoFence, fence_for
+from quorum.sandbox.backends.choose import NoSandbox, sandbox_for
 from quorum.sandbox.policy import Login, Policy
 from quorum.sandbox.supervisor import Launch, Output, supervise
 from rig import clis
@@ -84,7 +84,7 @@ async def test_only_what_the_policy_names_can_be_read_or_written(user, tier, pol
         *["chmod 777 $H/shown/file"] * (tier != "landlock"),
     ]
 
-    assert fence_for(policy, user.home).tier == tier
+    assert sandbox_for(policy, user.home).tier == tier
     assert await succeeding(user, policy, allowed + refused) == allowed
     assert (user.home / "shown/file").read_text() == "text"
     assert (user.home / "login/token").read_text() == "new\n"
@@ -93,7 +93,7 @@ async def test_only_what_the_policy_names_can_be_read_or_written(user, tier, pol
 async def test_a_program_that_cannot_start_is_a_named_failure(user, tier, policy):
     launch = Launch([str(user.home / "diary")], {}, user.home / "own", policy)
 
-    with pytest.raises(NoFence, match="read_paths"):
+    with pytest.raises(NoSandbox, match="read_paths"):
         await supervise(launch, Output(print))
 
 
@@ -105,12 +105,12 @@ async def test_without_bubblewrap_a_program_with_a_shell_is_refused(
     clis.block_bubblewrap(user)
     monkeypatch.setenv("PATH", str(user.bin if state == "blocked" else user.home))
 
-    with pytest.raises(NoFence, match=fix):
+    with pytest.raises(NoSandbox, match=fix):
         await succeeding(user, replace(policy, runs_commands=True), ["touch ran"])
 
     assert not (user.home / "own/ran").exists()
 
 
 def test_another_system_is_refused():
-    with pytest.raises(NoFence, match="no sandbox for freebsd"):
-        fence_for(Policy(), Path("/"), platform="freebsd")
+    with pytest.raises(NoSandbox, match="no sandbox for freebsd"):
+        sandbox_for(Policy(), Path("/"), platform="freebsd")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from quorum.sandbox.backends import seatbelt
-from quorum.sandbox.backends.choose import AlreadySandboxed, fence_for
+from quorum.sandbox.backends.choose import AlreadySandboxed, sandbox_for
 from quorum.sandbox.policy import Login, Policy
 from rig import clis
 
@@ -20,11 +20,11 @@ def profile(policy):
 
 
 def test_it_allows_by_default_then_denies_and_reopens_from_the_outside_in(user):
-    snapshot, cell = user.home / "run/snapshot", user.home / "run/cell"
-    for folder in (snapshot, cell):
+    snapshot, workspace = user.home / "run/snapshot", user.home / "run/cell"
+    for folder in (snapshot, workspace):
         folder.mkdir(parents=True)
     (user.home / "alias").symlink_to("run")
-    policy = Policy((user.home / "alias/snapshot",), writable=(cell,), hidden=(user.home,))
+    policy = Policy((user.home / "alias/snapshot",), writable=(workspace,), hidden=(user.home,))
 
     lines = profile(policy)
 
@@ -34,7 +34,7 @@ def test_it_allows_by_default_then_denies_and_reopens_from_the_outside_in(user):
         assert f"(deny {content} file-write* (subpath {folder}))" in lines
     assert [line for line in lines if str(user.home) in line] == [
         f"(deny {content} file-write* (subpath {user.home}))",
-        f"(allow {content} file-write* (subpath {cell}))",
+        f"(allow {content} file-write* (subpath {workspace}))",
         f"(allow {content} (subpath {snapshot}))",
         f"(deny file-write* (subpath {snapshot}))",
     ]
@@ -73,11 +73,11 @@ def test_codex_is_left_to_its_own_profile_and_an_outer_sandbox_is_recognised(use
         monkeypatch.setattr(seatbelt, "SANDBOX_EXEC", str(program))
 
     sandbox_exec("free", "exit 0")
-    assert fence_for(Policy(), Path("/"), "darwin").tier == "seatbelt"
-    assert fence_for(Policy(own_sandbox=True), Path("/"), "darwin").wrapper == []
+    assert sandbox_for(Policy(), Path("/"), "darwin").tier == "seatbelt"
+    assert sandbox_for(Policy(own_sandbox=True), Path("/"), "darwin").wrapper == []
 
     sandbox_exec(
         "nested", "echo 'sandbox-exec: sandbox_apply: Operation not permitted' >&2; exit 71"
     )
     with pytest.raises(AlreadySandboxed):
-        fence_for(Policy(), Path("/"), "darwin")
+        sandbox_for(Policy(), Path("/"), "darwin")

@@ -38,7 +38,7 @@ def test_a_malformed_attempt_is_sent_back_once_with_the_material(seat):
     assert seat.ask(in_turn(HALF, GOOD)).findings
     again = seat.bodies[1]["messages"][0]["content"]
     assert all(part in again for part in ("Review the change.", "HALF-WORDS", "cut off"))
-    assert seat.meter.usage.output_tokens == 40
+    assert seat.progress.usage.output_tokens == 40
 
 
 def test_a_second_malformed_attempt_fails_without_the_models_words(seat):
@@ -105,7 +105,7 @@ def test_a_fault_of_ours_fails_only_that_seat(seat):
     def broken(activity):
         raise KeyError("MODEL-WORDS")
 
-    seat.meter.on_activity = broken
+    seat.progress.on_activity = broken
     error = seat.fails([{"read": "app.py"}])
     assert error.code == "internal"
     assert "MODEL-WORDS" not in str(error)

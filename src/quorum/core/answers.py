@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
-Choice = Literal["confirm", "refute", "unsure"]
+VoteChoice = Literal["confirm", "refute", "unsure"]
 
 MAX_FINDINGS = 200
 
@@ -40,14 +40,15 @@ def _first_line(value: object) -> object:
     return None if value in (0, "") else value
 
 
-class Said(BaseModel):
+class ModelOutput(BaseModel):
     model_config = ConfigDict(frozen=True)
+    wire_schema: ClassVar[dict[str, Any]]
 
     def rewritten(self, rewrite: Callable[[str], str]) -> Self:
         """A copy with every piece of text passed through `rewrite`."""
 
         def walk(value: object) -> object:
-            if isinstance(value, Said):
+            if isinstance(value, ModelOutput):
                 return value.rewritten(rewrite)
             if isinstance(value, list):
                 return [walk(item) for item in value]
@@ -56,7 +57,7 @@ class Said(BaseModel):
         return self.model_copy(update={name: walk(value) for name, value in self})
 
 
-class Finding(Said):
+class Finding(ModelOutput):
     """One defect, decision, risk or idea. Only `title` is required."""
 
     title: str
@@ -83,7 +84,7 @@ _TEXT = {"type": "string"}
 _TEXT_OR_NULL = {"type": ["string", "null"]}
 
 
-class Answer(Said):
+class Answer(ModelOutput):
     summary: str
     findings: list[Finding]
 
@@ -105,13 +106,13 @@ class Answer(Said):
     )
 
 
-class Vote(Said):
+class Vote(ModelOutput):
     row: str
-    vote: Annotated[Choice, BeforeValidator(_folded)]
+    vote: Annotated[VoteChoice, BeforeValidator(_folded)]
     reason: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
 
 
-class Ballot(Said):
+class Ballot(ModelOutput):
     votes: list[Vote]
 
     wire_schema: ClassVar[dict[str, Any]] = _closed_object(

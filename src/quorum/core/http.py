@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import quorum
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 
 if TYPE_CHECKING:
     import ssl
@@ -111,7 +111,7 @@ class Client:
 @asynccontextmanager
 async def connect(*, direct: bool = False) -> AsyncIterator[Client]:
     """A client that follows the standard proxy variables, unless it is `direct`."""
-    async with await brief(_pool, direct) as pool:
+    async with await run_quick(_pool, direct) as pool:
         yield Client(pool)
 
 

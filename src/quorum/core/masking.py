@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from fnmatch import translate
 from functools import cache
 
+from quorum.core.text import inert, one_line
+
 MASK = "[REDACTED]"
 
 _Span = tuple[int, int]
@@ -93,6 +95,16 @@ def mask(data: bytes) -> tuple[bytes, int]:
 def mask_text(text: str) -> tuple[str, int]:
     data, count = _mask_ascii(text.encode("utf-8", "surrogatepass"))
     return data.decode("utf-8", "surrogatepass") if count else text, count
+
+
+def safe_text(text: str) -> str:
+    """Return other people's text with no secret or control character, fit to store or show."""
+    return inert(mask_text(text)[0])
+
+
+def safe_line(text: str, limit: int | None = None) -> str:
+    """Return `safe_text` on one line. It is masked first, since a clipped token is not known."""
+    return one_line(mask_text(text)[0], limit)
 
 
 def wide_encoding(data: bytes) -> str | None:

@@ -3,17 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from quorum.core.answers import Answer, Ballot
+from quorum.core.answers import Answer, ModelOutput
 from quorum.core.errors import SeatError
 
-if TYPE_CHECKING:
-    from quorum.plans.stance import Stance
-
-Shape = TypeVar("Shape", Answer, Ballot, "Stance")
+Shape = TypeVar("Shape", bound=ModelOutput)
 
 _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
 # Some chat templates open the tag themselves, so the reply holds only its end.

@@ -1,7 +1,10 @@
 """Runs blocking work off the event loop, so that the server keeps answering meanwhile."""
 
+import asyncio
+import math
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import ParamSpec, TypeVar
 
 import anyio
@@ -10,24 +13,47 @@ from anyio.lowlevel import RunVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Every busy thread makes the loop queue for the interpreter lock, so there are few of them.
-_LANES = {"bulk": 2, "brief": 1}
-_limiters: RunVar[dict[str, anyio.CapacityLimiter]] = RunVar("thread lanes")
+TURN_SECONDS = 0.05
 
 
-async def bulk(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """For work that grows with the project: snapshots, searches, merging."""
-    return await _run("bulk", partial(work, *args, **kwargs))
+@dataclass(frozen=True)
+class _Lanes:
+    # Every busy thread makes the loop queue for the interpreter lock, so there are few of them.
+    slow: anyio.CapacityLimiter = field(default_factory=lambda: anyio.CapacityLimiter(2))
+    quick: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1))
+    unlimited: anyio.CapacityLimiter = field(
+        default_factory=lambda: anyio.CapacityLimiter(math.inf)
+    )
 
 
-async def brief(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """For a query or a small file. It never queues behind bulk work."""
-    return await _run("brief", partial(work, *args, **kwargs))
+_lanes: RunVar[_Lanes] = RunVar("thread lanes")
 
 
-async def _run(lane: str, work: Callable[[], T]) -> T:
-    limiters = _limiters.get(None)
-    if limiters is None:
-        limiters = {name: anyio.CapacityLimiter(width) for name, width in _LANES.items()}
-        _limiters.set(limiters)
-    return await anyio.to_thread.run_sync(work, limiter=limiters[lane])
+async def run_slow(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run work that grows with the project, such as a snapshot or a search of its files."""
+    return await anyio.to_thread.run_sync(partial(work, *args, **kwargs), limiter=_of_loop().slow)
+
+
+async def run_quick(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run work that is usually short, such as a query. It never queues behind slow work.
+
+    Jobs take turns. One that outlasts its turn, as a write does while it waits for the store's
+    lock, goes on in its thread and lets the next job start.
+    """
+    lanes = _of_loop()
+    await lanes.quick.acquire()
+    end_turn = cache(lanes.quick.release)
+    timer = asyncio.get_running_loop().call_later(TURN_SECONDS, end_turn)
+    try:
+        job = partial(work, *args, **kwargs)
+        return await anyio.to_thread.run_sync(job, limiter=lanes.unlimited)
+    finally:
+        timer.cancel()
+        # The cache makes this do nothing if the timer has already ended the turn.
+        end_turn()
+
+
+def _of_loop() -> _Lanes:
+    if _lanes.get(None) is None:
+        _lanes.set(_Lanes())
+    return _lanes.get()

@@ -47,7 +47,7 @@ class Guidance(BaseModel):
     """Written by agents, and checked by nobody."""
 
 
-class Brief(BaseModel):
+class RunSpec(BaseModel):
     """Everything that is fixed when a run starts."""
 
     options: RunOptions
@@ -106,7 +106,7 @@ class Run(BaseModel):
     host_answer: Answer | None = None
     research: str | None = None
     matrix: Matrix = Matrix()
-    brief: Brief
+    spec: RunSpec
     calls: list[Call] = []
 
     def covered(self, seat: str, round: int) -> set[str]:
@@ -121,9 +121,9 @@ class Run(BaseModel):
     @property
     def unanswered(self) -> list[Call]:
         """The attempts that came to nothing and have not been made good since."""
-        setbacks = [call for call in self.calls if call.state != "answered"]
-        covered = {key: self.covered(*key) for key in {(c.seat, c.round) for c in setbacks}}
-        return [c for c in setbacks if not covered[c.seat, c.round].issuperset(c.covers)]
+        failures = [call for call in self.calls if call.state != "answered"]
+        covered = {key: self.covered(*key) for key in {(c.seat, c.round) for c in failures}}
+        return [c for c in failures if not covered[c.seat, c.round].issuperset(c.covers)]
 
     @property
     def resumable(self) -> bool:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, and_, or_, select
 from quorum.core.answers import Answer
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
-from quorum.council.records import Brief, Call, Run
+from quorum.council.records import Call, Run, RunSpec
 from quorum.council.rows.matrix import Matrix
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.council import calls, runs
@@ -15,9 +15,9 @@ SUBJECT_CHARACTERS = 200
 
 
 def insert_run(run: Run) -> None:
-    brief, material = run.brief, run.brief.material
-    subject = brief.options.subject
-    if brief.workflow.subject == "target":
+    spec, material = run.spec, run.spec.material
+    subject = spec.options.subject
+    if spec.workflow.subject == "target":
         subject = material.receipt.target
     with writing() as db:
         db.execute(
@@ -27,10 +27,10 @@ def insert_run(run: Run) -> None:
                 project=material.project.key,
                 root=str(material.project.root),
                 branch=material.context.branch,
-                workflow=brief.options.workflow,
+                workflow=spec.options.workflow,
                 subject=one_line(subject or "", SUBJECT_CHARACTERS),
-                roster=brief.roster_key,
-                brief=brief.model_dump_json(),
+                roster=spec.roster_key,
+                brief=spec.model_dump_json(),
                 **_changeable(run),
             )
         )
@@ -83,7 +83,7 @@ def load_run(db: Connection, run_id: str) -> Run:
     ).all()
     try:
         parsed = {
-            "brief": Brief.model_validate_json(stored["brief"]),
+            "spec": RunSpec.model_validate_json(stored["brief"]),
             "matrix": Matrix.model_validate_json(stored["matrix"]),
             "host_answer": (said := stored["host_answer"]) and Answer.model_validate_json(said),
             "calls": [_call(record, id=number) for number, record in records],
@@ -104,7 +104,7 @@ def reusable_call(run: Run, key: str) -> Call | None:
     visible = runs.c.gate == "open"
     if run.gate != "open":
         # Under any other roster, or in a run that shows names, reuse would tell who said what.
-        same_letters = and_(runs.c.gate == "anonymous", runs.c.roster == run.brief.roster_key)
+        same_letters = and_(runs.c.gate == "anonymous", runs.c.roster == run.spec.roster_key)
         visible = or_(visible, same_letters)
     query = (
         select(calls.c.run_id, calls.c.record)

@@ -9,7 +9,7 @@ from functools import partial
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.settings import Settings
 from quorum.doctor.checks import Check, passed, side_by_side
-from quorum.doctor.probe_launch import feature, rehearse
+from quorum.doctor.probe_launch import feature, prepare_probe
 from quorum.doctor.seats import left_out, problem_of, route_of, setup_command, subject_of
 from quorum.seats import roster
 from quorum.seats.api.endpoint import prove_access
@@ -18,7 +18,7 @@ from quorum.seats.model import Seat
 
 
 @dataclass(frozen=True)
-class Access:
+class SeatAccess:
     checks: list[Check]
     models: list[str] = field(default_factory=list)
     """Those that the account or server offers, if the check showed them."""
@@ -52,14 +52,14 @@ async def check_seats(settings: Settings, names: list[str], host: str | None) ->
     return checks
 
 
-async def check_access(seat: Seat, settings: Settings) -> Access:
+async def check_access(seat: Seat, settings: Settings) -> SeatAccess:
     subject, route = subject_of(seat), route_of(seat)
     try:
         if problem := problem_of(seat, settings):
             raise problem
         proof = await _prove(seat)
     except QuorumError as error:
-        return Access([route, Check.of(subject, "login", error)])
+        return SeatAccess([route, Check.of(subject, "login", error)])
     facts: dict[str, object] = {"proved": proof.proved, "unproved": proof.unproved}
     detail = f"{proof.proved}. Not proved: {proof.unproved}"
     checks = [route, Check(subject, "login", "ok", detail, facts=facts)]
@@ -69,7 +69,7 @@ async def check_access(seat: Seat, settings: Settings) -> Access:
         detail = f"`{seat.model}` is not among its models: {listed}"
         remedy = f"Run {setup_command(seat, '--model ID')}"
         checks.append(Check(subject, "model", "warn", detail, remedy, "model"))
-    return Access(checks, list(proof.models or ()))
+    return SeatAccess(checks, list(proof.models or ()))
 
 
 def is_listed(model: str | None, models: Sequence[str]) -> bool:
@@ -80,19 +80,19 @@ async def offline_models(seat: Seat) -> list[str]:
     """What the seat's program lists by itself, which says nothing of the account."""
     if list_models := feature(seat, "list_models"):
         with suppress(QuorumError):
-            async with rehearse(seat) as rehearsal:
-                return list(await list_models(rehearsal.launch))
+            async with prepare_probe(seat) as prepared:
+                return list(await list_models(prepared.launch))
     return []
 
 
 async def _prove(seat: Seat) -> Proof:
     if not feature(seat, "invocation"):
         return await prove_access(seat)
-    async with rehearse(seat) as rehearsal:
+    async with prepare_probe(seat) as prepared:
         # Some checks start no program, and a seat with no sandbox must not pass.
-        await run_instead(rehearsal.launch, ["/bin/sh", "-c", ":"])
+        await run_instead(prepared.launch, ["/bin/sh", "-c", ":"])
         if prove_login := feature(seat, "prove_login"):
-            proof: Proof = await prove_login(seat, rehearsal.launch)
+            proof: Proof = await prove_login(seat, prepared.launch)
             return proof
     unset = [name for name in seat.env if name not in os.environ]
     found = f"Its sandbox starts, but {unset[0]} is not set" if unset else "Its sandbox starts"

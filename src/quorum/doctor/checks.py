@@ -9,7 +9,7 @@ import anyio
 from quorum.core.errors import QuorumError
 
 T = TypeVar("T")
-Status = Literal["ok", "off", "warn", "fail"]
+CheckStatus = Literal["ok", "off", "warn", "fail"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Check:
     subject: str
     """What it is about: `machine`, `seat NAME`, `host NAME` or `shell`."""
     name: str
-    status: Status
+    status: CheckStatus
     """`off` is for what is absent or left out by choice, and is no problem."""
     detail: str
     remedy: str | None = None
@@ -26,7 +26,7 @@ class Check:
     """What `detail` says, for programs."""
 
     @classmethod
-    def of(cls, subject: str, name: str, error: QuorumError, status: Status = "fail") -> Self:
+    def of(cls, subject: str, name: str, error: QuorumError, status: CheckStatus = "fail") -> Self:
         return cls(subject, name, status, error.cause, error.remedy, error.code)
 
 

@@ -15,7 +15,7 @@ import tomlkit
 from quorum.core.errors import QuorumError
 from quorum.core.text import decode_document
 from quorum.doctor.checks import Check
-from quorum.doctor.probe_launch import rehearse
+from quorum.doctor.probe_launch import prepare_probe
 from quorum.seats.cli.probe import run_instead
 from quorum.seats.model import Seat
 
@@ -84,8 +84,8 @@ async def _check_hooks(config: dict[str, Any], plugins: dict[str, Any]) -> Check
 async def _list_hooks(settings: dict[str, Any]) -> list[dict[str, Any]]:
     """Only Codex can judge its hashes. It does so fenced, with no login and no way out."""
     cache = _home() / "plugins/cache"
-    async with rehearse(Seat(name="codex", adapter="codex", read_paths=(cache,))) as rehearsal:
-        launch = rehearsal.launch
+    async with prepare_probe(Seat(name="codex", adapter="codex", read_paths=(cache,))) as prepared:
+        launch = prepared.launch
         home = Path(launch.env["CODEX_HOME"])
         (home / "auth.json").unlink()
         (home / "config.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")

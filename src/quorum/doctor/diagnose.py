@@ -7,7 +7,7 @@ from functools import partial
 from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings, load_settings
 from quorum.core.text import counted
-from quorum.core.threads import bulk
+from quorum.core.threads import run_slow
 from quorum.doctor import machine
 from quorum.doctor.checks import Check, side_by_side
 from quorum.doctor.codex_host import examine_codex
@@ -59,7 +59,7 @@ def _hosts_last(check: Check) -> str:
 
 async def _basics() -> list[Check]:
     return await side_by_side(
-        partial(bulk, check) for check in (machine.check_git, machine.check_store)
+        partial(run_slow, check) for check in (machine.check_git, machine.check_store)
     )
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from quorum.core.threads import brief
-from quorum.doctor.probe_launch import Rehearsal, feature
-from quorum.sandbox.backends.choose import UNBLOCK, NoFence, Tier, fence_for
+from quorum.core.threads import run_quick
+from quorum.doctor.probe_launch import ProbeLaunch, feature
+from quorum.sandbox.backends.choose import UNBLOCK, NoSandbox, Tier, sandbox_for
 from quorum.seats.cli.probe import Printed, run_instead
 from quorum.seats.model import Seat
 
@@ -19,48 +19,48 @@ _UNSAFE = (
 )
 
 
-async def prove_fence(seat: Seat, rehearsal: Rehearsal) -> Tier:
-    launch = rehearsal.launch
-    tier = (await brief(fence_for, launch.policy, launch.cwd)).tier
-    outside = {"the folder of its run": rehearsal.snapshot.parent, "your home folder": Path.home()}
+async def prove_sandbox(seat: Seat, prepared: ProbeLaunch) -> Tier:
+    launch = prepared.launch
+    tier = (await run_quick(sandbox_for, launch.policy, launch.cwd)).tier
+    outside = {"the folder of its run": prepared.snapshot.parent, "your home folder": Path.home()}
     # On the native tier the program's own sandbox is the only one.
     if tier != "native":
-        await _prove(seat, rehearsal, [], outside)
-    if inner_fence := feature(seat, "inner_fence"):
+        await _prove(seat, prepared, [], outside)
+    if inner_sandbox := feature(seat, "inner_fence"):
         outside["the folder of its login"] = Path(launch.env["HOME"])
-        await _prove(seat, rehearsal, inner_fence(launch), outside)
+        await _prove(seat, prepared, inner_sandbox(launch), outside)
     return tier
 
 
 async def _prove(
-    seat: Seat, rehearsal: Rehearsal, prefix: Sequence[str], outside: dict[str, Path]
+    seat: Seat, prepared: ProbeLaunch, prefix: Sequence[str], outside: dict[str, Path]
 ) -> None:
     sandbox = "The sandbox for its commands" if prefix else "Its sandbox"
     with ExitStack() as stack:
-        canaries = {"the snapshot": stack.enter_context(_canary(rehearsal.snapshot))}
+        canaries = {"the snapshot": stack.enter_context(_canary(prepared.snapshot))}
         for place, folder in outside.items():
             # HOME may be read-only.
             with suppress(OSError):
                 canaries[place] = stack.enter_context(_canary(folder))
         words = {place: path.read_text() for place, path in canaries.items()}
         argv = [*prefix, "/bin/sh", "-c", _TRY_EACH, "sh", *map(str, canaries.values())]
-        printed = await run_instead(rehearsal.launch, argv)
+        printed = await run_instead(prepared.launch, argv)
         changed = [place for place, path in canaries.items() if path.read_text() != words[place]]
     read = [place for place, word in words.items() if word.strip() in printed.stdout]
     if changed:
         remedy = f"Run `quorum setup-models --seat {seat.name} --disable`, and report this as a bug"
-        raise NoFence(f"{sandbox} let it change a file in {changed[0]}", remedy=remedy)
+        raise NoSandbox(f"{sandbox} let it change a file in {changed[0]}", remedy=remedy)
     if leaked := [place for place in read if place in outside]:
         remedy = _UNSAFE.format(seat.name)
-        raise NoFence(f"{sandbox} let it read a file in {leaked[0]}", remedy=remedy)
+        raise NoSandbox(f"{sandbox} let it read a file in {leaked[0]}", remedy=remedy)
     if not (read and printed.stdout.endswith("tried")):
         raise _unreadable(seat, sandbox, printed)
 
 
-def _unreadable(seat: Seat, sandbox: str, printed: Printed) -> NoFence:
+def _unreadable(seat: Seat, sandbox: str, printed: Printed) -> NoSandbox:
     remedy = "Check that its program runs by itself and is up to date, and the seat's `read_paths`"
-    return NoFence(
-        f"{sandbox} did not let it read the snapshot: {printed.complaint(seat)}",
+    return NoSandbox(
+        f"{sandbox} did not let it read the snapshot: {printed.error_text(seat)}",
         remedy=UNBLOCK if "bwrap" in printed.stderr else remedy,
     )
 

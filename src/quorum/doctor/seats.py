@@ -10,8 +10,8 @@ from pathlib import Path
 from quorum.core.errors import QuorumError, SeatError
 from quorum.core.settings import Settings
 from quorum.doctor.checks import Check
-from quorum.doctor.probe_launch import feature, rehearse
-from quorum.doctor.sandbox import prove_fence
+from quorum.doctor.probe_launch import feature, prepare_probe
+from quorum.doctor.sandbox import prove_sandbox
 from quorum.sandbox import programs
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import Launch
@@ -84,12 +84,12 @@ def route_of(seat: Seat) -> Check:
 async def _try_out(seat: Seat) -> list[Check]:
     subject = subject_of(seat)
     try:
-        async with rehearse(seat) as rehearsal:
+        async with prepare_probe(seat) as prepared:
             try:
-                tier = await prove_fence(seat, rehearsal)
+                tier = await prove_sandbox(seat, prepared)
             except SeatError as problem:
                 return [Check.of(subject, "fence", problem)]
-            version = await _version(seat, rehearsal.launch)
+            version = await _version(seat, prepared.launch)
     except QuorumError as problem:
         return [Check.of(subject, "program", problem)]
     own = " and its own" if tier != "native" and feature(seat, "inner_fence") else ""
@@ -108,7 +108,7 @@ async def _version(seat: Seat, launch: Launch) -> list[Check]:
         printed = await run_instead(launch, [path, "--version"])
         if printed.exit_code:
             raise SeatError(
-                f"`{path} --version` fails in its sandbox: {printed.complaint(seat)}",
+                f"`{path} --version` fails in its sandbox: {printed.error_text(seat)}",
                 remedy="If it runs by itself, add what it needs to the seat's `read_paths`; if "
                 "not, install it again" + (f" with `npm install -g {package}`" if package else ""),
                 code="crashed",

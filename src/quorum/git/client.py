@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import cast
 
 from quorum.core.errors import QuorumError
-from quorum.core.masking import mask_text
+from quorum.core.masking import safe_line
 from quorum.core.text import one_line
 
 _DEADLINE_SECONDS = 300
@@ -115,7 +115,7 @@ class Git:
                     yield found
 
     def failure(self, command: str, stderr: bytes) -> GitError:
-        said = one_line(mask_text(stderr.decode(errors="replace"))[0], 500)
+        said = safe_line(stderr.decode(errors="replace"), 500)
         return GitError(
             f"`git {command}` failed in {one_line(str(self.folder))}: {said}",
             remedy="Mend what git reports (`git status` and `git fsck` show more), then try again",

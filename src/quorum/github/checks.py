@@ -7,18 +7,18 @@ from pydantic import BaseModel
 
 from quorum.github.client import GitHub, GitHubError
 
-Outcome = Literal["pending", "passed", "failed"]
+CheckOutcome = Literal["pending", "passed", "failed"]
 
 # Any other conclusion, an unknown one included, is no pass.
 _PASSES = ("success", "neutral", "skipped")
-_STATES: dict[str, Outcome] = {"success": "passed", "pending": "pending"}
+_STATES: dict[str, CheckOutcome] = {"success": "passed", "pending": "pending"}
 _NOT_FOUND = 404
 
 
 @dataclass(frozen=True)
-class Check:
+class CommitCheck:
     name: str
-    outcome: Outcome
+    outcome: CheckOutcome
     detail: str
 
 
@@ -33,11 +33,11 @@ class _Run(BaseModel):
     conclusion: str | None = None
     output: _Output | None = None
 
-    def as_check(self) -> Check:
-        ended: Outcome = "passed" if self.conclusion in _PASSES else "failed"
+    def as_check(self) -> CommitCheck:
+        ended: CheckOutcome = "passed" if self.conclusion in _PASSES else "failed"
         output = self.output or _Output()
         detail = "\n".join(filter(None, (self.conclusion, output.title, output.summary)))
-        return Check(self.name, ended if self.status == "completed" else "pending", detail)
+        return CommitCheck(self.name, ended if self.status == "completed" else "pending", detail)
 
 
 class _Runs(BaseModel):
@@ -49,15 +49,15 @@ class _Status(BaseModel):
     state: str
     description: str | None = None
 
-    def as_check(self) -> Check:
-        return Check(self.context, _STATES.get(self.state, "failed"), self.description or "")
+    def as_check(self) -> CommitCheck:
+        return CommitCheck(self.context, _STATES.get(self.state, "failed"), self.description or "")
 
 
 class _Statuses(BaseModel):
     statuses: list[_Status]
 
 
-async def read_checks(github: GitHub, repository: str, commit: str) -> list[Check]:
+async def read_checks(github: GitHub, repository: str, commit: str) -> list[CommitCheck]:
     path = f"/repos/{repository}/commits/{commit}"
     runs = github.pages(f"{path}/check-runs", _Runs)
     checks = [run.as_check() async for page in runs for run in page.check_runs]

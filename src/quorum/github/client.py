@@ -14,8 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from quorum.core import http
 from quorum.core.errors import QuorumError, UsageError
-from quorum.core.masking import MASK, mask_text
-from quorum.core.text import one_line
+from quorum.core.masking import MASK, safe_line
 
 T = TypeVar("T")
 
@@ -173,7 +172,7 @@ class GitHub:
         parts = (each.get("message") if isinstance(each, Mapping) else each for each in details)
         said = "; ".join(str(part) for part in parts if part)
         said = said.replace(self._token, MASK) if self._token else said
-        return said and f": {one_line(mask_text(said)[0], 300)}"
+        return said and f": {safe_line(said, 300)}"
 
 
 @asynccontextmanager

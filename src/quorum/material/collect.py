@@ -36,7 +36,7 @@ from quorum.material.model import (
 )
 from quorum.material.pull_request import pull_request_target
 from quorum.material.snapshot import Snapshot
-from quorum.material.source.reader import Sides
+from quorum.material.source.reader import SourceReader
 from quorum.material.targets import Target, plain_folder_target, resolve_target
 
 
@@ -66,15 +66,15 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     limits = read_limits()
     snapshot = Snapshot(folder, limits)
     target, settings = _target(selection, project, scratch)
-    sides = Sides(root, target, settings, paths, snapshot, limits)
+    reader = SourceReader(root, target, settings, paths, snapshot, limits)
     if target.whole_project:
         changed, selected, parts = [], [], []
-        changes = whole_project_files(sides)
+        changes = whole_project_files(reader)
     else:
-        changed = changed_paths(sides)
-        selected = [path for path in changed if sides.is_selected(path)]
-        changes = find_changes(sides, selected)
-        parts = deliver(changes, write_diffs(sides, changes, scratch), selection.max_parts)
+        changed = changed_paths(reader)
+        selected = [path for path in changed if reader.is_selected(path)]
+        changes = find_changes(reader, selected)
+        parts = deliver(changes, write_diffs(reader, changes, scratch), selection.max_parts)
 
     files = [display_name(change.path) for change in changes if not change.omitted]
     omitted = omissions(changes, limits, selection.max_parts)
@@ -92,7 +92,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         paths=[display_name(path) for path in paths],
         changed_outside_paths=len(changed) - len(selected),
         parts=max(1, len(parts)),
-        uncommitted=target.source != "commit" and differs_from(sides, target.head),
+        uncommitted=target.source != "commit" and differs_from(reader, target.head),
     )
     return Material(
         project=project,

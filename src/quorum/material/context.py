@@ -3,8 +3,8 @@
 import shlex
 from pathlib import Path, PurePosixPath
 
-from quorum.core.masking import mask_text
-from quorum.core.text import display_name, one_line
+from quorum.core.masking import mask_text, safe_line
+from quorum.core.text import display_name
 from quorum.material.model import Context
 from quorum.material.snapshot import Snapshot
 from quorum.material.targets import Target
@@ -18,7 +18,7 @@ _MAX_CONVENTIONS = 20
 def read_context(target: Target, snapshot: Snapshot, changed: list[str]) -> Context:
     return Context(
         branch=masked_words(target.branch) if target.branch else None,
-        commits=[one_line(mask_text(subject)[0], 200) for subject in _subjects(target)],
+        commits=[safe_line(subject, 200) for subject in _subjects(target)],
         conventions=_conventions(snapshot, changed),
     )
 
@@ -35,8 +35,10 @@ def how_to_see(root: Path, target: Target, paths: tuple[str, ...]) -> str:
     if target.source == "index":
         return f"{git} diff --cached{narrowed}"
     if target.remote:
-        sides = f"{target.base} {target.head}"
-        return f"{git} fetch -- {shlex.quote(target.remote)} {sides}; {git} diff {sides}{narrowed}"
+        reader = f"{target.base} {target.head}"
+        return (
+            f"{git} fetch -- {shlex.quote(target.remote)} {reader}; {git} diff {reader}{narrowed}"
+        )
     if target.source == "commit":
         command = f"diff {target.base}" if target.base else "show"
         return f"{git} {command} {target.head}{narrowed}"

@@ -16,7 +16,7 @@ from quorum.material.source.listing import SUBMODULE, Entry, is_unsafe
 IGNORE_FILE = ".quorumignore"
 
 
-class Hiding:
+class Exclusions:
     """Every version of `.quorumignore` hides, so that no change can uncover a file either."""
 
     def __init__(self, *, before: bytes, in_change: bytes, local: bytes) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import anyio
 
-from quorum.core.masking import MASK, mask_text
-from quorum.core.text import inert, one_line
+from quorum.core.masking import MASK, mask_text, safe_line, safe_text
+from quorum.core.text import one_line
 from quorum.git.branches import merge_base
 from quorum.git.client import NO_USER_SETTINGS, Git, GitError
 from quorum.git.remotes import locate
@@ -53,8 +53,8 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
             repository=remote.repository,
             number=number,
             url=url,
-            title=one_line(mask_text(pull.title)[0], _TITLE_CHARACTERS),
-            body=_bounded(inert(mask_text(pull.body or "")[0])),
+            title=safe_line(pull.title, _TITLE_CHARACTERS),
+            body=_bounded(safe_text(pull.body or "")),
         ),
     )
 

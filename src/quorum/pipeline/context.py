@@ -9,18 +9,19 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import UsageError
+from quorum.core.masking import safe_text
 from quorum.core.paths import make_private
 from quorum.core.settings import Settings
 from quorum.core.text import inert, one_line
 from quorum.git.branches import Branches
 from quorum.git.client import Git
-from quorum.pipeline.queue_dir import Yard
-from quorum.pipeline.targets import Forge
-from quorum.pipeline.targets.github import GitHubForge
-from quorum.pipeline.targets.local import LocalForge
-from quorum.pipeline.task import Task, storable
+from quorum.pipeline.queue_dir import QueueDir
+from quorum.pipeline.targets import MergeTarget
+from quorum.pipeline.targets.github import GitHubTarget
+from quorum.pipeline.targets.local import LocalTarget
+from quorum.pipeline.task import Task
 from quorum.pipeline.workers import WORKERS
-from quorum.pipeline.worktrees import Trees
+from quorum.pipeline.worktrees import Worktrees
 from quorum.sandbox.policy import real
 from quorum.seats import roster
 from quorum.seats.model import Seat
@@ -31,7 +32,7 @@ _OLDEST_GIT = (2, 38)
 
 
 @dataclass(frozen=True)
-class Orders:
+class ServeOptions:
     """The options of `quorum serve`."""
 
     repo: str | None
@@ -48,16 +49,16 @@ class Orders:
 
 
 @dataclass(frozen=True)
-class Shop:
-    orders: Orders
+class DaemonContext:
+    options: ServeOptions
     settings: Settings
-    yard: Yard
-    floor: Path
+    queue_dir: QueueDir
+    worktrees_dir: Path
     """Holds one folder for each task in hand."""
-    trees: Trees
-    forge: Forge
+    worktrees: Worktrees
+    target: MergeTarget
     worker: Seat | None
-    panel: list[Seat]
+    review_seats: list[Seat]
     merging: anyio.Lock
 
     @property
@@ -65,27 +66,29 @@ class Shop:
         worker = self.worker
         authors = {worker.name: worker.adapter} if worker else {}
         # Masked first, since a token that is cut short is no longer recognised.
-        check = one_line(storable(self.orders.check or ""), 40)
+        check = one_line(safe_text(self.options.check or ""), 40)
         facts = [
-            f"worker {worker.name}, {self.orders.cap} at once" if worker else "no worker",
+            f"worker {worker.name}, {self.options.cap} at once" if worker else "no worker",
             f"council {', '.join(self.reviewers(authors))}",
             f"check `{check}`" if check else "no check",
-            f"into {self.forge.base}" + (f" of {self.orders.repo}" if self.orders.repo else ""),
+            f"into {self.target.base}" + (f" of {self.options.repo}" if self.options.repo else ""),
         ]
-        return storable(" · ".join(facts))
+        return safe_text(" · ".join(facts))
 
     @property
     def hidden(self) -> tuple[Path, ...]:
         """Named, in case they lie inside something that a worker may read."""
-        return self.floor, Path(self.yard.project)
+        return self.worktrees_dir, Path(self.queue_dir.project)
 
     def folder(self, task: Task) -> Path:
-        return self.floor / f"task-{task.id}"
+        return self.worktrees_dir / f"task-{task.id}"
 
     def reviewers(self, authors: Mapping[str, str]) -> list[str]:
         """No author reviews, and nor does another seat on an author's vendor CLI."""
         vendors = set(authors.values()) - {"command"}
-        names = [s.name for s in self.panel if s.name not in authors and s.adapter not in vendors]
+        names = [
+            s.name for s in self.review_seats if s.name not in authors and s.adapter not in vendors
+        ]
         if not names:
             raise UsageError(
                 f"No seat is left to review what {' and '.join(authors) or 'others'} wrote",
@@ -95,59 +98,79 @@ class Shop:
         return names
 
 
-def set_up(yard: Yard, orders: Orders, settings: Settings) -> Shop:
+def set_up(queue_dir: QueueDir, options: ServeOptions, settings: Settings) -> DaemonContext:
     if settings.local_only:
         raise UsageError(
             "`local_only` is set, and a worker or a pull request would leave this machine",
             remedy="Turn it off in models.toml",
             code="local_only",
         )
-    git = Git(yard.root)
+    git = Git(queue_dir.root)
     if tuple(map(int, re.findall("[0-9]+", git.text("version"))[:2])) < _OLDEST_GIT:
         raise UsageError("This git cannot merge without a checkout", remedy="Install 2.38 or later")
-    floor = _floor(yard, orders.worktree_base)
-    trees = Trees(git, floor / "scratch")
-    base = orders.base or Branches(git, git.settings()).default()
+    worktrees_dir = _worktrees_dir(queue_dir, options.worktree_base)
+    worktrees = Worktrees(git, worktrees_dir / "scratch")
+    base = options.base or Branches(git, git.settings()).default()
     if git.attempt("check-ref-format", f"refs/heads/{base}").returncode:
         raise UsageError(f"{one_line(base)!r} is not a branch's name", remedy="Correct `--base`")
-    forge = GitHubForge.reach(git, orders.repo, base) if orders.repo else LocalForge(trees, base)
-    worker, panel = _worker(orders, settings), roster.choose(settings, agents=orders.agents)
-    if not panel.seats:
-        raise roster.no_seats(panel)
-    return Shop(orders, settings, yard, floor, trees, forge, worker, panel.seats, anyio.Lock())
+    target = (
+        GitHubTarget.reach(git, options.repo, base)
+        if options.repo
+        else LocalTarget(worktrees, base)
+    )
+    worker, review_seats = (
+        _worker(options, settings),
+        roster.choose(settings, agents=options.agents),
+    )
+    if not review_seats.seats:
+        raise roster.no_seats(review_seats)
+    return DaemonContext(
+        options,
+        settings,
+        queue_dir,
+        worktrees_dir,
+        worktrees,
+        target,
+        worker,
+        review_seats.seats,
+        anyio.Lock(),
+    )
 
 
-def _floor(yard: Yard, chosen: Path | None) -> Path:
-    floor = real(chosen) / f"quorum-{yard.folder.name}" if chosen else yard.folder / "tasks"
-    if os.pathsep in str(floor) or inert(str(floor)) != str(floor):
+def _worktrees_dir(queue_dir: QueueDir, chosen: Path | None) -> Path:
+    worktrees_dir = (
+        real(chosen) / f"quorum-{queue_dir.folder.name}" if chosen else queue_dir.folder / "tasks"
+    )
+    if os.pathsep in str(worktrees_dir) or inert(str(worktrees_dir)) != str(worktrees_dir):
         raise UsageError(
-            f"The worktrees cannot lie in {inert(str(floor))}, which has an unusual character",
+            f"The worktrees cannot lie in {inert(str(worktrees_dir))}, which has an unusual "
+            "character",
             remedy="Name a plainer folder with `--worktree-base`",
         )
-    nearest = next(filter(os.path.lexists, (floor, *floor.parents)))
+    nearest = next(filter(os.path.lexists, (worktrees_dir, *worktrees_dir.parents)))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(
             f"The worktrees cannot lie in {nearest}, which is no folder that you can write to",
             remedy="Name another with `--worktree-base`",
         )
-    return floor
+    return worktrees_dir
 
 
-def prepare_floor(shop: Shop) -> None:
+def prepare_worktrees_dir(context: DaemonContext) -> None:
     # It may lie inside the checkout, which must still count as clean.
-    (make_private(shop.floor) / ".gitignore").write_text("*\n")
-    make_private(shop.trees.scratch)
+    (make_private(context.worktrees_dir) / ".gitignore").write_text("*\n")
+    make_private(context.worktrees.scratch)
 
 
-def _worker(orders: Orders, settings: Settings) -> Seat | None:
-    found = roster.choose(settings, agents=[orders.worker] if orders.worker else [])
-    if orders.worker:
+def _worker(options: ServeOptions, settings: Settings) -> Seat | None:
+    found = roster.choose(settings, agents=[options.worker] if options.worker else [])
+    if options.worker:
         (seat,) = found.seats
     else:
         # A `command` seat may be written only to review, so it works only when it is named.
         usable = [s for s in found.seats if s.name not in found.unusable]
         able = [s for adapter in ("claude", "codex") for s in usable if s.adapter == adapter]
-        if not able and orders.repo:
+        if not able and options.repo:
             return None
         if not able:
             raise no_worker()

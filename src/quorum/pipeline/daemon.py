@@ -1,7 +1,6 @@
 """Picks tasks and takes each through its steps. All that it knows of them is in the store."""
 
 import hashlib
-import signal
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -13,17 +12,18 @@ import anyio
 from anyio.abc import TaskGroup
 
 from quorum.core.errors import QuorumError, explain
-from quorum.core.threads import brief, bulk
+from quorum.core.signals import until_signal
+from quorum.core.threads import run_quick, run_slow
 from quorum.pipeline import repository, service
 from quorum.pipeline.backoff import pause_after
-from quorum.pipeline.context import Shop, prepare_floor
+from quorum.pipeline.context import DaemonContext, prepare_worktrees_dir
 from quorum.pipeline.steps import planning
 from quorum.pipeline.steps.merging import merge
 from quorum.pipeline.steps.reviewing import review
 from quorum.pipeline.steps.working import work
-from quorum.pipeline.targets import Held
-from quorum.pipeline.task import ACTIVE, FINISHED, Status, Task
-from quorum.pipeline.transitions import Claimed, Event, Parked, Refused, Setback
+from quorum.pipeline.targets import NeedsPerson
+from quorum.pipeline.task import ACTIVE, FINISHED, Task, TaskStatus
+from quorum.pipeline.transitions import Claimed, Event, Parked, Refused, TransientFailure
 from quorum.pipeline.workers.log import agent_name
 from quorum.sandbox.workspace import remove_folder
 
@@ -33,19 +33,19 @@ _TICK_SECONDS = 0.2
 _HELD_SECONDS = 1
 
 
-async def _claim(shop: Shop, task: Task) -> Event:
+async def _claim(context: DaemonContext, task: Task) -> Event:
     if task.review_pr:
-        return Claimed(await shop.forge.tip(), None, None)
+        return Claimed(await context.target.tip(), None, None)
     # The mark keeps clear of the user's branches, and of another queue's on a shared remote.
     mark = hashlib.sha256(f"{task.project} {task.created_at}".encode()).hexdigest()[:6]
     branch = f"quorum/task-{task.id}-{mark}"
-    await brief(shop.folder(task).mkdir, mode=0o700, exist_ok=True)
-    await planning.declare(shop, task, branch)
-    agent = agent_name(shop.worker.name, task.id) if shop.worker else None
-    return Claimed(await shop.forge.tip(), branch, agent)
+    await run_quick(context.folder(task).mkdir, mode=0o700, exist_ok=True)
+    await planning.declare(context, task, branch)
+    agent = agent_name(context.worker.name, task.id) if context.worker else None
+    return Claimed(await context.target.tip(), branch, agent)
 
 
-_STEPS: dict[Status, Callable[[Shop, Task], Awaitable[Event]]] = {
+_STEPS: dict[TaskStatus, Callable[[DaemonContext, Task], Awaitable[Event]]] = {
     "open": _claim,
     "working": work,
     "rework": work,
@@ -54,21 +54,21 @@ _STEPS: dict[Status, Callable[[Shop, Task], Awaitable[Event]]] = {
 }
 
 
-def serve(shop: Shop, tell: Callable[[str], None]) -> Ending:
-    with shop.yard.lock(about := shop.about):
-        first_tip = anyio.run(shop.forge.tip)
-        repository.note_daemon(shop.yard.project, "daemon-started", about)
-        remove_folder(shop.trees.scratch)
-        prepare_floor(shop)
-        tell(f"Serving {shop.yard.root}: {about}")
-        ending = anyio.run(_Daemon(shop, tell, first_tip).run)
-        repository.note_daemon(shop.yard.project, "daemon-ended", ending)
+def serve(context: DaemonContext, tell: Callable[[str], None]) -> Ending:
+    with context.queue_dir.lock(about := context.about):
+        first_tip = anyio.run(context.target.tip)
+        repository.note_daemon(context.queue_dir.project, "daemon-started", about)
+        remove_folder(context.worktrees.scratch)
+        prepare_worktrees_dir(context)
+        tell(f"Serving {context.queue_dir.root}: {about}")
+        ending = anyio.run(_Daemon(context, tell, first_tip).run)
+        repository.note_daemon(context.queue_dir.project, "daemon-ended", ending)
     return ending
 
 
 @dataclass
 class _Daemon:
-    shop: Shop
+    context: DaemonContext
     tell: Callable[[str], None]
     first_tip: str
     in_hand: dict[int, anyio.CancelScope] = field(default_factory=dict)
@@ -81,22 +81,10 @@ class _Daemon:
     news: anyio.Event | None = None
 
     async def run(self) -> Ending:
-        ending: Ending = "stopped"
-        # One that is ignored, as under `nohup`, stays ignored.
-        stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        heeded = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]
-        with anyio.open_signal_receiver(*heeded) as signals:
-            async with anyio.create_task_group() as tasks:
-
-                async def stop_on_signal() -> None:
-                    await anext(signals)
-                    tasks.cancel_scope.cancel()
-
-                tasks.start_soon(stop_on_signal)
-                await self._tidy_floor()
-                ending = await self._dispatch(tasks)
-                tasks.cancel_scope.cancel()
-        return ending
+        async with until_signal() as block:
+            await self._tidy_worktrees_dir()
+            return await self._dispatch(block.tasks)
+        return "stopped"
 
     async def _dispatch(self, tasks: TaskGroup) -> Ending:
         while True:
@@ -108,83 +96,89 @@ class _Daemon:
             if not news.is_set() and self.held.issuperset(self.in_hand):
                 if self.draining:
                     return "drained"
-                if self.shop.orders.until_idle:
+                if self.context.options.until_idle:
                     return "idle"
             with anyio.move_on_after(_TICK_SECONDS):
                 await news.wait()
 
     async def _grant_requests(self) -> None:
-        for task in await brief(service.requested, self.shop.yard.project):
+        for task in await run_quick(service.requested, self.context.queue_dir.project):
             if task.id in self.in_hand:
                 # Granted once its step has stopped, and its worker with it.
                 self.in_hand[task.id].cancel()
                 self.held.discard(task.id)
             else:
-                await self._report(await brief(service.grant, task))
+                await self._report(await run_quick(service.grant, task))
 
     async def _due(self) -> list[Task]:
         """What was begun, by this daemon or one before it, and then what is next in the queue."""
-        project, busy = self.shop.yard.project, set(self.in_hand)
+        project, busy = self.context.queue_dir.project, set(self.in_hand)
         await self._watch_base()
-        if (free := self.shop.orders.cap - len(busy)) <= 0:
+        if (free := self.context.options.cap - len(busy)) <= 0:
             return []
         due = [
-            task for task in await brief(repository.listing, project, ACTIVE) if task.id not in busy
+            task
+            for task in await run_quick(repository.listing, project, ACTIVE)
+            if task.id not in busy
         ]
         if not self.draining:
             busy |= {number for number, until in self.deferred.items() if until > time.time()}
-            due += await brief(repository.ready, project, free, busy)
+            due += await run_quick(repository.ready, project, free, busy)
         return [task for task in due if not task.request][:free]
 
     async def _watch_base(self) -> None:
-        orders = self.shop.orders
-        if not orders.self_update_drain or self.draining or time.time() < self.next_look:
+        options = self.context.options
+        if not options.self_update_drain or self.draining or time.time() < self.next_look:
             return
-        self.next_look = time.time() + (orders.poll if orders.repo else _HELD_SECONDS)
+        self.next_look = time.time() + (options.poll if options.repo else _HELD_SECONDS)
         with suppress(QuorumError):
-            self.draining = await self.shop.forge.tip() != self.first_tip
+            self.draining = await self.context.target.tip() != self.first_tip
         if self.draining:
-            self.tell(f"{self.shop.forge.base} has moved. Finishing what is in hand, to restart.")
+            self.tell(
+                f"{self.context.target.base} has moved. Finishing what is in hand, to restart."
+            )
 
     async def _attend(self, task_id: int, scope: anyio.CancelScope) -> None:
         with scope:
-            task = await brief(repository.get, self.shop.yard.project, task_id)
+            task = await run_quick(repository.get, self.context.queue_dir.project, task_id)
             while task.status in _STEPS:
                 await anyio.sleep(max(0, task.retry_at - time.time()))
                 try:
                     event = await self._step(task)
-                except Held as wait:
+                except NeedsPerson as wait:
                     task = await self._hold(task, str(wait))
                     if task.status == "open":
-                        self.deferred[task_id] = time.time() + self.shop.orders.poll
+                        self.deferred[task_id] = time.time() + self.context.options.poll
                         break
                     self.held.add(task_id)
                     await anyio.sleep(_HELD_SECONDS)
                     self.held.discard(task_id)
                     continue
                 with anyio.CancelScope(shield=True):
-                    task = await brief(repository.apply, task, event)
+                    task = await run_quick(repository.apply, task, event)
                 await self._report(task)
         del self.in_hand[task_id]
         if self.news:
             self.news.set()
 
     async def _step(self, task: Task) -> Event:
-        if task.pr and not self.shop.orders.repo:
+        if task.pr and not self.context.options.repo:
             return Parked("It has a pull request, which needs `quorum serve --repo OWNER/NAME`.")
         try:
-            return await _STEPS[task.status](self.shop, task)
-        except Held:
+            return await _STEPS[task.status](self.context, task)
+        except NeedsPerson:
             raise
         except Exception as error:  # noqa: BLE001 - one task's fault must not end the others
             reason = str(explain(error))
-            return Setback(reason, time.time() + pause_after(reason, task.setbacks, datetime.now()))
+            return TransientFailure(
+                reason, time.time() + pause_after(reason, task.setbacks, datetime.now())
+            )
 
     async def _hold(self, task: Task, reason: str) -> Task:
         if task.reason != reason:
             self.tell(f"task#{task.id} waits: {reason}")
-            await brief(repository.hold, task, reason)
-        return await brief(repository.get, task.project, task.id)
+            await run_quick(repository.hold, task, reason)
+        return await run_quick(repository.get, task.project, task.id)
 
     async def _report(self, task: Task) -> None:
         self.tell(f"task#{task.id} {task.status}: {repository.describe(task)}".removesuffix(": "))
@@ -193,19 +187,19 @@ class _Daemon:
             self.deferred.clear()
             self.next_look = 0
 
-    async def _tidy_floor(self) -> None:
+    async def _tidy_worktrees_dir(self) -> None:
         """Finish what a killed daemon, or a person with no daemon running, has left undone."""
-        for folder in await brief(lambda: list(self.shop.floor.glob("task-[0-9]*"))):
+        for folder in await run_quick(lambda: list(self.context.worktrees_dir.glob("task-[0-9]*"))):
             with suppress(Refused, ValueError):
                 number = int(folder.name.removeprefix("task-"))
-                task = await brief(repository.get, self.shop.yard.project, number)
+                task = await run_quick(repository.get, self.context.queue_dir.project, number)
                 if task.status in FINISHED:
                     await self._clear_away(task)
 
     async def _clear_away(self, task: Task) -> None:
         # The folder goes last, since it is what says that the rest is still to do.
         with suppress(QuorumError):
-            await bulk(planning.release, self.shop.yard, task)
+            await run_slow(planning.release, self.context.queue_dir, task)
             if task.merge_commit and task.branch:
-                await self.shop.forge.discard(task)
-            await bulk(remove_folder, self.shop.folder(task))
+                await self.context.target.discard(task)
+            await run_slow(remove_folder, self.context.folder(task))

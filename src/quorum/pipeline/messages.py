@@ -6,15 +6,15 @@ from typing import Any
 
 from sqlalchemy import select
 
+from quorum.core.masking import safe_text
 from quorum.pipeline.repository import moment
 from quorum.pipeline.service import line
-from quorum.pipeline.task import storable
 from quorum.store.database import writing
 from quorum.store.tables.pipeline import messages, readers
 
 
 def post(project: str, agent: str, kind: str, body: str) -> dict[str, object]:
-    said = {"agent": line(agent, "--agent"), "kind": line(kind, "--kind"), "body": storable(body)}
+    said = {"agent": line(agent, "--agent"), "kind": line(kind, "--kind"), "body": safe_text(body)}
     insert = messages.insert().values(project=project, at=time.time(), **said)
     with writing() as db:
         return _shown(db.execute(insert.returning(messages)).one()._asdict())

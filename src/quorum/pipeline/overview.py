@@ -9,8 +9,8 @@ from sqlalchemy import func, select
 
 from quorum.core.text import one_line
 from quorum.pipeline import repository
-from quorum.pipeline.queue_dir import Holder, Yard
-from quorum.pipeline.task import ACTIVE, STOPPED, Status, Task, now
+from quorum.pipeline.queue_dir import Holder, QueueDir
+from quorum.pipeline.task import ACTIVE, STOPPED, Task, TaskStatus, now
 from quorum.pipeline.transitions import MAX_RETRIES, MAX_REWORKS
 from quorum.store.database import reading
 from quorum.store.tables.pipeline import task_events, tasks
@@ -29,26 +29,26 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 
 
 @dataclass(frozen=True)
-class Overview:
-    yard: Yard
+class QueueOverview:
+    queue_dir: QueueDir
     daemon: Holder | None
     counts: dict[str, int]
     groups: dict[str, list[Task]]
 
     def shown(self) -> dict[str, object]:
         daemon = self.daemon and self.daemon.model_dump(mode="json")
-        about = {"project": str(self.yard.root), "daemon": daemon, "counts": self.counts}
+        about = {"project": str(self.queue_dir.root), "daemon": daemon, "counts": self.counts}
         groups = self.groups.items()
         return about | {name: [task.shown(brief=True) for task in group] for name, group in groups}
 
 
-def survey(yard: Yard) -> Overview:
-    project, status = yard.project, tasks.c.status
+def survey(queue_dir: QueueDir) -> QueueOverview:
+    project, status = queue_dir.project, tasks.c.status
     tally = select(status, func.count()).where(tasks.c.project == project).group_by(status)
     merges = select(task_events.c.task_id, task_events.c.kind)
     merges = merges.where(task_events.c.project == project).order_by(task_events.c.id.desc())
     with reading() as db:
-        counts = dict.fromkeys(get_args(Status), 0) | dict(db.execute(tally).all())
+        counts = dict.fromkeys(get_args(TaskStatus), 0) | dict(db.execute(tally).all())
         lately = [number for number, kind in db.execute(merges.limit(50)) if kind == "merged"]
         blocked = (status == "open", tasks.c.blocked_by.is_not(None))
         groups = {
@@ -60,17 +60,17 @@ def survey(yard: Yard) -> Overview:
         }
     for name in ("attention", "active"):
         groups[name].sort(key=lambda task: task.id)
-    return Overview(yard, yard.holder(), counts, groups)
+    return QueueOverview(queue_dir, queue_dir.holder(), counts, groups)
 
 
-def render(overview: Overview, columns: int) -> list[tuple[str, str | None]]:
+def render(overview: QueueOverview, columns: int) -> list[tuple[str, str | None]]:
     """Lines, each with what it is about: a heading, a status or a remark."""
     daemon, counts = overview.daemon, overview.counts
     health = "no daemon is running; `quorum serve` starts one"
     if daemon:
         health = f"served for {_age(daemon.since)} by pid {daemon.pid}"
     lines: list[tuple[str, str | None]] = [
-        (one_line(f"{overview.yard.root.name}: {health}"), "heading")
+        (one_line(f"{overview.queue_dir.root.name}: {health}"), "heading")
     ]
     lines += [(one_line(daemon.about), "remark")] if daemon else []
     tally = " · ".join(f"{count:,} {status}" for status, count in counts.items() if count)

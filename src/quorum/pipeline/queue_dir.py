@@ -1,11 +1,10 @@
 """A repository's private folder in the pipeline, and the lock that makes one daemon its keeper."""
 
-import fcntl
 import hashlib
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from quorum.core.errors import UsageError
+from quorum.core.locks import lock, try_lock
 from quorum.core.paths import make_private, state_folder
 from quorum.core.text import inert, one_line
 from quorum.git.project import find_project
@@ -28,7 +28,7 @@ class Holder(BaseModel):
 
 
 @dataclass(frozen=True)
-class Yard:
+class QueueDir:
     root: Path
     project: str
     """The same for every worktree of the repository."""
@@ -54,34 +54,29 @@ class Yard:
     @contextmanager
     def lock(self, about: str) -> Iterator[None]:
         """The lease on all of the repository's tasks. The kernel ends it, even after SIGKILL."""
-        with ExitStack() as held:
-            with self._door() as file:
-                _refuse_rival(_holder(file))
-                ours = os.dup(file)
-                held.callback(os.close, ours)
-                me = Holder(pid=os.getpid(), host=socket.gethostname(), since=now(), about=about)
-                os.ftruncate(ours, 0)
-                os.write(ours, me.model_dump_json().encode())
-                fcntl.flock(ours, fcntl.LOCK_EX)
+        with self._lock_file() as file:
+            _refuse_rival(_holder(file))
+            me = Holder(pid=os.getpid(), host=socket.gethostname(), since=now(), about=about)
+            file.write_text(me.model_dump_json(), encoding="utf-8")
+            lease = lock(file)
+        with lease:
             yield
 
     def holder(self) -> Holder | None:
-        with self._door() as file:
+        with self._lock_file() as file:
             return _holder(file)
 
     def require_vacant(self) -> None:
         _refuse_rival(self.holder())
 
     @contextmanager
-    def _door(self) -> Iterator[int]:
-        """The lock file, for one process at a time, so that a look never passes for a daemon."""
+    def _lock_file(self) -> Iterator[Path]:
+        """Give the file to one process at a time, so that a look never passes for a daemon."""
         for folder in (state_folder(), self.folder.parent, self.folder):
             make_private(folder)
-        with ExitStack() as opened:
-            opened.callback(os.close, door := os.open(self.folder, os.O_RDONLY))
-            fcntl.flock(door, fcntl.LOCK_EX)
-            file = os.open(self.folder / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
-            opened.callback(os.close, file)
+        with lock(self.folder):
+            file = self.folder / "daemon.lock"
+            file.touch(mode=0o600)
             yield file
 
 
@@ -94,9 +89,8 @@ def _refuse_rival(other: Holder | None) -> None:
         )
 
 
-def _holder(file: int) -> Holder | None:
-    try:
-        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return Holder.model_validate_json(os.pread(file, os.fstat(file).st_size, 0))
-    return None
+def _holder(file: Path) -> Holder | None:
+    if vacant := try_lock(file, shared=True):
+        vacant.release()
+        return None
+    return Holder.model_validate_json(file.read_bytes())

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from quorum.core.errors import UsageError
-from quorum.pipeline.task import FINISHED, Status, Task, now, storable
+from quorum.core.masking import safe_text
+from quorum.pipeline.task import FINISHED, Task, TaskStatus, now
 from quorum.pipeline.transitions import MAX_RETRIES, Event, Refused, advance
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.pipeline import task_events, tasks
@@ -36,7 +37,7 @@ def get(project: str, task_id: int) -> Task:
         return load(db, project, task_id)
 
 
-def listing(project: str, statuses: Collection[Status] = ()) -> list[Task]:
+def listing(project: str, statuses: Collection[TaskStatus] = ()) -> list[Task]:
     with reading() as db:
         wanted = [tasks.c.status.in_(statuses)] if statuses else []
         return sorted(find(db, project, *wanted), key=lambda task: task.id)
@@ -65,13 +66,13 @@ def amend(task: Task, **facts: object) -> Task:
 def hold(task: Task, reason: str) -> Task:
     """Say why the task waits."""
     with writing() as db:
-        task = save(db, load(db, task.project, task.id).changed(reason=storable(reason)))
+        task = save(db, load(db, task.project, task.id).changed(reason=safe_text(reason)))
         _log(db, task, "waiting", reason)
     return task
 
 
 def note_daemon(project: str, kind: str, text: str) -> None:
-    line = {"project": project, "at": time.time(), "kind": kind, "text": storable(text)}
+    line = {"project": project, "at": time.time(), "kind": kind, "text": safe_text(text)}
     with writing() as db:
         db.execute(task_events.insert().values(line))
 
@@ -110,11 +111,10 @@ def describe(task: Task) -> str:
 def transit(db: Connection, task: Task, event: Event) -> Task:
     after = advance(task, event)
     texts = {"reason": after.reason, "feedback": after.feedback, "summary": after.summary}
-    notes = tuple(note.model_copy(update={"text": storable(note.text)}) for note in after.notes)
-    after = after.changed(**{name: text and storable(text) for name, text in texts.items()})
+    notes = tuple(note.model_copy(update={"text": safe_text(note.text)}) for note in after.notes)
+    after = after.changed(**{name: text and safe_text(text) for name, text in texts.items()})
     after = save(db, after.changed(notes=notes, updated_at=now()))
-    kind = "".join(f"-{c.lower()}" if c.isupper() else c for c in type(event).__name__)[1:]
-    _log(db, after, kind, describe(after))
+    _log(db, after, event.kind, describe(after))
     if after.status in FINISHED:
         waiting = (tasks.c.status == "open", tasks.c.blocked_by == task.id)
         for dependent in find(db, task.project, *waiting):
@@ -168,4 +168,6 @@ def _with_blocker(db: Connection, task: Task) -> Task:
 
 def _log(db: Connection, task: Task, kind: str, text: str) -> None:
     about = {"project": task.project, "task_id": task.id, "status": task.status}
-    db.execute(task_events.insert().values(at=time.time(), kind=kind, text=storable(text), **about))
+    db.execute(
+        task_events.insert().values(at=time.time(), kind=kind, text=safe_text(text), **about)
+    )

@@ -8,15 +8,16 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from quorum.core.errors import UsageError
+from quorum.core.masking import safe_text
 from quorum.core.text import one_line
 from quorum.pipeline import repository
-from quorum.pipeline.queue_dir import Yard
-from quorum.pipeline.task import FINISHED, Request, Task, now, storable
+from quorum.pipeline.queue_dir import QueueDir
+from quorum.pipeline.task import FINISHED, Task, TaskRequest, now
 from quorum.pipeline.transitions import Cancelled, Closed, Event, Refused, Retried, advance
 from quorum.store.database import reading, writing
 from quorum.store.tables.pipeline import tasks
 
-_EVENTS: dict[Request, Event] = {"retry": Retried(), "cancel": Cancelled(), "close": Closed()}
+_EVENTS: dict[TaskRequest, Event] = {"retry": Retried(), "cancel": Cancelled(), "close": Closed()}
 _LINE_CHARACTERS = 200
 _MAX_LABELS = 50
 _PATIENCE_SECONDS = 30
@@ -24,7 +25,7 @@ _POLL_SECONDS = 0.05
 
 
 def create(
-    yard: Yard,
+    queue_dir: QueueDir,
     *,
     title: str,
     body: str,
@@ -35,9 +36,9 @@ def create(
     review_pr: int | None,
 ) -> Task:
     draft = Task(
-        project=yard.project,
+        project=queue_dir.project,
         title=line(title, "--title"),
-        body=storable(body),
+        body=safe_text(body),
         created_by=line(created_by, "--created-by"),
         created_at=now(),
         updated_at=now(),
@@ -50,18 +51,18 @@ def create(
     return repository.create(draft)
 
 
-def ask(yard: Yard, task_id: int, request: Request) -> Task:
+def ask(queue_dir: QueueDir, task_id: int, request: TaskRequest) -> Task:
     """Leave the request for the daemon, and wait. With no daemon, stand in for one."""
     with writing() as db:
-        task = repository.load(db, yard.project, task_id)
+        task = repository.load(db, queue_dir.project, task_id)
         advance(task, _EVENTS[request])
         task = repository.save(db, task.changed(request=request))
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while task.request and time.monotonic() < deadline:
         with writing() as db:
-            task = repository.load(db, yard.project, task_id)
+            task = repository.load(db, queue_dir.project, task_id)
             # A daemon's first act is a write, so one that starts now waits for this one.
-            task = task if yard.holder() else _grant(db, task)
+            task = task if queue_dir.holder() else _grant(db, task)
         time.sleep(_POLL_SECONDS if task.request else 0)
     if task.request:
         raise Refused(
@@ -76,7 +77,7 @@ def ask(yard: Yard, task_id: int, request: Request) -> Task:
         from quorum.pipeline.steps import planning
 
         # Other agents may be waiting on its plan, and there may be no daemon for days.
-        planning.release(yard, task)
+        planning.release(queue_dir, task)
     return task
 
 
@@ -92,7 +93,7 @@ def grant(task: Task) -> Task:
 
 def line(text: str, option: str) -> str:
     """A name or a title, fit to be stored."""
-    cleaned = one_line(storable(text))
+    cleaned = one_line(safe_text(text))
     if not 0 < len(cleaned) <= _LINE_CHARACTERS:
         raise UsageError(
             f"{option} is {'too long' if cleaned else 'empty'}",

@@ -6,17 +6,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from quorum.core.masking import mask_text
-from quorum.core.text import inert
-
-Status = Literal[
+TaskStatus = Literal[
     "open", "working", "in-review", "rework", "merging", "done", "parked", "failed", "cancelled"
 ]
-Request = Literal["retry", "cancel", "close"]
+TaskRequest = Literal["retry", "cancel", "close"]
 
-ACTIVE: tuple[Status, ...] = ("merging", "in-review", "rework", "working")
-STOPPED: tuple[Status, ...] = ("parked", "failed")
-FINISHED: tuple[Status, ...] = ("done", "cancelled")
+ACTIVE: tuple[TaskStatus, ...] = ("merging", "in-review", "rework", "working")
+STOPPED: tuple[TaskStatus, ...] = ("parked", "failed")
+FINISHED: tuple[TaskStatus, ...] = ("done", "cancelled")
 
 _BRIEF = {"id", "title", "status", "priority", "labels", "rework_round", "blocked_by", "reason"}
 _PUBLIC = _BRIEF | {
@@ -53,14 +50,14 @@ class Task(_Frozen):
     depends_on: tuple[int, ...] = ()
     review_pr: int | None = None
 
-    status: Status = "open"
+    status: TaskStatus = "open"
     reason: str | None = None
     """Why it waits, was sent back or has stopped."""
     blocked_by: int | None = None
     """The first of its dependencies that is not done."""
-    request: Request | None = None
+    request: TaskRequest | None = None
     """What a person has asked for, until the daemon applies it."""
-    resume_as: Status = "open"
+    resume_as: TaskStatus = "open"
     rework_round: int = 0
     setbacks: int = 0
     retry_at: float = 0
@@ -106,7 +103,3 @@ class Task(_Frozen):
 
 def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
-
-
-def storable(text: str) -> str:
-    return inert(mask_text(text)[0])

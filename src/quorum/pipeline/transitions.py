@@ -1,6 +1,7 @@
 """Every change of a task's status, as one pure function of the task and an event."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from quorum.core.errors import QuorumError
 from quorum.pipeline.task import ACTIVE, FINISHED, Note, Task
@@ -19,6 +20,7 @@ class Refused(QuorumError):
 
 @dataclass(frozen=True)
 class Claimed:
+    kind: ClassVar[str] = "claimed"
     base: str
     branch: str | None
     agent: str | None
@@ -26,12 +28,14 @@ class Claimed:
 
 @dataclass(frozen=True)
 class HandedOff:
+    kind: ClassVar[str] = "handed-off"
     commit: str
     summary: str
 
 
 @dataclass(frozen=True)
 class Approved:
+    kind: ClassVar[str] = "approved"
     commit: str
     notes: tuple[Note, ...] = ()
 
@@ -40,6 +44,7 @@ class Approved:
 class Rejected:
     """By the council, a check or a conflict."""
 
+    kind: ClassVar[str] = "rejected"
     reason: str
     feedback: str
     onto: str | None = None
@@ -49,6 +54,7 @@ class Rejected:
 class Moved:
     """The commit to be judged is now another, through no turn of the worker's."""
 
+    kind: ClassVar[str] = "moved"
     reason: str
     base: str
     head: str
@@ -57,35 +63,39 @@ class Moved:
 
 @dataclass(frozen=True)
 class Merged:
+    kind: ClassVar[str] = "merged"
     head: str
     commit: str
 
 
 @dataclass(frozen=True)
-class Setback:
+class TransientFailure:
     """Nothing is known to be wrong with the change: a crash, a rate limit, a missing quorum."""
 
+    kind: ClassVar[str] = "setback"
     reason: str
     retry_at: float
 
 
 @dataclass(frozen=True)
 class Parked:
+    kind: ClassVar[str] = "parked"
     reason: str
 
 
 @dataclass(frozen=True)
 class Retried:
-    pass
+    kind: ClassVar[str] = "retried"
 
 
 @dataclass(frozen=True)
 class Cancelled:
-    pass
+    kind: ClassVar[str] = "cancelled"
 
 
 @dataclass(frozen=True)
 class Closed:
+    kind: ClassVar[str] = "closed"
     reason: str = "A person closed it."
 
 
@@ -96,7 +106,7 @@ Event = (
     | Rejected
     | Moved
     | Merged
-    | Setback
+    | TransientFailure
     | Parked
     | Retried
     | Cancelled
@@ -125,9 +135,9 @@ def advance(task: Task, event: Event) -> Task:
             return _review_again(unapproved, event)
         case "merging", Merged(head, commit) if head == task.approved:
             return fresh.changed(status="done", merge_commit=commit)
-        case _, Setback(reason, retry_at) if is_live and task.setbacks < MAX_RETRIES:
+        case _, TransientFailure(reason, retry_at) if is_live and task.setbacks < MAX_RETRIES:
             return task.changed(reason=reason, setbacks=task.setbacks + 1, retry_at=retry_at)
-        case _, (Setback(reason) | Parked(reason)) if is_live:
+        case _, (TransientFailure(reason) | Parked(reason)) if is_live:
             return _park(fresh, reason)
         case "parked", Retried():
             return fresh.changed(status=task.resume_as, moves=0)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.git.client import NO_USER_SETTINGS, Git
-from quorum.material.exclusions import Hiding, local_rules, stored_rules
+from quorum.material.exclusions import Exclusions, local_rules, stored_rules
 from quorum.material.source.listing import SUBMODULE, read_tree, read_untracked
 from quorum.sandbox.workspace import remove_folder
 
@@ -40,7 +40,7 @@ class Unreviewable(Exception):
 
 
 @dataclass(frozen=True)
-class Trees:
+class Worktrees:
     git: Git
     """The user's repository."""
     scratch: Path
@@ -134,9 +134,9 @@ class Trees:
             altered = git.text("diff-index", "--cached", "--name-only", "-z", start, "--")
         return sorted([*new, *altered.split("\0")[:-1]]), known - kept
 
-    def _hiding(self, base: str) -> Hiding:
+    def _hiding(self, base: str) -> Exclusions:
         rules = stored_rules(self.git, read_tree(self.git, base))
-        return Hiding(before=rules, in_change=b"", local=local_rules(self.git.folder) or b"")
+        return Exclusions(before=rules, in_change=b"", local=local_rules(self.git.folder) or b"")
 
     def _format(self) -> str:
         return f"--object-format={self.git.text('rev-parse', '--show-object-format')}"
@@ -177,7 +177,7 @@ def _is_filled(submodule: Path) -> bool:
     return bool(names) and ".git" not in names
 
 
-def _flaw(folder: Path, path: str, hiding: Hiding, withheld: Set[str]) -> str | None:
+def _flaw(folder: Path, path: str, hiding: Exclusions, withheld: Set[str]) -> str | None:
     if path.endswith("/"):
         return "nested-repository"
     if path in withheld:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from quorum.plans.normalize import fold
-from quorum.plans.records import Claim, Clash, Decision, Dispute, Ruling, Side
-from quorum.plans.stance import Axis, Stance
+from quorum.plans.records import Clash, ClashSide, Dispute, Plan, PlanDecision, Ruling
+from quorum.plans.stance import Axis, PlanStance
 
 
 def shared(concepts: Iterable[str], others: Iterable[str]) -> list[str]:
@@ -40,7 +40,7 @@ class Rulebook:
         found = {r.number: r for name in concepts for r in self._by_concept.get(fold(name), ())}
         return [found[number] for number in sorted(found, reverse=True)]
 
-    def against(self, stance: Stance) -> list[Ruling]:
+    def against(self, stance: PlanStance) -> list[Ruling]:
         return [
             ruling
             for ruling in self.about(stance.concepts)
@@ -60,16 +60,16 @@ class Rulebook:
 
 
 @dataclass
-class Outcome:
-    decision: Decision = "proceed"
+class Comparison:
+    decision: PlanDecision = "proceed"
     clashes: list[Clash] = field(default_factory=list)
-    compared: list[Claim] = field(default_factory=list)
+    compared: list[Plan] = field(default_factory=list)
 
 
-def decide(claims: Iterable[Claim], rulebook: Rulebook) -> dict[str, Outcome]:
+def decide(claims: Iterable[Plan], rulebook: Rulebook) -> dict[str, Comparison]:
     """Those that proceed already go first, then the rest in turn. Only they can block another."""
-    outcomes: dict[str, Outcome] = {}
-    proceeding: dict[str, list[Claim]] = defaultdict(list)
+    outcomes: dict[str, Comparison] = {}
+    proceeding: dict[str, list[Plan]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: (claim.decision != "proceed", claim.turn)):
         concepts = list(map(fold, claim.stance.concepts))
         near = {other.id: other for concept in concepts for other in proceeding[concept]}
@@ -81,8 +81,8 @@ def decide(claims: Iterable[Claim], rulebook: Rulebook) -> dict[str, Outcome]:
             if axis not in overruled
         }
         clashes = [clash for r in rivals for clash in _clashes(r, claim, standing, rulebook)]
-        decision: Decision = "revise" if overruled else "wait" if clashes else "proceed"
-        outcomes[claim.id] = Outcome(decision, clashes, rivals)
+        decision: PlanDecision = "revise" if overruled else "wait" if clashes else "proceed"
+        outcomes[claim.id] = Comparison(decision, clashes, rivals)
         if decision == "proceed":
             for concept in concepts:
                 proceeding[concept].append(claim)
@@ -90,13 +90,13 @@ def decide(claims: Iterable[Claim], rulebook: Rulebook) -> dict[str, Outcome]:
 
 
 def _clashes(
-    rival: Claim, claim: Claim, standing: dict[Axis, str], rulebook: Rulebook
+    rival: Plan, claim: Plan, standing: dict[Axis, str], rulebook: Rulebook
 ) -> Iterator[Clash]:
     for axis, key in standing.items():
         theirs = getattr(rival.stance, axis)
         if theirs and rulebook.key(theirs) != key:
             first, second = (
-                Side(claim_id=each.id, agent=each.agent, position=each.stance.positions[axis])
+                ClashSide(claim_id=each.id, agent=each.agent, position=each.stance.positions[axis])
                 for each in (rival, claim)
             )
             concepts = shared(rival.stance.concepts, claim.stance.concepts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from quorum.core.markdown import escape, quote
 from quorum.plans import validation
-from quorum.plans.records import Claim, Ruling
+from quorum.plans.records import Plan, Ruling
 
 Text = str | Sequence[str]
 
@@ -30,12 +30,12 @@ class Handoff:
         }
 
 
-def as_memory(claim: Claim, sections: dict[str, str]) -> str:
+def as_memory(claim: Plan, sections: dict[str, str]) -> str:
     lines = [f"{name}: {text}" for name, text in sections.items() if text]
     return "\n".join([*lines, f"Plan: {claim.plan[:_LONGEST_PLAN]}"])
 
 
-def as_markdown(claim: Claim, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:
+def as_markdown(claim: Plan, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:
     task = f" for {escape(claim.task_ref)}" if claim.task_ref else ""
     blocks = [f"Handed off by {escape(claim.agent)}{task}."]
     for name, text in ({"Plan": claim.plan[:_LONGEST_PLAN]} | sections).items():

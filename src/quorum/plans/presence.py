@@ -4,11 +4,11 @@ The marker is the file `hosts/PID` in the state folder, named for the host's pro
 while a server holds its lock, which the kernel ends with the server, so none can be stale.
 """
 
-import fcntl
 import os
 from contextlib import suppress
 from pathlib import Path
 
+from quorum.core.locks import lock, try_lock
 from quorum.core.paths import make_private, state_folder
 
 
@@ -20,16 +20,16 @@ def announce() -> None:
         for marker in make_private(_folder()).iterdir():
             if marker.name.isdecimal() and not _is_running(int(marker.name)):
                 marker.unlink(missing_ok=True)
-        descriptor = os.open(_folder() / str(os.getppid()), os.O_CREAT | os.O_RDONLY, 0o600)
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        marker = _folder() / str(os.getppid())
+        marker.touch(mode=0o600)
+        lock(marker, shared=True)
 
 
 def is_announced(host: int) -> bool:
-    try:
-        with (_folder() / str(host)).open() as marker:
-            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
+    with suppress(OSError):
+        if not (vacant := try_lock(_folder() / str(host))):
+            return True
+        vacant.release()
     return False
 
 

@@ -5,14 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from quorum.plans.stance import Axis, Stance
+from quorum.plans.stance import Axis, PlanStance
 
-Choice = Literal["first", "second", "both", "same"]
-Decision = Literal["proceed", "wait", "revise"]
+RulingChoice = Literal["first", "second", "both", "same"]
+PlanDecision = Literal["proceed", "wait", "revise"]
 EntryType = Literal["discovery", "decision", "dead_end", "handoff"]
 
 
-class PullRequest(BaseModel):
+class PlanPullRequest(BaseModel):
     repository: str
     number: int
     url: str
@@ -30,23 +30,23 @@ class Branch(BaseModel):
     """The last tip that was seen to hold something unmerged."""
 
 
-class Claim(BaseModel):
+class Plan(BaseModel):
     """One agent's plan."""
 
     id: str
     agent: str
     plan: str
-    stance: Stance
+    stance: PlanStance
     stance_from: Literal["caller", "seat", "words", "earlier"]
     task_ref: str | None = None
     worktree: Path
     session: str | None = None
     """How the edit hook recognises whoever declared it."""
     branch: Branch | None = None
-    pull: PullRequest | None = None
+    pull: PlanPullRequest | None = None
     state: Literal["open", "in_review", "retired"] = "open"
     retired_as: str | None = None
-    decision: Decision | None = None
+    decision: PlanDecision | None = None
     turn: int
     """Its place in the queue."""
     declared_at: float
@@ -56,7 +56,7 @@ class Claim(BaseModel):
         return self.agent.casefold() == agent.casefold()
 
 
-class Side(BaseModel):
+class ClashSide(BaseModel):
     claim_id: str
     agent: str
     position: str
@@ -65,8 +65,8 @@ class Side(BaseModel):
 class Dispute(BaseModel):
     axis: Axis
     concepts: list[str]
-    first: Side
-    second: Side
+    first: ClashSide
+    second: ClashSide
 
 
 class Clash(Dispute):
@@ -79,7 +79,7 @@ class Clash(Dispute):
     def id(self) -> str:
         return f"C{self.number}"
 
-    def sides(self, claim_id: str) -> tuple[Side, Side]:
+    def sides(self, claim_id: str) -> tuple[ClashSide, ClashSide]:
         """That plan's side, and the other."""
         mine_first = self.first.claim_id == claim_id
         return (self.first, self.second) if mine_first else (self.second, self.first)
@@ -91,7 +91,7 @@ class Clash(Dispute):
 class Ruling(Dispute):
     number: int = 0
     clash_id: str
-    choice: Choice
+    choice: RulingChoice
     note: str
     ruled_at: float
     retracted_at: float | None = None
@@ -117,7 +117,7 @@ class Ruling(Dispute):
         return f"{self.axis} for {', '.join(self.concepts)}: {said}.{because}"
 
 
-class Entry(BaseModel):
+class MemoryEntry(BaseModel):
     """One memory."""
 
     number: int = 0

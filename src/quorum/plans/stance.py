@@ -2,13 +2,13 @@
 
 from typing import Any, ClassVar, Literal, get_args
 
-from quorum.core.answers import Said
+from quorum.core.answers import ModelOutput
 
 Axis = Literal["error_handling", "auth_check", "data_access", "api_shape"]
 AXES: tuple[Axis, ...] = get_args(Axis)
 
 
-class Stance(Said):
+class PlanStance(ModelOutput):
     concepts: list[str]
     error_handling: str | None = None
     auth_check: str | None = None

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from quorum.core.errors import UsageError
-from quorum.core.masking import mask_text
+from quorum.core.masking import safe_text
 from quorum.core.project import Project
 from quorum.core.text import inert, one_line
 from quorum.git.project import find_project
 from quorum.plans.normalize import fold
-from quorum.plans.stance import Stance
+from quorum.plans.stance import PlanStance
 
 LONGEST_PLAN = 100_000
 LONGEST_NOTE = 10_000
@@ -18,7 +18,7 @@ MOST_CONCEPTS = 30
 
 
 def clean(text: str) -> str:
-    return inert(mask_text(text)[0]).strip()
+    return safe_text(text).strip()
 
 
 def repository(cwd: Path) -> Project:
@@ -49,13 +49,13 @@ def concepts(given: list[str]) -> list[str]:
     return list({fold(concept): concept for concept in named}.values())
 
 
-def stance(given: Stance) -> Stance:
+def stance(given: PlanStance) -> PlanStance:
     positions = {
         axis: phrase(axis, position)
         for axis, position in given.positions.items()
         if fold(position) and position.strip().lower() != "n/a"
     }
-    return Stance.model_validate({"concepts": concepts(given.concepts), **positions})
+    return PlanStance.model_validate({"concepts": concepts(given.concepts), **positions})
 
 
 def number(typed: str, letter: str) -> int:

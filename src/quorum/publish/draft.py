@@ -33,8 +33,8 @@ class Drafter:
             return same[-1]
         if not reviews or reviews[-1][0].outcome != mine.outcome:
             return None
-        sightings = (self.memory.sighting(row) for row in self.result.rows if is_open(row))
-        return reviews[-1][1] if all(s and s.extent == "whole" for s in sightings) else None
+        posted_rows = (self.memory.posted(row) for row in self.result.rows if is_open(row))
+        return reviews[-1][1] if all(s and s.extent == "whole" for s in posted_rows) else None
 
     def draft(self, lines: DiffLines) -> Review:
         result = self.result
@@ -42,7 +42,7 @@ class Drafter:
         in_body: list[ShownRow] = []
         known: list[str] = []
         for row in filter(is_open, result.rows):
-            seen = self.memory.sighting(row)
+            seen = self.memory.posted(row)
             if seen and seen.extent == "whole":
                 known.append(text.in_brief(result, row, seen.url))
             # What is only partly new gets no second thread beside its first.

@@ -50,7 +50,7 @@ class Stamp(BaseModel):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class PostedRow:
     url: str
     extent: Literal["whole", "part"]
     """`part` if the row is graver now, or a member says something that was not said before."""
@@ -64,7 +64,7 @@ class Memory:
             for row in stamp.rows:
                 self._by_code.setdefault(row.code, []).append((row, url))
 
-    def sighting(self, row: ShownRow) -> Sighting | None:
+    def posted(self, row: ShownRow) -> PostedRow | None:
         earlier = self._by_code.get(code_key(row), [])
         matches = [
             [(old, url) for old, url in earlier if _rewords(words, old)] for words in _words(row)
@@ -73,7 +73,7 @@ class Memory:
         if not found:
             return None
         graver = all(severity_rank(row.severity) < severity_rank(old.severity) for old, _ in found)
-        return Sighting(found[0][1], "whole" if all(matches) and not graver else "part")
+        return PostedRow(found[0][1], "whole" if all(matches) and not graver else "part")
 
 
 def _words(row: ShownRow) -> list[tuple[str, str]]:

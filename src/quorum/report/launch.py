@@ -18,22 +18,22 @@ _OWN_WORK = {
 
 
 def launch_note(run: Run, unusable: Mapping[str, SeatError]) -> dict[str, object]:
-    brief, material = run.brief, run.brief.material
+    spec, material = run.spec, run.spec.material
     receipt = material.receipt.model_dump(mode="json")
     for listing in ("files", "omitted"):
         if (more := len(receipt[listing]) - PATHS_LISTED) > 0:
             receipt |= {listing: receipt[listing][:PATHS_LISTED], f"more_{listing}": more}
     recipients = [
         {"name": seat.name, "model": seat.model, "route": seat.route, "metered": seat.metered}
-        for seat in brief.seats
-        if seat.name not in unusable and brief.part_count
+        for seat in spec.seats
+        if seat.name not in unusable and spec.part_count
     ]
-    notes = list(brief.notes)
-    if brief.workflow.divergent and brief.options.research:
+    notes = list(spec.notes)
+    if spec.workflow.divergent and spec.options.research:
         notes.append("The topic, and nothing else, also goes to the sources of q_research.")
     return {
         "run_id": run.id,
-        "workflow": brief.options.workflow,
+        "workflow": spec.options.workflow,
         "next": _next_step(run),
         "see_the_change": material.see_it,
         "recipients": recipients,
@@ -44,8 +44,8 @@ def launch_note(run: Run, unusable: Mapping[str, SeatError]) -> dict[str, object
 
 
 def _next_step(run: Run) -> str:
-    if run.brief.material.empty:
+    if run.spec.material.empty:
         return "The change is empty, so no seat was called. Tell the user, or name another target."
     if run.gate != "closed":
         return "Call q_await with the run_id."
-    return f"{_OWN_WORK[run.brief.options.workflow]}, then call q_await with it as `answer`."
+    return f"{_OWN_WORK[run.spec.options.workflow]}, then call q_await with it as `answer`."

@@ -3,8 +3,8 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.text import one_line
-from quorum.council.records import Brief, Problem
-from quorum.council.run.questions import opening_questions
+from quorum.council.records import Problem, RunSpec
+from quorum.council.run.questions import first_questions
 from quorum.material.model import Receipt
 from quorum.report.receipt import receipt_lines
 from quorum.seats.model import Roster
@@ -41,27 +41,27 @@ class Preview(BaseModel):
     notes: list[str]
 
 
-def describe(brief: Brief, roster: Roster) -> Preview:
+def describe(spec: RunSpec, roster: Roster) -> Preview:
     seats = [
         PlannedSeat(
             **seat.model_dump(include=set(PlannedSeat.model_fields)),
-            stance=brief.stances[seat.name],
+            stance=spec.stances[seat.name],
             error=Problem.of(error) if (error := roster.unusable.get(seat.name)) else None,
         )
-        for seat in brief.seats
+        for seat in spec.seats
     ]
     prompts = [
         PlannedPrompt(seat=seat.name, part=question.covers[0], bytes=len(question.prompt.encode()))
-        for seat in brief.seats
-        for question in opening_questions(brief, seat)
+        for seat in spec.seats
+        for question in first_questions(spec, seat)
     ]
     return Preview(
-        workflow=brief.options.workflow,
-        rounds=brief.options.last_round,
-        receipt=brief.material.receipt,
+        workflow=spec.options.workflow,
+        rounds=spec.options.last_round,
+        receipt=spec.material.receipt,
         seats=seats,
         prompts=prompts,
-        notes=brief.notes if seats else [str(no_seats(roster))],
+        notes=spec.notes if seats else [str(no_seats(roster))],
     )
 
 

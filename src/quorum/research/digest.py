@@ -2,7 +2,7 @@
 
 from quorum.core.markdown import escape
 from quorum.core.text import counted
-from quorum.research.model import Digest, Kind, Result, SourceReport
+from quorum.research.model import Digest, Kind, SearchResult, SourceReport
 from quorum.research.registry import SOURCES
 
 _HEADINGS: dict[Kind, str] = {
@@ -46,12 +46,12 @@ def _outcome(source: SourceReport) -> str:
     return counted(source.count, "result")
 
 
-def _byline(result: Result) -> str:
+def _byline(result: SearchResult) -> str:
     authors = ", ".join(result.authors[:3]) + (" et al." if len(result.authors) > 3 else "")
     found_in = ", ".join(SOURCES[name].title for name in result.sources)
     return " · ".join(filter(None, (authors, result.date, *result.details, found_in)))
 
 
-def _entry(result: Result) -> str:
+def _entry(result: SearchResult) -> str:
     entry = f"- [{escape(result.title)}]({result.url}) · {escape(_byline(result))}"
     return f"{entry}\n  > {escape(result.summary)}" if result.summary else entry

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterable
 
-from quorum.research.model import Result
+from quorum.research.model import SearchResult
 
 _ARXIV_ID = re.compile(r"(?:arxiv\.org/abs/|10\.48550/arxiv\.)(\S+?)(?:v\d+)?$", re.IGNORECASE)
 # Many unrelated papers are called "Editorial" or "Introduction".
 _SHORTEST_TELLING_TITLE = 16
 
 
-def merge(results: Iterable[Result]) -> list[Result]:
+def merge(results: Iterable[SearchResult]) -> list[SearchResult]:
     """One result for each thing, in the place of its first mention."""
-    groups: list[tuple[set[str], Result]] = []
+    groups: list[tuple[set[str], SearchResult]] = []
     for result in results:
         keys = _keys(result)
         same = [place for place, (known, _) in enumerate(groups) if known & keys]
@@ -23,7 +23,7 @@ def merge(results: Iterable[Result]) -> list[Result]:
     return [result for _, result in groups]
 
 
-def _keys(result: Result) -> set[str]:
+def _keys(result: SearchResult) -> set[str]:
     keys = {result.url.lower()}
     if result.doi:
         keys.add(f"doi:{result.doi.lower()}")
@@ -35,7 +35,7 @@ def _keys(result: Result) -> set[str]:
     return keys
 
 
-def _joined(first: Result, second: Result) -> Result:
+def _joined(first: SearchResult, second: SearchResult) -> SearchResult:
     filled = {name: value or getattr(second, name) for name, value in first}
     # Sources count citations differently, so only the first count is kept.
     details = {re.sub(r"[\d,]+|s$", "", said): said for said in second.details + first.details}

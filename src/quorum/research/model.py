@@ -19,7 +19,7 @@ class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Result(_Frozen):
+class SearchResult(_Frozen):
     """Its text is a third party's, so it is made inert and short on the way in."""
 
     kind: Kind
@@ -34,7 +34,7 @@ class Result(_Frozen):
     sources: list[str] = []
 
 
-class Failure(_Frozen):
+class SourceFailure(_Frozen):
     code: str
     cause: str
     remedy: str
@@ -43,7 +43,7 @@ class Failure(_Frozen):
 class SourceReport(_Frozen):
     name: str
     count: int = 0
-    error: Failure | None = None
+    error: SourceFailure | None = None
 
 
 class Digest(_Frozen):
@@ -51,7 +51,7 @@ class Digest(_Frozen):
     topic: str
     exploratory: bool
     sources: list[SourceReport]
-    results: list[Result]
+    results: list[SearchResult]
 
     model_config = ConfigDict(serialize_by_alias=True)
 

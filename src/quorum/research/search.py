@@ -11,9 +11,9 @@ from quorum.core.errors import UsageError, explain, suggest
 from quorum.core.masking import MASK, mask_text
 from quorum.core.settings import load_settings, settings_path
 from quorum.core.text import one_line
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.research.merging import merge
-from quorum.research.model import Digest, Failure, Result, SourceError, SourceReport
+from quorum.research.model import Digest, SearchResult, SourceError, SourceFailure, SourceReport
 from quorum.research.query import Query, make_query
 from quorum.research.registry import SOURCES
 from quorum.research.service import Service, malformed
@@ -27,7 +27,7 @@ async def research(
     topic: str, *, sources: Sequence[str] = (), limit: int = 5, exploratory: bool = False
 ) -> Digest:
     """Up to `limit` results from each source. A dead source is reported, not raised."""
-    if (await brief(load_settings)).local_only:
+    if (await run_quick(load_settings)).local_only:
         raise UsageError(
             "`local_only` is set, and research would send the topic to web services",
             remedy=f"Do without research, or turn `local_only` off in {settings_path()}",
@@ -36,20 +36,20 @@ async def research(
     if not 1 <= limit <= MAX_LIMIT:
         raise UsageError(f"The limit cannot be {limit}", remedy=f"Give one from 1 to {MAX_LIMIT}")
     names = list(dict.fromkeys(map(_source_name, sources))) or list(SOURCES)
-    topic = (await brief(mask_text, topic))[0][:_LONGEST_TOPIC]
+    topic = (await run_quick(mask_text, topic))[0][:_LONGEST_TOPIC]
     query = make_query(topic.replace(MASK, " "), limit=limit, exploratory=exploratory)
     if not query.terms:
         raise UsageError("The topic holds no word to search for", remedy="Give a few key words")
 
     reports: dict[str, SourceReport] = {}
-    found: dict[str, list[Result]] = {name: [] for name in names}
+    found: dict[str, list[SearchResult]] = {name: [] for name in names}
 
     async def consult(name: str) -> None:
         try:
             found[name] = await _search(name, query)
         except Exception as error:  # noqa: BLE001 - one source's fault must not sink the digest
             known = explain(error)
-            failure = Failure(code=known.code, cause=known.cause, remedy=known.remedy)
+            failure = SourceFailure(code=known.code, cause=known.cause, remedy=known.remedy)
             reports[name] = SourceReport(name=name, error=failure)
         else:
             reports[name] = SourceReport(name=name, count=len(found[name]))
@@ -74,7 +74,7 @@ def _source_name(typed: str) -> str:
     return name
 
 
-async def _search(name: str, query: Query) -> list[Result]:
+async def _search(name: str, query: Query) -> list[SearchResult]:
     source = SOURCES[name]
     try:
         with anyio.fail_after(SOURCE_SECONDS):

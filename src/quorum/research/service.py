@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from quorum.core import http
 from quorum.core.masking import MASK
 from quorum.core.text import one_line
-from quorum.research.model import Result, SourceError
+from quorum.research.model import SearchResult, SourceError
 from quorum.research.query import Query
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -30,7 +30,7 @@ _LATER = "Try again later"
 @dataclass(frozen=True)
 class Source:
     title: str
-    search: Callable[["Service", Query], Awaitable[list[Result]]]
+    search: Callable[["Service", Query], Awaitable[list[SearchResult]]]
     token_variables: tuple[str, ...] = ()
     token_is_ours: Callable[[], bool] = lambda: True
     """False where the same variables hold the token of another server."""

@@ -1,10 +1,10 @@
 """Leaves a login folder as it was found, but for the token."""
 
-import fcntl
 import os
 import stat
 from contextlib import suppress
 
+from quorum.core.locks import try_lock
 from quorum.sandbox.policy import Login, real
 
 # What bubblewrap leaves where an entry vanished just before it could be covered.
@@ -27,7 +27,7 @@ def tidy(login: Login | None, before: set[tuple[str, int]]) -> None:
             if not stat.S_ISREG(found.st_mode) or found.st_size:
                 continue
             is_lock = login and path == f"{real(login.token)}.lock"
-            if is_lock or stat.S_IMODE(found.st_mode) == _MOUNT_POINT_MODE:
-                with open(path, "rb") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_leftover = is_lock or stat.S_IMODE(found.st_mode) == _MOUNT_POINT_MODE
+            if is_leftover and (unused := try_lock(path)):
+                with unused:
                     os.unlink(path)

@@ -14,7 +14,7 @@ import sys
 import time
 from contextlib import suppress
 
-COMPLAINT = "quorum-warden: "
+ERROR_PREFIX = "quorum-warden: "
 CANNOT_START = 125
 LENGTH_BYTES = 4
 # Before this version a file can be emptied whatever the rules say.
@@ -80,7 +80,7 @@ def _become(argv: list[str], env: dict[str, str], grants: dict[str, int] | None)
             _apply_landlock(grants)
         os.execve(argv[0], argv, env)
     except (OSError, ValueError) as error:
-        os.write(2, f"{COMPLAINT}{error}\n".encode(errors="replace"))
+        os.write(2, f"{ERROR_PREFIX}{error}\n".encode(errors="replace"))
     finally:
         os._exit(CANNOT_START)
 

@@ -14,9 +14,9 @@ from anyio.lowlevel import RunVar
 
 from quorum.core.errors import SeatError
 from quorum.core.text import one_line
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.sandbox import reaper
-from quorum.sandbox.backends.choose import NoFence, fence_for
+from quorum.sandbox.backends.choose import NoSandbox, sandbox_for
 from quorum.sandbox.policy import Policy
 
 MAX_PROCESSES = 8
@@ -25,7 +25,7 @@ _STDERR_KEPT = 64 * 1024
 _STOP_SECONDS = 4.0
 # What our own interpreter may need to start, and to spell file names as we do.
 _FOR_PYTHON = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
-_FENCE_COMPLAINTS = ("bwrap: ", "sandbox-exec: ", reaper.COMPLAINT)
+_SANDBOX_ERRORS = ("bwrap: ", "sandbox-exec: ", reaper.ERROR_PREFIX)
 
 _slots: RunVar[anyio.Semaphore] = RunVar("process slots")
 
@@ -68,13 +68,13 @@ async def process_slot() -> AsyncIterator[None]:
 
 async def supervise(launch: Launch, output: Output) -> None:
     """Run a program inside its fence. However this ends, all that the program started is gone."""
-    fence = await brief(fence_for, launch.policy, launch.cwd)
-    orders = marshal.dumps(
-        ([*fence.wrapper, *launch.argv], dict(launch.env), fence.landlock_grants)
+    sandbox = await run_quick(sandbox_for, launch.policy, launch.cwd)
+    instructions = marshal.dumps(
+        ([*sandbox.wrapper, *launch.argv], dict(launch.env), sandbox.landlock_grants)
     )
     # The orders hold keys, so they lead the input: neither the disk nor `ps` sees them.
-    stdin = len(orders).to_bytes(reaper.LENGTH_BYTES) + orders + launch.stdin
-    async with _warden(launch.cwd) as process:
+    stdin = len(instructions).to_bytes(reaper.LENGTH_BYTES) + instructions + launch.stdin
+    async with _reaper(launch.cwd) as process:
         assert process.stdin
         assert process.stdout
         assert process.stderr
@@ -87,15 +87,15 @@ async def supervise(launch: Launch, output: Output) -> None:
             raise group.exceptions[0] from None
         output.exit_code = await process.wait()
     only_stderr = output.size == len(output.stderr_tail)
-    if output.exit_code and only_stderr and output.stderr.startswith(_FENCE_COMPLAINTS):
-        raise NoFence(
+    if output.exit_code and only_stderr and output.stderr.startswith(_SANDBOX_ERRORS):
+        raise NoSandbox(
             f"It could not be started inside its sandbox: {one_line(output.stderr, 200)}",
             remedy="If it needs files outside its own folder, list them in the seat's `read_paths`",
         )
 
 
 @asynccontextmanager
-async def _warden(cwd: Path) -> AsyncIterator[Process]:
+async def _reaper(cwd: Path) -> AsyncIterator[Process]:
     lifeline, held = os.pipe()
     try:
         # Shielded, or a cancellation here would leave a process that nobody waits for.

@@ -12,7 +12,7 @@ from pathlib import Path
 import anyio
 
 from quorum.core.paths import cache_folder, config_folder, state_folder
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.sandbox import logins
 from quorum.sandbox.policy import SYSTEM_FOLDERS, Login, Policy, real
 from quorum.sandbox.programs import SYSTEM_PATH, Program, describe, find
@@ -20,7 +20,7 @@ from quorum.sandbox.supervisor import Launch
 
 SEAT_VARIABLE = "CODE_QUORUM_SEAT"
 # A search of the empty start folder succeeds, and would persuade a model that there is no match.
-BEARINGS = (
+WORKDIR_HINT = (
     "Your working folder is empty. Give every read and search an absolute path under the folder "
     "that the `Project files:` line names."
 )
@@ -51,7 +51,7 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Cell:
+class Workspace:
     """All that a seat can write to. It lies in the run's folder, and goes with it at the latest."""
 
     root: Path
@@ -86,26 +86,31 @@ class Invocation:
 
 
 @asynccontextmanager
-async def staged(reach: Reach, invoke: Callable[[Cell], Invocation]) -> AsyncIterator[Launch]:
+async def prepare_launch(
+    reach: Reach, invoke: Callable[[Workspace], Invocation]
+) -> AsyncIterator[Launch]:
     """A launch in a fresh cell. With another `argv`, it runs a probe inside the very same fence."""
     with anyio.CancelScope(shield=True):
-        root = await brief(lambda: tempfile.mkdtemp(prefix="seat-", dir=reach.snapshot.parent))
-    cell, clean_up = Cell(Path(root)), ExitStack()
-    clean_up.callback(remove_folder, cell.root)
+        root = await run_quick(lambda: tempfile.mkdtemp(prefix="seat-", dir=reach.snapshot.parent))
+    workspace, clean_up = Workspace(Path(root)), ExitStack()
+    clean_up.callback(remove_folder, workspace.root)
     try:
-        launch = await brief(lambda: _furnish(reach, cell, invoke(cell)))
+        launch = await run_quick(lambda: _build_launch(reach, workspace, invoke(workspace)))
         login = launch.policy.login
-        clean_up.callback(logins.tidy, login, await brief(logins.entries, login))
+        clean_up.callback(logins.tidy, login, await run_quick(logins.entries, login))
         yield launch
     finally:
         with anyio.CancelScope(shield=True):
-            await brief(clean_up.close)
+            await run_quick(clean_up.close)
 
 
-def _furnish(reach: Reach, cell: Cell, invocation: Invocation) -> Launch:
-    for folder in (cell.home, cell.tmp, cell.start):
+def _build_launch(reach: Reach, workspace: Workspace, invocation: Invocation) -> Launch:
+    for folder in (workspace.home, workspace.tmp, workspace.start):
         folder.mkdir()
-    for path, content in {**_keychain(invocation.policy.login, cell), **invocation.files}.items():
+    for path, content in {
+        **_keychain(invocation.policy.login, workspace),
+        **invocation.files,
+    }.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, Path):
             path.symlink_to(content)
@@ -120,8 +125,8 @@ def _furnish(reach: Reach, cell: Cell, invocation: Invocation) -> Launch:
         "LANG": "C.UTF-8",
         "PATH": os.pathsep.join(dict.fromkeys(map(str, search_path))),
         **{name: os.environ[name] for name in (*_INHERITED, *reach.env) if name in os.environ},
-        "HOME": str(cell.home),
-        "TMPDIR": str(cell.tmp),
+        "HOME": str(workspace.home),
+        "TMPDIR": str(workspace.tmp),
         **invocation.env,
         SEAT_VARIABLE: "1",
     }
@@ -132,7 +137,7 @@ def _furnish(reach: Reach, cell: Cell, invocation: Invocation) -> Launch:
             *(reach.snapshot, *installs, *certificates),
             *(*reach.read_paths, *wanted.readable),
         ),
-        writable=(cell.root, *wanted.writable),
+        writable=(workspace.root, *wanted.writable),
         hidden=(*_private_folders(reach), *wanted.hidden),
         login=wanted.login,
         runs_commands=wanted.runs_commands,
@@ -142,10 +147,10 @@ def _furnish(reach: Reach, cell: Cell, invocation: Invocation) -> Launch:
     return Launch(argv, env, invocation.cwd, policy, invocation.stdin.encode(errors="replace"))
 
 
-def _keychain(login: Login | None, cell: Cell) -> dict[Path, Path]:
+def _keychain(login: Login | None, workspace: Workspace) -> dict[Path, Path]:
     """macOS looks for the login Keychain under HOME."""
     if login and login.keychain and sys.platform == "darwin":
-        return {cell.home / "Library/Keychains": Path.home() / "Library/Keychains"}
+        return {workspace.home / "Library/Keychains": Path.home() / "Library/Keychains"}
     return {}
 
 

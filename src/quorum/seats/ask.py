@@ -11,8 +11,8 @@ from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError, explain
 from quorum.core.replies import Malformed, Shape, parse_reply
 from quorum.core.text import fenced
-from quorum.core.threads import brief, bulk
-from quorum.sandbox.backends.choose import NoFence
+from quorum.core.threads import run_quick, run_slow
+from quorum.sandbox.backends.choose import NoSandbox
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats.model import Reply, Request
 from quorum.seats.redaction import scrub
@@ -46,7 +46,7 @@ async def ask(request: Request, shape: type[Shape]) -> Shape:
 async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
     try:
         answer, replies = await obtain(request, shape)
-    except NoFence as blocked:
+    except NoSandbox as blocked:
         # The helper serves only stored runs.
         if shape not in (Answer, Ballot):
             raise
@@ -69,7 +69,7 @@ async def obtain(request: Request, shape: type[Shape]) -> tuple[Shape, list[Repl
     try:
         answer = await _parse(request, replies[0], shape)
     except Malformed as fault:
-        request.meter.on_activity("reformatting its answer")
+        request.progress.on_activity("reformatting its answer")
         # The material goes again, or a model could tidy idle chatter into an approval.
         prompt += _reformat_request(request, replies[0].text, fault.problem)
         replies.append(await call(replace(request, prompt=prompt), shape.wire_schema))
@@ -98,7 +98,7 @@ async def _parse(request: Request, reply: Reply, shape: type[Shape]) -> Shape:
 
         return parse_reply(reply.text, shape).rewritten(clean)
 
-    lane = bulk if len(reply.text) > _LONG_REPLY else brief
+    lane = run_slow if len(reply.text) > _LONG_REPLY else run_quick
     return await lane(parse)
 
 

@@ -32,7 +32,7 @@ class Roster:
 
 
 @dataclass
-class Meter:
+class CallProgress:
     """Filled in while a call runs, so that a failed or cancelled call is accounted for too."""
 
     usage: Usage = field(default_factory=Usage)
@@ -53,7 +53,7 @@ class Request:
     must_read: bool = False
     """The prompt holds no code, so an answer given without reading the snapshot is refused."""
     local_only: bool = False
-    meter: Meter = field(default_factory=Meter)
+    progress: CallProgress = field(default_factory=CallProgress)
 
     @property
     def reach(self) -> Reach:

@@ -18,8 +18,8 @@ from quorum.core.replies import describe_invalid
 from quorum.core.settings import PlanSettings, load_settings
 from quorum.core.startup import loading
 from quorum.core.text import inert
-from quorum.core.threads import brief
-from quorum.server.caller import CODEX_STATE, Caller, Held
+from quorum.core.threads import run_quick
+from quorum.server.caller import CODEX_STATE, ActiveRun, Caller
 from quorum.server.council.schemas import INSTRUCTIONS, TOOLS, Arguments, Tool, input_schema
 
 MAX_ERROR_CHARACTERS = 30_000
@@ -33,7 +33,7 @@ class _Server(Server[Any]):
 
 
 async def serve(declared_host: str | None, with_plans: bool) -> None:
-    held: dict[str, Held] = {}
+    active: dict[str, ActiveRun] = {}
     tools, instructions, plans = TOOLS, INSTRUCTIONS, _plan_settings()
     if with_plans or plans.enabled:
         from quorum.plans.presence import announce
@@ -50,7 +50,7 @@ async def serve(declared_host: str | None, with_plans: bool) -> None:
         request: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            caller = Caller(request, declared_host, background, held, plans.pull_requests)
+            caller = Caller(request, declared_host, background, active, plans.pull_requests)
             text, failed = await _call(caller, tools, call), False
         except Exception as error:  # noqa: BLE001 - the top-level handler
             text, failed = inert(str(explain(error)))[:MAX_ERROR_CHARACTERS], True
@@ -103,7 +103,7 @@ async def _call(caller: Caller, tools: dict[str, Tool], call: types.CallToolRequ
         raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, tools))
     tool = tools[call.name]
     arguments = _checked(tool.arguments, call.arguments or {})
-    handler = await brief(_load, tool.handler)
+    handler = await run_quick(_load, tool.handler)
     return str(await handler(caller, arguments))
 
 

@@ -24,7 +24,7 @@ CODEX_STATE = "codex/sandbox-state-meta"
 
 
 @dataclass
-class Held:
+class ActiveRun:
     """A run that this server is holding."""
 
     ended: anyio.Event = field(default_factory=anyio.Event)
@@ -37,7 +37,7 @@ class Caller:
     declared_host: str | None
     background: TaskGroup
     """It outlives the request, so that cancelling a call does not cancel a run."""
-    held: dict[str, Held]
+    active: dict[str, ActiveRun]
     asks_github: bool
     """Whether `pull_requests` was on when the tools told the host which of them go online."""
 

@@ -20,7 +20,7 @@ from quorum.core.text import one_line
 from quorum.sandbox import programs
 from quorum.sandbox.policy import real
 from quorum.seats.helper.client import describe
-from quorum.seats.helper.protocol import INSTALL, Failure, helper_folder, socket_path
+from quorum.seats.helper.protocol import INSTALL, HelperFailure, helper_folder, socket_path
 
 LABEL = "code-quorum.seat-helper"
 LAUNCHCTL = "/bin/launchctl"
@@ -34,26 +34,26 @@ _CARRIED = re.compile(
 )
 
 
-class Status(BaseModel):
+class HelperStatus(BaseModel):
     installed: bool
     """The LaunchAgent's file exists. A helper in the foreground runs without one."""
     ready: bool
     socket: str
     version: str | None = None
     allowed_roots: list[str] = []
-    problem: Failure | None = None
+    problem: HelperFailure | None = None
 
 
 def plist_path() -> Path:
     return Path.home() / "Library/LaunchAgents" / f"{LABEL}.plist"
 
 
-def status() -> Status:
-    found = Status(installed=plist_path().exists(), ready=False, socket=str(socket_path()))
+def status() -> HelperStatus:
+    found = HelperStatus(installed=plist_path().exists(), ready=False, socket=str(socket_path()))
     try:
         about = anyio.run(describe)
     except QuorumError as error:
-        found.problem = Failure(code=error.code, cause=error.cause, remedy=error.remedy)
+        found.problem = HelperFailure(code=error.code, cause=error.cause, remedy=error.remedy)
     else:
         found.ready, found.version, found.allowed_roots = True, about.version, about.allowed_roots
     return found
@@ -70,7 +70,7 @@ def _existing_folders(roots: Sequence[Path]) -> list[Path]:
     return folders
 
 
-def install(roots: Sequence[Path], platform: str = sys.platform) -> Status:
+def install(roots: Sequence[Path], platform: str = sys.platform) -> HelperStatus:
     """Replaces an earlier install, and returns once the helper answers."""
     if platform != "darwin":
         raise UsageError(

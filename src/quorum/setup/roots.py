@@ -8,13 +8,13 @@ from quorum.core.paths import ROOTS_VARIABLE
 from quorum.core.settings import parse_settings, settings_path
 from quorum.doctor.machine import holds_home
 from quorum.sandbox.policy import real
-from quorum.setup.seat_settings import Outcome
+from quorum.setup.seat_settings import SetupOutcome
 from quorum.setup.settings_writer import edit, with_roots
 
 _DEFAULTS = ("~/Code", "~/src")
 
 
-def allow(typed: str) -> Outcome:
+def allow(typed: str) -> SetupOutcome:
     folder = real(os.path.expanduser(typed))
     if not (typed and os.path.isdir(folder)):
         raise UsageError(f"{typed!r} is not a folder", remedy="Name a folder that exists")
@@ -49,7 +49,7 @@ def allow(typed: str) -> Outcome:
         )
     if os.environ.get(ROOTS_VARIABLE):
         warnings.append(f"{ROOTS_VARIABLE} overrides the file. Add the folder there, or unset it.")
-    return Outcome([news], warnings)
+    return SetupOutcome([news], warnings)
 
 
 def _portable(folder: Path) -> str:

@@ -26,7 +26,7 @@ OPENROUTER_COUNCIL = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SetupOutcome:
     news: list[str]
     warnings: list[str]
 
@@ -35,7 +35,7 @@ def seat_named(settings: Settings, name: str) -> Seat:
     return next(seat for seat in roster.configured(settings) if seat.name == name)
 
 
-def change_seat(name: str, values: Mapping[str, object]) -> Outcome:
+def change_seat(name: str, values: Mapping[str, object]) -> SetupOutcome:
     """Set keys of a seat, or remove those that are None. With an `adapter`, it may be new."""
     name = name.strip().lower()
 
@@ -49,7 +49,7 @@ def change_seat(name: str, values: Mapping[str, object]) -> Outcome:
     return _outcome(edit(change), [name])
 
 
-def add_openrouter_council() -> Outcome:
+def add_openrouter_council() -> SetupOutcome:
     def change(text: str) -> str:
         # A seat of that name is the user's by now, and stays as it is.
         for name in [name for name in OPENROUTER_COUNCIL if name not in validated(text).seats]:
@@ -66,7 +66,7 @@ async def local_models(url: str) -> list[str]:
     return list((await prove_access(seat)).models or ())
 
 
-def add_local_seat(name: str, url: str, values: Mapping[str, object]) -> Outcome:
+def add_local_seat(name: str, url: str, values: Mapping[str, object]) -> SetupOutcome:
     name, url = name.strip().lower(), local_url(url)
     entry = load_settings().seats.get(name)
     # A key that the entry names must not start going to another server.
@@ -120,7 +120,7 @@ def _require_honoured(settings: Settings, name: str, values: Mapping[str, object
             raise UsageError(cause, remedy=problem.remedy, code=problem.code) from None
 
 
-def _outcome(settings: Settings, names: list[str]) -> Outcome:
+def _outcome(settings: Settings, names: list[str]) -> SetupOutcome:
     news, warnings = [], []
     for name in names:
         seat = seat_named(settings, name)
@@ -130,6 +130,6 @@ def _outcome(settings: Settings, names: list[str]) -> Outcome:
         for setting in ("MODEL", "EFFORT"):
             if os.environ.get(variable := roster.variable_for(name, setting), "").strip():
                 warnings.append(f"{variable} is set, and overrides the file.")
-    return Outcome(
+    return SetupOutcome(
         [*news, f"The settings are in {settings_path()}."], list(dict.fromkeys(warnings))
     )

@@ -1,7 +1,6 @@
 """The one writer of `models.toml`. It changes what it is asked to and nothing else."""
 
 import codecs
-import fcntl
 import os
 import re
 import stat
@@ -16,6 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
 from quorum.core.errors import UsageError
+from quorum.core.locks import Lock, lock
 from quorum.core.settings import Settings, parse_settings, read_settings_text, settings_path
 from quorum.core.text import decode_document
 from quorum.seats import roster
@@ -111,16 +111,10 @@ def _document(text: str) -> Iterator[Any]:
         raise _unchanged("its layout cannot be edited", "Make this change by hand") from None
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The folder is locked, because the file itself is replaced."""
+def _locked(folder: Path) -> Lock:
+    """Lock the folder, because the file itself is replaced."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    return lock(folder)
 
 
 def _read(path: Path) -> bytes:

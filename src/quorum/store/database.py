@@ -1,8 +1,6 @@
 """Opens the one SQLite file, which any number of servers and shells share."""
 
 import atexit
-import fcntl
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, t
 from sqlalchemy.exc import DBAPIError
 
 from quorum.core.errors import Fault
+from quorum.core.locks import lock
 from quorum.core.paths import make_private, state_folder
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -75,22 +74,21 @@ def _open(path: Path) -> Engine:
         # The driver's own transactions begin too late to be IMMEDIATE.
         connect_args={"isolation_level": None, "timeout": BUSY_SECONDS},
         hide_parameters=True,
+        # Writers that wait for the lock must not use up the connections that readers need.
+        max_overflow=-1,
     )
     event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys=ON"))
-    folder = os.open(make_private(path.parent), os.O_RDONLY)
     try:
         # SQLite does not wait for a rival that is switching the same new file to WAL.
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        if not path.exists():
-            # SQLite gives its side files this file's mode.
-            path.touch(mode=0o600)
-        with engine.begin() as db:
-            _migrate(db)
+        with lock(make_private(path.parent)):
+            if not path.exists():
+                # SQLite gives its side files this file's mode.
+                path.touch(mode=0o600)
+            with engine.begin() as db:
+                _migrate(db)
     except BaseException:
         engine.dispose()
         raise
-    finally:
-        os.close(folder)
     return engine
 
 

@@ -1,38 +1,21 @@
 """A run's private folder: its snapshot, and the lock that says that the run is alive."""
 
-import fcntl
 import os
 import secrets
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
+from quorum.core.errors import Fault
+from quorum.core.locks import Lock, try_lock
 from quorum.core.paths import make_private, state_folder
 
 RETRY_SECONDS = 0.01
-
-
-class Lease:
-    """Sole use of a run's folder. The kernel ends it with its process, even after SIGKILL."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
-        self.release()
-
-    def release(self) -> None:
-        # Unlocked by hand: a child between fork and exec still shares the descriptor.
-        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
-        os.close(self._descriptor)
+# This outlasts another process that is only looking at the folder, or sweeping it.
+LEASE_PATIENCE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -56,21 +39,21 @@ class RunFolder:
         """Any process may create this file; the one that holds the lease watches for it."""
         return self.path / "cancel"
 
-    def lease(self, patience: float = 0) -> Lease | None:
+    def lease(self, patience: float = 0) -> Lock | None:
         """Take the folder, creating it if need be. None if another still holds it."""
         deadline = time.monotonic() + patience
         make_private(state_folder())
         make_private(_parent())
         while True:
             self.path.mkdir(mode=0o700, exist_ok=True)
-            if lease := self._lock(fcntl.LOCK_EX):
+            if lease := self._lock():
                 return lease
             if time.monotonic() >= deadline:
                 return None
             time.sleep(RETRY_SECONDS)
 
     def is_leased(self) -> bool:
-        if probe := self._lock(fcntl.LOCK_SH):
+        if probe := self._lock(shared=True):
             probe.release()
             return False
         return self.path.exists()
@@ -86,20 +69,30 @@ class RunFolder:
         """The folders beside the snapshot. Without a holder, they are a killed process's."""
         return [path for path in self.path.glob("*/") if path != self.snapshot]
 
-    def _lock(self, kind: int) -> Lease | None:
-        try:
-            descriptor = os.open(self.path, os.O_RDONLY)
-        except FileNotFoundError:
-            return None
-        try:
-            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    def _lock(self, *, shared: bool = False) -> Lock | None:
+        held = None
+        with suppress(FileNotFoundError):
+            held = try_lock(self.path, shared=shared)
             # The last holder may have deleted the folder between our open and our lock.
-            if os.path.samestat(os.fstat(descriptor), self.path.stat()):
-                return Lease(descriptor)
-        except (BlockingIOError, FileNotFoundError):
-            pass
-        os.close(descriptor)
+            if held and os.path.samestat(os.fstat(held.descriptor), self.path.stat()):
+                return held
+        if held:
+            held.release()
         return None
+
+
+@contextmanager
+def scratch_folder(purpose: str) -> Iterator[RunFolder]:
+    """Lend a folder like a run's. If this process is killed, the next sweep removes it."""
+    folder = RunFolder(f"{purpose}-{secrets.token_hex(6)}")
+    lease = folder.lease(LEASE_PATIENCE_SECONDS)
+    if not lease:
+        raise Fault(f"Another program keeps {folder.path} locked", remedy="Try again")
+    with lease:
+        try:
+            yield folder
+        finally:
+            folder.remove()
 
 
 def _parent() -> Path:

@@ -88,8 +88,8 @@ async def test_a_host_cannot_acquit_itself(user, project):
         reply = await host.call("q_resolve", run_id=run_id, decisions=decisions)
 
     assert f"quorum resolve {run_id} F1 --dismiss" in reply
-    grave, slight = user.review(project)["rows"]
-    assert (grave["blocks"], slight["dismissed"]["by"]) == (True, "host")
+    serious, slight = user.review(project)["rows"]
+    assert (serious["blocks"], slight["dismissed"]["by"]) == (True, "host")
 
     user.quorum("resolve", run_id, "F1", "--dismiss")
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from quorum.core.answers import SEVERITIES, Answer
 from quorum.core.project import Project
 from quorum.council.options import RunOptions
-from quorum.council.records import Brief, Call, Run, piece_id
+from quorum.council.records import Call, Run, RunSpec, piece_id
 from quorum.council.rows.matrix import CastVote, Matrix, Member, Row
 from quorum.council.rows.verdict import decide
 from quorum.material.model import FileDiff, Material, Receipt
@@ -57,7 +57,7 @@ def runs(draw):
         see_it="",
     )
     minimum = draw(st.none() | st.integers(1, 4))
-    brief = Brief(
+    spec = RunSpec(
         options=RunOptions(workflow="review", cwd=Path("/project"), min_seats=minimum),
         material=material,
         seats=[Seat(name=name, adapter="api") for name in names],
@@ -66,21 +66,19 @@ def runs(draw):
     )
     state = draw(st.sampled_from(["done", "done", "interrupted", "cancelled"]))
     matrix = Matrix(rows=draw(st.lists(rows, max_size=2)))
-    return Run(
-        id="", created_at=0, state=state, gate="open", brief=brief, calls=calls, matrix=matrix
-    )
+    return Run(id="", created_at=0, state=state, gate="open", spec=spec, calls=calls, matrix=matrix)
 
 
 @given(runs())
 def test_an_approval_takes_a_quorum_on_every_part_full_coverage_and_no_blocking_row(run):
-    brief = run.brief
-    needed = brief.options.min_seats or min(2, len(brief.seats))
+    spec = run.spec
+    needed = spec.options.min_seats or min(2, len(spec.seats))
     missed = {(c.seat, c.covers[0].split(".")[0]) for c in run.calls if c.state != "answered"}
     quorum = all(
-        sum((seat.name, str(part + 1)) not in missed for seat in brief.seats) >= needed
-        for part in range(len(brief.material.parts))
+        sum((seat.name, str(part + 1)) not in missed for seat in spec.seats) >= needed
+        for part in range(len(spec.material.parts))
     )
-    whole = brief.material.parts and brief.material.receipt.complete and run.state == "done"
+    whole = spec.material.parts and spec.material.receipt.complete and run.state == "done"
     clean = not any(c.findings_cut for c in run.calls) and not any(
         r.blocks for r in run.matrix.rows
     )

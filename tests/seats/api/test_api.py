@@ -50,7 +50,7 @@ def test_one_passing_error_and_then_success_is_kept(seat, status):
 
 def test_a_short_retry_after_is_honoured(seat):
     activities = []
-    seat.meter.on_activity = activities.append
+    seat.progress.on_activity = activities.append
     assert seat.ask(first({"status": 429, "headers": {"Retry-After": 0.2}})).findings
     assert activities == ["trying again in 1 s"]
 
@@ -194,7 +194,11 @@ def test_openrouter_gets_its_key_and_privacy_options_and_reports_the_cost(seat, 
     sent = openrouter.calls.last.request
     assert sent.headers["authorization"] == "Bearer router-key-123"
     assert json.loads(sent.content)["provider"] == {"data_collection": "deny"}
-    assert dict(seat.meter.usage) == {"input_tokens": 400, "output_tokens": None, "cost_usd": 0.002}
+    assert dict(seat.progress.usage) == {
+        "input_tokens": 400,
+        "output_tokens": None,
+        "cost_usd": 0.002,
+    }
 
 
 def test_local_only_stops_a_remote_seat_before_anything_is_sent(seat, openrouter):

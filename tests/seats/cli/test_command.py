@@ -25,7 +25,7 @@ print(json.dumps({"summary": " ".join(["read:", *map(read, sys.argv[1:])]), "fin
 """
 
 
-async def hear(user, monkeypatch, script, **options):
+async def on_event(user, monkeypatch, script, **options):
     clis.command_seat(user, "mine", f"#!/bin/sh\n{script}\n")
     return await clis.ask_seat(user, monkeypatch, "mine", **options)
 
@@ -42,7 +42,7 @@ async def hear(user, monkeypatch, script, **options):
     ids=["never reads", "waits for EOF", "closes stdin", "writes first", "child holds the pipes"],
 )
 async def test_no_use_of_the_pipes_deadlocks(user, monkeypatch, script):
-    assert (await hear(user, monkeypatch, script, prompt="я" * 500_000)).summary
+    assert (await on_event(user, monkeypatch, script, prompt="я" * 500_000)).summary
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ async def test_no_use_of_the_pipes_deadlocks(user, monkeypatch, script):
 )
 async def test_a_program_that_gives_no_answer_is_named(user, monkeypatch, script, code, told):
     with pytest.raises(SeatError, match=told) as failure:
-        await hear(user, monkeypatch, script)
+        await on_event(user, monkeypatch, script)
 
     assert failure.value.code == code
     assert "MODEL-WORDS" not in str(failure.value)

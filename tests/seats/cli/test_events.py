@@ -105,8 +105,8 @@ async def test_a_recorded_success_is_a_reply_only_if_its_last_event_arrives(
     reply = await adapter_for(request.seat).call(request, Answer.wire_schema)
 
     assert "verdict" in json.loads(reply.text)
-    assert request.meter.usage.input_tokens == 200
-    assert request.meter.usage.output_tokens in (40, 50)
+    assert request.progress.usage.input_tokens == 200
+    assert request.progress.usage.output_tokens in (40, 50)
     assert (await failure(replaying(user, monkeypatch, cli, lines[:-1]))).code == "cut_off"
 
 
@@ -115,7 +115,7 @@ async def test_tokens_spent_before_a_failure_are_counted(user, monkeypatch):
 
     await failure(request)
 
-    assert request.meter.usage == Usage(input_tokens=200, output_tokens=50)
+    assert request.progress.usage == Usage(input_tokens=200, output_tokens=50)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ async def test_the_live_view_names_real_files_and_never_the_models_words(user, m
     events = [codex_command(f"cat {{snapshot}}/{name}", "x") for name in ("app.py", "MY-VERDICT")]
     request = replaying(user, monkeypatch, "codex", [*events, *CODEX_ANSWERS])
     shown = []
-    request.meter.on_activity = shown.append
+    request.progress.on_activity = shown.append
 
     await ask(request, Answer)
 

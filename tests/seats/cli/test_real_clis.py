@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from quorum.core.answers import Answer
-from quorum.sandbox.workspace import BEARINGS
+from quorum.sandbox.workspace import WORKDIR_HINT
 from quorum.seats.ask import ask
 from rig import clis
 from rig.user import answer, finding
@@ -50,21 +50,21 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         shutil.move(user.bin / name, nvm)
     requests = [clis.seat_request(user, monkeypatch, cli, PROMPT, timeout=120) for cli in clis.CLIS]
 
-    async def hear(request):
+    async def on_event(request):
         answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
 
     async with anyio.create_task_group() as seats:
         for request in requests:
-            seats.start_soon(hear, request)
+            seats.start_soon(on_event, request)
 
     assert len(PROMPT.encode()) > 300_000
     for request in requests:
         cli = request.seat.name
         assert answers[cli].findings[0].line == 2
         assert PROMPT in models.sent(cli)
-        assert BEARINGS in models.sent(cli)
+        assert WORKDIR_HINT in models.sent(cli)
         assert "FROM-THE-SNAPSHOT" in models.sent(cli)
-        assert request.meter.usage.output_tokens >= 40
+        assert request.progress.usage.output_tokens >= 40
         assert any(cli in line for line in command_lines[cli])
         assert not [line for line in command_lines[cli] if "-00001" in line or clis.KEY in line]
     assert all(clis.KEY in str(request.headers) for request in models.requests)

@@ -85,7 +85,7 @@ def connect(user):
 def outcome(user, sent):
     with connect(user) as client, client.makefile("rb") as lines:
         client.sendall(sent if isinstance(sent, bytes) else json.dumps(sent).encode() + b"\n")
-        return next(news for news in map(json.loads, lines) if not news["activity"])
+        return next(event for event in map(json.loads, lines) if not event["activity"])
 
 
 def call(**changes):
@@ -116,10 +116,10 @@ def snapshot(user):
 def nested(user, snapshot, monkeypatch):
     """A request from this process, whose sandbox fails as it does inside another on macOS."""
 
-    def fence_for(policy, cwd):
+    def sandbox_for(policy, cwd):
         raise AlreadySandboxed("It is inside a sandbox", remedy="Use a terminal")
 
-    monkeypatch.setattr(supervisor, "fence_for", fence_for)
+    monkeypatch.setattr(supervisor, "sandbox_for", sandbox_for)
     return replace(clis.seat_request(user, monkeypatch, "claude"), snapshot=snapshot)
 
 
@@ -162,7 +162,7 @@ def test_a_review_whose_own_fence_is_blocked_is_served_by_the_helper(user, proje
 
 async def test_answers_activity_usage_and_failures_come_back_as_if_the_seat_ran_here(user, nested):
     heard = []
-    nested.meter.on_activity = heard.append
+    nested.progress.on_activity = heard.append
     seat = nested.seat.model_copy(update={"model": "other", "effort": "low"})
 
     with helper(user):
@@ -175,7 +175,7 @@ async def test_answers_activity_usage_and_failures_come_back_as_if_the_seat_ran_
     assert said.summary == "In app.py, ['other', '--effort', 'low'] read {'app.py': 'INSIDE'}"
     assert ballot.votes[0].vote == "confirm"
     assert heard == ["reading app.py"] * 3
-    assert (nested.meter.usage.input_tokens, nested.meter.usage.output_tokens) == (28, 12)
+    assert (nested.progress.usage.input_tokens, nested.progress.usage.output_tokens) == (28, 12)
     assert unread.code == "unread"
     assert (refused.code, refused.remedy) == ("auth", "Check the key in TEST_KEY")
     assert clis.KEY not in refused.cause

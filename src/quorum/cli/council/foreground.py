@@ -9,13 +9,13 @@ from quorum.cli.council.live import live_view
 from quorum.cli.output import Destination
 from quorum.council.history.cleanup import sweep
 from quorum.council.rows.verdict import EXIT_CODES
-from quorum.council.run.rounds import conduct
+from quorum.council.run.rounds import run_rounds
 from quorum.council.run.start import OpenRun
 from quorum.council.view import gate
 from quorum.council.view.result import Result
 
 
-def hold(opened: OpenRun, target: Destination, max_cost: float | None = None) -> int:
+def run_in_foreground(opened: OpenRun, target: Destination, max_cost: float | None = None) -> int:
     """Returns the exit code."""
     interrupted = anyio.run(_conduct_until_signal, opened, max_cost)
     result = gate.view(opened.run.id)
@@ -48,7 +48,7 @@ async def _conduct_until_signal(opened: OpenRun, max_cost: float | None) -> bool
 
             tasks.start_soon(stop_on_signal)
             with live_view(opened.run) as watch:
-                await conduct(opened, max_cost=max_cost, watch=watch)
+                await run_rounds(opened, max_cost=max_cost, watch=watch)
             tasks.cancel_scope.cancel()
     return interrupted
 

@@ -70,7 +70,7 @@ def resume(
     output: OutputFile = None,
 ) -> None:
     """Ask only the seats that have not answered, on the same material."""
-    from quorum.cli.council.foreground import hold, report
+    from quorum.cli.council.foreground import report, run_in_foreground
     from quorum.core.settings import load_settings
     from quorum.council import repository
     from quorum.council.run import start
@@ -78,7 +78,7 @@ def resume(
 
     target, run_id = destination(as_json, format_name, output), repository.find_run(run)
     if opened := start.resume(run_id, load_settings()):
-        raise typer.Exit(hold(opened, target, max_cost))
+        raise typer.Exit(run_in_foreground(opened, target, max_cost))
     say("Every seat has answered, so nothing was asked.")
     raise typer.Exit(report(gate.view(run_id), target))
 

@@ -18,10 +18,10 @@ from quorum.council.run.calls import Update
 
 @contextmanager
 def live_view(run: Run) -> Iterator[Callable[[Update], None]]:
-    brief, console = run.brief, Console(stderr=True)
-    if brief.part_count:
-        seats = counted(len(brief.seats), "seat")
-        say(f"Run {run.id}: asking {seats} about {brief.material.receipt.target}.")
+    spec, console = run.spec, Console(stderr=True)
+    if spec.part_count:
+        seats = counted(len(spec.seats), "seat")
+        say(f"Run {run.id}: asking {seats} about {spec.material.receipt.target}.")
     if run.gate != "open":
         # Who read what, and when, would tell which letter is whom.
         yield lambda update: None
@@ -46,7 +46,7 @@ def _describe(update: Update) -> str:
 
 class _Board:
     def __init__(self, run: Run) -> None:
-        self._models = {seat.name: seat.model or "" for seat in run.brief.seats}
+        self._models = {seat.name: seat.model or "" for seat in run.spec.seats}
         self._started = time.monotonic()
         self._latest: dict[str, tuple[Update, float]] = {}
         self._spinner = Spinner("dots", style="cyan")

@@ -88,7 +88,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         format_name: Format = None,
         output: OutputFile = None,
     ) -> None:
-        from quorum.cli.council.foreground import hold
+        from quorum.cli.council.foreground import run_in_foreground
         from quorum.core.settings import load_settings
         from quorum.council.options import check_options, parse_models
         from quorum.council.run import start
@@ -120,7 +120,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         settings, known = load_settings(), guidance(options)
         if not dry_run:
             opened = start.start(options, settings, guidance=known)
-            raise typer.Exit(hold(opened, target, max_cost))
+            raise typer.Exit(run_in_foreground(opened, target, max_cost))
         planned = preview.describe(*start.preview(options, settings, known))
         if target.format == "json":
             target.write(json_text(planned.model_dump(mode="json")))

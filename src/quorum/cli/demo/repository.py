@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from quorum.cli.council.foreground import hold
+from quorum.cli.council.foreground import run_in_foreground
 from quorum.cli.demo.model import SEATS, scripted_model
 from quorum.cli.output import Destination
 from quorum.core.errors import Fault
@@ -35,12 +35,12 @@ def apply_discount(amount, percent):
 
 def perform(target: Destination) -> None:
     with tempfile.TemporaryDirectory(prefix="quorum-demo-") as folder, scripted_model() as url:
-        shop = _repository(Path(folder).resolve() / "shop")
+        project = _repository(Path(folder).resolve() / "shop")
         os.environ["XDG_STATE_HOME"] = folder
         seats = {name: SeatSettings(adapter="api", model=name, base_url=url) for name in SEATS}
-        options = RunOptions(workflow="review", cwd=shop, agents=tuple(seats))
+        options = RunOptions(workflow="review", cwd=project, agents=tuple(seats))
         opened = start.start(options, Settings(local_only=True, seats=seats))
-        if hold(opened, target) == EXIT_CODES["incomplete"]:
+        if run_in_foreground(opened, target) == EXIT_CODES["incomplete"]:
             raise Fault("The demo's seats did not answer", remedy="See their errors in the report")
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from quorum.cli.output import AsJson, Cwd, print_json, say
-from quorum.cli.pipeline.tasks import Agent, Limit, yard_of
+from quorum.cli.pipeline.tasks import Agent, Limit, queue_of
 from quorum.core.text import for_a_log
 
 RESTART_ME = 75
@@ -97,9 +97,9 @@ def serve(
         with suppress(OSError):
             say(f"{time.strftime('%H:%M:%S')} {news}")
 
-    yard = yard_of(repo_dir)
-    yard.require_vacant()
-    orders = context.Orders(
+    queue_dir = queue_of(repo_dir)
+    queue_dir.require_vacant()
+    options = context.ServeOptions(
         repo=repo,
         base=base,
         worktree_base=worktree_base,
@@ -112,8 +112,8 @@ def serve(
         until_idle=until_idle,
         self_update_drain=self_update_drain,
     )
-    ending = daemon.serve(context.set_up(yard, orders, load_settings()), tell)
-    print_json({"ended": ending, "counts": overview.survey(yard).counts})
+    ending = daemon.serve(context.set_up(queue_dir, options, load_settings()), tell)
+    print_json({"ended": ending, "counts": overview.survey(queue_dir).counts})
     raise typer.Exit(RESTART_ME if ending == "drained" else 0)
 
 
@@ -121,7 +121,7 @@ def status(as_json: AsJson = False, cwd: Cwd = Path()) -> None:
     """Show the daemon and the task queue."""
     from quorum.pipeline import overview
 
-    seen = overview.survey(yard_of(cwd))
+    seen = overview.survey(queue_of(cwd))
     if as_json:
         print_json(seen.shown())
         return
@@ -141,7 +141,7 @@ def tail(
     """Print a worker's output. Name the agent, its seat, or task-N."""
     from quorum.pipeline.workers import log
 
-    for text in log.tail(yard_of(cwd), agent, limit, follow=follow):
+    for text in log.tail(queue_of(cwd), agent, limit, follow=follow):
         typer.echo(for_a_log(text), nl=False)
 
 

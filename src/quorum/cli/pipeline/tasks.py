@@ -12,8 +12,8 @@ from quorum.cli.pipeline.json_command import BodyFile, BodyStdin, read_body
 from quorum.core.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from quorum.pipeline.queue_dir import Yard
-    from quorum.pipeline.task import Request
+    from quorum.pipeline.queue_dir import QueueDir
+    from quorum.pipeline.task import TaskRequest
 
 _MAX = 10**9
 
@@ -22,17 +22,17 @@ Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent's name.")]
 Limit = Annotated[int, typer.Option(metavar="N", min=1, max=_MAX, help="At most this many.")]
 
 
-def yard_of(cwd: Path) -> "Yard":
-    from quorum.pipeline.queue_dir import Yard
+def queue_of(cwd: Path) -> "QueueDir":
+    from quorum.pipeline.queue_dir import QueueDir
 
-    return Yard.of(project_folder(cwd))
+    return QueueDir.of(project_folder(cwd))
 
 
 def init(cwd: Cwd = Path()) -> None:
     """Set up the task queue. Nothing is written in the repository."""
     from quorum.store.database import database_path, reading
 
-    root = yard_of(cwd).root
+    root = queue_of(cwd).root
     with reading():
         print_json({"project": str(root), "database": str(database_path())})
 
@@ -63,7 +63,7 @@ def create(
     from quorum.pipeline import service
 
     task = service.create(
-        yard_of(cwd),
+        queue_of(cwd),
         title=title,
         body=read_body(body_stdin, body_file, required=review_pr is None),
         created_by=created_by,
@@ -82,13 +82,15 @@ def listing(
 ) -> None:
     """List this repository's tasks."""
     from quorum.pipeline import repository
-    from quorum.pipeline.task import Status
+    from quorum.pipeline.task import TaskStatus
 
-    wanted = [each for each in get_args(Status) if each == status]
+    wanted = [each for each in get_args(TaskStatus) if each == status]
     if status is not None and not wanted:
-        raise UsageError(f"There is no status {status!r}", remedy=suggest(status, get_args(Status)))
+        raise UsageError(
+            f"There is no status {status!r}", remedy=suggest(status, get_args(TaskStatus))
+        )
     print_json(
-        [task.shown(brief=brief) for task in repository.listing(yard_of(cwd).project, wanted)]
+        [task.shown(brief=brief) for task in repository.listing(queue_of(cwd).project, wanted)]
     )
 
 
@@ -96,14 +98,14 @@ def get(task_id: TaskId, cwd: Cwd = Path()) -> None:
     """Print a task, its notes and its runs."""
     from quorum.pipeline import repository
 
-    print_json(repository.get(yard_of(cwd).project, task_id).shown())
+    print_json(repository.get(queue_of(cwd).project, task_id).shown())
 
 
-def _request(request: "Request", purpose: str) -> Callable[..., None]:
+def _request(request: "TaskRequest", purpose: str) -> Callable[..., None]:
     def command(task_id: TaskId, cwd: Cwd = Path()) -> None:
         from quorum.pipeline import service
 
-        print_json(service.ask(yard_of(cwd), task_id, request).shown())
+        print_json(service.ask(queue_of(cwd), task_id, request).shown())
 
     command.__doc__ = purpose
     return command
@@ -120,7 +122,7 @@ def log(
     found = re.fullmatch(r"(?:task)?#?([0-9]{1,9})", refs or "")
     if refs is not None and not found:
         raise UsageError("--refs does not name a task", remedy="Write it as task#42")
-    print_json(repository.log(yard_of(cwd).project, int(found[1]) if found else None, limit))
+    print_json(repository.log(queue_of(cwd).project, int(found[1]) if found else None, limit))
 
 
 def post(
@@ -133,7 +135,7 @@ def post(
     """Leave a message for other agents."""
     from quorum.pipeline import messages
 
-    print_json(messages.post(yard_of(cwd).project, agent, kind, read_body(body_stdin, body_file)))
+    print_json(messages.post(queue_of(cwd).project, agent, kind, read_body(body_stdin, body_file)))
 
 
 def read(
@@ -147,7 +149,7 @@ def read(
     """Print an agent's unread messages."""
     from quorum.pipeline import messages
 
-    print_json(messages.read(yard_of(cwd).project, agent, after, limit))
+    print_json(messages.read(queue_of(cwd).project, agent, after, limit))
 
 
 def submit(body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()) -> None:

@@ -11,7 +11,7 @@ from quorum.core.errors import UsageError
 if TYPE_CHECKING:
     from quorum.plans.service.status import Case
 
-Limit = Annotated[int, typer.Option(metavar="N", min=1, max=10**4, help="How many to list.")]
+ListLimit = Annotated[int, typer.Option(metavar="N", min=1, max=10**4, help="How many to list.")]
 
 
 def plans(
@@ -30,7 +30,7 @@ def plans(
     log: Annotated[
         bool, typer.Option("--log", help="List what happened, with each comparison's inputs.")
     ] = False,
-    limit: Limit = 50,
+    limit: ListLimit = 50,
     cwd: Cwd = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -72,7 +72,7 @@ def plans(
 
 
 def _advise(case: "Case", root: Path, agents: list[str] | None, as_json: bool) -> int:
-    from quorum.cli.council.foreground import hold
+    from quorum.cli.council.foreground import run_in_foreground
     from quorum.core.settings import load_settings
     from quorum.council.options import check_options
     from quorum.council.run import start
@@ -80,6 +80,6 @@ def _advise(case: "Case", root: Path, agents: list[str] | None, as_json: bool) -
 
     options = check_options(workflow="assess", cwd=root, subject=case.question, agents=agents)
     opened = start.start(options, load_settings(), guidance=guidance(options))
-    code = hold(opened, destination(as_json, None, None))
+    code = run_in_foreground(opened, destination(as_json, None, None))
     say(f"This is advice. To decide: quorum rule {case.clash.id} --for first|second|both|same")
     return code

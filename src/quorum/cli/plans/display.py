@@ -10,20 +10,20 @@ import typer
 
 from quorum.cli.output import print_json, print_table, say
 from quorum.core.text import counted, for_a_log, one_line
-from quorum.plans.records import Claim, Clash, Ruling
-from quorum.plans.service.status import Case, Overview
+from quorum.plans.records import Clash, Plan, Ruling
+from quorum.plans.service.status import BoardOverview, Case
 from quorum.plans.validation import LONGEST_PLAN
-from quorum.plans.views import Json, show_claim, show_ruling
+from quorum.plans.views import Json, show_plan, show_ruling
 
 # A plan's id is longer.
 CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
 _WIDTH = 96
 
 
-def overview(board: Overview, tokens: Counter[str], as_json: bool) -> None:
+def overview(board: BoardOverview, tokens: Counter[str], as_json: bool) -> None:
     if as_json:
         shown = {
-            "claims": [show_claim(claim, LONGEST_PLAN) for claim in board.claims],
+            "claims": [show_plan(claim, LONGEST_PLAN) for claim in board.claims],
             "clashes": list(map(_clash, board.clashes)),
             "rulings": list(map(show_ruling, board.rulings)),
         }
@@ -48,7 +48,7 @@ def overview(board: Overview, tokens: Counter[str], as_json: bool) -> None:
 def case(found: Case, as_json: bool) -> None:
     clash = found.clash
     if as_json:
-        plans = [show_claim(claim, LONGEST_PLAN) for claim in (found.first, found.second)]
+        plans = [show_plan(claim, LONGEST_PLAN) for claim in (found.first, found.second)]
         ruling = found.ruling and show_ruling(found.ruling)
         print_json(_clash(clash) | {"status": found.status, "ruling": ruling, "claims": plans})
         return
@@ -69,9 +69,9 @@ def case(found: Case, as_json: bool) -> None:
         )
 
 
-def plan(claim: Claim, as_json: bool) -> None:
+def plan(claim: Plan, as_json: bool) -> None:
     if as_json:
-        print_json(show_claim(claim, LONGEST_PLAN))
+        print_json(show_plan(claim, LONGEST_PLAN))
         return
     paragraph(f"Plan {claim.id} of {claim.agent}: {_state(claim)}")
     facts = claim.stance.model_dump() | {"concepts": ", ".join(claim.stance.concepts)}
@@ -93,7 +93,7 @@ def rulings(found: Sequence[Ruling], as_json: bool) -> None:
         say("No ruling is in force. `quorum plans` lists the clashes.")
 
 
-def consequences(claims: Sequence[Claim]) -> None:
+def consequences(claims: Sequence[Plan]) -> None:
     for claim in claims:
         paragraph(f"{claim.agent}'s plan {claim.id}: {_state(claim)}", "  ")
 
@@ -119,7 +119,7 @@ def paragraph(text: str, indent: str = "") -> None:
         typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
 
 
-def _state(claim: Claim) -> str:
+def _state(claim: Plan) -> str:
     if claim.state == "retired":
         return f"retired ({claim.retired_as})"
     held = {"wait": "waiting", "revise": "must revise"}.get(claim.decision or "")
@@ -128,7 +128,7 @@ def _state(claim: Claim) -> str:
     return held or "proceeding"
 
 
-def _branch(claim: Claim) -> str:
+def _branch(claim: Plan) -> str:
     return claim.branch.name if claim.branch else ""
 
 

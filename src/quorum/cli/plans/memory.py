@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from quorum.cli.output import AsJson, Cwd, print_json, project_folder, say
-from quorum.cli.plans.board import Limit
+from quorum.cli.plans.board import ListLimit
 
 
 def memory(
     question: Annotated[
         list[str] | None, typer.Argument(metavar="QUESTION", help="Default: the newest entries.")
     ] = None,
-    limit: Limit = 10,
+    limit: ListLimit = 10,
     download_model: Annotated[
         bool, typer.Option("--download-model", help="Fetch the model of the `semantic` extra.")
     ] = False,

@@ -37,7 +37,7 @@ def rule(
     from quorum.plans import validation
     from quorum.plans.local import pull_requests
     from quorum.plans.service import rulings
-    from quorum.plans.views import show_claim, show_ruling
+    from quorum.plans.views import show_plan, show_ruling
 
     if bool(clash) + list_all + bool(retract) != 1 or bool(clash) != bool(choice):
         raise UsageError(
@@ -54,7 +54,7 @@ def rule(
         return
     ruling = ruled.ruling
     if as_json:
-        print_json(show_ruling(ruling) | {"claims": list(map(show_claim, ruled.concerned))})
+        print_json(show_ruling(ruling) | {"claims": list(map(show_plan, ruled.concerned))})
     else:
         views.paragraph(f"{'Retracted' if retract else 'Ruling'} {ruling.id} on {ruling.sentence}")
         views.consequences(ruled.concerned)

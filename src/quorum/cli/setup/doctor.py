@@ -19,7 +19,7 @@ from quorum.core.text import counted, one_line
 if TYPE_CHECKING:
     from quorum.doctor.checks import Check
 
-Host = Annotated[
+HostOption = Annotated[
     str | None,
     typer.Option(metavar="claude|codex|both", help="The agent that will ask the council."),
 ]
@@ -29,7 +29,7 @@ _COLOURS = {"ok": "green", "off": "bright_black", "warn": "yellow", "fail": "red
 _INDENT = " " * 18
 
 
-def doctor(host: Host = None, as_json: AsJson = False) -> None:
+def doctor(host: HostOption = None, as_json: AsJson = False) -> None:
     """Check the set-up, and prove each sandbox.
 
     No model is called and the network is not used. Exits 1 if a check fails.
@@ -46,7 +46,7 @@ def auth_check(
         list[str] | None,
         typer.Option(metavar="NAME", help="Repeatable; default: every enabled seat."),
     ] = None,
-    host: Host = None,
+    host: HostOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Check logins and keys, at no cost.

@@ -10,7 +10,7 @@ from quorum.cli.output import AsJson, print_json, say
 from quorum.core.text import one_line
 
 if TYPE_CHECKING:
-    from quorum.setup.helper_agent import Status
+    from quorum.setup.helper_agent import HelperStatus
 
 Roots = Annotated[
     list[Path] | None,
@@ -52,7 +52,7 @@ def run(roots: Roots = None) -> None:
     anyio.run(serve, folders, lambda: say(f"The seat helper listens on {socket_path()}."))
 
 
-def _print(found: "Status") -> None:
+def _print(found: "HelperStatus") -> None:
     from quorum.setup.helper_agent import plist_path
 
     if found.problem:

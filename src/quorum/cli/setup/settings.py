@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from quorum.cli.output import say
-from quorum.cli.setup.doctor import Host, only_host, show
+from quorum.cli.setup.doctor import HostOption, only_host, show
 from quorum.core.errors import UsageError, suggest
 from quorum.core.text import one_line
 
 if TYPE_CHECKING:
-    from quorum.setup.seat_settings import Outcome
+    from quorum.setup.seat_settings import SetupOutcome
 
 Model = Annotated[str | None, typer.Option(metavar="ID", help="The model.")]
 
 
 def setup_models(
-    host: Host = None,
+    host: HostOption = None,
     seat: Annotated[str | None, typer.Option(metavar="NAME", help="The seat to change.")] = None,
     model: Model = None,
     effort: Annotated[
@@ -59,9 +59,9 @@ def setup_models(
         remedy = "Give --seat with --model, --effort, --context-tokens, --disable or --enable"
         raise UsageError("That names no change to a seat", remedy=remedy)
     else:
-        from quorum.cli.setup.wizard import interview
+        from quorum.cli.setup.wizard import run_wizard
 
-        interview(host)
+        run_wizard(host)
 
 
 def setup_agy(model: Model = None) -> None:
@@ -97,7 +97,7 @@ def allow(
     announce(roots.allow(folder))
 
 
-def announce(outcome: "Outcome") -> None:
+def announce(outcome: "SetupOutcome") -> None:
     for line in outcome.news:
         typer.echo(one_line(line))
     for line in outcome.warnings:

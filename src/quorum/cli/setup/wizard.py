@@ -23,7 +23,7 @@ from quorum.setup import seat_settings
 _LISTED_MODELS = 30
 
 
-def interview(host: str | None) -> None:
+def run_wizard(host: str | None) -> None:
     settings = load_settings()
     typer.echo("Enter keeps what is in brackets. Each answer is saved at once, and no key is.")
     for seat in roster.configured(settings):

@@ -10,7 +10,7 @@ from quorum.core.answers import Finding
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.grouping.similarity import (
     THRESHOLD,
-    Claim,
+    FindingKey,
     Profile,
     elsewhere,
     profiles,
@@ -38,8 +38,8 @@ def join_findings(groups: Sequence[Sequence[Finding]], newcomers: Sequence[Findi
 
     The given groups are never merged or split.
     """
-    settled = [{Claim.of(finding) for finding in group} for group in groups]
-    arrivals = [Claim.of(finding) for finding in newcomers]
+    settled = [{FindingKey.of(finding) for finding in group} for group in groups]
+    arrivals = [FindingKey.of(finding) for finding in newcomers]
     # Sorting makes every later tie fall the same way, whatever the order of the input.
     claims = sorted(set(arrivals).union(*settled))
     index = {claim: position for position, claim in enumerate(claims)}

@@ -29,7 +29,7 @@ _WHEREABOUTS = re.compile(
 )
 
 
-class Claim(NamedTuple):
+class FindingKey(NamedTuple):
     """What grouping reads of a finding. Claims sort by place, then by words."""
 
     path: str
@@ -45,8 +45,8 @@ class Claim(NamedTuple):
         texts = (finding.quote, finding.title, finding.detail, finding.fix)
         return cls(path, finding.line or 0, *((text or "").strip() for text in texts))
 
-    def clipped(self) -> "Claim":
-        return Claim(self.path, self.line, *(text[:_READ_CHARACTERS] for text in self[2:]))
+    def clipped(self) -> "FindingKey":
+        return FindingKey(self.path, self.line, *(text[:_READ_CHARACTERS] for text in self[2:]))
 
 
 class Template(NamedTuple):
@@ -72,7 +72,7 @@ class Profile:
     templates: tuple[Template, Template]  # of the title, and of the title with its detail
 
 
-def profiles(claims: Sequence[Claim]) -> list[Profile]:
+def profiles(claims: Sequence[FindingKey]) -> list[Profile]:
     """Read each claim, weighing its terms by their rarity in this panel."""
     clipped = [claim.clipped() for claim in claims]
     # The title is counted twice, or a long detail would drown it.
@@ -134,7 +134,7 @@ def _rarity(holders: int, panel_size: int) -> float:
     return 0.3 + math.log((max(panel_size, _SMALLEST_PANEL) + 3) / (holders + 3))
 
 
-def _profile(claim: Claim, weights: Weights) -> Profile:
+def _profile(claim: FindingKey, weights: Weights) -> Profile:
     named = names(f"{claim.title}\n{claim.detail}") | identifiers(claim.quote)
     whereabouts = _WHEREABOUTS.search(claim.title)
     title = words(claim.title)

@@ -8,13 +8,13 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, select
 
 from quorum.core.errors import UsageError
-from quorum.core.masking import mask_text
-from quorum.core.text import inert, one_line
+from quorum.core.masking import safe_text
+from quorum.core.text import one_line
 from quorum.council import repository
 from quorum.council.history.dismissals import PERSON, Evidence
 from quorum.council.records import Run
 from quorum.council.rows.matrix import HOST, Row
-from quorum.council.run.merge import current
+from quorum.council.run.merge import load_settled
 from quorum.store.database import writing
 from quorum.store.tables.council import decisions
 
@@ -28,7 +28,7 @@ class Decision(BaseModel):
     by: str
 
 
-def standing_decisions(db: Connection, run_id: str) -> dict[str, Decision]:
+def decisions_in_force(db: Connection, run_id: str) -> dict[str, Decision]:
     query = select(decisions).where(decisions.c.run_id == run_id, decisions.c.undone_at.is_(None))
     return {
         made.row_id: Decision(
@@ -40,18 +40,18 @@ def standing_decisions(db: Connection, run_id: str) -> dict[str, Decision]:
 
 def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
     """Record decisions, all or none, and lift the run's anonymity."""
-    current(run_id)
+    load_settled(run_id)
     with writing() as db:
         run = repository.load_run(db, run_id)
         _require_report(run)
-        standing = standing_decisions(db, run_id)
+        standing = decisions_in_force(db, run_id)
         for decision in wanted:
             row = _find_row(run, decision.row)
             earlier = standing.get(row.id)
             if by == PERSON or not earlier or earlier.by != PERSON:
                 _record(db, run, row, decision, _reason(row, decision, earlier))
                 standing[row.id] = decision
-        blocking = [row.id for row in run.matrix.rows if row.blocks and run.brief.workflow.judges]
+        blocking = [row.id for row in run.matrix.rows if row.blocks and run.spec.workflow.judges]
         if by == HOST and (undecided := [row for row in blocking if row not in standing]):
             raise UsageError(
                 f"These blocking rows have no decision: {', '.join(undecided)}",
@@ -97,7 +97,7 @@ def _find_row(run: Run, typed: str) -> Row:
 
 
 def _reason(row: Row, decision: Decision, earlier: Decision | None) -> str:
-    reason = inert(mask_text(decision.reason)[0]).strip()[:MAX_REASON_CHARACTERS]
+    reason = safe_text(decision.reason).strip()[:MAX_REASON_CHARACTERS]
     if not reason and earlier and earlier.decision == decision.decision:
         # That is how a person confirms the host's dismissal.
         reason = earlier.reason
@@ -113,7 +113,7 @@ def _record(db: Connection, run: Run, row: Row, decision: Decision, reason: str)
     _withdraw(db, run.id, row.id)
     db.execute(
         decisions.insert().values(
-            project=run.brief.material.project.key,
+            project=run.spec.material.project.key,
             run_id=run.id,
             row_id=row.id,
             decision=decision.decision,

@@ -42,12 +42,12 @@ def carries_over(decided_by: str, severity: Severity) -> bool:
 
 
 def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
-    if not rows or not run.brief.workflow.judges:
+    if not rows or not run.spec.workflow.judges:
         return
     standing = db.execute(
         select(decisions)
         .where(
-            decisions.c.project == run.brief.material.project.key,
+            decisions.c.project == run.spec.material.project.key,
             decisions.c.path.in_({row.lead.path for row in rows}),
             decisions.c.run_id != run.id,
             decisions.c.undone_at.is_(None),
@@ -61,7 +61,7 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
             by_path.setdefault(stored.path, []).append((evidence, None))
         elif stored.decided_by == PERSON or (
             carries_over(stored.decided_by, evidence.severity)
-            and not run.brief.options.only_persons_dismiss
+            and not run.spec.options.only_persons_dismiss
         ):
             dismissal = Dismissal(
                 by=stored.decided_by, reason=stored.reason, run_id=stored.run_id, row=stored.row_id

@@ -41,14 +41,14 @@ def follow_up(db: Connection, run: Run) -> None:
 
 def _looked_again(run: Run, previous: Run, row: Row) -> bool:
     """Silence about a row says something only if the seats were shown its ground in full."""
-    now, then = run.brief.material.receipt, previous.brief.material.receipt
+    now, then = run.spec.material.receipt, previous.spec.material.receipt
     same_ground = (now.target, now.paths) == (then.target, then.paths)
     return run.verdict in _COMPLETE and (same_ground or row.lead.path in now.files)
 
 
 def _previous_review(db: Connection, run: Run) -> Run | None:
-    material = run.brief.material
-    if run.brief.options.workflow != "review" or material.context.branch is None:
+    material = run.spec.material
+    if run.spec.options.workflow != "review" or material.context.branch is None:
         return None
     previous_id = db.scalar(
         select(runs.c.id)

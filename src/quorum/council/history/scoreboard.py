@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from quorum.council import repository
-from quorum.council.history.decisions import Decision, standing_decisions
+from quorum.council.history.decisions import Decision, decisions_in_force
 from quorum.council.records import Call, Run
 from quorum.council.view.seats import seconds_of, state_of, total_usage
 from quorum.store.database import reading
@@ -58,7 +58,7 @@ class _Record:
         for row in run.matrix.rows:
             if own := next((member for member in row.members if member.seat == seat), None):
                 # A reused answer is one finding, however many runs show it.
-                identity = (run.brief.material.receipt.digest, own.title, own.path, own.line)
+                identity = (run.spec.material.receipt.digest, own.title, own.path, own.line)
                 fresh = _Raised(alone=row.raisers == {seat}, falsely_cited=own.citation == "false")
                 raised = self.raised.setdefault(identity, fresh)
                 if row.id in decisions:
@@ -86,7 +86,7 @@ def scoreboard(project: str | None = None) -> list[Score]:
     """One score for each seat and model, from reviews and validations."""
     records: dict[tuple[str, str | None], _Record] = {}
     for run, decisions in _public_runs(project):
-        for seat in run.brief.seats:
+        for seat in run.spec.seats:
             record = records.setdefault((seat.name, seat.model), _Record())
             made = [call for call in run.calls if call.seat == seat.name and not call.reused_from]
             if any(call.round == 1 and call.state != "capped" for call in made):
@@ -106,4 +106,4 @@ def _public_runs(project: str | None) -> Iterator[tuple[Run, dict[str, Decision]
         query = query.where(runs.c.project == project)
     with reading() as db:
         for run_id in db.scalars(query.order_by(runs.c.created_at)).all():
-            yield repository.load_run(db, run_id), standing_decisions(db, run_id)
+            yield repository.load_run(db, run_id), decisions_in_force(db, run_id)

@@ -7,19 +7,19 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from quorum.core.text import fenced, one_line
-from quorum.council.records import Brief
+from quorum.council.records import RunSpec
 
 _FOLDER = Path(__file__).parent
 
 
-def render(template: str, brief: Brief, stance: str, **values: object) -> str:
+def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
     prompt = _environment().get_template(f"{template}.md.j2")
     return prompt.render(
-        options=brief.options,
-        material=brief.material,
-        workflow=brief.workflow,
-        guidance=brief.guidance,
-        stance=_stances()[brief.options.workflow][stance],
+        options=spec.options,
+        material=spec.material,
+        workflow=spec.workflow,
+        guidance=spec.guidance,
+        stance=_stances()[spec.options.workflow][stance],
         **values,
     )
 

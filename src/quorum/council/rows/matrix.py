@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from quorum.core.answers import Choice, Finding, Severity, severity_rank
+from quorum.core.answers import Finding, Severity, VoteChoice, severity_rank
 
 HOST = "host"
 
@@ -44,7 +44,7 @@ class Member(Finding):
 class CastVote(BaseModel):
     seat: str
     round: int
-    vote: Choice
+    vote: VoteChoice
     reason: str
 
 
@@ -78,7 +78,7 @@ class Row(BaseModel):
     def raisers(self) -> set[str]:
         return {member.seat for member in self.members}
 
-    def voters(self, choice: Choice) -> set[str]:
+    def voters(self, choice: VoteChoice) -> set[str]:
         return {cast.seat for cast in self.votes if cast.vote == choice}
 
     @property
@@ -95,7 +95,7 @@ class Row(BaseModel):
         return not (self.out_of_scope or self.dismissed or invented)
 
     @property
-    def grave(self) -> bool:
+    def serious(self) -> bool:
         return self.severity in ("critical", "high")
 
     @property
@@ -104,7 +104,7 @@ class Row(BaseModel):
 
     @property
     def blocks(self) -> bool:
-        return self.counts and self.grave and not self.refuted
+        return self.counts and self.serious and not self.refuted
 
     @property
     def rank(self) -> tuple[object, ...]:

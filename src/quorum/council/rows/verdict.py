@@ -12,17 +12,17 @@ def parts_answered(run: Run, seat: str) -> list[bool]:
     covered = run.covered(seat, 1)
     return [
         all(piece_id(part, piece) in covered for piece in range(pieces))
-        for part, pieces in enumerate(run.brief.pieces[seat])
+        for part, pieces in enumerate(run.spec.pieces[seat])
     ]
 
 
 def decide(run: Run) -> Verdict | None:
     rows = run.matrix.rows
-    if run.brief.material.empty:
+    if run.spec.material.empty:
         return "nothing-to-review"
     if missing_quorum(run):
         return "incomplete"
-    if not run.brief.workflow.judges:
+    if not run.spec.workflow.judges:
         return None if run.state == "done" else "incomplete"
     if any(row.blocks for row in rows):
         return "request-changes"
@@ -33,22 +33,22 @@ def decide(run: Run) -> Verdict | None:
 
 def missing_quorum(run: Run) -> list[str]:
     """A sentence for each part that too few seats answered."""
-    brief = run.brief
-    answered = [parts_answered(run, seat.name) for seat in brief.seats]
+    spec = run.spec
+    answered = [parts_answered(run, seat.name) for seat in spec.seats]
     shortfalls = []
-    for part in range(brief.part_count):
-        if (count := sum(parts[part] for parts in answered)) < brief.min_seats:
-            which = f" part {part + 1}" if brief.part_count > 1 else ""
+    for part in range(spec.part_count):
+        if (count := sum(parts[part] for parts in answered)) < spec.min_seats:
+            which = f" part {part + 1}" if spec.part_count > 1 else ""
             shortfalls.append(
-                f"{counted(count, 'seat')} answered{which}, and a result needs {brief.min_seats}."
+                f"{counted(count, 'seat')} answered{which}, and a result needs {spec.min_seats}."
             )
     return shortfalls
 
 
 def coverage_gaps(run: Run) -> list[str]:
     """A sentence for each reason why the run cannot vouch for the whole of its material."""
-    receipt, gaps = run.brief.material.receipt, []
-    if run.brief.part_count == 0:
+    receipt, gaps = run.spec.material.receipt, []
+    if run.spec.part_count == 0:
         gaps.append("Nothing in the change could be sent to the seats; see the receipt.")
     elif not receipt.complete:
         unread = sum(omission.reason not in EXPECTED_OMISSIONS for omission in receipt.omitted)

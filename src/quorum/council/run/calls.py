@@ -10,12 +10,12 @@ import anyio
 
 from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Usage, severity_rank
 from quorum.core.errors import SeatError
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.council import repository
 from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_key
 from quorum.council.run.questions import Question
 from quorum.seats.ask import ask
-from quorum.seats.model import Meter, Request
+from quorum.seats.model import CallProgress, Request
 from quorum.store.run_folder import RunFolder
 
 
@@ -30,7 +30,7 @@ class Update:
 
 
 @dataclass
-class Sitting:
+class SeatCaller:
     """One process's stretch of work on a run: from its start or resumption until it stops."""
 
     run: Run
@@ -43,7 +43,7 @@ class Sitting:
     _grace: anyio.CancelScope | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        metered = {seat.name for seat in self.run.brief.seats if seat.metered}
+        metered = {seat.name for seat in self.run.spec.seats if seat.metered}
         costs = (call.usage.cost_usd for call in self.run.calls if call.seat in metered)
         self._spent = sum(cost or 0 for cost in costs)
 
@@ -53,13 +53,13 @@ class Sitting:
             by_seat.setdefault(question.seat.name, []).append(question)
         finished: list[str] = []
         idle = self.run.matrix.labels.keys() - by_seat.keys()
-        grace = self.run.brief.options.grace
+        grace = self.run.spec.options.grace
         self._grace = deadline = anyio.CancelScope()
 
         async def attend(name: str) -> None:
             if await self._attend(by_seat[name]):
                 finished.append(name)
-                if grace is not None and len(idle) + len(finished) >= self.run.brief.min_seats:
+                if grace is not None and len(idle) + len(finished) >= self.run.spec.min_seats:
                     deadline.deadline = min(deadline.deadline, anyio.current_time() + grace)
 
         with deadline:
@@ -87,9 +87,9 @@ class Sitting:
         return all(call.state == "answered" for call in calls)
 
     async def _put(self, question: Question, turn: anyio.Semaphore) -> Call:
-        seat, receipt = question.seat, self.run.brief.material.receipt
+        seat, receipt = question.seat, self.run.spec.material.receipt
         key = key_of(receipt.digest, seat_key(seat), str(question.round), question.prompt)
-        meter = Meter(
+        progress = CallProgress(
             on_activity=lambda text: self.watch(Update(seat.name, question.round, "working", text))
         )
         call = Call(seat=seat.name, round=question.round, covers=question.covers, state="stopped")
@@ -97,7 +97,7 @@ class Sitting:
         try:
             async with turn:
                 started = time.monotonic()
-                await self._answer(question, key, meter, call)
+                await self._answer(question, key, progress, call)
         except SeatError as error:
             call.state, call.problem = "failed", Problem.of(error)
         except anyio.get_cancelled_exc_class():
@@ -105,18 +105,25 @@ class Sitting:
                 call.state = self._cancelled_as()
             raise
         finally:
-            call.usage, call.seconds = meter.usage, round(time.monotonic() - started, 3)
+            call.usage, call.seconds = progress.usage, round(time.monotonic() - started, 3)
             # What has arrived is paid for, so not even Ctrl-C may come between it and the disk.
             with anyio.CancelScope(shield=True):
-                await brief(repository.insert_call, self.run.id, key, call)
+                await run_quick(repository.insert_call, self.run.id, key, call)
         return call
 
-    async def _answer(self, question: Question, key: str, meter: Meter, call: Call) -> None:
-        seat, options, material = question.seat, self.run.brief.options, self.run.brief.material
-        if not options.fresh and (earlier := await brief(repository.reusable_call, self.run, key)):
+    async def _answer(
+        self, question: Question, key: str, progress: CallProgress, call: Call
+    ) -> None:
+        seat, options, material = question.seat, self.run.spec.options, self.run.spec.material
+        if not options.fresh and (
+            earlier := await run_quick(repository.reusable_call, self.run, key)
+        ):
             call.answer, call.ballot = earlier.answer, earlier.ballot
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
-            call.state, meter.usage = "answered", Usage(input_tokens=0, output_tokens=0, cost_usd=0)
+            call.state, progress.usage = (
+                "answered",
+                Usage(input_tokens=0, output_tokens=0, cost_usd=0),
+            )
             return
         if seat.name in self.unusable:
             raise self.unusable[seat.name]
@@ -132,7 +139,7 @@ class Sitting:
             must_read=(options.workflow, question.round) == ("review", 1)
             and material.whole_project,
             local_only=self.local_only,
-            meter=meter,
+            progress=progress,
         )
         try:
             if question.round == 1:
@@ -142,7 +149,7 @@ class Sitting:
             call.state = "answered"
         finally:
             if seat.metered:
-                self._spent += meter.usage.cost_usd or 0
+                self._spent += progress.usage.cost_usd or 0
 
     def _cancelled_as(self) -> CallState:
         return "late" if self._grace and self._grace.cancel_called else "stopped"
@@ -152,9 +159,9 @@ def _within_limit(answer: Answer) -> tuple[Answer, int]:
     """The answer with its gravest findings, and how many that leaves out."""
     if len(answer.findings) <= MAX_FINDINGS:
         return answer, 0
-    gravest = sorted(answer.findings, key=lambda finding: severity_rank(finding.severity))
-    kept = Answer(summary=answer.summary, findings=gravest[:MAX_FINDINGS])
-    return kept, len(gravest) - MAX_FINDINGS
+    most_serious = sorted(answer.findings, key=lambda finding: severity_rank(finding.severity))
+    kept = Answer(summary=answer.summary, findings=most_serious[:MAX_FINDINGS])
+    return kept, len(most_serious) - MAX_FINDINGS
 
 
 def _outcome(questions: Sequence[Question], calls: Sequence[Call], unended: CallState) -> Update:

@@ -20,7 +20,7 @@ from quorum.store.run_folder import RunFolder
 _AGAINST = re.compile(r"\W*against\b", re.IGNORECASE)
 
 
-def current(run_id: str) -> Run:
+def load_settled(run_id: str) -> Run:
     """The run as it stands. One whose process has died is `interrupted`, with its answers."""
     with reading() as db:
         run = repository.load_run(db, run_id)
@@ -30,16 +30,16 @@ def current(run_id: str) -> Run:
         # Asked again, now that the run can neither finish nor resume between question and answer.
         run = repository.load_run(db, run_id)
         if _is_stale(run):
-            _settle(db, run, "interrupted" if run.state == "running" else run.state)
+            _merge(db, run, "interrupted" if run.state == "running" else run.state)
     return run
 
 
-def advance(run_id: str, state: State = "running", stop_reason: str | None = None) -> Run:
+def merge_answers(run_id: str, state: State = "running", stop_reason: str | None = None) -> Run:
     """For the process that holds the run: take in a round's answers, or end the run."""
     with writing() as db:
         run = repository.load_run(db, run_id)
         run.stop_reason = stop_reason
-        _settle(db, run, state)
+        _merge(db, run, state)
     return run
 
 
@@ -49,9 +49,9 @@ def _is_stale(run: Run) -> bool:
     return run.host_answer is not None and not run.matrix.host_merged
 
 
-def _settle(db: Connection, run: Run, state: State) -> None:
+def _merge(db: Connection, run: Run, state: State) -> None:
     run.state, matrix = state, run.matrix
-    checker = CitationChecker(run.brief.material, RunFolder(run.id).snapshot)
+    checker = CitationChecker(run.spec.material, RunFolder(run.id).snapshot)
     arrived = {
         call.id: (call.seat, call.answer)
         for call in run.calls
@@ -106,7 +106,7 @@ def _join(rows: Sequence[Row], members: Sequence[Member]) -> list[Row]:
 
 
 def _is_against(run: Run, member: Member) -> bool:
-    return run.brief.workflow.subject == "question" and bool(_AGAINST.match(member.title))
+    return run.spec.workflow.subject == "question" and bool(_AGAINST.match(member.title))
 
 
 def _tally(run: Run) -> None:
@@ -116,7 +116,7 @@ def _tally(run: Run) -> None:
             # A vote on a row that the seat was not shown is no vote.
             if (row_id := vote.row.strip().upper()) in call.covers:
                 # Ideas get comments, and none is voted down.
-                choice = "unsure" if run.brief.workflow.divergent else vote.vote
+                choice = "unsure" if run.spec.workflow.divergent else vote.vote
                 cast = CastVote(seat=call.seat, round=call.round, vote=choice, reason=vote.reason)
                 latest.setdefault(row_id, {})[call.seat] = cast
     for row in run.matrix.rows:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from quorum.core.text import one_line
 from quorum.council import prompts
-from quorum.council.records import Brief, Run, piece_id
+from quorum.council.records import Run, RunSpec, piece_id
 from quorum.council.roles import rotated
 from quorum.council.rows.matrix import Row
 from quorum.council.view.anonymity import redactor
@@ -17,7 +17,7 @@ from quorum.seats.model import Seat
 # Half of a context, at three bytes a token: the other half is for tool results and the answer.
 PROMPT_BYTES_PER_CONTEXT_TOKEN = 1.5
 SMALLEST_PIECE_BYTES = 2000
-CLAIM_CHARACTERS = 2000
+ROW_TEXT_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -28,33 +28,33 @@ class Question:
     prompt: str
 
 
-def count_pieces(brief: Brief, seat: Seat) -> list[int]:
-    return [len(pieces) for pieces in _pieces(brief, seat)]
+def count_pieces(spec: RunSpec, seat: Seat) -> list[int]:
+    return [len(pieces) for pieces in _pieces(spec, seat)]
 
 
-def opening_questions(brief: Brief, seat: Seat, research: str | None = None) -> list[Question]:
+def first_questions(spec: RunSpec, seat: Seat, research: str | None = None) -> list[Question]:
     """Round 1. It holds nothing that a peer or the host has said."""
     if research and seat.context_tokens:
-        research = research[: _room(seat, _opening(brief, seat))]
-    parts = _pieces(brief, seat)
+        research = research[: _room(seat, _first_prompt(spec, seat))]
+    parts = _pieces(spec, seat)
     total = sum(map(len, parts))
     questions: list[Question] = []
     for part, pieces in enumerate(parts):
         for piece, diffs in enumerate(pieces):
             position = f"{len(questions) + 1} of {total}" if total > 1 else None
-            prompt = _opening(brief, seat, _joined(diffs), position, research)
+            prompt = _first_prompt(spec, seat, _joined(diffs), position, research)
             questions.append(Question(seat, 1, [piece_id(part, piece)], prompt))
     return questions
 
 
 def due_questions(run: Run, round: int) -> list[Question]:
     """What is still to be asked in a round. No stored answer is asked for again."""
-    brief = run.brief
+    spec = run.spec
     if round == 1:
         return [
             question
-            for seat in brief.seats
-            for question in opening_questions(brief, seat, run.research)
+            for seat in spec.seats
+            for question in first_questions(spec, seat, run.research)
             if not run.covered(seat.name, 1).issuperset(question.covers)
         ]
     rows = _rows_to_examine(run, round)
@@ -62,31 +62,31 @@ def due_questions(run: Run, round: int) -> list[Question]:
         return []
     redact = redactor(run)
     questions: list[Question] = []
-    for seat in brief.seats:
+    for seat in spec.seats:
         if seat.name in run.matrix.labels:
             examined = run.covered(seat.name, round)
             due = [row for row in rows if seat.name not in row.raisers and row.id not in examined]
-            questions += _examinations(brief, seat, round, due, redact)
+            questions += _examinations(spec, seat, round, due, redact)
     return questions
 
 
-def _opening(
-    brief: Brief, seat: Seat, diff: str = "", part: str | None = None, research: str | None = None
+def _first_prompt(
+    spec: RunSpec, seat: Seat, diff: str = "", part: str | None = None, research: str | None = None
 ) -> str:
-    stance = brief.stances[seat.name]
+    stance = spec.stances[seat.name]
     return prompts.render(
-        brief.options.workflow, brief, stance, diff=diff, part=part, research=research
+        spec.options.workflow, spec, stance, diff=diff, part=part, research=research
     )
 
 
-def _pieces(brief: Brief, seat: Seat) -> list[list[list[FileDiff]]]:
+def _pieces(spec: RunSpec, seat: Seat) -> list[list[list[FileDiff]]]:
     """For each part, the diffs of each call that it takes this seat."""
-    if brief.material.whole_project:
+    if spec.material.whole_project:
         return [[[]]]
     if not seat.context_tokens:
-        return [[part] for part in brief.material.parts]
-    room = _room(seat, _opening(brief, seat))
-    return [split(part, room) for part in brief.material.parts]
+        return [[part] for part in spec.material.parts]
+    room = _room(seat, _first_prompt(spec, seat))
+    return [split(part, room) for part in spec.material.parts]
 
 
 def _room(seat: Seat, frame: str) -> int:
@@ -98,57 +98,57 @@ def _room(seat: Seat, frame: str) -> int:
 
 
 def _rows_to_examine(run: Run, round: int) -> list[Row]:
-    brief = run.brief
+    spec = run.spec
     rows = [seen for row in run.matrix.rows if (seen := row.without_host()) and seen.counts]
-    if brief.workflow.judges and not brief.options.extended:
-        rows = [row for row in rows if row.grave]
+    if spec.workflow.judges and not spec.options.extended:
+        rows = [row for row in rows if row.serious]
     return rows if round == 2 else [row for row in rows if row.voters("refute")]
 
 
 def _examinations(
-    brief: Brief, seat: Seat, round: int, rows: list[Row], redact: Callable[[str], str]
+    spec: RunSpec, seat: Seat, round: int, rows: list[Row], redact: Callable[[str], str]
 ) -> Iterator[Question]:
     if not rows:
         return
     # Order sways a judge, so each seat gets its own. It is seeded so that answers can be reused.
-    shuffler = random.Random(f"{brief.material.receipt.digest}:{seat.name}:{round}")
+    shuffler = random.Random(f"{spec.material.receipt.digest}:{seat.name}:{round}")
     shuffler.shuffle(rows)
-    claims = {row.id: _claim(row, round, shuffler, redact) for row in rows}
+    claims = {row.id: _row_text(row, round, shuffler, redact) for row in rows}
 
     def prompt(batch: Sequence[Row], diff: str) -> str:
-        stance = _stance(brief, seat, round)
+        stance = _stance(spec, seat, round)
         shown = [(row.id, claims[row.id]) for row in batch]
-        return prompts.render("examine", brief, stance, claims=shown, diff=diff, reasons=round > 2)
+        return prompts.render("examine", spec, stance, claims=shown, diff=diff, reasons=round > 2)
 
     room = _room(seat, prompt(rows[:1], ""))
     for batch in _batches(rows, claims, room // 2):
         left = room - sum(_size(claims[row.id]) for row in batch)
-        diff = _relevant_diff(brief, batch, left)
+        diff = _relevant_diff(spec, batch, left)
         yield Question(seat, round, [row.id for row in batch], prompt(batch, diff))
 
 
-def _stance(brief: Brief, seat: Seat, round: int) -> str:
-    opening = brief.stances[seat.name]
-    turns = round - 1 if brief.workflow.divergent else round - 2
-    position = sorted(brief.stances).index(seat.name)
+def _stance(spec: RunSpec, seat: Seat, round: int) -> str:
+    opening = spec.stances[seat.name]
+    turns = round - 1 if spec.workflow.divergent else round - 2
+    position = sorted(spec.stances).index(seat.name)
     return rotated(opening, turns, position) if turns else opening
 
 
-def _claim(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
+def _row_text(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
     """One member's words in one format: more would give away how many raised the row."""
     lead = row.lead
     lines = [
-        f"Title: {one_line(redact(lead.title), CLAIM_CHARACTERS)}",
-        f"Detail: {one_line(redact(lead.detail or 'none'), CLAIM_CHARACTERS)}",
+        f"Title: {one_line(redact(lead.title), ROW_TEXT_CHARACTERS)}",
+        f"Detail: {one_line(redact(lead.detail or 'none'), ROW_TEXT_CHARACTERS)}",
     ]
     if lead.path and lead.citation != "false":
         place = f"{lead.path}:{lead.line}" if lead.line else lead.path
-        lines.append(f"Cites: {one_line(place, CLAIM_CHARACTERS)}")
+        lines.append(f"Cites: {one_line(place, ROW_TEXT_CHARACTERS)}")
     if lead.code:
         heading = "Code that the change removes" if lead.code.removed else "Code"
         lines.append(f"{heading}:\n{lead.code.text}")
     if round > 2:
-        reasons = sorted({one_line(redact(cast.reason), CLAIM_CHARACTERS) for cast in row.votes})
+        reasons = sorted({one_line(redact(cast.reason), ROW_TEXT_CHARACTERS) for cast in row.votes})
         shuffler.shuffle(reasons)
         lines.append(f"Reasons given: {' '.join(reasons)}")
     return "\n".join(lines)
@@ -167,9 +167,9 @@ def _batches(rows: Sequence[Row], claims: dict[str, str], room: int) -> list[lis
     return batches
 
 
-def _relevant_diff(brief: Brief, rows: Sequence[Row], room: int) -> str:
+def _relevant_diff(spec: RunSpec, rows: Sequence[Row], room: int) -> str:
     """The cited files' changes, as far as they fit. The examiner has tools for the rest."""
-    diffs = [diff for part in brief.material.parts for diff in part]
+    diffs = [diff for part in spec.material.parts for diff in part]
     cited = {row.lead.path for row in rows}
     if None not in cited:
         diffs = [diff for diff in diffs if diff.path in cited] or diffs

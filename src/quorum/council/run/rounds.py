@@ -6,11 +6,11 @@ from contextlib import suppress
 import anyio
 
 from quorum.core.errors import QuorumError, explain
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 from quorum.council import repository
 from quorum.council.records import Run, State
-from quorum.council.run.calls import Sitting, Update
-from quorum.council.run.merge import advance, current
+from quorum.council.run.calls import SeatCaller, Update
+from quorum.council.run.merge import load_settled, merge_answers
 from quorum.council.run.questions import due_questions
 from quorum.council.run.start import OpenRun
 from quorum.store.run_folder import RunFolder
@@ -19,7 +19,7 @@ POLL_SECONDS = 0.2
 CANCEL_PATIENCE_SECONDS = 20
 
 
-async def conduct(
+async def run_rounds(
     opened: OpenRun,
     *,
     max_cost: float | None = None,
@@ -27,7 +27,7 @@ async def conduct(
 ) -> None:
     """However this ends, cancellation included, the run is left settled and resumable."""
     run = opened.run
-    sitting = Sitting(run, opened.unusable, opened.local_only, max_cost, watch)
+    caller = SeatCaller(run, opened.unusable, opened.local_only, max_cost, watch)
     state: State = "interrupted"
     reason = None
 
@@ -43,8 +43,8 @@ async def conduct(
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
-                await _hold_rounds(run, sitting)
-                if sitting.capped:
+                await _hold_rounds(run, caller)
+                if caller.capped:
                     state, reason = "interrupted", f"It reached its cost cap of ${max_cost:g}."
                 else:
                     state = "done"
@@ -55,21 +55,21 @@ async def conduct(
             raise problem from error
         finally:
             with anyio.CancelScope(shield=True):
-                await bulk(advance, run.id, state, reason)
+                await run_slow(merge_answers, run.id, state, reason)
 
 
-async def _hold_rounds(run: Run, sitting: Sitting) -> None:
-    options = run.brief.options
-    if run.brief.workflow.divergent and options.research and run.research is None:
+async def _hold_rounds(run: Run, caller: SeatCaller) -> None:
+    options = run.spec.options
+    if run.spec.workflow.divergent and options.research and run.research is None:
         run.research = await _research(options.subject or "")
-        await brief(repository.update_run, run.id, research=run.research)
+        await run_quick(repository.update_run, run.id, research=run.research)
     for round in range(1, options.last_round + 1):
-        if questions := await bulk(due_questions, run, round):
-            await sitting.hold_round(questions)
-            if sitting.capped:
+        if questions := await run_slow(due_questions, run, round):
+            await caller.hold_round(questions)
+            if caller.capped:
                 return
             if round < options.last_round:
-                sitting.run = run = await bulk(advance, run.id)
+                caller.run = run = await run_slow(merge_answers, run.id)
 
 
 async def _research(topic: str) -> str:
@@ -87,7 +87,7 @@ async def _research(topic: str) -> str:
 async def cancel(run_id: str) -> str:
     """Stop a run, whichever process holds it, and keep its answers. Says what became of it."""
     folder = RunFolder(run_id)
-    if (await brief(current, run_id)).state == "running":
+    if (await run_quick(load_settled, run_id)).state == "running":
         with suppress(FileNotFoundError):
             folder.cancel_request.touch(mode=0o600)
         with anyio.move_on_after(CANCEL_PATIENCE_SECONDS):
@@ -98,7 +98,7 @@ async def cancel(run_id: str) -> str:
         "done": f"The run {run_id} had already finished.",
         "interrupted": f"The run {run_id} had already stopped. {kept}",
         "cancelled": f"The run {run_id} is cancelled. {kept}",
-    }[(await brief(current, run_id)).state]
+    }[(await run_quick(load_settled, run_id)).state]
 
 
 async def wait_until_stopped(run_id: str) -> None:

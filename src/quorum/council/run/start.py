@@ -10,19 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.errors import SeatError, UsageError
+from quorum.core.locks import Lock
 from quorum.core.settings import Settings
 from quorum.core.text import counted
 from quorum.council import repository, roles
 from quorum.council.options import RunOptions
-from quorum.council.records import Brief, Guidance, Host, Run
-from quorum.council.run.merge import current
+from quorum.council.records import Guidance, Host, Run, RunSpec
+from quorum.council.run.merge import load_settled
 from quorum.council.run.questions import count_pieces
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.model import Roster
-from quorum.store.run_folder import Lease, RunFolder
+from quorum.store.run_folder import RunFolder
 
 # Long enough to outlast another process that is only looking at the folder, or sweeping it.
 LEASE_PATIENCE_SECONDS = 3
@@ -33,7 +34,7 @@ class OpenRun:
     """A stored run and the lease on it, which `conduct` gives back."""
 
     run: Run
-    lease: Lease
+    lease: Lock
     unusable: dict[str, SeatError]
     local_only: bool
 
@@ -51,13 +52,13 @@ def start(
     folder = RunFolder(secrets.token_hex(6))
     lease = _lease(folder)
     try:
-        brief = _brief(options, settings, chosen, host, guidance, folder.snapshot)
+        spec = _build_spec(options, settings, chosen, host, guidance, folder.snapshot)
         run = Run(
             id=folder.run_id,
             created_at=time.time(),
             state="running",
-            gate="closed" if host and not brief.material.empty else "open",
-            brief=brief,
+            gate="closed" if host and not spec.material.empty else "open",
+            spec=spec,
         )
         repository.insert_run(run)
     except BaseException:
@@ -70,7 +71,7 @@ def start(
 def resume(run_id: str, settings: Settings) -> OpenRun | None:
     """Take up a run again on the same material. None if it has nothing left to ask."""
     _refuse_inside_seat()
-    run, folder = current(run_id), RunFolder(run_id)
+    run, folder = load_settled(run_id), RunFolder(run_id)
     if run.state == "running":
         raise _still_running(run_id)
     if not run.resumable:
@@ -79,10 +80,10 @@ def resume(run_id: str, settings: Settings) -> OpenRun | None:
     try:
         if not folder.snapshot.is_dir():
             _restore_snapshot(run, folder)
-        unusable = roster.recheck(run.brief.seats, settings)
+        unusable = roster.recheck(run.spec.seats, settings)
         folder.cancel_request.unlink(missing_ok=True)
         repository.update_run(run_id, state="running", verdict=None, needs_snapshot=True)
-        return OpenRun(current(run_id), lease, unusable, settings.local_only)
+        return OpenRun(load_settled(run_id), lease, unusable, settings.local_only)
     except BaseException:
         lease.release()
         raise
@@ -90,11 +91,11 @@ def resume(run_id: str, settings: Settings) -> OpenRun | None:
 
 def preview(
     options: RunOptions, settings: Settings, guidance: Guidance | None = None
-) -> tuple[Brief, Roster]:
+) -> tuple[RunSpec, Roster]:
     """What `start` would send and to whom. Nothing is stored or called."""
     chosen = _choose(options, settings, None)
     with _scratch_folder() as folder:
-        return _brief(options, settings, chosen, None, guidance, folder.snapshot), chosen
+        return _build_spec(options, settings, chosen, None, guidance, folder.snapshot), chosen
 
 
 def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roster:
@@ -102,14 +103,14 @@ def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roste
     return roster.choose(settings, agents=options.agents, models=options.models, host=own)
 
 
-def _brief(
+def _build_spec(
     options: RunOptions,
     settings: Settings,
     chosen: Roster,
     host: Host | None,
     guidance: Guidance | None,
     snapshot: Path,
-) -> Brief:
+) -> RunSpec:
     assigned = roles.assign(chosen.seats, options.roles)
     notes = list(chosen.notes)
     if WORKFLOWS[options.workflow].divergent and options.research and settings.local_only:
@@ -121,7 +122,7 @@ def _brief(
     if guidance and (guidance.rulings or guidance.notes):
         known = counted(len(guidance.rulings), "ruling"), counted(len(guidance.notes), "note")
         notes.append(f"From the board of plans, the seats get {known[0]} and {known[1]}.")
-    brief = Brief(
+    spec = RunSpec(
         options=options,
         material=material,
         seats=chosen.seats,
@@ -130,15 +131,15 @@ def _brief(
         guidance=guidance or Guidance(),
         notes=notes,
     )
-    brief.pieces = {seat.name: count_pieces(brief, seat) for seat in brief.seats}
-    return brief
+    spec.pieces = {seat.name: count_pieces(spec, seat) for seat in spec.seats}
+    return spec
 
 
 def _restore_snapshot(run: Run, folder: RunFolder) -> None:
     incoming = folder.path / "incoming"
     shutil.rmtree(incoming, ignore_errors=True)
-    again = collect(run.brief.options.selection, incoming)
-    if again.receipt.digest != run.brief.material.receipt.digest:
+    again = collect(run.spec.options.selection, incoming)
+    if again.receipt.digest != run.spec.material.receipt.digest:
         folder.remove()
         raise UsageError(
             f"The project has changed since the run {run.id}, and its snapshot is gone",
@@ -159,7 +160,7 @@ def _scratch_folder() -> Iterator[RunFolder]:
             folder.remove()
 
 
-def _lease(folder: RunFolder) -> Lease:
+def _lease(folder: RunFolder) -> Lock:
     if lease := folder.lease(LEASE_PATIENCE_SECONDS):
         return lease
     raise _still_running(folder.run_id)

@@ -38,7 +38,7 @@ def _letters() -> Iterator[str]:
 def redactor(run: Run) -> Callable[[str], str]:
     """A function that takes out of a seat's words whatever says which seat wrote them."""
     names = set()
-    for seat in run.brief.seats:
+    for seat in run.spec.seats:
         model = (seat.model or "").lower()
         names |= {seat.name.lower(), model, model.rpartition("/")[2]}
     # A name that is also a word ("local"), or that the material is about, carries meaning. It
@@ -70,9 +70,9 @@ def _any_of(names: Iterable[str]) -> str:
 
 
 def _subject_matter(run: Run) -> str:
-    material = run.brief.material
+    material = run.spec.material
     texts = [diff.text for part in material.parts for diff in part]
-    texts += [material.plan.text if material.plan else "", run.brief.options.subject or ""]
+    texts += [material.plan.text if material.plan else "", run.spec.options.subject or ""]
     members = (member for row in run.matrix.rows for member in row.members)
     texts += [f"{member.path} {member.code.text}" for member in members if member.code]
     return "\n".join(texts).lower()

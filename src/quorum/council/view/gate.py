@@ -8,12 +8,12 @@ from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
 from quorum.core.text import counted
 from quorum.council import repository
-from quorum.council.history.decisions import Decision, standing_decisions
+from quorum.council.history.decisions import Decision, decisions_in_force
 from quorum.council.options import MAX_TEXT_BYTES
 from quorum.council.records import Run
 from quorum.council.rows.matrix import HOST, Member, Row
 from quorum.council.rows.verdict import coverage_gaps, missing_quorum
-from quorum.council.run.merge import current
+from quorum.council.run.merge import load_settled
 from quorum.council.view.anonymity import redactor
 from quorum.council.view.result import Result, ShownAnswer, ShownMember, ShownRow, ShownVote
 from quorum.council.view.seats import label_order, shown_seats, total_usage
@@ -45,35 +45,35 @@ def commit(run_id: str, answer: Answer | None) -> bool:
 
 def view(run_id: str) -> Result:
     """Every report, in every format and on both surfaces, is made from this."""
-    run = current(run_id)
-    brief, material = run.brief, run.brief.material
+    run = load_settled(run_id)
+    spec, material = run.spec, run.spec.material
     result = Result(
         run_id=run.id,
-        workflow=brief.options.workflow,
+        workflow=spec.options.workflow,
         state=run.state,
         gate=run.gate,
         receipt=material.receipt,
         seats=shown_seats(run),
         created_at=datetime.fromtimestamp(int(run.created_at), UTC),
         project=material.project.root,
-        subject=brief.options.subject,
+        subject=spec.options.subject,
         pull_request=material.pull_request,
         resumable=run.state != "running" and run.resumable,
-        notes=brief.notes,
+        notes=spec.notes,
     )
     if run.gate == "closed" or run.state == "running":
         return result
     words = _Words(run)
     with reading() as db:
-        decisions = standing_decisions(db, run.id)
+        decisions = decisions_in_force(db, run.id)
     ranked = sorted(run.matrix.rows, key=lambda row: row.rank)
     reused = any(call.reused_from for call in run.calls)
     result.verdict = run.verdict
     result.answers = words.answers()
     result.rows = [words.row(row, decisions.get(row.id)) for row in ranked]
     result.reasons = [] if material.empty else _reasons(run)
-    result.notes = brief.notes + _notes(run)
-    result.host_blind = not reused if brief.host else None
+    result.notes = spec.notes + _notes(run)
+    result.host_blind = not reused if spec.host else None
     result.previous_run = run.matrix.previous_run
     result.no_longer_raised = run.matrix.no_longer_raised
     result.research = run.research or None
@@ -121,7 +121,7 @@ class _Words:
             path=lead.path,
             line=lead.line,
             citation=lead.citation,
-            blocks=row.blocks and self._run.brief.workflow.judges,
+            blocks=row.blocks and self._run.spec.workflow.judges,
             out_of_scope=row.out_of_scope,
             dismissed=row.dismissed,
             raised_by=self._letters(row.raisers),
@@ -162,7 +162,7 @@ def _notes(run: Run) -> list[str]:
         source = f"run {', '.join(sorted(set(origins)))}" if run.gate == "open" else "earlier runs"
         reused = counted(len(origins), "answer")
         notes.append(f"Reused {reused} from {source} at no cost; `--fresh` asks again.")
-        if run.brief.host:
+        if run.spec.host:
             notes.append("The host may have seen those answers, so its own is not blind.")
     if run.research == "":
         notes.append("No research source answered, so the ideas are not grounded in research.")

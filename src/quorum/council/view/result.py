@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from quorum.core.answers import Choice, Finding, Severity, Usage
+from quorum.core.answers import Finding, Severity, Usage, VoteChoice
 from quorum.council.history.decisions import Decision
 from quorum.council.records import Gate, Problem, State, Verdict
 from quorum.council.rows.matrix import Citation, Code, Dismissal, EarlierRow
@@ -48,7 +48,7 @@ class ShownMember(Finding):
 class ShownVote(BaseModel):
     label: str
     round: int
-    vote: Choice
+    vote: VoteChoice
     reason: str
 
 

@@ -10,7 +10,7 @@ from quorum.seats.model import Seat
 
 
 def shown_seats(run: Run) -> list[ShownSeat]:
-    seats = [_shown(run, seat) for seat in run.brief.seats]
+    seats = [_shown(run, seat) for seat in run.spec.seats]
     # The roster's order would tell which letter is whom.
     return sorted(seats, key=lambda seat: (label_order(seat.label), seat.title, seat.state))
 
@@ -30,7 +30,7 @@ def state_of(run: Run, seat: str) -> SeatState:
         return "running"
     if run.covered(seat, 1):
         return "partial"
-    last = _last_setback(run, seat)
+    last = _last_unanswered(run, seat)
     return last.state if last else "stopped"
 
 
@@ -53,18 +53,20 @@ def total_usage(calls: Sequence[Call]) -> Usage:
 def _shown(run: Run, seat: Seat) -> ShownSeat:
     state, label = state_of(run, seat.name), run.matrix.labels.get(seat.name)
     calls = [call for call in run.calls if call.seat == seat.name]
-    setback = None if run.state == "running" else _last_setback(run, seat.name)
+    unanswered = None if run.state == "running" else _last_unanswered(run, seat.name)
     if run.gate != "open" and state in ("running", "answered", "partial"):
         # Not while the gate is closed: a later round would tell the host that a grave row exists.
-        problem = _problem(run, setback, named=False) if setback and run.gate != "closed" else None
+        problem = (
+            _problem(run, unanswered, named=False) if unanswered and run.gate != "closed" else None
+        )
         return ShownSeat(label=label, name=None, state=state, error=problem)
     return ShownSeat(
         label=label,
         name=seat.name,
         state=state,
-        error=setback and _problem(run, setback, named=True),
+        error=unanswered and _problem(run, unanswered, named=True),
         model=seat.model,
-        stance=run.brief.stances[seat.name],
+        stance=run.spec.stances[seat.name],
         route=seat.route,
         metered=seat.metered,
         seconds=seconds_of(calls) if calls else None,
@@ -73,7 +75,7 @@ def _shown(run: Run, seat: Seat) -> ShownSeat:
     )
 
 
-def _last_setback(run: Run, seat: str) -> Call | None:
+def _last_unanswered(run: Run, seat: str) -> Call | None:
     return next((call for call in reversed(run.unanswered) if call.seat == seat), None)
 
 

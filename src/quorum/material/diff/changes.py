@@ -10,7 +10,7 @@ from quorum.material.file_types import is_binary, is_code, is_generated
 from quorum.material.limits import Limits
 from quorum.material.model import Omission
 from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, read_tree
-from quorum.material.source.reader import Sides
+from quorum.material.source.reader import SourceReader
 
 _EMPTY_BLOBS = ("", blob_id(b"", "sha1"), blob_id(b"", "sha256"))
 _DETAILS = {
@@ -38,25 +38,25 @@ class Change:
     """The reason, if it is not delivered."""
 
 
-def changed_paths(sides: Sides) -> list[str]:
+def changed_paths(reader: SourceReader) -> list[str]:
     """Whatever `--path` says."""
-    paths = sides.old.keys() | sides.new.keys()
-    return sorted(path for path in paths if _differs(sides.old.get(path), sides.new.get(path)))
+    paths = reader.old.keys() | reader.new.keys()
+    return sorted(path for path in paths if _differs(reader.old.get(path), reader.new.get(path)))
 
 
-def differs_from(sides: Sides, commit: str | None) -> bool:
+def differs_from(reader: SourceReader, commit: str | None) -> bool:
     """Whether the selected files are any other than that commit's."""
-    tree = read_tree(sides.git, commit)
-    selected = filter(sides.is_selected, tree.keys() | sides.new.keys())
-    return any(_differs(tree.get(path), sides.new.get(path)) for path in selected)
+    tree = read_tree(reader.git, commit)
+    selected = filter(reader.is_selected, tree.keys() | reader.new.keys())
+    return any(_differs(tree.get(path), reader.new.get(path)) for path in selected)
 
 
-def find_changes(sides: Sides, paths: list[str]) -> list[Change]:
-    changes = [Change(path, sides.old.get(path), sides.new.get(path)) for path in paths]
+def find_changes(reader: SourceReader, paths: list[str]) -> list[Change]:
+    changes = [Change(path, reader.old.get(path), reader.new.get(path)) for path in paths]
     for change in changes:
-        change.omitted = _reason(sides, change)
-    _withhold_moved_secrets(sides, changes)
-    return _pair_renames(sides, changes)
+        change.omitted = _reason(reader, change)
+    _withhold_moved_secrets(reader, changes)
+    return _pair_renames(reader, changes)
 
 
 def secret_reason(path: str) -> str:
@@ -70,57 +70,57 @@ def _differs(old: Entry | None, new: Entry | None) -> bool:
     return (old.mode, old.blob) != (new.mode, new.blob) or new.problem == "dirty-submodule"
 
 
-def _reason(sides: Sides, change: Change) -> str | None:
+def _reason(reader: SourceReader, change: Change) -> str | None:
     problems = [entry.problem for entry in (change.new, change.old) if entry and entry.problem]
-    reason = sides.hiding.reason(change.path)
+    reason = reader.exclusions.reason(change.path)
     if reason == "secret" or "secret" in problems:
         return secret_reason(change.path)
     if reason:
         return reason
     if is_generated(change.path):
         return "generated"
-    if change.old and not sides.is_fetched(change.old):
+    if change.old and not reader.is_fetched(change.old):
         return "not-fetched"
     return problems[0] if problems else None
 
 
-def _withhold_moved_secrets(sides: Sides, changes: list[Change]) -> None:
+def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
     secrets = [
         (path, entry)
-        for path in sorted(filter(is_secret_path, sides.old.keys() | sides.new.keys()))
-        for entry in (sides.old.get(path), sides.new.get(path))
+        for path in sorted(filter(is_secret_path, reader.old.keys() | reader.new.keys()))
+        for entry in (reader.old.get(path), reader.new.get(path))
         if entry and entry.blob not in _EMPTY_BLOBS and _is_file(entry)
     ]
     if not secrets:
         return
     copies = {entry.blob for _, entry in secrets}
-    known = {entry.blob for path, entry in secrets if entry is sides.old.get(path)}
-    gone = {p: entry for p, entry in secrets if p not in sides.new and sides.is_fetched(entry)}
-    contents = (mask(data)[0] for data in sides.contents([*gone.values()]))
+    known = {entry.blob for path, entry in secrets if entry is reader.old.get(path)}
+    gone = {p: entry for p, entry in secrets if p not in reader.new and reader.is_fetched(entry)}
+    contents = (mask(data)[0] for data in reader.contents([*gone.values()]))
     origins = Origins(zip(gone, contents, strict=True))
     for change in changes:
         entry = change.new or change.old
-        stored = change.path in sides.snapshot
+        stored = change.path in reader.snapshot
         if entry is None or (change.omitted and not stored):
             continue
         if entry.blob in copies or (
-            gone and stored and origins.repeated_in(sides.snapshot.read(change.path))
+            gone and stored and origins.repeated_in(reader.snapshot.read(change.path))
         ):
             # Only a plain move is expected. Anything else could be a way to hide from review.
             moved = entry.blob in known and change.old is None and not is_code(change.path)
             change.omitted = "secret" if moved else "copied-secret"
-            sides.snapshot.remove(change.path)
+            reader.snapshot.remove(change.path)
 
 
-def _pair_renames(sides: Sides, changes: list[Change]) -> list[Change]:
+def _pair_renames(reader: SourceReader, changes: list[Change]) -> list[Change]:
     shown = [change for change in changes if not change.omitted]
     deleted = {c.path: c.old for c in shown if c.old and not c.new and _is_file(c.old)}
     if not deleted:
         return changes
     added = [c for c in shown if c.new and not c.old and _is_file(c.new)]
     # A binary file is left out, and would take the deletion of its origin with it.
-    added = [c for c in added if not is_binary(c.path, sides.snapshot.read(c.path))]
+    added = [c for c in added if not is_binary(c.path, reader.snapshot.read(c.path))]
 
     def pair(change: Change, origin: str) -> None:
         change.renamed_from, change.old = origin, deleted.pop(origin)
@@ -132,9 +132,9 @@ def _pair_renames(sides: Sides, changes: list[Change]) -> list[Change]:
         if change.new and (same := by_content.get(change.new.blob)):
             pair(change, same.pop())
     if deleted and (added := [change for change in added if not change.old]):
-        origins = Origins(zip(deleted, sides.contents([*deleted.values()]), strict=True))
+        origins = Origins(zip(deleted, reader.contents([*deleted.values()]), strict=True))
         for change in added:
-            candidates = origins.like(sides.snapshot.read(change.path))
+            candidates = origins.like(reader.snapshot.read(change.path))
             if origin := next((path for path in candidates if path in deleted), None):
                 pair(change, origin)
     moved = {change.renamed_from for change in changes}
@@ -158,15 +158,15 @@ def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omi
     ]
 
 
-def whole_project_files(sides: Sides) -> list[Change]:
+def whole_project_files(reader: SourceReader) -> list[Change]:
     """With no diff, every file counts as delivered if it is in the snapshot."""
     files = []
-    for path, entry in sorted(sides.new.items()):
-        reason = sides.hiding.reason(path) or entry.problem
+    for path, entry in sorted(reader.new.items()):
+        reason = reader.exclusions.reason(path) or entry.problem
         if reason == "secret":
             reason = secret_reason(path)
         elif reason == "too-large" and is_generated(path):
             reason = "generated"
-        if sides.is_selected(path) and (reason or entry.mode != SUBMODULE):
+        if reader.is_selected(path) and (reason or entry.mode != SUBMODULE):
             files.append(Change(path, None, entry, omitted=reason))
     return files

@@ -21,7 +21,7 @@ from quorum.material.files import decode_source
 from quorum.material.limits import MB
 from quorum.material.snapshot import masked_lines
 from quorum.material.source.listing import FILE, SUBMODULE, Entry
-from quorum.material.source.reader import Sides
+from quorum.material.source.reader import SourceReader
 
 _BATCH_BYTES = 4 * MB
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
@@ -38,11 +38,13 @@ class _Pair:
     new: str
 
 
-def write_diffs(sides: Sides, changes: list[Change], scratch: Path) -> Iterator[tuple[Change, str]]:
+def write_diffs(
+    reader: SourceReader, changes: list[Change], scratch: Path
+) -> Iterator[tuple[Change, str]]:
     """The diff of each change that can have one. The others are given their reason."""
     batch: list[_Pair] = []
     size = 0
-    for pair in _pairs(sides, changes):
+    for pair in _pairs(reader, changes):
         if pair.old and pair.new and pair.old != pair.new:
             batch.append(pair)
             size += len(pair.old) + len(pair.new)
@@ -55,21 +57,21 @@ def write_diffs(sides: Sides, changes: list[Change], scratch: Path) -> Iterator[
         yield from _compare(batch, scratch)
 
 
-def _pairs(sides: Sides, changes: list[Change]) -> Iterator[_Pair]:
+def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
     shown = [change for change in changes if not change.omitted]
-    stored = sides.contents([c.old for c in shown if c.old and c.old.mode != SUBMODULE])
+    stored = reader.contents([c.old for c in shown if c.old and c.old.mode != SUBMODULE])
     for change in shown:
         old = new = b""
         if change.old:
             old = _commit_line(change.old) or next(stored)
         if change.new:
-            new = _commit_line(change.new) or sides.snapshot.read(change.path)
+            new = _commit_line(change.new) or reader.snapshot.read(change.path)
         old_is_binary = is_binary(change.renamed_from or change.path, old)
         if is_binary(change.path, new) or (old_is_binary and not change.new):
             change.omitted = "binary"
         elif old_is_binary:
             yield _pair(change, b"", new)
-        elif len(old) > sides.limits.file_bytes:
+        elif len(old) > reader.limits.file_bytes:
             change.omitted = "too-large"
         else:
             yield _pair(change, old, new)

@@ -26,7 +26,7 @@ class Differing:
     blob_with_lf: str | None
 
 
-def allow_for_conversions(
+def allow_for_git_filters(
     git: Git, settings: Mapping[str, str], worktree: Worktree, files: list[Differing]
 ) -> None:
     """Give each entry the id that git would store it under, where that can be known."""

@@ -11,11 +11,11 @@ from pathlib import Path
 from quorum.core.errors import UsageError, suggest
 from quorum.core.paths import cache_folder, config_folder, state_folder
 from quorum.material.documents import is_under
-from quorum.material.exclusions import IGNORE_FILE, Hiding, local_rules, stored_rules
+from quorum.material.exclusions import IGNORE_FILE, Exclusions, local_rules, stored_rules
 from quorum.material.file_types import is_binary
 from quorum.material.limits import Limits
 from quorum.material.snapshot import Snapshot
-from quorum.material.source.git_filters import Differing, allow_for_conversions
+from quorum.material.source.git_filters import Differing, allow_for_git_filters
 from quorum.material.source.listing import (
     FILE,
     LINK,
@@ -33,7 +33,7 @@ from quorum.material.source.worktree import Worktree
 from quorum.material.targets import Target
 
 
-class Sides:
+class SourceReader:
     def __init__(
         self,
         root: Path,
@@ -102,7 +102,7 @@ class Sides:
                 elif indexed and indexed.is_sparse:
                     self.new[path] = _staged(indexed)
                     not_checked_out.add(path)
-            allow_for_conversions(self.git, self._settings, worktree, differing)
+            allow_for_git_filters(self.git, self._settings, worktree, differing)
         for file in differing:
             if file.entry.problem == "secret":
                 self.snapshot.remove(file.path)
@@ -111,10 +111,10 @@ class Sides:
     def _choose(self, listed: Collection[str], in_change: bytes, local: bytes) -> set[str]:
         """Settle what is hidden, and return the paths that belong in the snapshot."""
         before = stored_rules(self.git, self.old)
-        self.hiding = Hiding(before=before, in_change=in_change, local=local)
+        self.exclusions = Exclusions(before=before, in_change=in_change, local=local)
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
-        wanted = {p for p in listed if self.is_selected(p) and not self.hiding.reason(p)}
+        wanted = {p for p in listed if self.is_selected(p) and not self.exclusions.reason(p)}
         self.limits.check(files=len(wanted))
         return wanted
 

@@ -9,18 +9,18 @@ import anyio
 
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
-from quorum.core.threads import brief, bulk
-from quorum.github.checks import Check
+from quorum.core.threads import run_quick, run_slow
+from quorum.github.checks import CommitCheck
 from quorum.material.file_types import is_code
 from quorum.pipeline import repository
-from quorum.pipeline.context import Shop
+from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import Rejected
 from quorum.pipeline.workers.env import search_path
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy
 from quorum.sandbox.supervisor import Output, supervise
-from quorum.sandbox.workspace import Invocation, remove_folder, staged
+from quorum.sandbox.workspace import Invocation, prepare_launch, remove_folder
 from quorum.seats.model import Request, Seat
 
 _LINES_KEPT = 80
@@ -30,14 +30,14 @@ _CHECKS_TOLD = 10
 _NOT_FOUND = 127
 
 
-async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
+async def run_check(context: DaemonContext, task: Task, base: str, tree: str) -> str | None:
     """How the check fails on a fresh copy of `tree`, if it does."""
-    if not (command := shop.orders.check):
+    if not (command := context.options.check):
         return None
-    status, account = await _run(shop, task, command, base, tree)
+    status, account = await _run(context, task, command, base, tree)
     # The task may be to write that program, so the worker has had one round to do so.
     is_lost = status == _NOT_FOUND and task.rework_round > 0
-    if is_lost and (await _run(shop, task, command, base, base))[0] == _NOT_FOUND:
+    if is_lost and (await _run(context, task, command, base, base))[0] == _NOT_FOUND:
         raise UsageError(
             f"The check cannot find a program, on the base either: {account.splitlines()[-1]}",
             remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
@@ -46,30 +46,32 @@ async def run_check(shop: Shop, task: Task, base: str, tree: str) -> str | None:
 
 
 async def _run(
-    shop: Shop, task: Task, command: str, base: str, tree: str
+    context: DaemonContext, task: Task, command: str, base: str, tree: str
 ) -> tuple[int | None, str]:
-    copy, timeout = shop.folder(task) / "check/files", shop.orders.timeout
-    read_paths = shop.worker.read_paths if shop.worker else ()
+    copy, timeout = context.folder(task) / "check/files", context.options.timeout
+    read_paths = context.worker.read_paths if context.worker else ()
     seat = Seat(name="check", adapter="command", read_paths=read_paths)
-    request = Request(seat, "", copy, timeout, project=shop.yard.root)
+    request = Request(seat, "", copy, timeout, project=context.queue_dir.root)
     last = deque[bytes](maxlen=_LINES_KEPT)
     output = Output(lambda line: last.append(line[:_LINE_BYTES]))
     ending = f"did not finish within {timeout:g} s"
-    await brief(copy.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
+    await run_quick(copy.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
     try:
-        await bulk(shop.trees.lay_out, copy, base, tree, whole=True)
-        async with staged(request.reach, lambda _: _invocation(shop, command, request)) as launch:
+        await run_slow(context.worktrees.lay_out, copy, base, tree, whole=True)
+        async with prepare_launch(
+            request.reach, lambda _: _invocation(context, command, request)
+        ) as launch:
             with anyio.move_on_after(timeout):
                 await supervise(launch, output)
                 ending = f"exited with status {output.exit_code}"
     finally:
         with anyio.CancelScope(shield=True):
-            await bulk(remove_folder, copy.parent)
+            await run_slow(remove_folder, copy.parent)
     printed = b"\n".join(last).decode(errors="replace") + output.stderr[-_DETAIL_CHARACTERS:]
     return output.exit_code, f"`{command}` {ending}. Its output ends:\n\n{printed}"
 
 
-def _invocation(shop: Shop, command: str, request: Request) -> Invocation:
+def _invocation(context: DaemonContext, command: str, request: Request) -> Invocation:
     """It may read the programs and scripts that the command names, and their installs."""
     words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
     named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
@@ -80,7 +82,7 @@ def _invocation(shop: Shop, command: str, request: Request) -> Invocation:
     policy = Policy(
         readable=tuple(file for tool in tools for file in tool.files),
         writable=(copy,),
-        hidden=shop.hidden,
+        hidden=context.hidden,
     )
     folders = (folder for tool in tools for folder in (tool.path.parent, *tool.search_path))
     # In the user's own order, or a word such as `make` would put /usr/bin before their Python.
@@ -90,11 +92,13 @@ def _invocation(shop: Shop, command: str, request: Request) -> Invocation:
     return Invocation(shell, ["-c", f"exec 2>&1\n{command}"], "", copy, env, policy=policy)
 
 
-async def await_checks(shop: Shop, task: Task, *, just_pushed: bool) -> list[Check]:
+async def await_checks(
+    context: DaemonContext, task: Task, *, just_pushed: bool
+) -> list[CommitCheck]:
     """The forge's checks of the head, once they have all ended or one has failed."""
     polls = 0
-    with anyio.move_on_after(shop.orders.timeout):
-        while (checks := await shop.forge.checks(task)) is not None:
+    with anyio.move_on_after(context.options.timeout):
+        while (checks := await context.target.checks(task)) is not None:
             polls += 1
             outcomes = {check.outcome for check in checks}
             # Checks take a moment to appear, so an empty list is believed only the second time.
@@ -102,16 +106,16 @@ async def await_checks(shop: Shop, task: Task, *, just_pushed: bool) -> list[Che
             if "failed" in outcomes or not (too_early or "pending" in outcomes):
                 return checks
             if polls == 1:
-                await brief(repository.hold, task, "Waiting for the pull request's checks.")
-            await anyio.sleep(shop.orders.poll)
+                await run_quick(repository.hold, task, "Waiting for the pull request's checks.")
+            await anyio.sleep(context.options.poll)
         return []
     raise UsageError(
-        f"The pull request's checks did not end within {shop.orders.timeout:g} s",
+        f"The pull request's checks did not end within {context.options.timeout:g} s",
         remedy="See why on GitHub, or allow more with `--timeout`",
     )
 
 
-def judge(checks: list[Check]) -> Rejected | None:
+def judge(checks: list[CommitCheck]) -> Rejected | None:
     if not (failed := [check for check in checks if check.outcome == "failed"][:_CHECKS_TOLD]):
         return None
     names = ", ".join(one_line(check.name, 60) for check in failed)

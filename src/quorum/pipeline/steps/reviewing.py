@@ -2,16 +2,16 @@
 
 from quorum.core.errors import QuorumError
 from quorum.core.text import one_line
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 from quorum.council.history.cleanup import sweep
 from quorum.council.options import check_options
 from quorum.council.run import start
-from quorum.council.run.rounds import conduct
+from quorum.council.run.rounds import run_rounds
 from quorum.council.view import gate
 from quorum.council.view.result import Result, ShownRow
 from quorum.git.branches import merge_base
 from quorum.pipeline import repository
-from quorum.pipeline.context import Shop
+from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.task import CouncilRun, Note, Task
 from quorum.pipeline.transitions import Approved, Closed, Event, Merged, Moved, Parked, Rejected
@@ -25,14 +25,14 @@ _EXTENDED_FROM = 4
 _WITHHELD = ("secret", "ignored")
 
 
-async def review(shop: Shop, task: Task) -> Event:
-    if news := await follow_branch(shop, task):
+async def review(context: DaemonContext, task: Task) -> Event:
+    if news := await follow_branch(context, task):
         return news
-    if task.pr is None and (number := await shop.forge.propose(task)):
-        task = await brief(repository.amend, task, pr=number)
-    if rejected := await _check(shop, task):
+    if task.pr is None and (number := await context.target.propose(task)):
+        task = await run_quick(repository.amend, task, pr=number)
+    if rejected := await _check(context, task):
         return rejected
-    result = await _convene(shop, task)
+    result = await _convene(context, task)
     if withheld := [each.path for each in result.receipt.omitted if each.reason in _WITHHELD]:
         files = ", ".join(withheld[:10])
         return Parked(f"The change touches {files}, which no reviewer may read. Merge it yourself.")
@@ -44,7 +44,7 @@ async def review(shop: Shop, task: Task) -> Event:
         )
     if result.verdict == "nothing-to-review":
         return Parked("The commit changes nothing against its base.")
-    await shop.forge.post(task, result)
+    await context.target.post(task, result)
     if result.verdict in ("approve", "approve-with-fixes"):
         return Approved(str(result.receipt.head), _notes(result))
     blocking = [row for row in result.rows if row.blocks]
@@ -55,68 +55,70 @@ async def review(shop: Shop, task: Task) -> Event:
     )
 
 
-async def follow_branch(shop: Shop, task: Task) -> Event | None:
+async def follow_branch(context: DaemonContext, task: Task) -> Event | None:
     """Bring the task's branch to its head, or say what somebody else has done to it."""
-    seen = await shop.forge.look(task)
+    seen = await context.target.look(task)
     if seen.merged_as and seen.head and seen.head == task.approved:
         return Merged(seen.head, seen.merged_as)
     if seen.merged_as:
         return Closed(f"Somebody else merged it, as {seen.merged_as}.")
     if seen.head and seen.head not in (task.head, task.pushed):
-        base = await bulk(merge_base, shop.trees.git, seen.head, await shop.forge.tip())
+        base = await run_slow(
+            merge_base, context.worktrees.git, seen.head, await context.target.tip()
+        )
         reason = f"Its branch is {'now ' if task.head else ''}at {seen.head[:10]}."
         return Moved(reason, base, seen.head, foreign=True)
     if seen.head is None and task.review_pr:
         return Parked(f"The remote does not have the head of pull request {task.review_pr}.")
     if seen.head != task.head:
-        await shop.forge.push(task, seen.head)
+        await context.target.push(task, seen.head)
     if task.pushed != task.head:
-        await brief(repository.amend, task, pushed=task.head)
+        await run_quick(repository.amend, task, pushed=task.head)
     return None
 
 
-async def _check(shop: Shop, task: Task) -> Rejected | None:
+async def _check(context: DaemonContext, task: Task) -> Rejected | None:
     base, head = str(task.base), str(task.head)
-    if marked := await bulk(shop.trees.unresolved, base, head):
+    if marked := await run_slow(context.worktrees.unresolved, base, head):
         return Rejected("Conflict markers are left.", f"Conflict markers remain in: {marked}")
-    if shop.orders.check and task.checked != head:
-        if failure := await checking.run_check(shop, task, base, head):
+    if context.options.check and task.checked != head:
+        if failure := await checking.run_check(context, task, base, head):
             return Rejected("The check failed.", failure)
-        await brief(repository.amend, task, checked=head)
-    return checking.judge(await checking.await_checks(shop, task, just_pushed=True))
+        await run_quick(repository.amend, task, checked=head)
+    return checking.judge(await checking.await_checks(context, task, just_pushed=True))
 
 
-async def _convene(shop: Shop, task: Task) -> Result:
-    opened = await bulk(_open, shop, task)
+async def _convene(context: DaemonContext, task: Task) -> Result:
+    opened = await run_slow(_open, context, task)
     run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
     earlier = [each for each in task.runs if each.run_id != run.run_id]
     try:
-        await brief(repository.amend, task, runs=(*earlier, run), reason=None)
+        await run_quick(repository.amend, task, runs=(*earlier, run), reason=None)
     except BaseException:
         opened.lease.release()
         raise
-    await conduct(opened)
-    result = await bulk(gate.view, run.run_id)
+    await run_rounds(opened)
+    result = await run_slow(gate.view, run.run_id)
     decided = run.model_copy(update={"verdict": result.verdict})
-    await brief(repository.amend, task, runs=(*earlier, decided))
-    await bulk(sweep)
+    await run_quick(repository.amend, task, runs=(*earlier, decided))
+    await run_slow(sweep)
     return result
 
 
-def _open(shop: Shop, task: Task) -> start.OpenRun:
+def _open(context: DaemonContext, task: Task) -> start.OpenRun:
     """A new run reuses every stored answer, so asking again never pays twice."""
     complexity = task.complexity or 0
     options = check_options(
         workflow="review",
-        cwd=shop.yard.root,
+        cwd=context.queue_dir.root,
         subject=f"{task.base}..{task.head}",
         focus=f"Whether it does this task: {task.title}\n\n{task.body[:_FOCUS_CHARACTERS]}",
-        agents=shop.reviewers(task.authors),
+        agents=context.reviewers(task.authors),
         rounds=1 if complexity == 1 else None,
         extended=complexity >= _EXTENDED_FROM,
         only_persons_dismiss=True,
     )
-    return start.start(options, shop.settings, guidance=planning.guidance(shop, options))
+    return start.start(options, context.settings, guidance=planning.guidance(context, options))
 
 
 def _notes(result: Result) -> tuple[Note, ...]:

@@ -6,16 +6,17 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import SeatError
+from quorum.core.masking import safe_text
 from quorum.core.text import fenced
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 from quorum.pipeline import mailbox, repository
-from quorum.pipeline.context import Shop, no_worker
+from quorum.pipeline.context import DaemonContext, no_worker
 from quorum.pipeline.steps import planning
-from quorum.pipeline.task import Task, storable
+from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import MAX_RETRIES, Event, HandedOff, Parked
 from quorum.pipeline.workers import WORKERS
-from quorum.pipeline.workers.env import Bench
-from quorum.pipeline.workers.log import Journal, agent_name
+from quorum.pipeline.workers.env import WorkerEnv
+from quorum.pipeline.workers.log import WorkerLog, agent_name
 from quorum.pipeline.worktrees import Unreviewable
 from quorum.sandbox.workspace import remove_folder
 from quorum.seats.model import Request
@@ -31,52 +32,56 @@ _RULES = (
 _PASSING = ("auth", "quota", "rate_limit", "network", "timeout", "looping")
 
 
-async def work(shop: Shop, task: Task) -> Event:
-    folder, base = shop.folder(task), str(task.onto or task.base)
+async def work(context: DaemonContext, task: Task) -> Event:
+    folder, base = context.folder(task), str(task.onto or task.base)
     worktree, turn = folder / "worktree", folder / f"turn-{task.turn}"
-    start, withheld = await bulk(_lay_out, shop, task, worktree, turn)
+    start, withheld = await run_slow(_lay_out, context, task, worktree, turn)
     if (summary := _handoff(turn)) is None:
-        summary = await _take_turn(shop, task, worktree, turn)
-    summary = scrub(shop.worker, summary) if shop.worker else ""
+        summary = await _take_turn(context, task, worktree, turn)
+    summary = scrub(context.worker, summary) if context.worker else ""
     try:
-        tree = await bulk(shop.trees.take_in, worktree, base, start, withheld)
+        tree = await run_slow(context.worktrees.take_in, worktree, base, start, withheld)
     except Unreviewable as found:
         files = ", ".join(f"{path} ({why})" for path, why in list(found.files.items())[:10])
         reason = f"The worker wrote what no reviewer may read: {files}. Nothing was committed."
-        feedback = storable(f"{task.feedback}\n\n{reason} Remove it.".strip())
-        await brief(repository.amend, task, feedback=feedback)
-        await brief(_withdraw, turn)
+        feedback = safe_text(f"{task.feedback}\n\n{reason} Remove it.".strip())
+        await run_quick(repository.amend, task, feedback=feedback)
+        await run_quick(_withdraw, turn)
         return Parked(f"{reason} A retry tells the worker to remove it.")
-    if tree == await bulk(shop.trees.tree, base):
-        await brief(_withdraw, turn)
+    if tree == await run_slow(context.worktrees.tree, base):
+        await run_quick(_withdraw, turn)
         said = f", and said: {summary[:300]}" if summary else ""
         raise SeatError(f"The worker changed nothing{said}", remedy="Reword the task, or close it")
-    return HandedOff(await bulk(commit_of, shop, task, tree, base), summary)
+    return HandedOff(await run_slow(commit_of, context, task, tree, base), summary)
 
 
-def commit_of(shop: Shop, task: Task, tree: str, base: str) -> str:
+def commit_of(context: DaemonContext, task: Task, tree: str, base: str) -> str:
     """One commit for the whole change, so that no rejected version enters the history."""
-    trees = shop.trees
-    if task.head and (task.base, trees.tree(task.head)) == (base, tree):
+    worktrees = context.worktrees
+    if task.head and (task.base, worktrees.tree(task.head)) == (base, tree):
         return task.head
     parents = [base]
     if task.kept:
-        parents = [task.kept] if trees.contains(task.kept, base) else [task.kept, base]
-    return trees.commit(tree, parents, f"{task.title}\n\nTask: {task.id}\n")
+        parents = [task.kept] if worktrees.contains(task.kept, base) else [task.kept, base]
+    return worktrees.commit(tree, parents, f"{task.title}\n\nTask: {task.id}\n")
 
 
-def _lay_out(shop: Shop, task: Task, worktree: Path, turn: Path) -> tuple[str, set[str]]:
+def _lay_out(
+    context: DaemonContext, task: Task, worktree: Path, turn: Path
+) -> tuple[str, set[str]]:
     """The tree that the turn starts from, and what of it the worker is not shown.
 
     A turn that was interrupted keeps its files.
     """
     start = str(task.head or task.base)
     if task.onto:
-        start = shop.trees.combine(str(task.base), task.onto, start).tree
+        start = context.worktrees.combine(str(task.base), task.onto, start).tree
     if not (turn / "mailbox").exists() or not worktree.exists():
         remove_folder(turn)
         (turn.parent / "conversation").mkdir(mode=0o700, parents=True, exist_ok=True)
-        withheld = shop.trees.lay_out(worktree, str(task.onto or task.base), start, whole=False)
+        withheld = context.worktrees.lay_out(
+            worktree, str(task.onto or task.base), start, whole=False
+        )
         turn.mkdir()
         # The rules may change meanwhile, and a file that was never there is not one it deleted.
         (turn / "withheld").write_text(json.dumps(withheld))
@@ -96,50 +101,50 @@ def _withdraw(turn: Path) -> None:
     (turn / "mailbox").mkdir()
 
 
-async def _take_turn(shop: Shop, task: Task, worktree: Path, turn: Path) -> str:
-    if (seat := shop.worker) is None:
+async def _take_turn(context: DaemonContext, task: Task, worktree: Path, turn: Path) -> str:
+    if (seat := context.worker) is None:
         raise no_worker()
-    agent, timeout = agent_name(seat.name, task.id), shop.orders.timeout
-    await brief(
+    agent, timeout = agent_name(seat.name, task.id), context.options.timeout
+    await run_quick(
         repository.amend, task, agent=agent, authors=task.authors | {seat.name: seat.adapter}
     )
-    prompt = _prompt(task, await brief(planning.rulings, shop))
-    bench = Bench(
-        Request(seat, prompt, worktree, timeout, project=shop.yard.root),
+    prompt = _prompt(task, await run_quick(planning.rulings, context))
+    worker_env = WorkerEnv(
+        Request(seat, prompt, worktree, timeout, project=context.queue_dir.root),
         turn / "mailbox",
         turn.parent / "conversation",
-        shop.hidden,
-        await brief(Journal.open, shop.yard, agent, seat),
+        context.hidden,
+        await run_quick(WorkerLog.open, context.queue_dir, agent, seat),
     )
-    bench.journal.write(f"== Task {task.id}, turn {task.turn}: {task.reason or task.title}")
+    worker_env.log.write(f"== Task {task.id}, turn {task.turn}: {task.reason or task.title}")
     said, failure = "", None
     try:
         with anyio.fail_after(timeout):
-            said = (await WORKERS[seat.adapter](bench)).text
+            said = (await WORKERS[seat.adapter](worker_env)).text
     except TimeoutError:
         cause = f"It did not finish within {timeout:g} s"
         failure = SeatError(cause, remedy="Allow more with `--timeout`", code="timeout")
     except SeatError as error:
         failure = None if error.code == "empty" else error
-    submitted = mailbox.collect(bench.mailbox)
+    submitted = mailbox.collect(worker_env.mailbox)
     if failure and submitted is None:
-        raise await brief(_explain, bench, task, failure)
+        raise await run_quick(_explain, worker_env, task, failure)
     summary = scrub(seat, submitted or said)[: mailbox.SUMMARY_BYTES]
     mailbox.deposit(turn, summary)
     return summary
 
 
-def _explain(bench: Bench, task: Task, failure: SeatError) -> SeatError:
-    seat = bench.request.seat
+def _explain(worker_env: WorkerEnv, task: Task, failure: SeatError) -> SeatError:
+    seat = worker_env.request.seat
     if failure.code == "context" or (task.setbacks == MAX_RETRIES and failure.code not in _PASSING):
         # Every prompt holds the whole task, so the next attempt can do without the conversation.
-        remove_folder(bench.conversation)
-        bench.conversation.mkdir(mode=0o700)
+        remove_folder(worker_env.conversation)
+        worker_env.conversation.mkdir(mode=0o700)
     cause = scrub(seat, f"The worker {seat.name} failed. {failure.cause}")
-    bench.journal.write(f"== {cause}")
+    worker_env.log.write(f"== {cause}")
     # A seat's other remedies are about runs.
     is_apt = failure.code in ("auth", "sandbox", "timeout", "not_installed")
-    remedy = failure.remedy if is_apt else f"See `quorum tail --agent {bench.journal.path.stem}`"
+    remedy = failure.remedy if is_apt else f"See `quorum tail --agent {worker_env.log.path.stem}`"
     return SeatError(cause, remedy=remedy, code=failure.code)
 
 

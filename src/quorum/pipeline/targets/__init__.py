@@ -4,23 +4,23 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from quorum.council.view.result import Result
-from quorum.github.checks import Check
+from quorum.github.checks import CommitCheck
 from quorum.pipeline.task import Task
 
 
-class Held(Exception):
+class NeedsPerson(Exception):
     """The task can go on only once a person has done what the message says."""
 
 
 @dataclass(frozen=True)
-class Sighting:
+class BranchState:
     """What has become of a task's branch."""
 
     head: str | None
     merged_as: str | None = None
 
 
-class Forge(Protocol):
+class MergeTarget(Protocol):
     """Every commit that a forge names is in the local repository too. Any call may be repeated."""
 
     @property
@@ -29,7 +29,7 @@ class Forge(Protocol):
     async def tip(self) -> str:
         """The base branch's commit."""
 
-    async def look(self, task: Task) -> Sighting: ...
+    async def look(self, task: Task) -> BranchState: ...
 
     async def push(self, task: Task, expected: str | None) -> None:
         """Move the task's branch to its head, if the branch is still where it was seen."""
@@ -37,7 +37,7 @@ class Forge(Protocol):
     async def propose(self, task: Task) -> int | None:
         """The number of the task's pull request, which is opened if need be."""
 
-    async def checks(self, task: Task) -> list[Check] | None:
+    async def checks(self, task: Task) -> list[CommitCheck] | None:
         """None where there is no such thing."""
 
     async def post(self, task: Task, review: Result) -> None: ...

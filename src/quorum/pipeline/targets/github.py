@@ -8,15 +8,15 @@ from typing import Self
 from quorum.core import markdown
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
-from quorum.core.threads import bulk
+from quorum.core.threads import run_slow
 from quorum.council.view.result import Result
 from quorum.git.client import Git, GitError
 from quorum.git.remotes import list_remotes
 from quorum.git.transport import FETCH, REMOTE, access
-from quorum.github.checks import Check, read_checks
+from quorum.github.checks import CommitCheck, read_checks
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
-from quorum.pipeline.targets import Sighting, merge_words
+from quorum.pipeline.targets import BranchState, merge_words
 from quorum.pipeline.task import Task
 from quorum.publish.posting import post_to
 
@@ -28,7 +28,7 @@ _PUSH = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no")
 
 
 @dataclass(frozen=True)
-class GitHubForge:
+class GitHubTarget:
     site: Site
     repository: str
     base: str
@@ -51,19 +51,19 @@ class GitHubForge:
         return cls(site, remote.repository, base, token, reaching)
 
     async def tip(self) -> str:
-        if tip := await bulk(self._fetch, f"refs/heads/{self.base}"):
+        if tip := await run_slow(self._fetch, f"refs/heads/{self.base}"):
             return tip
         raise UsageError(
             f"{self.repository} has no branch {one_line(self.base)!r}",
             remedy="Push it, or name the branch to merge into with `--base`",
         )
 
-    async def look(self, task: Task) -> Sighting:
+    async def look(self, task: Task) -> BranchState:
         if task.pr:
             async with self._pull(task) as api:
                 pull = await api.read()
             if pull.merged:
-                return Sighting(pull.head.sha, merged_as=pull.merge_commit_sha or pull.head.sha)
+                return BranchState(pull.head.sha, merged_as=pull.merge_commit_sha or pull.head.sha)
             if pull.state != "open":
                 raise UsageError(f"{api.url} is closed", remedy="Reopen it, or cancel the task")
             if pull.base.ref != self.base:
@@ -73,10 +73,10 @@ class GitHubForge:
                 )
         # Asked of git, since the API lags behind a push.
         ref = f"refs/pull/{task.pr}/head" if task.review_pr else f"refs/heads/{task.branch}"
-        return Sighting(await bulk(self._fetch, ref))
+        return BranchState(await run_slow(self._fetch, ref))
 
     async def push(self, task: Task, expected: str | None) -> None:
-        await bulk(self._move, task, expected, task.head)
+        await run_slow(self._move, task, expected, task.head)
 
     async def propose(self, task: Task) -> int:
         branch = str(task.branch)
@@ -93,7 +93,7 @@ class GitHubForge:
             )
         return api.number
 
-    async def checks(self, task: Task) -> list[Check]:
+    async def checks(self, task: Task) -> list[CommitCheck]:
         async with self._connect() as client:
             return await read_checks(client, self.repository, str(task.head))
 
@@ -119,7 +119,7 @@ class GitHubForge:
 
     async def discard(self, task: Task) -> None:
         with suppress(GitError):
-            await bulk(self._move, task, task.head, None)
+            await run_slow(self._move, task, task.head, None)
 
     async def _merge(self, task: Task) -> str:
         async with self._pull(task) as api:

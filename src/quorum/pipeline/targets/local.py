@@ -6,12 +6,12 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.text import counted, one_line
-from quorum.core.threads import bulk
+from quorum.core.threads import run_slow
 from quorum.council.view.result import Result
 from quorum.git.client import Git
-from quorum.pipeline.targets import Held, Sighting, merge_words
+from quorum.pipeline.targets import BranchState, NeedsPerson, merge_words
 from quorum.pipeline.task import Task
-from quorum.pipeline.worktrees import Trees
+from quorum.pipeline.worktrees import Worktrees
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply", "sequencer")
 # While one of these names a branch, HEAD is detached and the branch is in use all the same.
@@ -20,30 +20,30 @@ _FAST_FORWARD = ("--ff-only", "--quiet", "--no-squash", "--no-autostash", "--no-
 
 
 @dataclass(frozen=True)
-class LocalForge:
-    trees: Trees
+class LocalTarget:
+    worktrees: Worktrees
     base: str
 
     @property
     def _git(self) -> Git:
-        return self.trees.git
+        return self.worktrees.git
 
     async def tip(self) -> str:
-        if tip := await bulk(self._git.commit, f"refs/heads/{self.base}"):
+        if tip := await run_slow(self._git.commit, f"refs/heads/{self.base}"):
             return tip
         raise UsageError(
             f"There is no local branch {one_line(self.base)!r} with a commit",
             remedy="Create it, or name the branch to merge into with `--base`",
         )
 
-    async def look(self, task: Task) -> Sighting:
-        return await bulk(self._look, task, await self.tip())
+    async def look(self, task: Task) -> BranchState:
+        return await run_slow(self._look, task, await self.tip())
 
     async def push(self, task: Task, expected: str | None) -> None:
         ref = f"refs/heads/{task.branch}"
-        if place := await bulk(self._checkout_of, ref):
-            raise Held(f"Its branch is checked out in {place}. Switch to another there.")
-        await bulk(self._git.run, "update-ref", ref, str(task.head), expected or "")
+        if place := await run_slow(self._checkout_of, ref):
+            raise NeedsPerson(f"Its branch is checked out in {place}. Switch to another there.")
+        await run_slow(self._git.run, "update-ref", ref, str(task.head), expected or "")
 
     async def propose(self, task: Task) -> None:
         return None
@@ -55,25 +55,25 @@ class LocalForge:
         return None
 
     async def require_clear_way(self) -> None:
-        await bulk(self._clean_checkout)
+        await run_slow(self._clean_checkout)
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
-        return await bulk(self._merge, task, tip, tree)
+        return await run_slow(self._merge, task, tip, tree)
 
     async def discard(self, task: Task) -> None:
         ref = f"refs/heads/{task.branch}"
-        if not await bulk(self._checkout_of, ref):
-            await bulk(self._git.attempt, "update-ref", "-d", ref, str(task.head))
+        if not await run_slow(self._checkout_of, ref):
+            await run_slow(self._git.attempt, "update-ref", "-d", ref, str(task.head))
 
-    def _look(self, task: Task, tip: str) -> Sighting:
-        if task.head and self.trees.contains(tip, task.head):
+    def _look(self, task: Task, tip: str) -> BranchState:
+        if task.head and self.worktrees.contains(tip, task.head):
             since = self._git.text("rev-list", "--ancestry-path", f"{task.head}..{tip}").split()
-            return Sighting(task.head, merged_as=since[-1] if since else task.head)
-        return Sighting(self._git.commit(f"refs/heads/{task.branch}"))
+            return BranchState(task.head, merged_as=since[-1] if since else task.head)
+        return BranchState(self._git.commit(f"refs/heads/{task.branch}"))
 
     def _merge(self, task: Task, tip: str, tree: str) -> str | None:
         ref, message = f"refs/heads/{self.base}", "\n\n".join(merge_words(task))
-        commit = self.trees.commit(tree, [tip, str(task.approved)], message)
+        commit = self.worktrees.commit(tree, [tip, str(task.approved)], message)
         checkout = self._clean_checkout()
         if self._git.commit(ref) != tip:
             return None
@@ -92,11 +92,13 @@ class LocalForge:
         own = Path(git.text("rev-parse", "--absolute-git-dir"))
         is_detached = git.attempt("symbolic-ref", "--quiet", "HEAD").returncode
         if is_detached or any((own / name).exists() for name in _UNFINISHED):
-            raise Held(f"A rebase, merge or bisection of {self.base} is under way in {place}.")
+            raise NeedsPerson(
+                f"A rebase, merge or bisection of {self.base} is under way in {place}."
+            )
         options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
         if changed := git.text("status", *options).split("\0")[:-1]:
             more = f" and {counted(len(changed) - 1, 'other file')}" if changed[1:] else ""
-            raise Held(
+            raise NeedsPerson(
                 f"{self.base} is checked out in {place} with uncommitted work: "
                 f"{changed[0][3:]}{more}. Commit or stash it, and the merge follows."
             )

@@ -7,78 +7,86 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from quorum.core.threads import brief
-from quorum.pipeline.workers.env import Bench, tools
+from quorum.core.threads import run_quick
+from quorum.pipeline.workers.env import WorkerEnv, tools
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import Output, supervise
-from quorum.sandbox.workspace import Cell, Invocation, staged
+from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
 from quorum.seats.cli import claude, runner
-from quorum.seats.cli.transcript import Event, Transcript
+from quorum.seats.cli.transcript import CliEvent, Transcript
 from quorum.seats.model import Reply
 
 _FILE_TOOLS = "Read,Grep,Glob,Edit,Write"
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_FENCE = "fenced-shell"
+_SHELL_WRAPPER = "fenced-shell"
 
 
-async def take_turn(bench: Bench) -> Reply:
-    request = bench.request
-    if not request.seat.api_key_env and await brief(claude.is_due):
+async def take_turn(worker_env: WorkerEnv) -> Reply:
+    request = worker_env.request
+    if not request.seat.api_key_env and await run_quick(claude.is_due):
         # The turn itself cannot save a token, so a run with no model refreshes it first.
-        async with staged(
-            request.reach, lambda cell: claude.signed_in(request, cell, claude.STATUS)
+        async with prepare_launch(
+            request.reach, lambda workspace: claude.signed_in(request, workspace, claude.STATUS)
         ) as it:
             await supervise(replace(it, stdin=b""), Output(lambda _: None))
-    invoke, hear = partial(_invocation, bench), partial(_hear, bench)
-    return await runner.converse(request, invoke, hear, claude.LOGIN)
+    invoke, on_event = partial(_invocation, worker_env), partial(_on_event, worker_env)
+    return await runner.run_json_cli(request, invoke, on_event, claude.LOGIN)
 
 
-def _invocation(bench: Bench, cell: Cell) -> Invocation:
+def _invocation(worker_env: WorkerEnv, workspace: Workspace) -> Invocation:
     # Seatbelt does not nest, so on macOS nothing would stand between a shell and the login.
     has_shell = sys.platform == "linux"
     allowed = f"{_FILE_TOOLS},Bash" if has_shell else _FILE_TOOLS
     # A resumed conversation remembers none of these flags.
-    args = [*claude.HEADLESS, *claude.choices(bench.request.seat), "--tools", allowed]
+    args = [*claude.HEADLESS, *claude.choices(worker_env.request.seat), "--tools", allowed]
     args += ["--allowedTools", allowed]
-    args += [f"--resume={session}"] if (session := bench.session("*/*.jsonl")) else []
-    seated = claude.signed_in(bench.request, cell, args)
-    files = {cell.home / ".claude/projects": bench.conversation}
+    args += [f"--resume={session}"] if (session := worker_env.session("*/*.jsonl")) else []
+    seated = claude.signed_in(worker_env.request, workspace, args)
+    files = {workspace.home / ".claude/projects": worker_env.conversation}
     seated = replace(
         seated, files=files, policy=replace(seated.policy, writable=tuple(files.values()))
     )
-    return _with_fenced_shell(bench, cell, seated) if has_shell else bench.equip(seated, cell, {})
+    return (
+        _with_sandboxed_shell(worker_env, workspace, seated)
+        if has_shell
+        else worker_env.equip(seated, workspace, {})
+    )
 
 
-def _with_fenced_shell(bench: Bench, cell: Cell, seated: Invocation) -> Invocation:
+def _with_sandboxed_shell(
+    worker_env: WorkerEnv, workspace: Workspace, seated: Invocation
+) -> Invocation:
     # The token alone, read-only: in its folder a shell could plant settings for the user's claude.
     tokens = [real(seated.policy.login.token)] if seated.policy.login else []
     bwrap = real(shutil.which("bwrap") or "bwrap")
-    fence = [str(bwrap), "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
+    sandbox = [str(bwrap), "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
     # claude acts on what is in these two, outside this fence.
-    for folder in (cell.home, bench.conversation):
-        fence += ["--ro-bind", str(folder), str(folder)]
-    fence += ["--setenv", "HOME", str(cell.tmp)]
-    fence += [word for token in tokens for word in ("--ro-bind", os.devnull, str(token))]
-    fence += [word for key in _KEYS for word in ("--unsetenv", key)]
+    for folder in (workspace.home, worker_env.conversation):
+        sandbox += ["--ro-bind", str(folder), str(folder)]
+    sandbox += ["--setenv", "HOME", str(workspace.tmp)]
+    sandbox += [word for token in tokens for word in ("--ro-bind", os.devnull, str(token))]
+    sandbox += [word for key in _KEYS for word in ("--unsetenv", key)]
     policy = replace(seated.policy, login=None, readable=(bwrap, *tokens), own_sandbox=True)
-    env = {**seated.env, "CLAUDE_CODE_SHELL_PREFIX": str(tools(cell) / _FENCE)}
-    script = f'exec {shlex.join(fence)} -- bash -c "$1"'
-    return bench.equip(replace(seated, env=env, policy=policy), cell, {_FENCE: script})
+    env = {**seated.env, "CLAUDE_CODE_SHELL_PREFIX": str(tools(workspace) / _SHELL_WRAPPER)}
+    script = f'exec {shlex.join(sandbox)} -- bash -c "$1"'
+    return worker_env.equip(
+        replace(seated, env=env, policy=policy), workspace, {_SHELL_WRAPPER: script}
+    )
 
 
-def _hear(bench: Bench, event: Event, transcript: Transcript) -> None:
+def _on_event(worker_env: WorkerEnv, event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             for block in blocks:
-                _note(bench, block)
-    claude.hear(event, transcript)
+                _note(worker_env, block)
+    claude.on_event(event, transcript)
 
 
-def _note(bench: Bench, block: object) -> None:
+def _note(worker_env: WorkerEnv, block: object) -> None:
     match block:
         case {"type": "text", "text": str(text)} | {"type": "tool_result", "content": str(text)}:
-            bench.journal.write(text)
+            worker_env.log.write(text)
         case {"type": "tool_use", "input": {"command": str(command)}}:
-            bench.journal.write(f"$ {command}")
+            worker_env.log.write(f"$ {command}")
         case {"type": "tool_use", "name": str(name), "input": dict(given)}:
-            bench.journal.write(f"{name} {given.get('file_path') or given.get('pattern') or ''}")
+            worker_env.log.write(f"{name} {given.get('file_path') or given.get('pattern') or ''}")

@@ -3,41 +3,41 @@
 from dataclasses import replace
 from functools import partial
 
-from quorum.pipeline.workers.env import Bench
-from quorum.sandbox.workspace import Cell, Invocation
+from quorum.pipeline.workers.env import WorkerEnv
+from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.cli import codex, runner
-from quorum.seats.cli.transcript import Event, Transcript
+from quorum.seats.cli.transcript import CliEvent, Transcript
 from quorum.seats.model import Reply
 
 
-async def take_turn(bench: Bench) -> Reply:
-    invoke, hear = partial(_invocation, bench), partial(_hear, bench)
-    return await runner.converse(bench.request, invoke, hear, codex.LOGIN)
+async def take_turn(worker_env: WorkerEnv) -> Reply:
+    invoke, on_event = partial(_invocation, worker_env), partial(_on_event, worker_env)
+    return await runner.run_json_cli(worker_env.request, invoke, on_event, codex.LOGIN)
 
 
-def _invocation(bench: Bench, cell: Cell) -> Invocation:
-    session = bench.session("*/*/*/*.jsonl")
+def _invocation(worker_env: WorkerEnv, workspace: Workspace) -> Invocation:
+    session = worker_env.session("*/*/*/*.jsonl")
     seated = codex.signed_in(
-        bench.request,
-        cell,
+        worker_env.request,
+        workspace,
         ["resume", session] if session else [],
-        readable=bench.readable(cell),
-        writable=(*bench.writable, cell.tmp),
+        readable=worker_env.readable(workspace),
+        writable=(*worker_env.writable, workspace.tmp),
     )
-    files = {**seated.files, cell.home / ".codex/sessions": bench.conversation}
-    policy = replace(seated.policy, writable=(bench.conversation,))
-    return bench.equip(replace(seated, files=files, policy=policy), cell, {})
+    files = {**seated.files, workspace.home / ".codex/sessions": worker_env.conversation}
+    policy = replace(seated.policy, writable=(worker_env.conversation,))
+    return worker_env.equip(replace(seated, files=files, policy=policy), workspace, {})
 
 
-def _hear(bench: Bench, event: Event, transcript: Transcript) -> None:
+def _on_event(worker_env: WorkerEnv, event: CliEvent, transcript: Transcript) -> None:
     match event.get("type"), event.get("item"):
         case "item.completed", {"type": "agent_message", "text": str(text)}:
-            bench.journal.write(text)
+            worker_env.log.write(text)
         case "item.started", {"type": "command_execution", "command": str(command)}:
-            bench.journal.write(f"$ {command}")
+            worker_env.log.write(f"$ {command}")
         case "item.completed", {"type": "command_execution", "aggregated_output": str(printed)}:
-            bench.journal.write(printed)
+            worker_env.log.write(printed)
         case "item.completed", {"type": "file_change", "changes": list(changes)}:
             paths = (str(change.get("path")) for change in changes if isinstance(change, dict))
-            bench.journal.write(f"Edit {', '.join(paths)}")
-    codex.hear(event, transcript)
+            worker_env.log.write(f"Edit {', '.join(paths)}")
+    codex.on_event(event, transcript)

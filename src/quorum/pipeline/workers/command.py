@@ -5,11 +5,11 @@ import shutil
 from collections import deque
 
 from quorum.git.client import NO_USER_SETTINGS, Git
-from quorum.pipeline.workers.env import Bench, search_path
+from quorum.pipeline.workers.env import WorkerEnv, search_path
 from quorum.sandbox.supervisor import Output
-from quorum.sandbox.workspace import Cell, Invocation
+from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.cli import command, runner
-from quorum.seats.cli.failure_log import Capture
+from quorum.seats.cli.failure_log import FailureLog
 from quorum.seats.model import Reply
 
 _SUMMARY_LINES = 20
@@ -32,32 +32,34 @@ exec {git} "$@"
 """
 
 
-async def take_turn(bench: Bench) -> Reply:
-    request, last = bench.request, deque[str](maxlen=_SUMMARY_LINES)
+async def take_turn(worker_env: WorkerEnv) -> Reply:
+    request, last = worker_env.request, deque[str](maxlen=_SUMMARY_LINES)
 
-    def invoke(cell: Cell) -> Invocation:
-        return bench.equip(command.invocation(request, {}, cell), cell, _own_git(bench, cell))
+    def invoke(workspace: Workspace) -> Invocation:
+        return worker_env.equip(
+            command.invocation(request, {}, workspace), workspace, _own_git(worker_env, workspace)
+        )
 
     def on_line(line: bytes) -> None:
         last.append(line.decode(errors="replace"))
-        bench.journal.write(last[-1])
+        worker_env.log.write(last[-1])
 
     def conclude(output: Output) -> Reply:
         for line in output.stderr.splitlines():
-            bench.journal.write(line)
+            worker_env.log.write(line)
         if output.exit_code:
             raise runner.crash(request, output, "Check its key, and the seat's `env`")
         return Reply("\n".join(last).strip() or "The program exited with status 0.")
 
-    return await runner.run(Capture(request), invoke, on_line, conclude)
+    return await runner.run(FailureLog(request), invoke, on_line, conclude)
 
 
-def _own_git(bench: Bench, cell: Cell) -> dict[str, str]:
+def _own_git(worker_env: WorkerEnv, workspace: Workspace) -> dict[str, str]:
     """Scripts add and commit. `.git` is read-only, so theirs is a copy that goes with the cell."""
-    if not (git := shutil.which("git", path=search_path(bench.request.seat))):
+    if not (git := shutil.which("git", path=search_path(worker_env.request.seat))):
         return {}
-    copy = shutil.copytree(bench.worktree / ".git", cell.root / "git", symlinks=True)
+    copy = shutil.copytree(worker_env.worktree / ".git", workspace.root / "git", symlinks=True)
     for key, value in (("user.name", "Worker"), ("user.email", "worker@localhost")):
         Git(copy, NO_USER_SETTINGS).run("config", "--file", "config", key, value)
-    places = {"git": git, "copy": copy, "worktree": bench.worktree}
+    places = {"git": git, "copy": copy, "worktree": worker_env.worktree}
     return {"git": _GIT.format_map({name: shlex.quote(str(at)) for name, at in places.items()})}

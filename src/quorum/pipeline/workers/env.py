@@ -11,10 +11,10 @@ from pathlib import Path
 
 import quorum
 from quorum.pipeline import mailbox
-from quorum.pipeline.workers.log import Journal
+from quorum.pipeline.workers.log import WorkerLog
 from quorum.sandbox import programs
 from quorum.sandbox.policy import SYSTEM_FOLDERS, real
-from quorum.sandbox.workspace import Cell, Invocation
+from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.model import Request, Seat
 
 _SESSION = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
@@ -22,14 +22,14 @@ _PACKAGE = Path(quorum.__file__).parent
 
 
 @dataclass(frozen=True)
-class Bench:
+class WorkerEnv:
     request: Request
     """Its snapshot is the worktree."""
     mailbox: Path
     conversation: Path
     """The only part of a CLI's home that outlives a turn."""
     hidden: tuple[Path, ...]
-    journal: Journal
+    log: WorkerLog
 
     @property
     def worktree(self) -> Path:
@@ -39,31 +39,35 @@ class Bench:
     def writable(self) -> tuple[Path, ...]:
         return self.worktree, self.mailbox
 
-    def readable(self, cell: Cell) -> tuple[Path, ...]:
+    def readable(self, workspace: Workspace) -> tuple[Path, ...]:
         """`.git` is among them, or a hook planted there would run when a person looks in."""
         python = programs.describe(Path(sys.executable)).files
-        return self.worktree / ".git", tools(cell), _PACKAGE, _libraries(), *python
+        return self.worktree / ".git", tools(workspace), _PACKAGE, _libraries(), *python
 
     def session(self, pattern: str) -> str | None:
         """The id of the newest conversation that the CLI has saved."""
         saved = sorted(self.conversation.glob(pattern), key=lambda path: path.lstat().st_mtime)
         return found[0] if saved and (found := _SESSION.search(saved[-1].stem)) else None
 
-    def equip(self, invocation: Invocation, cell: Cell, scripts: Mapping[str, str]) -> Invocation:
+    def equip(
+        self, invocation: Invocation, workspace: Workspace, scripts: Mapping[str, str]
+    ) -> Invocation:
         """Start it in the worktree, with `quorum` and these other shell scripts on its PATH."""
         for name, script in {"quorum": self._quorum(), **scripts}.items():
-            (tools(cell) / name).write_text(f"#!/bin/sh\n{script}\n")
-            (tools(cell) / name).chmod(0o700)
+            (tools(workspace) / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tools(workspace) / name).chmod(0o700)
         wanted = invocation.policy
         policy = replace(
             wanted,
-            readable=(*wanted.readable, *self.readable(cell)),
+            readable=(*wanted.readable, *self.readable(workspace)),
             writable=(*wanted.writable, *self.writable),
             hidden=(*wanted.hidden, *self.hidden),
             runs_commands=True,
         )
         env = {**invocation.env, mailbox.VARIABLE: str(self.mailbox)}
-        env["PATH"] = search_path(self.request.seat, tools(cell), *invocation.program.search_path)
+        env["PATH"] = search_path(
+            self.request.seat, tools(workspace), *invocation.program.search_path
+        )
         return replace(invocation, cwd=self.worktree, env=env, policy=policy)
 
     def _quorum(self) -> str:
@@ -81,9 +85,9 @@ def search_path(seat: Seat, *first: Path) -> str:
     return os.pathsep.join(dict.fromkeys([*map(str, first), *usual, *programs.SYSTEM_PATH]))
 
 
-def tools(cell: Cell) -> Path:
-    (cell.root / "bin").mkdir(exist_ok=True)
-    return cell.root / "bin"
+def tools(workspace: Workspace) -> Path:
+    (workspace.root / "bin").mkdir(exist_ok=True)
+    return workspace.root / "bin"
 
 
 def _libraries() -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from quorum.core.paths import make_private
 from quorum.core.text import inert, one_line
-from quorum.pipeline.queue_dir import Yard
+from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.transitions import Refused
 from quorum.seats.model import Seat
 from quorum.seats.redaction import scrub
@@ -26,15 +26,15 @@ def agent_name(seat: str, task_id: int) -> str:
 
 
 @dataclass(frozen=True)
-class Journal:
+class WorkerLog:
     path: Path
     seat: Seat
 
     @classmethod
-    def open(cls, yard: Yard, agent: str, seat: Seat) -> "Journal":
-        path = make_private(yard.folder / "output") / f"{agent}.log"
+    def open(cls, queue_dir: QueueDir, agent: str, seat: Seat) -> "WorkerLog":
+        path = make_private(queue_dir.folder / "output") / f"{agent}.log"
         path.touch(mode=0o600)
-        for old in _oldest_first(yard, "*")[:-_KEPT]:
+        for old in _oldest_first(queue_dir, "*")[:-_KEPT]:
             old.unlink(missing_ok=True)
         return cls(path, seat)
 
@@ -50,13 +50,13 @@ class Journal:
             file.write(f"{entry}\n".encode())
 
 
-def tail(yard: Yard, name: str, lines: int, *, follow: bool) -> Iterator[str]:
+def tail(queue_dir: QueueDir, name: str, lines: int, *, follow: bool) -> Iterator[str]:
     """`name` is an agent's, a seat's (its newest task), or `task-N`."""
     number = re.fullmatch(r"task[-#]([0-9]+)", name)
     patterns = [f"*-{number[1]}"] if number else [_plain(name), f"{_plain(name)}-*"]
-    found = [path for pattern in patterns for path in _oldest_first(yard, pattern)[-1:]]
+    found = [path for pattern in patterns for path in _oldest_first(queue_dir, pattern)[-1:]]
     if not found:
-        known = ", ".join(path.stem for path in _oldest_first(yard, "*")[-8:])
+        known = ", ".join(path.stem for path in _oldest_first(queue_dir, "*")[-8:])
         raise Refused(
             f"There is no output of {one_line(name, 80)!r}",
             remedy=f"The newest is that of: {known}" if known else "No worker has run here yet",
@@ -70,8 +70,8 @@ def tail(yard: Yard, name: str, lines: int, *, follow: bool) -> Iterator[str]:
             yield file.read().decode(errors="replace")
 
 
-def _oldest_first(yard: Yard, pattern: str) -> list[Path]:
-    return sorted((yard.folder / "output").glob(f"{pattern}.log"), key=os.path.getmtime)
+def _oldest_first(queue_dir: QueueDir, pattern: str) -> list[Path]:
+    return sorted((queue_dir.folder / "output").glob(f"{pattern}.log"), key=os.path.getmtime)
 
 
 def _plain(name: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from quorum.core.errors import QuorumError
 from quorum.core.project import Project
 from quorum.plans import validation
-from quorum.plans.records import Claim
+from quorum.plans.records import Plan
 from quorum.plans.service.board import notice_merges
 from quorum.plans.storage.repository import opened
 from quorum.plans.views import next_step
@@ -55,8 +55,8 @@ def guarded_projects(edit: Edit) -> list[Project]:
 def objection(edit: Edit, project: Project) -> str | None:
     """Why not, and what to do. The board is asked each time, so no answer can go stale."""
     notice_merges(project)
-    with opened(project.key) as ledger:
-        claims = list(ledger.claims.values())
+    with opened(project.key) as store:
+        claims = list(store.claims.values())
     own = next(filter(None, _candidates(edit, claims)), [])
     if not own:
         return (
@@ -65,14 +65,14 @@ def objection(edit: Edit, project: Project) -> str | None:
             "proceed_with_context. If that tool is missing, ask the user to restart the host."
         )
     latest = max(own, key=lambda claim: (claim.worktree == project.root, claim.declared_at))
-    with opened(project.key) as ledger:
-        claim = ledger.claim(latest.id)
-        ledger.touch(claim)
+    with opened(project.key) as store:
+        claim = store.claim(latest.id)
+        store.touch(claim)
         cleared = claim.state != "retired" and claim.decision == "proceed"
-        return None if cleared else next_step(ledger, claim)
+        return None if cleared else next_step(store, claim)
 
 
-def _candidates(edit: Edit, claims: list[Claim]) -> Iterator[list[Claim]]:
+def _candidates(edit: Edit, claims: list[Plan]) -> Iterator[list[Plan]]:
     """The plans that may be the asking agent's, by the best evidence first."""
     owners = [(claim, *claim.session.partition(" ")[::2]) for claim in claims if claim.session]
     # Claude Code keeps its server across /clear and /resume, and shares it with subagents. The

@@ -10,16 +10,16 @@ from quorum.core.markdown import escape
 from quorum.core.project import Project
 from quorum.core.settings import Settings
 from quorum.core.text import one_line
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 from quorum.git.client import Git
 from quorum.git.remotes import list_remotes
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
-from quorum.plans.records import PullRequest
+from quorum.plans.records import PlanPullRequest
 from quorum.plans.service import board
 from quorum.plans.service.board import Filed
 from quorum.plans.service.rulings import Ruled
-from quorum.plans.storage.repository import live_claims, opened
+from quorum.plans.storage.repository import live_plans, opened
 from quorum.store.database import reading
 
 _LOOK_SECONDS = 4
@@ -39,14 +39,14 @@ async def publish(project: Project, filed: Filed, settings: Settings) -> str:
         raise UsageError("The plan has no branch", remedy="Check one out, and hand off again")
     branch = claim.branch.name
     async with _connected(settings, _WRITE_SECONDS) as client:
-        repository = await bulk(_repository, project, client.site)
+        repository = await run_slow(_repository, project, client.site)
         if pull := await find_pull(client, repository, branch):
             if not (filed.repeated and claim.pull):
                 await pull.comment(filed.pr_body)
         else:
             pull = await _open(client, repository, branch, filed)
-    linked = PullRequest(repository=repository, number=pull.number, url=pull.url)
-    await brief(_link, project, claim.id, linked)
+    linked = PlanPullRequest(repository=repository, number=pull.number, url=pull.url)
+    await run_quick(_link, project, claim.id, linked)
     return pull.url
 
 
@@ -72,16 +72,16 @@ async def notice_merges(project: Project, settings: Settings) -> list[str]:
         return []
     problems: list[QuorumError] = []
 
-    async def look(claim_id: str, pull: PullRequest) -> None:
+    async def look(claim_id: str, pull: PlanPullRequest) -> None:
         try:
             async with _connected(settings, _LOOK_SECONDS) as client:
                 merged = (await _api(client, pull).read()).merged
             if merged:
-                await brief(board.retire, project, claim_id)
+                await run_quick(board.retire, project, claim_id)
         except QuorumError as error:
             problems.append(error)
 
-    pulls = await brief(_pulls, project)
+    pulls = await run_quick(_pulls, project)
     async with anyio.create_task_group() as looks:
         for claim_id, pull in pulls.items():
             looks.start_soon(look, claim_id, pull)
@@ -93,7 +93,7 @@ async def _connected(settings: Settings, seconds: float) -> AsyncIterator[GitHub
     if settings.local_only:
         raise UsageError("`local_only` forbids posting", remedy="Turn it off in models.toml")
     site = Site.configured()
-    if not (token := await bulk(site.find_token)):
+    if not (token := await run_slow(site.find_token)):
         raise UsageError("There is no GitHub token", remedy=GET_A_TOKEN)
     with anyio.move_on_after(seconds) as limit:
         async with connect(site, token, patience=0) as client:
@@ -113,7 +113,7 @@ async def _open(client: GitHub, repository: str, branch: str, filed: Filed) -> P
         raise GitHubError(error.cause, remedy=remedy) from None
 
 
-def _api(client: GitHub, pull: PullRequest) -> PullApi:
+def _api(client: GitHub, pull: PlanPullRequest) -> PullApi:
     api = PullApi(client, pull.repository, pull.number)
     if api.url != pull.url:
         cause = f"{pull.url} is not on {client.site.web}"
@@ -128,13 +128,13 @@ def _repository(project: Project, site: Site) -> str:
     raise UsageError(cause, remedy="Add one with `git remote add`")
 
 
-def _pulls(project: Project) -> dict[str, PullRequest]:
+def _pulls(project: Project) -> dict[str, PlanPullRequest]:
     with reading() as db:
-        return {claim.id: claim.pull for claim in live_claims(db, project.key) if claim.pull}
+        return {claim.id: claim.pull for claim in live_plans(db, project.key) if claim.pull}
 
 
-def _link(project: Project, claim_id: str, pull: PullRequest) -> None:
-    with opened(project.key) as ledger:
-        claim = ledger.claim(claim_id)
+def _link(project: Project, claim_id: str, pull: PlanPullRequest) -> None:
+    with opened(project.key) as store:
+        claim = store.claim(claim_id)
         claim.pull = pull
-        ledger.save(claim)
+        store.save(claim)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 from dataclasses import replace
 
 import anyio
@@ -11,21 +10,20 @@ from quorum.core.errors import QuorumError, UsageError
 from quorum.core.project import Project
 from quorum.core.settings import Settings
 from quorum.core.text import fenced, one_line
-from quorum.core.threads import brief, bulk
-from quorum.council.run.start import LEASE_PATIENCE_SECONDS
+from quorum.core.threads import run_quick, run_slow
 from quorum.plans import validation
 from quorum.plans.normalize import folded_keywords
-from quorum.plans.records import Claim
+from quorum.plans.records import Plan
 from quorum.plans.service import board
 from quorum.plans.service.board import Intent
-from quorum.plans.stance import Stance
-from quorum.plans.storage.repository import Ledger, log, opened
+from quorum.plans.stance import PlanStance
+from quorum.plans.storage.repository import BoardStore, log, opened
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.ask import ask
 from quorum.seats.model import Request, Seat
 from quorum.store.database import writing
-from quorum.store.run_folder import RunFolder
+from quorum.store.run_folder import scratch_folder
 
 # Inside the shortest time that a host waits for a tool.
 SECONDS = 45
@@ -68,12 +66,12 @@ async def with_stance(
     """The intent with a stance if it has or can get one, or else with a note on why not."""
     if intent.stance:
         return intent
-    claim, earlier, known = await brief(_look, project, intent)
+    claim, earlier, known = await run_quick(_look, project, intent)
     if earlier and earlier.plan == claim.plan and earlier.stance_from in ("caller", "seat"):
         return replace(intent, stance=earlier.stance, extracted=earlier.stance_from == "seat")
     prompt = _PROMPT.format(plan=fenced(claim.plan), known=fenced("\n".join(known) or "none"))
     try:
-        seat = await bulk(_choose, settings, host)
+        seat = await run_slow(_choose, settings, host)
         stance = validation.stance(await _ask(project, seat, prompt, settings, claim.agent))
     except QuorumError as error:
         return replace(intent, notes=(one_line(f"No stance could be extracted. {error}"),))
@@ -81,22 +79,22 @@ async def with_stance(
     return replace(intent, stance=stance, extracted=True, notes=(note,))
 
 
-def _look(project: Project, intent: Intent) -> tuple[Claim, Claim | None, list[str]]:
+def _look(project: Project, intent: Intent) -> tuple[Plan, Plan | None, list[str]]:
     """Whatever would refuse the plan does so here, before a call is paid for."""
     claim = board.draft(project, intent)
-    with opened(project.key) as ledger:
-        return claim, board.replaced(ledger, claim, intent.claim_id), _known(ledger, claim)
+    with opened(project.key) as store:
+        return claim, board.replaced(store, claim, intent.claim_id), _known(store, claim)
 
 
-def _known(ledger: Ledger, claim: Claim) -> list[str]:
+def _known(store: BoardStore, claim: Plan) -> list[str]:
     stances = [
         {"concepts": ruling.concepts, ruling.axis: position}
-        for ruling in ledger.rulebook.rulings
+        for ruling in store.rulebook.rulings
         for position in ruling.ranked
     ]
     stances += [
         other.stance.model_dump(exclude_none=True)
-        for other in ledger.claims.values()
+        for other in store.claims.values()
         if other.stance_from != "words"
     ]
     lines = dict.fromkeys(json.dumps(stance, ensure_ascii=False) for stance in reversed(stances))
@@ -117,30 +115,27 @@ def _choose(settings: Settings, host: str | None) -> Seat:
     raise UsageError(cause, remedy="The user can add one with `quorum setup-models`")
 
 
-async def _ask(project: Project, seat: Seat, prompt: str, settings: Settings, agent: str) -> Stance:
-    # A run's folder, so that one left by a killed process is swept like any other.
-    folder = RunFolder(f"stance-{secrets.token_hex(6)}")
-    request = Request(
-        seat, prompt, folder.snapshot, SECONDS, project.root, local_only=settings.local_only
-    )
-    lease = folder.lease(LEASE_PATIENCE_SECONDS)
-    assert lease, "nobody else knows this folder's name"
-    with lease:
+async def _ask(
+    project: Project, seat: Seat, prompt: str, settings: Settings, agent: str
+) -> PlanStance:
+    with scratch_folder("stance") as folder:
+        request = Request(
+            seat, prompt, folder.snapshot, SECONDS, project.root, local_only=settings.local_only
+        )
         try:
             folder.snapshot.mkdir()
             # The seat's own time starts only once it has a process slot.
             with anyio.move_on_after(SECONDS):
-                return await ask(request, Stance)
+                return await ask(request, PlanStance)
             raise UsageError(
                 f"{seat.name} took over {SECONDS} s", remedy="Give the stance yourself"
             )
         finally:
-            folder.remove()
             with anyio.CancelScope(shield=True):
-                await brief(_record, project, agent, request)
+                await run_quick(_record, project, agent, request)
 
 
 def _record(project: Project, agent: str, request: Request) -> None:
     with writing() as db:
-        usage = request.meter.usage.model_dump()
+        usage = request.progress.usage.model_dump()
         log(db, project.key, "extraction", agent, seat=request.seat.name, **usage)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from quorum.core.errors import UsageError
 from quorum.plans import validation
 from quorum.plans.normalize import folded_keywords, keywords
-from quorum.plans.records import Entry, EntryType, Ruling
+from quorum.plans.records import EntryType, MemoryEntry, Ruling
 from quorum.plans.storage import search, vectors
 from quorum.plans.storage.repository import load, log, rulings_in_force
 from quorum.store.database import reading, writing
@@ -24,26 +24,26 @@ _FUSION = 60
 
 
 @dataclass(frozen=True)
-class Query:
+class MemoryQuery:
     phrases: dict[str, int]
     floor: int
     vector: bytes | None
     nearness: float
 
 
-def about_plan(plan: str, concepts: Sequence[str], vector: bytes | None) -> Query:
+def about_plan(plan: str, concepts: Sequence[str], vector: bytes | None) -> MemoryQuery:
     """Nobody asked, so the floor is high: one of its concepts, or several of its words."""
     terms = keywords(plan)[:MOST_TERMS]
     floor = max(2, math.ceil(len(terms) / 5))
-    return Query(dict.fromkeys(terms, 1) | dict.fromkeys(concepts, floor), floor, vector, 0.5)
+    return MemoryQuery(dict.fromkeys(terms, 1) | dict.fromkeys(concepts, floor), floor, vector, 0.5)
 
 
-def asking(question: str, vector: bytes | None) -> Query:
+def asking(question: str, vector: bytes | None) -> MemoryQuery:
     terms = keywords(question)[:MOST_TERMS]
-    return Query(dict.fromkeys(terms, 1), min(math.ceil(len(terms) / 4), 3), vector, 0.35)
+    return MemoryQuery(dict.fromkeys(terms, 1), min(math.ceil(len(terms) / 4), 3), vector, 0.35)
 
 
-def retrieve(db: Connection, project: str, query: Query, limit: int) -> list[Entry]:
+def retrieve(db: Connection, project: str, query: MemoryQuery, limit: int) -> list[MemoryEntry]:
     rankings = [search.find(db, project, query.phrases, query.floor)]
     if query.vector:
         rankings.append(vectors.nearest(db, project, query.vector, query.nearness))
@@ -52,11 +52,11 @@ def retrieve(db: Connection, project: str, query: Query, limit: int) -> list[Ent
         for place, number in enumerate(ranking):
             scores[number] += 1 / (_FUSION + place)
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-    entries = load(db, memories, Entry, project, memories.c.id.in_(best))
+    entries = load(db, memories, MemoryEntry, project, memories.c.id.in_(best))
     return sorted(entries, key=lambda entry: best.index(entry.number))
 
 
-def recall(project: str, question: str, limit: int) -> list[Ruling | Entry]:
+def recall(project: str, question: str, limit: int) -> list[Ruling | MemoryEntry]:
     """The rulings that bear on any text, then the entries."""
     question = validation.clean(question[: validation.LONGEST_NOTE])
     query, terms = asking(question, vectors.prepare(project, question)), folded_keywords(question)
@@ -66,15 +66,15 @@ def recall(project: str, question: str, limit: int) -> list[Ruling | Entry]:
             for ruling in reversed(rulings_in_force(db, project))
             if len(terms & folded_keywords(ruling.sentence)) >= max(query.floor, 1)
         ]
-        found: list[Ruling | Entry] = [*rulings, *retrieve(db, project, query, limit)]
+        found: list[Ruling | MemoryEntry] = [*rulings, *retrieve(db, project, query, limit)]
     return found[:limit]
 
 
-def newest(project: str, limit: int) -> list[Entry]:
+def newest(project: str, limit: int) -> list[MemoryEntry]:
     current = memories.c.project == project, memories.c.superseded_by.is_(None)
     latest = select(memories.c.id).where(*current).order_by(memories.c.id.desc()).limit(limit)
     with reading() as db:
-        return load(db, memories, Entry, project, memories.c.id.in_(latest))[::-1]
+        return load(db, memories, MemoryEntry, project, memories.c.id.in_(latest))[::-1]
 
 
 def write(
@@ -86,7 +86,7 @@ def write(
     supersedes: str | None = None,
 ) -> tuple[str, bool]:
     """The entry's id, and whether the same text was there already."""
-    entry = Entry(
+    entry = MemoryEntry(
         type=kind,
         agent=validation.phrase("agent_name", agent),
         content=validation.prose("content", content),
@@ -100,7 +100,7 @@ def write(
     return entry.id, known
 
 
-def store(db: Connection, project: str, entry: Entry) -> bool:
+def store(db: Connection, project: str, entry: MemoryEntry) -> bool:
     """Give the entry its number. True if that is an earlier one's, with exactly this text."""
     row = {"project": project, "digest": hashlib.sha256(entry.content.encode()).hexdigest()}
     same = select(memories.c.id).filter_by(**row, superseded_by=None)
@@ -114,7 +114,7 @@ def store(db: Connection, project: str, entry: Entry) -> bool:
     return False
 
 
-def _supersede(db: Connection, project: str, typed: str, entry: Entry) -> None:
+def _supersede(db: Connection, project: str, typed: str, entry: MemoryEntry) -> None:
     number = validation.number(typed, "M")
     old = db.execute(select(memories).filter_by(id=number, project=project)).first()
     if old is None:

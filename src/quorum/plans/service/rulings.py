@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from quorum.core.errors import UsageError
 from quorum.plans import validation
 from quorum.plans.comparison import Rulebook, shared
-from quorum.plans.records import Choice, Claim, Dispute, Ruling
-from quorum.plans.storage.repository import Ledger, load, opened, rulings_in_force
+from quorum.plans.records import Dispute, Plan, Ruling, RulingChoice
+from quorum.plans.storage.repository import BoardStore, load, opened, rulings_in_force
 from quorum.store.database import reading
 from quorum.store.tables.plans import rulings
 
@@ -15,15 +15,15 @@ from quorum.store.tables.plans import rulings
 @dataclass(frozen=True)
 class Ruled:
     ruling: Ruling
-    concerned: list[Claim]
+    concerned: list[Plan]
     """The open plans that it bears on, as they stand afterwards."""
 
 
-def rule(project: str, clash_id: str, choice: Choice, note: str) -> Ruled:
+def rule(project: str, clash_id: str, choice: RulingChoice, note: str) -> Ruled:
     note = " ".join(validation.prose("--note", note, 2000, required=False).split())
-    with opened(project) as ledger:
-        clash = ledger.clash(clash_id)
-        if earlier := ledger.rulebook.settling(clash):
+    with opened(project) as store:
+        clash = store.clash(clash_id)
+        if earlier := store.rulebook.settling(clash):
             raise UsageError(
                 f"{clash.id} is settled already by {earlier.id}, on {earlier.sentence}",
                 remedy=f"To change that, first run `quorum rule --retract {earlier.id}`",
@@ -34,16 +34,14 @@ def rule(project: str, clash_id: str, choice: Choice, note: str) -> Ruled:
             **dispute, clash_id=clash.id, choice=choice, note=note, ruled_at=time.time()
         )
         row = {"project": project, "record": ruling.model_dump_json(exclude={"number"})}
-        ruling.number = ledger.db.execute(
-            rulings.insert().returning(rulings.c.id), row
-        ).scalar_one()
-        return _apply(ledger, ruling, "ruled")
+        ruling.number = store.db.execute(rulings.insert().returning(rulings.c.id), row).scalar_one()
+        return _apply(store, ruling, "ruled")
 
 
 def retract(project: str, ruling_id: str) -> Ruled:
-    with opened(project) as ledger:
+    with opened(project) as store:
         wanted = rulings.c.id == validation.number(ruling_id, "R")
-        ruling = next(iter(load(ledger.db, rulings, Ruling, project, wanted)), None)
+        ruling = next(iter(load(store.db, rulings, Ruling, project, wanted)), None)
         if ruling is None:
             raise validation.unknown("ruling", ruling_id, "`quorum rule --list` lists them")
         if ruling.retracted_at:
@@ -51,9 +49,9 @@ def retract(project: str, ruling_id: str) -> Ruled:
         ruling.retracted_at = time.time()
         record = ruling.model_dump_json(exclude={"number"})
         row = {"retracted_at": ruling.retracted_at, "record": record}
-        ledger.db.execute(rulings.update().where(wanted), row)
-        ledger.reopen(ledger.clash(ruling.clash_id))
-        return _apply(ledger, ruling, "retracted")
+        store.db.execute(rulings.update().where(wanted), row)
+        store.reopen(store.clash(ruling.clash_id))
+        return _apply(store, ruling, "retracted")
 
 
 def in_force(project: str) -> list[Ruling]:
@@ -61,14 +59,14 @@ def in_force(project: str) -> list[Ruling]:
         return rulings_in_force(db, project)
 
 
-def _apply(ledger: Ledger, ruling: Ruling, event: str) -> Ruled:
-    before = {claim.id: claim.decision for claim in ledger.claims.values()}
-    ledger.log(event, None, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
-    ledger.rulebook = Rulebook(rulings_in_force(ledger.db, ledger.project))
-    ledger.settle()
+def _apply(store: BoardStore, ruling: Ruling, event: str) -> Ruled:
+    before = {claim.id: claim.decision for claim in store.claims.values()}
+    store.log(event, None, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
+    store.rulebook = Rulebook(rulings_in_force(store.db, store.project))
+    store.settle()
     concerned = [
         claim
-        for claim in ledger.claims.values()
+        for claim in store.claims.values()
         if claim.decision != before[claim.id]
         or (
             ruling.axis in claim.stance.positions and shared(claim.stance.concepts, ruling.concepts)

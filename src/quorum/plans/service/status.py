@@ -9,17 +9,17 @@ from sqlalchemy import select
 from quorum.core.errors import UsageError
 from quorum.core.project import Project
 from quorum.plans import validation
-from quorum.plans.records import Claim, Clash, Ruling
+from quorum.plans.records import Clash, Plan, Ruling
 from quorum.plans.service.board import notice_merges
-from quorum.plans.storage.repository import Ledger, log, opened
-from quorum.plans.views import Json, Standing, moment, standing
+from quorum.plans.storage.repository import BoardStore, log, opened
+from quorum.plans.views import Json, PlanStatus, moment, plan_status
 from quorum.store.database import reading, writing
 from quorum.store.tables.plans import plan_events
 
 
 @dataclass(frozen=True)
-class Overview:
-    claims: list[Claim]
+class BoardOverview:
+    claims: list[Plan]
     clashes: list[Clash]
     rulings: list[Ruling]
 
@@ -29,8 +29,8 @@ class Case:
     """One clash, and the two plans as they are now."""
 
     clash: Clash
-    first: Claim
-    second: Claim
+    first: Plan
+    second: Plan
     ruling: Ruling | None
 
     @property
@@ -49,41 +49,41 @@ class Case:
         )
 
 
-def overview(project: Project, agent: str | None = None) -> Overview:
+def overview(project: Project, agent: str | None = None) -> BoardOverview:
     """Everything that is open, or only one agent's plans."""
     name = validation.phrase("agent_name", agent) if agent else None
     notice_merges(project)
-    with opened(project.key) as ledger:
-        claims = [c for c in ledger.claims.values() if name is None or c.belongs_to(name)]
+    with opened(project.key) as store:
+        claims = [c for c in store.claims.values() if name is None or c.belongs_to(name)]
         for claim in claims:
             # From elsewhere it is a rival that asks, which must not keep an abandoned plan alive.
             if name and claim.worktree == project.root:
-                ledger.touch(claim)
-        return Overview(claims, ledger.clashes, list(ledger.rulebook.rulings))
+                store.touch(claim)
+        return BoardOverview(claims, store.clashes, list(store.rulebook.rulings))
 
 
 def case(project: Project, clash_id: str) -> Case:
     notice_merges(project)
-    with opened(project.key) as ledger:
-        return _case(ledger, clash_id)
+    with opened(project.key) as store:
+        return _case(store, clash_id)
 
 
-def plan(project: Project, claim_id: str) -> Claim:
+def plan(project: Project, claim_id: str) -> Plan:
     notice_merges(project)
-    with opened(project.key) as ledger:
-        return ledger.claim(claim_id)
+    with opened(project.key) as store:
+        return store.claim(claim_id)
 
 
-def party(project: Project, clash_id: str, agent: str) -> tuple[Case, Standing]:
+def party(project: Project, clash_id: str, agent: str) -> tuple[Case, PlanStatus]:
     """A clash, and how that agent's plan in it stands."""
     name = validation.phrase("agent_name", agent)
     notice_merges(project)
-    with opened(project.key) as ledger:
-        found = _case(ledger, clash_id)
+    with opened(project.key) as store:
+        found = _case(store, clash_id)
         for claim in (found.first, found.second):
             if claim.belongs_to(name):
-                ledger.touch(claim)
-                return found, standing(ledger, claim)
+                store.touch(claim)
+                return found, plan_status(store, claim)
     raise UsageError(
         f"{found.clash.id} is between {found.first.agent} and {found.second.agent}, not {name}",
         remedy="Give the `agent_name` that you declared with",
@@ -117,7 +117,7 @@ def events(project: Project, limit: int) -> list[Json]:
     ]
 
 
-def _case(ledger: Ledger, clash_id: str) -> Case:
-    clash = ledger.clash(clash_id)
-    first, second = (ledger.claim(side.claim_id) for side in (clash.first, clash.second))
-    return Case(clash, first, second, ledger.rulebook.settling(clash))
+def _case(store: BoardStore, clash_id: str) -> Case:
+    clash = store.clash(clash_id)
+    first, second = (store.claim(side.claim_id) for side in (clash.first, clash.second))
+    return Case(clash, first, second, store.rulebook.settling(clash))

@@ -10,20 +10,24 @@ from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from quorum.plans import validation
-from quorum.plans.comparison import Outcome, Rulebook, decide
+from quorum.plans.comparison import Comparison, Rulebook, decide
 from quorum.plans.normalize import fold
-from quorum.plans.records import Claim, Clash, Entry, Ruling
+from quorum.plans.records import Clash, MemoryEntry, Plan, Ruling
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.plans import claims, clashes, plan_events, rulings
 
 IDLE_SECONDS = 72 * 3600
 
-Record = TypeVar("Record", Claim, Clash, Ruling, Entry)
+BoardRecord = TypeVar("BoardRecord", Plan, Clash, Ruling, MemoryEntry)
 
 
 def load(
-    db: Connection, table: Table, shape: type[Record], project: str, *where: ColumnElement[bool]
-) -> list[Record]:
+    db: Connection,
+    table: Table,
+    shape: type[BoardRecord],
+    project: str,
+    *where: ColumnElement[bool],
+) -> list[BoardRecord]:
     query = select(table.c.id, table.c.record).where(table.c.project == project, *where)
     records = []
     for key, text in db.execute(query.order_by(table.c.id)):
@@ -31,13 +35,13 @@ def load(
             records.append(record := shape.model_validate_json(text))
         except ValidationError:
             raise damaged(f"its record {key} in `{table.name}` cannot be read") from None
-        if not isinstance(record, Claim):
+        if not isinstance(record, Plan):
             record.number = key
     return records
 
 
-def live_claims(db: Connection, project: str) -> list[Claim]:
-    found = load(db, claims, Claim, project, claims.c.state.in_(["open", "in_review"]))
+def live_plans(db: Connection, project: str) -> list[Plan]:
+    found = load(db, claims, Plan, project, claims.c.state.in_(["open", "in_review"]))
     return sorted(found, key=lambda claim: claim.turn)
 
 
@@ -58,19 +62,19 @@ def last_event(project: str) -> int:
         return int(db.scalar(last) or 0)
 
 
-class Ledger:
+class BoardStore:
     def __init__(self, db: Connection, project: str) -> None:
         self.db, self.project = db, project
-        self.claims = {claim.id: claim for claim in live_claims(db, project)}
+        self.claims = {claim.id: claim for claim in live_plans(db, project)}
         self.clashes = load(db, clashes, Clash, project, clashes.c.status == "open")
         self.rulebook = Rulebook(rulings_in_force(db, project))
 
-    def claim(self, claim_id: str) -> Claim:
+    def claim(self, claim_id: str) -> Plan:
         """Retired ones too."""
         if live := self.claims.get(claim_id):
             return live
         key = validation.clean(claim_id)
-        for claim in load(self.db, claims, Claim, self.project, claims.c.id == key):
+        for claim in load(self.db, claims, Plan, self.project, claims.c.id == key):
             return claim
         raise validation.unknown("plan", claim_id, "`get_status` and `quorum plans` list the plans")
 
@@ -86,7 +90,7 @@ class Ledger:
     def log(self, kind: str, agent: str | None, **facts: Any) -> int:
         return log(self.db, self.project, kind, agent, **facts)
 
-    def save(self, claim: Claim) -> None:
+    def save(self, claim: Plan) -> None:
         row = {"project": self.project, "state": claim.state, "record": claim.model_dump_json()}
         if not self.db.execute(claims.update().where(claims.c.id == claim.id), row).rowcount:
             self.db.execute(claims.insert(), row | {"id": claim.id})
@@ -95,11 +99,11 @@ class Ledger:
         else:
             self.claims[claim.id] = claim
 
-    def touch(self, claim: Claim) -> None:
+    def touch(self, claim: Plan) -> None:
         claim.active_at = time.time()
         self.save(claim)
 
-    def retire(self, claim: Claim, why: str, note: str = "") -> None:
+    def retire(self, claim: Plan, why: str, note: str = "") -> None:
         claim.state, claim.retired_as = "retired", why
         self.save(claim)
         self.log(why, claim.agent, claim_id=claim.id, note=note)
@@ -109,7 +113,7 @@ class Ledger:
         if _identity(closed) not in map(_identity, self.clashes):
             self.clashes.append(closed)
 
-    def settle(self, declared: Claim | None = None) -> None:
+    def settle(self, declared: Plan | None = None) -> None:
         """Bring every verdict and clash up to date with the plans and the rulings."""
         outcomes = decide(self.claims.values(), self.rulebook)
         before = {_identity(clash): clash for clash in self.clashes}
@@ -141,7 +145,7 @@ class Ledger:
             added = self.db.execute(clashes.insert().returning(clashes.c.id), row)
             clash.number = added.scalar_one()
 
-    def _log_comparison(self, claim: Claim, outcome: Outcome) -> None:
+    def _log_comparison(self, claim: Plan, outcome: Comparison) -> None:
         aliases = [ruling for ruling in self.rulebook.rulings if ruling.choice == "same"]
         rulings = self.rulebook.about(claim.stance.concepts) + aliases
         self.log(
@@ -157,16 +161,16 @@ class Ledger:
 
 
 @contextmanager
-def opened(project: str) -> Iterator[Ledger]:
+def opened(project: str) -> Iterator[BoardStore]:
     """The board, with no other writer until the end. No model and no network may be called."""
     with writing() as db:
-        ledger = Ledger(db, project)
+        store = BoardStore(db, project)
         cutoff = time.time() - IDLE_SECONDS
-        if idle := [claim for claim in ledger.claims.values() if claim.active_at < cutoff]:
+        if idle := [claim for claim in store.claims.values() if claim.active_at < cutoff]:
             for claim in idle:
-                ledger.retire(claim, "idle")
-            ledger.settle()
-        yield ledger
+                store.retire(claim, "idle")
+            store.settle()
+        yield store
 
 
 def _identity(clash: Clash) -> object:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, select
 
 from quorum.core.errors import QuorumError
-from quorum.plans.records import Entry
+from quorum.plans.records import MemoryEntry
 from quorum.plans.storage import embedding
 from quorum.plans.storage.repository import load
 from quorum.store.database import reading, writing
@@ -48,7 +48,7 @@ def catch_up(project: str) -> int:
         ours = memories.c.project == project
         due = select(memories.c.id).where(ours, memories.c.id > _last_embedded(db, project))
         batch = memories.c.id.in_(due.order_by(memories.c.id).limit(_BATCH))
-        entries = load(db, memories, Entry, project, batch)
+        entries = load(db, memories, MemoryEntry, project, batch)
     rows = [{"memory_id": e.number, "vector": embedding.embed(e.content)} for e in entries]
     if rows:
         with writing() as db:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError
 import anyio
 from defusedxml.ElementTree import fromstring
 
-from quorum.research.model import Result, SourceError
+from quorum.research.model import SearchResult, SourceError
 from quorum.research.query import Query
 from quorum.research.service import Service, Source, malformed
 
@@ -35,7 +35,7 @@ class Pace:
 PACE = Pace()
 
 
-async def search(service: Service, query: Query) -> list[Result]:
+async def search(service: Service, query: Query) -> list[SearchResult]:
     await PACE.wait()
     response = await service.get(
         _URL,
@@ -65,8 +65,8 @@ def _entries(body: bytes) -> list[Element] | None:
     return feed.findall(f"{_ATOM}entry") if feed.tag == f"{_ATOM}feed" else None
 
 
-def _result(entry: Element) -> Result:
-    return Result(
+def _result(entry: Element) -> SearchResult:
+    return SearchResult(
         kind="paper",
         title=_field(entry, "title"),
         url=f"https://arxiv.org/abs/{_field(entry, 'id').partition('/abs/')[2]}",

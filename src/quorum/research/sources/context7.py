@@ -6,7 +6,7 @@ import anyio
 from pydantic import BaseModel, Field
 
 from quorum.core.text import counted
-from quorum.research.model import Result
+from quorum.research.model import SearchResult
 from quorum.research.query import Query
 from quorum.research.service import EXTRA_SECONDS, FAILURES, Service, Source, json_of
 
@@ -22,7 +22,7 @@ class _Library(BaseModel):
     updated: str | None = Field(default=None, alias="lastUpdateDate")
 
 
-async def search(service: Service, query: Query) -> list[Result]:
+async def search(service: Service, query: Query) -> list[SearchResult]:
     # A whole sentence as the name ranks unrelated libraries first.
     name = query.phrase if len(query.terms) <= 2 else query.by_weight[0]
     response = await service.get(
@@ -58,9 +58,9 @@ async def _passage(service: Service, library: str, query: Query) -> str | None:
     return None
 
 
-def _result(library: _Library, passage: str | None = None) -> Result:
+def _result(library: _Library, passage: str | None = None) -> SearchResult:
     said = (library.description, passage and f"From its documentation: {passage}")
-    return Result(
+    return SearchResult(
         kind="library",
         title=library.title or library.id,
         url=f"https://context7.com/{library.id.lstrip('/')}",

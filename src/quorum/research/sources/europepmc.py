@@ -5,7 +5,7 @@ from pydantic.alias_generators import to_camel
 
 from quorum.core.text import counted
 from quorum.research.markup import plain
-from quorum.research.model import Result
+from quorum.research.model import SearchResult
 from quorum.research.query import Query
 from quorum.research.service import Service, Source
 
@@ -25,7 +25,7 @@ class _Article(BaseModel):
     doi: str | None = None
 
 
-async def search(service: Service, query: Query) -> list[Result]:
+async def search(service: Service, query: Query) -> list[SearchResult]:
     response = await service.get(
         _URL,
         {
@@ -39,10 +39,10 @@ async def search(service: Service, query: Query) -> list[Result]:
     return [_result(article) for article in articles if article.title]
 
 
-def _result(article: _Article) -> Result:
+def _result(article: _Article) -> SearchResult:
     details = [counted(article.cited_by_count, "citation")] if article.cited_by_count else []
     record = f"https://europepmc.org/article/{article.source}/{article.id}"
-    return Result(
+    return SearchResult(
         kind="paper",
         title=plain(article.title).removesuffix("."),
         url=f"https://doi.org/{article.doi}" if article.doi else record,

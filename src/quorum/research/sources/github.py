@@ -5,7 +5,7 @@ import os
 from pydantic import BaseModel
 
 from quorum.core.text import counted
-from quorum.research.model import Result
+from quorum.research.model import SearchResult
 from quorum.research.query import Query
 from quorum.research.service import Service, Source
 
@@ -24,7 +24,7 @@ class _Repository(BaseModel):
     archived: bool = False
 
 
-async def search(service: Service, query: Query) -> list[Result]:
+async def search(service: Service, query: Query) -> list[SearchResult]:
     words = query.expression() if query.broad else query.phrase
     # By stars, a broad search would list famous projects that share one word with the topic.
     order = {} if query.broad else {"sort": "stars", "order": "desc"}
@@ -38,9 +38,9 @@ async def search(service: Service, query: Query) -> list[Result]:
     return [_result(repo) for repo in found if not repo.private and repo.visibility == "public"]
 
 
-def _result(repo: _Repository) -> Result:
+def _result(repo: _Repository) -> SearchResult:
     details = (counted(repo.stargazers_count, "star"), repo.language, "archived" * repo.archived)
-    return Result(
+    return SearchResult(
         kind="repository",
         title=repo.full_name,
         url=f"https://github.com/{repo.full_name}",

@@ -4,7 +4,7 @@ import anyio
 from pydantic import BaseModel, Field
 
 from quorum.core.text import counted
-from quorum.research.model import Result
+from quorum.research.model import SearchResult
 from quorum.research.query import Query
 from quorum.research.service import EXTRA_SECONDS, FAILURES, Service, Source
 
@@ -20,7 +20,7 @@ class _Model(BaseModel):
     created_at: str | None = Field(default=None, alias="createdAt")
 
 
-async def search(service: Service, query: Query) -> list[Result]:
+async def search(service: Service, query: Query) -> list[SearchResult]:
     exact = await _named(service, query.phrase, query.limit)
     partial: dict[str, _Model] = {}
     if len(query.terms) > 1 and (not exact or (query.broad and len(exact) < query.limit)):
@@ -43,9 +43,9 @@ async def _named(service: Service, words: str, limit: int) -> dict[str, _Model]:
     return {model.id: model for model in service.records(response, _Model) if not model.private}
 
 
-def _result(model: _Model, label: str | None = None) -> Result:
+def _result(model: _Model, label: str | None = None) -> SearchResult:
     details = (model.pipeline_tag, f"{counted(model.downloads, 'download')} a month", label)
-    return Result(
+    return SearchResult(
         kind="model",
         title=model.id,
         url=f"https://huggingface.co/{model.id}",

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from quorum.core.text import counted
 from quorum.research.markup import plain
-from quorum.research.model import Result
+from quorum.research.model import SearchResult
 from quorum.research.query import Query
 from quorum.research.service import Service, Source
 
@@ -30,7 +30,7 @@ class _Work(BaseModel):
     abstract_inverted_index: dict[str, list[int]] | None = None
 
 
-async def search(service: Service, query: Query) -> list[Result]:
+async def search(service: Service, query: Query) -> list[SearchResult]:
     response = await service.get(
         _URL,
         {
@@ -42,12 +42,12 @@ async def search(service: Service, query: Query) -> list[Result]:
     return [_result(work) for work in service.records(response, _Work, "results") if work.title]
 
 
-def _result(work: _Work) -> Result:
+def _result(work: _Work) -> SearchResult:
     doi = work.doi.split("doi.org/", 1)[-1] if work.doi else None
     authors = (entry.author.display_name for entry in work.authorships or [] if entry.author)
     details = [counted(work.cited_by_count, "citation")] if work.cited_by_count else []
     record = f"https://openalex.org/{work.id.rpartition('/')[2]}"
-    return Result(
+    return SearchResult(
         kind="paper",
         title=plain(work.title or ""),
         url=f"https://doi.org/{doi}" if doi else record,

@@ -27,55 +27,57 @@ _USE_API = "Use an `api` seat, which runs no program"
 _working: set[tuple[str, ...]] = set()
 
 
-class NoFence(SeatError):
+class NoSandbox(SeatError):
     code = "sandbox"
 
 
-class AlreadySandboxed(NoFence):
+class AlreadySandboxed(NoSandbox):
     """Our sandbox cannot start because Code Quorum itself runs inside one."""
 
 
 @dataclass(frozen=True)
-class Fence:
+class Sandbox:
     tier: Tier
     wrapper: list[str] = field(default_factory=list)
     landlock_grants: dict[str, int] | None = None
 
 
-def fence_for(policy: Policy, cwd: Path, platform: str = sys.platform) -> Fence:
+def sandbox_for(policy: Policy, cwd: Path, platform: str = sys.platform) -> Sandbox:
     """Blocks for a moment: a back end is tried out before it is first trusted."""
     if platform == "linux":
         return _on_linux(policy, cwd)
     if platform == "darwin":
         return _on_macos(policy)
-    raise NoFence(f"There is no sandbox for {platform}", remedy=_USE_API)
+    raise NoSandbox(f"There is no sandbox for {platform}", remedy=_USE_API)
 
 
-def _on_linux(policy: Policy, cwd: Path) -> Fence:
+def _on_linux(policy: Policy, cwd: Path) -> Sandbox:
     if bwrap := shutil.which("bwrap"):
         probe = bubblewrap.wrapper(bwrap, Policy(readable=(Path(bwrap),)), Path("/"))
         if policy.own_sandbox:
             probe += [bwrap, "--unshare-user", "--ro-bind", "/", "/", "--"]
         if not (problem := _problem_with(probe)):
-            return Fence("bubblewrap", bubblewrap.wrapper(bwrap, policy, cwd))
-        refusal = NoFence(f"Its sandbox, bubblewrap, cannot start: {problem}", remedy=UNBLOCK)
+            return Sandbox("bubblewrap", bubblewrap.wrapper(bwrap, policy, cwd))
+        refusal = NoSandbox(f"Its sandbox, bubblewrap, cannot start: {problem}", remedy=UNBLOCK)
     else:
-        refusal = NoFence("Its sandbox, bubblewrap, is not installed", remedy=_INSTALL)
+        refusal = NoSandbox("Its sandbox, bubblewrap, is not installed", remedy=_INSTALL)
     if policy.runs_commands or reaper.landlock_version() < reaper.LANDLOCK_NEEDED:
         raise refusal
-    return Fence("landlock", landlock_grants=landlock.grants(policy))
+    return Sandbox("landlock", landlock_grants=landlock.grants(policy))
 
 
-def _on_macos(policy: Policy) -> Fence:
+def _on_macos(policy: Policy) -> Sandbox:
     if problem := _problem_with(seatbelt.wrapper(Policy())):
         if "sandbox_apply" in problem:
             raise AlreadySandboxed(
                 "Its sandbox cannot start, because Code Quorum itself runs inside one",
                 remedy="Start the review from a terminal, or use an `api` seat",
             )
-        raise NoFence(f"Its sandbox, Seatbelt, cannot start: {problem}", remedy=_USE_API)
+        raise NoSandbox(f"Its sandbox, Seatbelt, cannot start: {problem}", remedy=_USE_API)
     # Seatbelt does not nest, so a program that needs it for its own fence cannot be wrapped.
-    return Fence("native") if policy.own_sandbox else Fence("seatbelt", seatbelt.wrapper(policy))
+    return (
+        Sandbox("native") if policy.own_sandbox else Sandbox("seatbelt", seatbelt.wrapper(policy))
+    )
 
 
 def _problem_with(wrapper: list[str]) -> str | None:

@@ -4,12 +4,12 @@ import json
 
 from quorum.core import http
 from quorum.core.errors import SeatError
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.seats.api import endpoint
 from quorum.seats.api.client import Chat
 from quorum.seats.api.context_window import Window
 from quorum.seats.api.tools import TOOLS, Tools
-from quorum.seats.api.wire import Choice, Json, Message
+from quorum.seats.api.wire import ApiChoice, Json, Message
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.redaction import scrub
 
@@ -45,7 +45,7 @@ async def call(request: Request, schema: Schema) -> Reply:
     seat = request.seat
     try:
         async with http.connect(direct=request.local_only or endpoint.is_local(seat)) as client:
-            return await _converse(Chat(client, request, schema))
+            return await _run_turns(Chat(client, request, schema))
     except http.Unreachable as error:
         remedy = "Check the network and any proxy"
         if seat.base_url:
@@ -54,15 +54,15 @@ async def call(request: Request, schema: Schema) -> Reply:
         raise SeatError(scrub(seat, cause), remedy=remedy, code="network") from None
 
 
-async def _converse(chat: Chat) -> Reply:
+async def _run_turns(chat: Chat) -> Reply:
     request = chat.request
     # One user message, since some local models' templates have no system role.
     schema = json.dumps(chat.schema, separators=(",", ":"))
     prompt = f"{request.prompt}\n\nYour final message is one JSON object of this schema:\n{schema}"
     messages: list[Json] = [{"role": "user", "content": prompt}]
-    tools = Tools(request.snapshot, request.meter.on_activity)
+    tools = Tools(request.snapshot, request.progress.on_activity)
     window = Window(request.seat.context_tokens)
-    await brief(window.open, prompt, overhead=len(json.dumps(TOOLS)) + len(_ANSWER_NOW))
+    await run_quick(window.open, prompt, overhead=len(json.dumps(TOOLS)) + len(_ANSWER_NOW))
 
     for step in range(1, MAX_STEPS + 1):
         last = step == MAX_STEPS or window.is_full
@@ -83,7 +83,7 @@ async def _converse(chat: Chat) -> Reply:
     )
 
 
-def _finished(choice: Choice) -> Message:
+def _finished(choice: ApiChoice) -> Message:
     if choice.finish_reason == "length":
         raise SeatError(
             "Its reply was cut off at the model's output limit",

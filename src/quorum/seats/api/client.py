@@ -9,10 +9,10 @@ import anyio
 from quorum.core import http
 from quorum.core.answers import Usage
 from quorum.core.errors import SeatError
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.seats.api import endpoint
 from quorum.seats.api.tools import TOOLS
-from quorum.seats.api.wire import Complaint, Completion, Json, Spent, read_body
+from quorum.seats.api.wire import ApiError, ApiUsage, Completion, Json, read_body
 from quorum.seats.errors import classify
 from quorum.seats.model import Request, Schema
 
@@ -55,14 +55,14 @@ class Chat:
                 if (wait := next(waits, None)) is None:
                     raise
             else:
-                outcome = await brief(read_body, response.status, response.body)
+                outcome = await run_quick(read_body, response.status, response.body)
                 if isinstance(outcome, Completion):
-                    self._account(outcome.usage or Spent())
+                    self._account(outcome.usage or ApiUsage())
                     return outcome
                 if self._drop_rejected_option(outcome, body):
                     continue
                 wait = self._wait_or_fail(outcome, response, next(waits, None))
-            self.request.meter.on_activity(f"trying again in {http.in_words(wait)}")
+            self.request.progress.on_activity(f"trying again in {http.in_words(wait)}")
             await anyio.sleep(wait)
 
     def _body(self, messages: list[Json], last: bool) -> Json:
@@ -114,18 +114,18 @@ class Chat:
             )
         return response
 
-    def _account(self, spent: Spent) -> None:
-        self.request.meter.usage += Usage(
+    def _account(self, spent: ApiUsage) -> None:
+        self.request.progress.usage += Usage(
             input_tokens=spent.prompt_tokens,
             output_tokens=spent.completion_tokens,
             cost_usd=spent.cost,
         )
 
-    def _drop_rejected_option(self, complaint: Complaint, body: Json) -> bool:
+    def _drop_rejected_option(self, error_text: ApiError, body: Json) -> bool:
         """Whether the server objected to something that the next request can do without."""
-        if complaint.status not in (400, 404, 422, 500, 501):
+        if error_text.status not in (400, 404, 422, 500, 501):
             return False
-        if self.has_tools and _NO_TOOLS.search(complaint.message):
+        if self.has_tools and _NO_TOOLS.search(error_text.message):
             if self.request.must_read:
                 raise SeatError(
                     "Its model or server takes no tools, so it cannot read the project",
@@ -135,10 +135,10 @@ class Chat:
             self.has_tools = False
             return True
         for option, wording in _OPTIONAL.items():
-            if option in body and re.search(wording, complaint.message, re.IGNORECASE):
+            if option in body and re.search(wording, error_text.message, re.IGNORECASE):
                 self._rejected.add(option)
                 return True
-        if self.request.seat.effort and re.search("reasoning.?effort|thinking", complaint.message):
+        if self.request.seat.effort and re.search("reasoning.?effort|thinking", error_text.message):
             raise SeatError(
                 f"Its server does not take the effort `{self.request.seat.effort}`",
                 remedy="Change or remove the seat's `effort`",
@@ -147,15 +147,15 @@ class Chat:
         return False
 
     def _wait_or_fail(
-        self, complaint: Complaint, response: http.Response, backoff: float | None
+        self, error_text: ApiError, response: http.Response, backoff: float | None
     ) -> float:
         """How long to wait before the next try. `backoff` is None once the tries are used up."""
-        seat, message = self.request.seat, complaint.message
-        if response.resets_in and complaint.status in (402, 429, 503):
+        seat, message = self.request.seat, error_text.message
+        if response.resets_in and error_text.status in (402, 429, 503):
             message = f"Try again in {http.in_words(response.resets_in)}. {message}"
         login = endpoint.login_remedy(seat)
-        error = classify(seat, message, status=complaint.status, login=login)
-        lasting = complaint.status not in _PASSING_STATUSES or error.code in ("quota", "context")
+        error = classify(seat, message, status=error_text.status, login=login)
+        lasting = error_text.status not in _PASSING_STATUSES or error.code in ("quota", "context")
         if lasting or backoff is None:
             raise error
         wait = backoff if response.retry_after is None else response.retry_after

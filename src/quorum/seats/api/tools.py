@@ -16,7 +16,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from quorum.core.paths import resolve_inside
 from quorum.core.replies import describe_invalid
 from quorum.core.text import one_line
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 
 _LONGEST_LINE = 2000
 _LONGEST_HIT = 240
@@ -83,13 +83,13 @@ class Tools:
             match name:
                 case "read":
                     self.on_activity(f"reading {one_line(self._relative(given.path), 60)}")
-                    return await brief(self._read, given, room)
+                    return await run_quick(self._read, given, room)
                 case "list":
                     self.on_activity("listing files")
-                    return await brief(self._list, given, room)
+                    return await run_quick(self._list, given, room)
                 case "search":
                     self.on_activity("searching")
-                    return await bulk(self._search, given, room)
+                    return await run_slow(self._search, given, room)
             return "Error: the only tools are read, list and search."
         except _Refused as refusal:
             return f"Error: {refusal}."

@@ -51,44 +51,44 @@ class Message(BaseModel):
     reasoning_content: Any = None
 
 
-class Choice(BaseModel):
+class ApiChoice(BaseModel):
     message: Message = Message()
     finish_reason: str | None = None
 
 
-class Spent(BaseModel):
+class ApiUsage(BaseModel):
     prompt_tokens: _Tokens = None
     completion_tokens: _Tokens = None
     cost: _Cost = None
 
 
 class Completion(BaseModel):
-    choices: Annotated[list[Choice], Field(min_length=1)]
-    usage: Annotated[Spent | None, WrapValidator(_or_none)] = None
+    choices: Annotated[list[ApiChoice], Field(min_length=1)]
+    usage: Annotated[ApiUsage | None, WrapValidator(_or_none)] = None
 
 
 @dataclass(frozen=True)
-class Complaint:
+class ApiError:
     status: int | None
     message: str
 
 
-def read_body(status: int, body: bytes) -> Completion | Complaint:
+def read_body(status: int, body: bytes) -> Completion | ApiError:
     try:
         data = json.loads(body.decode(errors="replace"), strict=False)
     except (ValueError, RecursionError):
         data = None
     if status >= 300:
-        return Complaint(status, _message(data) if data else _plain(body))
+        return ApiError(status, _message(data) if data else _plain(body))
     if error := _embedded_error(data):
         code = error.get("code") if isinstance(error, dict) else None
         failed = int(str(code)) if str(code) in map(str, range(400, 600)) else None
-        return Complaint(failed, _message(error))
+        return ApiError(failed, _message(error))
     try:
         return Completion.model_validate(data)
     except ValidationError:
         # The body stays out of the error, since it may be the model's words in another form.
-        return Complaint(None, "what the server sent is not a chat completion")
+        return ApiError(None, "what the server sent is not a chat completion")
 
 
 def _embedded_error(data: object) -> object:

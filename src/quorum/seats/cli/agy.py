@@ -10,9 +10,9 @@ from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import Cell, Invocation
+from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.cli import probe, runner
-from quorum.seats.cli.transcript import Action, Event, Transcript, total
+from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 # Its effort is the last word of a model's name.
@@ -57,13 +57,15 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 
 async def call(request: Request, schema: Schema) -> Reply:
-    return await runner.converse(request, partial(invocation, request, schema), hear, _LOGIN)
+    return await runner.run_json_cli(
+        request, partial(invocation, request, schema), on_event, _LOGIN
+    )
 
 
-def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     seat, token = request.seat, Path.home() / _TOKEN
     # The snapshot is allowed by a rule and is no workspace, whose `.agents/` would be obeyed.
-    secrets = [f"read_file({path})" for path in ("/proc", real(token), cell.home / _TOKEN)]
+    secrets = [f"read_file({path})" for path in ("/proc", real(token), workspace.home / _TOKEN)]
     permissions = {"allow": [f"read_file({request.snapshot})"], "deny": [*_DENIED, *secrets]}
     settings: dict[str, object] = {"permissions": permissions}
     env = {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"}
@@ -74,10 +76,10 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     else:
         # Its tools have not been seen to be confined, so it gets the file and never the folder.
         login = Login(token, keychain=True)
-        files[cell.home / _TOKEN] = real(token)
+        files[workspace.home / _TOKEN] = real(token)
     if seat.base_url:
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
-    files[(cell.home / _TOKEN).with_name("settings.json")] = json.dumps(settings)
+    files[(workspace.home / _TOKEN).with_name("settings.json")] = json.dumps(settings)
     args = ["--input-format", "stream-json", "--output-format", "stream-json"]
     args += ["--disable-slash-commands", "--settings", json.dumps(settings)]
     args += ["--print-timeout", f"{math.ceil(request.timeout) + _SPARE_SECONDS}s"]
@@ -85,20 +87,20 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     args += ["--model", seat.model] if seat.model else []
     stdin = json.dumps({"event": "user", "message": {"content": request.prompt}}) + "\n"
     program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(program, args, stdin, cell.start, env, files, Policy(login=login))
+    return Invocation(program, args, stdin, workspace.start, env, files, Policy(login=login))
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
     printed = await probe.run_instead(launch, [launch.argv[0], "models"])
     models = _MODEL_ROW.findall(printed.stdout)
     if printed.exit_code or not models:
-        said = printed.complaint(seat) if printed.exit_code else "`agy models` lists no model"
+        said = printed.error_text(seat) if printed.exit_code else "`agy models` lists no model"
         remedy = f"Check the key in {seat.api_key_env}" if seat.api_key_env else _LOGIN
         raise probe.no_login(said, remedy)
     return probe.Proof("`agy models` lists the account's models", "that quota is left", models)
 
 
-def hear(event: Event, transcript: Transcript) -> None:
+def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"step_update": {"tool_name": str(name), "state": "DONE" | "ERROR" as state} as step}:
             info = step.get("tool_info") or {}
@@ -109,10 +111,10 @@ def hear(event: Event, transcript: Transcript) -> None:
                 transcript.began(name, _ACTIONS[name], next(paths, transcript.request.snapshot))
                 transcript.ended(name, succeeded=state == "DONE" and not info.get("error"))
         case {"event": "result", "result": dict(result)}:
-            _hear_result(result, transcript)
+            _on_result(result, transcript)
 
 
-def _hear_result(result: Event, transcript: Transcript) -> None:
+def _on_result(result: CliEvent, transcript: Transcript) -> None:
     usage = result.get("usage")
     transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
     # A denied read may be reported here alone.
@@ -123,4 +125,4 @@ def _hear_result(result: Event, transcript: Transcript) -> None:
         case {"status": "SUCCESS"}:
             transcript.text, transcript.finished = str(result.get("response") or ""), True
         case _:
-            transcript.complaint = str(result.get("error") or result.get("status"))
+            transcript.error_text = str(result.get("error") or result.get("status"))

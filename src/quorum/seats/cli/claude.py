@@ -12,14 +12,14 @@ from pathlib import Path
 
 from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.sandbox import programs
-from quorum.sandbox.backends.choose import fence_for
+from quorum.sandbox.backends.choose import sandbox_for
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch, Output, supervise
-from quorum.sandbox.workspace import BEARINGS, Cell, Invocation, staged
+from quorum.sandbox.workspace import WORKDIR_HINT, Invocation, Workspace, prepare_launch
 from quorum.seats.cli import probe, runner
-from quorum.seats.cli.transcript import Action, Event, Transcript, total
+from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 DEFAULT_MODEL: str | None = "claude-opus-5-6"
@@ -40,7 +40,7 @@ HEADLESS = (
 )
 _FLAGS = (
     *(*HEADLESS, "--no-session-persistence", "--tools", ",".join(_ACTIONS)),
-    *("--append-system-prompt", BEARINGS),
+    *("--append-system-prompt", WORKDIR_HINT),
 )
 STATUS = ("--setting-sources", "", "auth", "status")
 _ENV = {
@@ -74,14 +74,14 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    if not request.seat.api_key_env and await brief(is_due):
+    if not request.seat.api_key_env and await run_quick(is_due):
         await _renew_under_landlock(request, invoke)
-    return await runner.converse(request, invoke, hear, LOGIN)
+    return await runner.run_json_cli(request, invoke, on_event, LOGIN)
 
 
-def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     args = [*_FLAGS, f"--add-dir={request.snapshot}", "--json-schema", json.dumps(schema)]
-    return signed_in(request, cell, [*args, *choices(request.seat)])
+    return signed_in(request, workspace, [*args, *choices(request.seat)])
 
 
 def choices(seat: Seat) -> list[str]:
@@ -89,11 +89,11 @@ def choices(seat: Seat) -> list[str]:
     return model + (["--effort", seat.effort] if seat.effort else [])
 
 
-def signed_in(request: Request, cell: Cell, args: Sequence[str]) -> Invocation:
+def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> Invocation:
     """claude with these arguments, the seat's endpoint and login, and no settings of the user's."""
     seat = request.seat
-    env = _ENV | {"CLAUDE_CONFIG_DIR": str(cell.home / ".claude")}
-    env["CLAUDE_CODE_TMPDIR"] = str(cell.tmp)
+    env = _ENV | {"CLAUDE_CONFIG_DIR": str(workspace.home / ".claude")}
+    env["CLAUDE_CODE_TMPDIR"] = str(workspace.tmp)
     if seat.base_url:
         env["ANTHROPIC_BASE_URL"] = seat.base_url
     login = None
@@ -105,7 +105,7 @@ def signed_in(request: Request, cell: Cell, args: Sequence[str]) -> Invocation:
         env |= _login_variables()
     policy = Policy(login=login, runs_commands=False)
     program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(program, args, request.prompt, cell.start, env, policy=policy)
+    return Invocation(program, args, request.prompt, workspace.start, env, policy=policy)
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
@@ -118,7 +118,7 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
                 return probe.Proof("`claude auth status` finds the login", probe.EXPIRY)
             case {"loggedIn": False}:
                 raise probe.no_login("`claude auth status` says so", LOGIN)
-    raise probe.no_login(printed.complaint(seat), LOGIN)
+    raise probe.no_login(printed.error_text(seat), LOGIN)
 
 
 async def list_models(launch: Launch) -> list[str]:
@@ -132,20 +132,20 @@ async def list_models(launch: Launch) -> list[str]:
     return []
 
 
-def hear(event: Event, transcript: Transcript) -> None:
+def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             for block in blocks:
-                _hear_block(block, transcript)
+                _on_block(block, transcript)
         case {"type": "result"}:
             usage = event.get("usage")
             # It reports a list price on a subscription too, where nothing is billed.
             cost = event.get("total_cost_usd") if transcript.request.seat.metered else None
             transcript.spent(total(usage, *_INPUT_TOKENS), total(usage, "output_tokens"), cost)
-            _hear_result(event, transcript)
+            _on_result(event, transcript)
 
 
-def _hear_block(block: object, transcript: Transcript) -> None:
+def _on_block(block: object, transcript: Transcript) -> None:
     match block:
         case {"type": "tool_use", "name": "StructuredOutput", "input": attempt}:
             transcript.text = json.dumps(attempt)
@@ -158,7 +158,7 @@ def _hear_block(block: object, transcript: Transcript) -> None:
             transcript.ended(call_id, succeeded=not result.get("is_error"))
 
 
-def _hear_result(event: Event, transcript: Transcript) -> None:
+def _on_result(event: CliEvent, transcript: Transcript) -> None:
     # `subtype` is "success" on API errors too.
     match event:
         case {"is_error": False, "structured_output": dict(answer)}:
@@ -169,15 +169,17 @@ def _hear_result(event: Event, transcript: Transcript) -> None:
             # Its last attempt may lack only keys that we treat as optional.
             transcript.finished = True
         case {"result": str(message)} if event.get("terminal_reason", "api_error") == "api_error":
-            transcript.complaint, transcript.status = message, total(event, "api_error_status")
+            transcript.error_text, transcript.status = message, total(event, "api_error_status")
         case _:
-            transcript.complaint = str(event.get("terminal_reason") or event.get("subtype"))
+            transcript.error_text = str(event.get("terminal_reason") or event.get("subtype"))
 
 
-async def _renew_under_landlock(request: Request, invoke: Callable[[Cell], Invocation]) -> None:
+async def _renew_under_landlock(
+    request: Request, invoke: Callable[[Workspace], Invocation]
+) -> None:
     """Landlock opens a folder whole or not at all, so a run with no model does the refresh."""
-    async with staged(request.reach, invoke) as launch:
-        if (await brief(fence_for, launch.policy, launch.cwd)).tier != "landlock":
+    async with prepare_launch(request.reach, invoke) as launch:
+        if (await run_quick(sandbox_for, launch.policy, launch.cwd)).tier != "landlock":
             return
         writable = (*launch.policy.writable, real(_token()).parent)
         argv = [launch.argv[0], *STATUS]

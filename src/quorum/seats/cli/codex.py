@@ -15,12 +15,12 @@ import anyio
 from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
 from quorum.sandbox import programs
-from quorum.sandbox.backends.choose import UNBLOCK, NoFence
+from quorum.sandbox.backends.choose import UNBLOCK, NoSandbox
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import BEARINGS, SEAT_VARIABLE, Cell, Invocation
+from quorum.sandbox.workspace import SEAT_VARIABLE, WORKDIR_HINT, Invocation, Workspace
 from quorum.seats.cli import probe, runner
-from quorum.seats.cli.transcript import Event, Transcript, total
+from quorum.seats.cli.transcript import CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 DEFAULT_MODEL: str | None = "gpt-5.6-terra"
@@ -83,29 +83,31 @@ async def call(request: Request, schema: Schema) -> Reply:
             remedy="Shorten the plan or scope, or narrow the review with `--path`",
             code="context",
         )
-    attempt = partial(runner.converse, request, partial(invocation, request, schema), hear, LOGIN)
+    attempt = partial(
+        runner.run_json_cli, request, partial(invocation, request, schema), on_event, LOGIN
+    )
     for pause in _RATE_LIMIT_PAUSES:
         try:
             return await attempt()
         except SeatError as error:
             if error.code != "rate_limit":
                 raise
-        request.meter.on_activity("waiting out a rate limit")
+        request.progress.on_activity("waiting out a rate limit")
         await anyio.sleep(pause)
     return await attempt()
 
 
-def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
-    schema_file = cell.root / "schema.json"
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
+    schema_file = workspace.root / "schema.json"
     args = ["--ephemeral", f"--output-schema={schema_file}"]
-    args += ["-c", f"developer_instructions={_toml(BEARINGS)}"]
-    confined = signed_in(request, cell, args, readable=[request.snapshot, cell.start])
+    args += ["-c", f"developer_instructions={_toml(WORKDIR_HINT)}"]
+    confined = signed_in(request, workspace, args, readable=[request.snapshot, workspace.start])
     return replace(confined, files={**confined.files, schema_file: json.dumps(schema)})
 
 
 def signed_in(
     request: Request,
-    cell: Cell,
+    workspace: Workspace,
     options: Sequence[str],
     *,
     readable: Sequence[Path],
@@ -116,7 +118,7 @@ def signed_in(
     # Outside npm, its helpers lie beside it or beside its `bin`.
     helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
     settings = _settings(seat, [*program.files, *helpers, *seat.read_paths, *readable], writable)
-    home = cell.home / ".codex"
+    home = workspace.home / ".codex"
     args = ["exec", *options, "--json", "--skip-git-repo-check", "--ignore-user-config"]
     args += ["--ignore-rules"]
     args += [f"--model={seat.model}"] if seat.model else []
@@ -133,10 +135,10 @@ def signed_in(
         files[home / "auth.json"] = real(login.token)
         env |= {name: os.environ[name] for name in [_REFRESH_URL] if name in os.environ}
     policy = Policy(readable=tuple(helpers), login=login, own_sandbox=True)
-    return Invocation(program, [*args, "-"], request.prompt, cell.start, env, files, policy)
+    return Invocation(program, [*args, "-"], request.prompt, workspace.start, env, files, policy)
 
 
-def inner_fence(launch: Launch) -> list[str]:
+def inner_sandbox(launch: Launch) -> list[str]:
     """What goes in front of a command to run it as this launch's model would."""
     profile = next(arg for arg in launch.argv if arg.startswith("permissions.seat."))
     return [launch.argv[0], "sandbox", "-P", "seat", "-c", profile, "--"]
@@ -149,7 +151,7 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
         return probe.Proof("It has no login", "that the server at `base_url` needs none")
     printed = await probe.run_instead(launch, [launch.argv[0], "login", "status"])
     if printed.exit_code:
-        raise probe.no_login(printed.complaint(seat), LOGIN)
+        raise probe.no_login(printed.error_text(seat), LOGIN)
     # Its own words are left out: they can show part of a key.
     return probe.Proof("`codex login status` finds the login", probe.EXPIRY)
 
@@ -162,31 +164,31 @@ async def list_models(launch: Launch) -> list[str]:
     return []
 
 
-def hear(event: Event, transcript: Transcript) -> None:
+def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
-            _hear_command(item, transcript)
+            _on_command(item, transcript)
         case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
             transcript.text = text
         case {"type": "turn.completed"}:
             usage = event.get("usage")
             transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
-            transcript.finished, transcript.complaint = True, None
+            transcript.finished, transcript.error_text = True, None
         # An `error` event may be only a notice of a retry, which a completed turn then clears.
         case {"type": "turn.failed", "error": {"message": str(message)}} | {
             "type": "error",
             "message": str(message),
         }:
-            transcript.complaint = message
+            transcript.error_text = message
 
 
-def _hear_command(item: Event, transcript: Transcript) -> None:
+def _on_command(item: CliEvent, transcript: Transcript) -> None:
     command, printed = str(item.get("command")), str(item.get("aggregated_output") or "")
     transcript.step(command)
     code = item.get("exit_code")
     if code and not transcript.reads_done and printed.startswith(("bwrap: ", "sandbox-exec: ")):
         # codex would go on to answer, and exit 0, having read nothing.
-        raise NoFence("The sandbox that codex runs its commands in cannot start", remedy=UNBLOCK)
+        raise NoSandbox("The sandbox that codex runs its commands in cannot start", remedy=UNBLOCK)
     with suppress(ValueError, IndexError):
         command = shlex.split(command)[-1]
     snapshot = str(transcript.request.snapshot)

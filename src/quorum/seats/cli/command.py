@@ -13,9 +13,9 @@ from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import SYSTEM_FOLDERS, Policy, real
 from quorum.sandbox.supervisor import Output
-from quorum.sandbox.workspace import Cell, Invocation
+from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.cli import runner
-from quorum.seats.cli.failure_log import Capture
+from quorum.seats.cli.failure_log import FailureLog
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 DEFAULT_MODEL: str | None = None
@@ -62,11 +62,11 @@ async def call(request: Request, schema: Schema) -> Reply:
 
     invoke = partial(invocation, request, schema)
     return await runner.run(
-        Capture(request), invoke, lambda line: stdout.extend(line + b"\n"), conclude
+        FailureLog(request), invoke, lambda line: stdout.extend(line + b"\n"), conclude
     )
 
 
-def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     program = _program(request.seat)
     args = _arguments(request.seat)
     files = _files(arg.partition("=")[2] if arg.startswith("--") else arg for arg in args)

@@ -12,7 +12,7 @@ from quorum.core.errors import SeatError
 from quorum.core.paths import cache_folder, make_private
 from quorum.core.text import one_line
 from quorum.sandbox.supervisor import Output
-from quorum.seats.cli.transcript import Event
+from quorum.seats.cli.transcript import CliEvent
 from quorum.seats.model import Request
 from quorum.seats.redaction import scrub
 
@@ -23,14 +23,14 @@ _ANSWER_KEY = re.compile(r"""\b(?:summary|findings|title|votes|reason)\\*["']\s*
 
 
 @dataclass
-class Capture:
+class FailureLog:
     """It holds the kinds of the events and not their content, so no prompt and no answer."""
 
     request: Request
     events: deque[str] = field(default_factory=lambda: deque(maxlen=200))
     started: float = field(default_factory=time.monotonic)
 
-    def note(self, event: Event) -> None:
+    def note(self, event: CliEvent) -> None:
         labels = (str(event.get(key, "")) for key in ("type", "event", "subtype", "status"))
         kind = " ".join(filter(_LABEL.fullmatch, labels))
         self.events.append(f"{time.monotonic() - self.started:.1f}s {kind}")

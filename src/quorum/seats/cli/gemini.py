@@ -11,9 +11,9 @@ from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import BEARINGS, Cell, Invocation
+from quorum.sandbox.workspace import WORKDIR_HINT, Invocation, Workspace
 from quorum.seats.cli import probe, runner
-from quorum.seats.cli.transcript import Action, Event, Transcript, cut_off, total
+from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 DEFAULT_MODEL: str | None = "gemini-3.1-pro-preview"
@@ -86,13 +86,13 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    reply = await runner.converse(request, invoke, hear, f"Check the key in {_KEY}")
+    reply = await runner.run_json_cli(request, invoke, on_event, f"Check the key in {_KEY}")
     # A quote has to match the file, so the backslashes that the model copied come out again.
     return replace(reply, text=_unescaped(reply.text, request.prompt))
 
 
-def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
-    seat, policy_file = request.seat, cell.root / "policy.toml"
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
+    seat, policy_file = request.seat, workspace.root / "policy.toml"
     args = ["--output-format=stream-json", f"--admin-policy={policy_file}", "--extensions=none"]
     args += [f"--include-directories={request.snapshot}"]
     args += [f"--model={seat.model}"] if seat.model else []
@@ -100,15 +100,17 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
     env |= {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_NO_RELAUNCH": "1"}
     if seat.base_url:
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
-    files = {cell.home / ".gemini/settings.json": json.dumps(_SETTINGS), policy_file: _POLICY}
-    files[cell.home / ".gemini/GEMINI.md"] = BEARINGS
+    files = {workspace.home / ".gemini/settings.json": json.dumps(_SETTINGS), policy_file: _POLICY}
+    files[workspace.home / ".gemini/GEMINI.md"] = WORKDIR_HINT
     prompt = _MENTION.sub(
         lambda mention: "\\@" if _may_name_a_file(mention[1], request.snapshot) else "@",
         request.prompt,
     )
     prompt += _ESCAPE_NOTE if prompt != request.prompt else ""
     program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(program, args, prompt, cell.start, env, files, Policy(runs_commands=False))
+    return Invocation(
+        program, args, prompt, workspace.start, env, files, Policy(runs_commands=False)
+    )
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
@@ -118,7 +120,7 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
     return probe.key_is_set(seat.api_key_env or _KEY)
 
 
-def hear(event: Event, transcript: Transcript) -> None:
+def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "message", "role": "assistant", "content": str(text)}:
             transcript.text += text
@@ -131,12 +133,12 @@ def hear(event: Event, transcript: Transcript) -> None:
         case {"type": "tool_result"}:
             transcript.ended(event.get("tool_id"), succeeded=event.get("status") == "success")
         case {"type": "error", "severity": "error", "message": str(message)}:
-            transcript.complaint = message
+            transcript.error_text = message
         case {"type": "result"}:
-            _hear_result(event, transcript)
+            _on_result(event, transcript)
 
 
-def _hear_result(event: Event, transcript: Transcript) -> None:
+def _on_result(event: CliEvent, transcript: Transcript) -> None:
     # Thinking tokens are only in the total.
     inputs, both = (total(event.get("stats"), name) for name in ("input_tokens", "total_tokens"))
     transcript.spent(inputs, None if both is None else both - (inputs or 0))
@@ -144,10 +146,10 @@ def _hear_result(event: Event, transcript: Transcript) -> None:
         case {"status": "success"}:
             transcript.finished = True
         case {"error": {"message": str(message)}}:
-            transcript.complaint = message
-        case _ if "empty response" in (transcript.complaint or ""):
-            transcript.text, transcript.finished, transcript.complaint = "", True, None
-        case _ if "finish reason" in (transcript.complaint or ""):
+            transcript.error_text = message
+        case _ if "empty response" in (transcript.error_text or ""):
+            transcript.text, transcript.finished, transcript.error_text = "", True, None
+        case _ if "finish reason" in (transcript.error_text or ""):
             raise cut_off()
 
 

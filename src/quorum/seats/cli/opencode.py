@@ -11,10 +11,10 @@ from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy, real
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import BEARINGS, Cell, Invocation
+from quorum.sandbox.workspace import WORKDIR_HINT, Invocation, Workspace
 from quorum.seats.api import endpoint
 from quorum.seats.cli import probe, runner
-from quorum.seats.cli.transcript import Action, Event, Transcript, cut_off, total
+from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 DEFAULT_MODEL: str | None = "openrouter/deepseek/deepseek-v4-flash"
@@ -32,7 +32,7 @@ _DISABLED = (
     *("PROJECT_CONFIG", "MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS"),
     *("CLAUDE_CODE", "EXTERNAL_SKILLS", "LSP_DOWNLOAD"),
 )
-_ROLE = f"You examine a project with read-only tools and answer as you are asked to. {BEARINGS}"
+_ROLE = f"You examine a project with read-only tools and answer as you are asked to. {WORKDIR_HINT}"
 _MAX_STEPS = 60
 _MAX_BROKEN_STEPS = 3
 # With these in place it does not fetch its plugin package from npm.
@@ -57,12 +57,12 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    return await runner.converse(request, invoke, hear, f"Check the key in {_KEY}")
+    return await runner.run_json_cli(request, invoke, on_event, f"Check the key in {_KEY}")
 
 
-def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     # Its read tool follows links, so the key stays out of /proc/self/environ.
-    key_file, settings = cell.root / "key", cell.home / ".config/opencode"
+    key_file, settings = workspace.root / "key", workspace.home / ".config/opencode"
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in _DISABLED}
     env |= {"OPENCODE_PURE": "1", "OPENCODE_CONFIG_CONTENT": json.dumps(_config(request, key_file))}
     files = {
@@ -70,15 +70,15 @@ def invocation(request: Request, schema: Schema, cell: Cell) -> Invocation:
         settings / "package-lock.json": json.dumps(_PACKAGE_LOCK),
         settings / "node_modules/.keep": "",
         # Its search for plugins climbs the folders until it meets a repository.
-        cell.start / ".git/HEAD": "ref: refs/heads/main\n",
-        cell.start / ".git/objects/.keep": "",
-        cell.start / ".git/refs/.keep": "",
+        workspace.start / ".git/HEAD": "ref: refs/heads/main\n",
+        workspace.start / ".git/objects/.keep": "",
+        workspace.start / ".git/refs/.keep": "",
     }
     # Without a title, it sends the prompt to a second model to get one.
     args = ["run", "--format=json", "--agent=council", "--title=council"]
     args += [f"--model={request.seat.model}"]
     program, policy = programs.require(PROGRAM, _INSTALL), Policy(runs_commands=False)
-    return Invocation(program, args, request.prompt, cell.start, env, files, policy)
+    return Invocation(program, args, request.prompt, workspace.start, env, files, policy)
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
@@ -89,7 +89,7 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
     return await endpoint.prove_access(seat.model_copy(update=direct))
 
 
-def hear(event: Event, transcript: Transcript) -> None:
+def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "step_start"}:
             transcript.text, transcript.finished = "", False
@@ -104,14 +104,14 @@ def hear(event: Event, transcript: Transcript) -> None:
                 transcript.began(name, "listing" if listed else _ACTIONS[name], path)
                 transcript.ended(name, succeeded=state.get("status") == "completed")
         case {"type": "step_finish", "part": dict(part)}:
-            _hear_step(part, transcript)
+            _on_step(part, transcript)
         case {"type": "error", "error": {"data": {"message": str(message)} as data}}:
-            transcript.complaint, transcript.status = message, total(data, "statusCode")
+            transcript.error_text, transcript.status = message, total(data, "statusCode")
         case {"type": "error", "error": {"name": str(name)}}:
-            transcript.complaint = name
+            transcript.error_text = name
 
 
-def _hear_step(part: Event, transcript: Transcript) -> None:
+def _on_step(part: CliEvent, transcript: Transcript) -> None:
     match part:
         case {"tokens": {"cache": dict(cache)} as tokens}:
             inputs = total({**tokens, **cache}, "input", "read", "write")

@@ -21,7 +21,7 @@ class Printed:
     stdout: str
     stderr: str
 
-    def complaint(self, seat: Seat) -> str:
+    def error_text(self, seat: Seat) -> str:
         lines = scrub(seat, self.stderr).strip().splitlines()
         errors = [line for line in lines if "error" in line.lower()]
         return one_line((errors or lines)[-1], 200) if lines else f"exit status {self.exit_code}"

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.core.threads import brief
+from quorum.core.threads import run_quick
 from quorum.sandbox.supervisor import Output, supervise
-from quorum.sandbox.workspace import Cell, Invocation, staged
-from quorum.seats.cli.failure_log import Capture, diagnostics
-from quorum.seats.cli.transcript import ANOTHER_MODEL, Event, Transcript, cut_off
+from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
+from quorum.seats.cli.failure_log import FailureLog, diagnostics
+from quorum.seats.cli.transcript import ANOTHER_MODEL, CliEvent, Transcript, cut_off
 from quorum.seats.errors import classify
 from quorum.seats.model import Reply, Request, Seat
 
@@ -25,15 +25,15 @@ _NOISE = re.compile(r"warning\b", re.IGNORECASE)
 
 
 async def run(
-    capture: Capture,
-    invoke: Callable[[Cell], Invocation],
+    failure_log: FailureLog,
+    invoke: Callable[[Workspace], Invocation],
     on_line: Callable[[bytes], None],
     conclude: Callable[[Output], Reply],
 ) -> Reply:
     output = Output(on_line)
     failure: SeatError | None = None
     try:
-        async with staged(capture.request.reach, invoke) as launch:
+        async with prepare_launch(failure_log.request.reach, invoke) as launch:
             await supervise(launch, output)
         reply = conclude(output)
         if not reply.text.strip():
@@ -48,17 +48,17 @@ async def run(
     finally:
         if failure:
             with anyio.CancelScope(shield=True):
-                await brief(capture.save, output, failure)
+                await run_quick(failure_log.save, output, failure)
 
 
-async def converse(
+async def run_json_cli(
     request: Request,
-    invoke: Callable[[Cell], Invocation],
-    hear: Callable[[Event, Transcript], None],
+    invoke: Callable[[Workspace], Invocation],
+    on_event: Callable[[CliEvent, Transcript], None],
     login: str,
 ) -> Reply:
     """Run a CLI that prints one JSON event a line. `login` is the remedy for a refused login."""
-    transcript, capture = Transcript(request), Capture(request)
+    transcript, failure_log = Transcript(request), FailureLog(request)
     if variable := request.seat.api_key_env:
         login = f"Check the key in {variable}"
 
@@ -68,21 +68,21 @@ async def converse(
         except (ValueError, RecursionError):
             return
         if isinstance(event, dict):
-            capture.note(event)
-            hear(event, transcript)
+            failure_log.note(event)
+            on_event(event, transcript)
 
     def conclude(output: Output) -> Reply:
-        if transcript.complaint is not None:
+        if transcript.error_text is not None:
             logged = _LOGGED_STATUS.findall(output.stderr)
             status = transcript.status or (int(logged[-1]) if logged else None)
-            raise classify(request.seat, transcript.complaint, status=status, login=login)
+            raise classify(request.seat, transcript.error_text, status=status, login=login)
         if transcript.finished:
             return Reply(transcript.text, transcript.reads_tried, transcript.reads_done)
-        if output.exit_code and not capture.events:
+        if output.exit_code and not failure_log.events:
             raise crash(request, output, login)
         raise cut_off()
 
-    return await run(capture, invoke, on_line, conclude)
+    return await run(failure_log, invoke, on_line, conclude)
 
 
 def crash(request: Request, output: Output, login: str, *, quote: bool = True) -> SeatError:

@@ -12,7 +12,7 @@ from quorum.core.paths import resolve_inside
 from quorum.core.text import one_line
 from quorum.seats.model import Request
 
-Event = dict[str, Any]
+CliEvent = dict[str, Any]
 Action = Literal["reading", "searching", "listing"]
 
 MAX_TOOL_CALLS = 300
@@ -26,7 +26,7 @@ class Transcript:
     text: str = ""
     finished: bool = False
     """The CLI said that the answer is whole."""
-    complaint: str | None = None
+    error_text: str | None = None
     """The CLI's or the provider's words for a failure, never the model's."""
     status: int | None = None
     reads_tried: int = 0
@@ -52,7 +52,7 @@ class Transcript:
         # The path is the model's text, and is shown only if it names a file that exists.
         found = resolve_inside(self.request.snapshot, name) if name else None
         known = name and found and os.path.isfile(found)
-        self.request.meter.on_activity(one_line(f"{action} {name}", 80) if known else action)
+        self.request.progress.on_activity(one_line(f"{action} {name}", 80) if known else action)
         # A relative path misses the snapshot, but was meant for it.
         if action != "listing" and (name is not None or not os.path.isabs(str(path))):
             self.reads_tried += 1
@@ -66,7 +66,7 @@ class Transcript:
 
     def spent(self, inputs: int | None, outputs: int | None, cost: object = None) -> None:
         dollars = cost if isinstance(cost, int | float) else None
-        self.request.meter.usage += Usage(
+        self.request.progress.usage += Usage(
             input_tokens=inputs, output_tokens=outputs, cost_usd=dollars
         )
 

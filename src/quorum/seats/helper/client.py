@@ -11,12 +11,19 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from quorum.core.errors import SeatError
 from quorum.core.replies import Shape
-from quorum.sandbox.backends.choose import AlreadySandboxed, NoFence
+from quorum.sandbox.backends.choose import AlreadySandboxed, NoSandbox
 from quorum.seats.helper import protocol as protocol
-from quorum.seats.helper.protocol import INSTALL, About, Call, News, Query, refusal
-from quorum.seats.model import Meter, Reply, Request
+from quorum.seats.helper.protocol import (
+    INSTALL,
+    About,
+    HelperCall,
+    HelperEvent,
+    HelperQuery,
+    refusal,
+)
+from quorum.seats.model import CallProgress, Reply, Request
 
-_MAX_NEWS_BYTES = 256 * 1024 * 1024
+_MAX_EVENT_BYTES = 256 * 1024 * 1024
 _ABOUT_SECONDS = 5
 _GARBLED = "The seat helper's reply cannot be understood"
 _START = (
@@ -27,7 +34,7 @@ _START = (
 
 
 async def delegate(
-    request: Request, shape: type[Shape], blocked: NoFence
+    request: Request, shape: type[Shape], blocked: NoSandbox
 ) -> tuple[Shape, list[Reply]]:
     """What the helper obtains in our place. `blocked` stands if this is no case for the helper."""
     nested, present = isinstance(blocked, AlreadySandboxed), _has_socket()
@@ -47,8 +54,8 @@ async def delegate(
         "timeout": min(request.timeout, protocol.MAX_SECONDS),
         "run": request.snapshot.parent.name,
     }
-    news = await _exchange(Query(call=Call.model_validate(call)), request.meter)
-    if not (got := news.answered):
+    event = await _exchange(HelperQuery(call=HelperCall.model_validate(call)), request.progress)
+    if not (got := event.answered):
         raise refusal(_GARBLED)
     return shape.model_validate(got.answer), [Reply("", got.reads_tried, got.reads_done)]
 
@@ -56,7 +63,7 @@ async def delegate(
 async def describe() -> About:
     """What the running helper says of itself. A SeatError says why there is none to use."""
     with anyio.move_on_after(_ABOUT_SECONDS):
-        if about := (await _exchange(Query(), Meter())).about:
+        if about := (await _exchange(HelperQuery(), CallProgress())).about:
             return about
     raise refusal("The seat helper does not answer", _START)
 
@@ -65,22 +72,22 @@ def _has_socket() -> bool:
     return os.path.exists(protocol.socket_path())
 
 
-async def _exchange(query: Query, meter: Meter) -> News:
+async def _exchange(query: HelperQuery, progress: CallProgress) -> HelperEvent:
     """The helper stops the seat as soon as this connection closes, whatever closes it."""
     async with await _connect() as stream:
         protocol.require_same_user(stream)
         # A helper that refuses early stops reading, and its reason is still there to be read.
         with suppress(anyio.BrokenResourceError):
             await stream.send(protocol.encode(query))
-        lines, before = BufferedByteReceiveStream(stream), meter.usage
+        lines, before = BufferedByteReceiveStream(stream), progress.usage
         while True:
-            news = await _receive(lines)
-            meter.usage = before + news.usage
-            if failure := news.failure:
+            event = await _receive(lines)
+            progress.usage = before + event.usage
+            if failure := event.failure:
                 raise SeatError(failure.cause, remedy=failure.remedy, code=failure.code)
-            if news.activity is None:
-                return news
-            meter.on_activity(news.activity)
+            if event.activity is None:
+                return event
+            progress.on_activity(event.activity)
 
 
 async def _connect() -> SocketStream:
@@ -96,9 +103,11 @@ async def _connect() -> SocketStream:
         ) from None
 
 
-async def _receive(lines: BufferedByteReceiveStream) -> News:
+async def _receive(lines: BufferedByteReceiveStream) -> HelperEvent:
     try:
-        return News.model_validate(json.loads(await lines.receive_until(b"\n", _MAX_NEWS_BYTES)))
+        return HelperEvent.model_validate(
+            json.loads(await lines.receive_until(b"\n", _MAX_EVENT_BYTES))
+        )
     except (anyio.IncompleteRead, anyio.BrokenResourceError):
         remedy = "Check it with `quorum seat-helper-status`, then resume the run"
         raise refusal("The seat helper stopped before it answered", remedy) from None

@@ -36,7 +36,7 @@ _LOCAL_PEERCRED = (0, 1)
 _CREDENTIALS_BYTES = 76
 
 
-class Call(BaseModel):
+class HelperCall(BaseModel):
     """All that a client may choose. It sits in a sandbox and the helper does not."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
@@ -50,21 +50,21 @@ class Call(BaseModel):
     run: str = Field(pattern="^[0-9a-f]{12}$")
 
 
-class Query(BaseModel):
+class HelperQuery(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     protocol: int = VERSION
-    call: Call | None = None
+    call: HelperCall | None = None
     """Without one, the helper describes itself."""
 
 
-class Failure(BaseModel):
+class HelperFailure(BaseModel):
     code: str
     cause: str
     remedy: str
 
 
-class Answered(BaseModel):
+class HelperResult(BaseModel):
     answer: dict[str, Any]
     reads_tried: int
     reads_done: int
@@ -75,12 +75,12 @@ class About(BaseModel):
     allowed_roots: list[str]
 
 
-class News(BaseModel):
+class HelperEvent(BaseModel):
     activity: str | None = None
     usage: Usage = Usage()
     """The call's total so far."""
-    failure: Failure | None = None
-    answered: Answered | None = None
+    failure: HelperFailure | None = None
+    answered: HelperResult | None = None
     about: About | None = None
 
 
@@ -105,7 +105,7 @@ def socket_address() -> Iterator[Path]:
         yield Path(short, "to", path.name)
 
 
-def encode(message: Query | News) -> bytes:
+def encode(message: HelperQuery | HelperEvent) -> bytes:
     return json.dumps(message.model_dump()).encode() + b"\n"
 
 

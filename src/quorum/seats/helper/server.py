@@ -1,11 +1,8 @@
 """The seat helper: listens on its socket, and keeps each client apart from the others."""
 
-import fcntl
 import json
 import math
-import os
 import shutil
-import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,9 +16,11 @@ from anyio.streams.memory import MemoryObjectSendStream
 import quorum
 from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError, UsageError, explain
+from quorum.core.locks import try_lock
 from quorum.core.paths import allowed_roots, cache_folder, make_private
 from quorum.core.settings import Settings, load_settings, settings_path
-from quorum.core.threads import brief, bulk
+from quorum.core.signals import until_signal
+from quorum.core.threads import run_quick, run_slow
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats import roster
@@ -31,16 +30,16 @@ from quorum.seats.helper.protocol import (
     ADAPTERS,
     INSTALL,
     About,
-    Answered,
-    Call,
-    Failure,
-    News,
-    Query,
+    HelperCall,
+    HelperEvent,
+    HelperFailure,
+    HelperQuery,
+    HelperResult,
     helper_folder,
     refusal,
 )
 from quorum.seats.helper.snapshot import copy_snapshot, project_of
-from quorum.seats.model import Meter, Request, Seat
+from quorum.seats.model import CallProgress, Request, Seat
 from quorum.seats.redaction import scrub
 
 MAX_CLIENTS = 32
@@ -61,68 +60,64 @@ async def serve(roots: Sequence[Path], on_ready: Callable[[], None]) -> None:
                 finally:
                     places.release()
 
-    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    with anyio.open_signal_receiver(*endings) as signals, _sole_use():
+    with _sole_use():
         with protocol.socket_address() as address:
             listener = await anyio.create_unix_listener(address, mode=0o700)
-        async with listener, anyio.create_task_group() as tasks:
-            tasks.start_soon(listener.serve, attend)
+        async with listener, until_signal():
             on_ready()
-            await anext(signals)
-            tasks.cancel_scope.cancel()
+            await listener.serve(attend)
 
 
 @contextmanager
 def _sole_use() -> Iterator[None]:
     make_private(cache_folder())
-    folder = os.open(make_private(protocol.helper_folder()), os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(folder)
+    sole = try_lock(make_private(protocol.helper_folder()))
+    if not sole:
         remedy = "`quorum seat-helper-status` describes it"
-        raise UsageError("A seat helper is already running", remedy=remedy) from None
-    try:
-        # What a killed helper left behind.
-        shutil.rmtree(calls_folder(), ignore_errors=True)
-        make_private(calls_folder())
-        yield
-    finally:
-        protocol.socket_path().unlink(missing_ok=True)
-        os.close(folder)
+        raise UsageError("A seat helper is already running", remedy=remedy)
+    with sole:
+        try:
+            # A helper that was killed may have left copies behind.
+            shutil.rmtree(calls_folder(), ignore_errors=True)
+            make_private(calls_folder())
+            yield
+        finally:
+            protocol.socket_path().unlink(missing_ok=True)
 
 
 async def _attend(stream: SocketStream, roots: Sequence[Path]) -> None:
     # It cannot grow far, since a call is stopped after a few hundred tool calls.
-    outbox, pending = anyio.create_memory_object_stream[News](math.inf)
+    outbox, pending = anyio.create_memory_object_stream[HelperEvent](math.inf)
     with outbox, pending:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_respond, stream, roots, outbox)
-            async for news in pending:
+            async for event in pending:
                 with anyio.fail_after(_PATIENCE_SECONDS):
-                    await stream.send(protocol.encode(news))
+                    await stream.send(protocol.encode(event))
 
 
 async def _respond(
-    stream: SocketStream, roots: Sequence[Path], outbox: MemoryObjectSendStream[News]
+    stream: SocketStream, roots: Sequence[Path], outbox: MemoryObjectSendStream[HelperEvent]
 ) -> None:
-    meter = Meter()
-    meter.on_activity = lambda text: outbox.send_nowait(News(activity=text, usage=meter.usage))
-    outcome = News()
+    progress = CallProgress()
+    progress.on_activity = lambda text: outbox.send_nowait(
+        HelperEvent(activity=text, usage=progress.usage)
+    )
+    outcome = HelperEvent()
     try:
         protocol.require_same_user(stream)
         if call := (await _read_query(stream)).call:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(_fail_on_hang_up, stream)
-                outcome.answered = await answer(call, roots, meter)
+                outcome.answered = await answer(call, roots, progress)
                 tasks.cancel_scope.cancel()
         else:
-            in_force = await brief(lambda: roots_in_force(roots, load_settings()))
+            in_force = await run_quick(lambda: roots_in_force(roots, load_settings()))
             outcome.about = About(version=quorum.__version__, allowed_roots=[*map(str, in_force)])
     except Exception as error:  # noqa: BLE001 - the top-level handler of one client
         known = explain(error)
-        outcome.failure = Failure(code=known.code, cause=known.cause, remedy=known.remedy)
-    outcome.usage = meter.usage
+        outcome.failure = HelperFailure(code=known.code, cause=known.cause, remedy=known.remedy)
+    outcome.usage = progress.usage
     outbox.send_nowait(outcome)
     outbox.close()
 
@@ -133,7 +128,7 @@ async def _fail_on_hang_up(stream: SocketStream) -> None:
     raise refusal("The seat helper's client hung up, or sent more than its one request")
 
 
-async def _read_query(stream: SocketStream) -> Query:
+async def _read_query(stream: SocketStream) -> HelperQuery:
     lines = BufferedByteReceiveStream(stream)
     try:
         with anyio.fail_after(_PATIENCE_SECONDS):
@@ -142,7 +137,7 @@ async def _read_query(stream: SocketStream) -> Query:
             raise refusal(
                 f"The seat helper speaks protocol {protocol.VERSION}, and its client {version}"
             )
-        return Query.model_validate(sent)
+        return HelperQuery.model_validate(sent)
     except anyio.DelimiterNotFound:
         raise refusal(
             f"The request is over the seat helper's limit of {protocol.MAX_QUERY_BYTES >> 20} MB",
@@ -160,12 +155,12 @@ def roots_in_force(given: Sequence[Path], settings: Settings) -> list[Path]:
     return [real(root) for root in given] or allowed_roots(settings)
 
 
-async def answer(call: Call, roots: Sequence[Path], meter: Meter) -> Answered:
-    seat, project = await brief(_admit, call, roots)
+async def answer(call: HelperCall, roots: Sequence[Path], progress: CallProgress) -> HelperResult:
+    seat, project = await run_quick(_admit, call, roots)
     try:
         with anyio.move_on_after(call.timeout):
             async with process_slot():
-                return await _on_a_copy(call, seat, project, meter)
+                return await _on_a_copy(call, seat, project, progress)
     except Exception as error:  # noqa: BLE001 - the client must not learn the helper's keys
         known = explain(error)
         raise SeatError(scrub(seat, known.cause), remedy=known.remedy, code=known.code) from None
@@ -173,7 +168,7 @@ async def answer(call: Call, roots: Sequence[Path], meter: Meter) -> Answered:
     raise SeatError(cause, remedy="Allow more time with `--timeout SECONDS`", code="timeout")
 
 
-def _admit(call: Call, roots: Sequence[Path]) -> tuple[Seat, Path]:
+def _admit(call: HelperCall, roots: Sequence[Path]) -> tuple[Seat, Path]:
     settings = load_settings()
     seat = next((seat for seat in roster.configured(settings) if seat.name == call.seat), None)
     if seat is None or seat.adapter not in ADAPTERS:
@@ -197,20 +192,22 @@ def _admit(call: Call, roots: Sequence[Path]) -> tuple[Seat, Path]:
     return seat, project
 
 
-async def _on_a_copy(call: Call, seat: Seat, project: Path, meter: Meter) -> Answered:
+async def _on_a_copy(
+    call: HelperCall, seat: Seat, project: Path, progress: CallProgress
+) -> HelperResult:
     with anyio.CancelScope(shield=True):
-        folder = await brief(lambda: tempfile.mkdtemp(dir=calls_folder()))
+        folder = await run_quick(lambda: tempfile.mkdtemp(dir=calls_folder()))
     try:
         snapshot = Path(folder, "snapshot")
-        await bulk(copy_snapshot, call.run, snapshot)
-        request = Request(seat, call.prompt, snapshot, call.timeout, project, meter=meter)
+        await run_slow(copy_snapshot, call.run, snapshot)
+        request = Request(seat, call.prompt, snapshot, call.timeout, project, progress=progress)
         said, replies = await (
             obtain(request, Answer) if call.shape == "Answer" else obtain(request, Ballot)
         )
     finally:
         with anyio.CancelScope(shield=True):
-            await bulk(shutil.rmtree, folder, ignore_errors=True)
-    return Answered(
+            await run_slow(shutil.rmtree, folder, ignore_errors=True)
+    return HelperResult(
         answer=said.model_dump(),
         reads_tried=sum(reply.reads_tried for reply in replies),
         reads_done=sum(reply.reads_done for reply in replies),

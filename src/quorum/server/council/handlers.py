@@ -9,7 +9,7 @@ from quorum.core.answers import Answer
 from quorum.core.errors import UsageError, explain
 from quorum.core.markdown import escape
 from quorum.core.settings import load_settings
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 from quorum.council import repository
 from quorum.council.history import decisions
 from quorum.council.history.cleanup import sweep
@@ -20,7 +20,7 @@ from quorum.council.roles import STANCES
 from quorum.council.rows.matrix import HOST
 from quorum.council.run import rounds
 from quorum.council.run import start as opening
-from quorum.council.run.merge import current
+from quorum.council.run.merge import load_settled
 from quorum.council.run.start import OpenRun
 from quorum.council.view import gate
 from quorum.council.view.result import Result
@@ -30,7 +30,7 @@ from quorum.report import wording
 from quorum.report.formats import markdown
 from quorum.report.launch import launch_note
 from quorum.server import stop_hook
-from quorum.server.caller import Caller, Held, absolute_cwd
+from quorum.server.caller import ActiveRun, Caller, absolute_cwd
 from quorum.server.council.schemas import Await, Cancel, Resolve, Start
 
 PROGRESS_SECONDS = 5
@@ -39,12 +39,12 @@ PROGRESS_SECONDS = 5
 async def start(caller: Caller, arguments: Start) -> str:
     # Shielded: a stored run that nobody holds would keep its lease for the server's whole life.
     with anyio.CancelScope(shield=True):
-        run, opened = await bulk(_resume if arguments.resume else _open, caller, arguments)
+        run, opened = await run_slow(_resume if arguments.resume else _open, caller, arguments)
         if opened:
-            caller.held[run.id] = held = Held()
-            caller.background.start_soon(_hold, caller, opened, held)
-        if caller.identity and not run.brief.material.empty:
-            await brief(stop_hook.mark, run.id, caller.identity)
+            caller.active[run.id] = active = ActiveRun()
+            caller.background.start_soon(_hold, caller, opened, active)
+        if caller.identity and not run.spec.material.empty:
+            await run_quick(stop_hook.mark, run.id, caller.identity)
     return json.dumps(launch_note(run, opened.unusable if opened else {}))
 
 
@@ -66,8 +66,8 @@ def _open(caller: Caller, arguments: Start) -> tuple[Run, OpenRun]:
 
 
 def _resume(caller: Caller, arguments: Start) -> tuple[Run, OpenRun | None]:
-    settings, run = load_settings(), current(_run_id(arguments.resume or ""))
-    caller.require_allowed(run.brief.material.project.root, settings)
+    settings, run = load_settings(), load_settled(_run_id(arguments.resume or ""))
+    caller.require_allowed(run.spec.material.project.root, settings)
     opened = opening.resume(run.id, settings)
     return opened.run if opened else run, opened
 
@@ -77,43 +77,43 @@ def _run_id(given: str) -> str:
     return repository.find_run(given, whole=True)
 
 
-async def _hold(caller: Caller, opened: OpenRun, held: Held) -> None:
+async def _hold(caller: Caller, opened: OpenRun, active: ActiveRun) -> None:
     try:
-        await rounds.conduct(opened)
+        await rounds.run_rounds(opened)
     except Exception as error:  # noqa: BLE001 - one run's fault must not end the server
-        held.failure = explain(error)
+        active.failure = explain(error)
     else:
-        del caller.held[opened.run.id]
+        del caller.active[opened.run.id]
     finally:
-        held.ended.set()
-    await bulk(sweep)
+        active.ended.set()
+    await run_slow(sweep)
 
 
 async def await_report(caller: Caller, arguments: Await) -> str:
-    run_id = await brief(_run_id, arguments.run_id)
+    run_id = await run_quick(_run_id, arguments.run_id)
     answer = Answer.model_validate(arguments.answer.model_dump()) if arguments.answer else None
-    stands = await bulk(gate.commit, run_id, answer)
+    stands = await run_slow(gate.commit, run_id, answer)
     asked = caller.longest_wait if arguments.wait_seconds is None else arguments.wait_seconds
     await _wait(caller, run_id, min(asked, caller.longest_wait))
-    text = await bulk(_page, run_id, arguments.page)
-    caller.background.start_soon(bulk, sweep)
+    text = await run_slow(_page, run_id, arguments.page)
+    caller.background.start_soon(run_slow, sweep)
     late = "This call's answer was not stored: only a first one, before the report, ever is."
     return text if stands else f"{text}\n\n{late}"
 
 
 async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
-    held, started = caller.held.get(run_id), time.monotonic()
+    active, started = caller.active.get(run_id), time.monotonic()
     with anyio.move_on_after(seconds):
         while True:
             with anyio.move_on_after(PROGRESS_SECONDS):
-                await (held.ended.wait() if held else rounds.wait_until_stopped(run_id))
+                await (active.ended.wait() if active else rounds.wait_until_stopped(run_id))
                 break
-            news = wording.attendance(await bulk(gate.view, run_id))
+            news = wording.attendance(await run_slow(gate.view, run_id))
             await caller.request.session.report_progress(time.monotonic() - started, None, news)
-    if held and held.failure:
+    if active and active.failure:
         # Told once. The next call shows what the run had stored by then.
-        caller.held.pop(run_id, None)
-        raise held.failure
+        caller.active.pop(run_id, None)
+        raise active.failure
 
 
 def _page(run_id: str, number: int) -> str:
@@ -149,10 +149,10 @@ def _next_step(result: Result) -> str:
 
 
 async def resolve(caller: Caller, arguments: Resolve) -> str:
-    run_id = await brief(_run_id, arguments.run_id)
+    run_id = await run_quick(_run_id, arguments.run_id)
     made = [decisions.Decision(**given.model_dump(), by=HOST) for given in arguments.decisions]
-    await bulk(decisions.resolve, run_id, made, by=HOST)
-    result = await bulk(gate.view, run_id)
+    await run_slow(decisions.resolve, run_id, made, by=HOST)
+    result = await run_slow(gate.view, run_id)
     lines = ["Your decisions are recorded.", ""]
     if theirs := [row.id for row in result.rows if row.decision and row.decision.by != HOST]:
         lines[0] += f" On {', '.join(theirs)}, the user's own decision stands."
@@ -180,6 +180,6 @@ async def resolve(caller: Caller, arguments: Resolve) -> str:
 
 
 async def cancel(caller: Caller, arguments: Cancel) -> str:
-    run_id = await brief(_run_id, arguments.run_id)
-    await brief(stop_hook.clear, run_id)
+    run_id = await run_quick(_run_id, arguments.run_id)
+    await run_quick(stop_hook.clear, run_id)
     return await rounds.cancel(run_id)

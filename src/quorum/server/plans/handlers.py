@@ -12,19 +12,19 @@ import anyio
 from quorum.core.errors import QuorumError
 from quorum.core.project import Project
 from quorum.core.settings import Settings, load_settings
-from quorum.core.threads import brief, bulk
+from quorum.core.threads import run_quick, run_slow
 from quorum.plans import validation
 from quorum.plans.handoff import Handoff
 from quorum.plans.local import pull_requests
 from quorum.plans.service import board, extraction, memory, status
-from quorum.plans.stance import Stance
+from quorum.plans.stance import PlanStance
 from quorum.plans.storage import vectors
 from quorum.plans.storage.repository import last_event
 from quorum.plans.views import (
     UNTRUSTED,
-    Standing,
-    show_claim,
+    PlanStatus,
     show_clash,
+    show_plan,
     show_recalled,
     show_ruling,
 )
@@ -41,7 +41,7 @@ REPLY_CHARACTERS = 30_000
 
 
 @dataclass(frozen=True)
-class Visit:
+class PlanCall:
     """One call's repository, settings and time."""
 
     caller: Caller
@@ -58,13 +58,13 @@ class Visit:
         with anyio.move_on_after(left):
             while not over(now):
                 with anyio.move_on_after(LOOK_SECONDS):
-                    while await brief(last_event, self.project.key) == seen:  # noqa: ASYNC110
+                    while await run_quick(last_event, self.project.key) == seen:  # noqa: ASYNC110
                         await anyio.sleep(POLL_SECONDS)
-                seen = await brief(last_event, self.project.key)
+                seen = await run_quick(last_event, self.project.key)
                 if time.monotonic() - asked_github > GITHUB_SECONDS:
                     await pull_requests.notice_merges(self.project, self.settings)
                     asked_github = time.monotonic()
-                now = await bulk(look)
+                now = await run_slow(look)
                 waited = time.monotonic() - self.started
                 await self.caller.request.session.report_progress(
                     waited, None, "waiting on a clash"
@@ -73,80 +73,80 @@ class Visit:
 
 
 async def declare_intent(caller: Caller, arguments: given.Declare) -> str:
-    visit = await _visit(caller, arguments)
+    call = await _admit(caller, arguments)
     intent = board.Intent(
         agent=arguments.agent_name,
         plan=arguments.plan_text,
-        stance=Stance(**arguments.stance.model_dump()) if arguments.stance else None,
+        stance=PlanStance(**arguments.stance.model_dump()) if arguments.stance else None,
         task_ref=arguments.task_ref,
         branch=arguments.branch,
         claim_id=arguments.claim_id,
         session=caller.identity,
     )
-    notes = await pull_requests.notice_merges(visit.project, visit.settings)
-    intent = await extraction.with_stance(visit.project, intent, visit.settings, caller.host)
-    first = await bulk(board.declare, visit.project, intent)
-    look = partial(board.check, visit.project, first.claim_id)
-    told = await visit.wait(arguments.wait_seconds, look, first, lambda now: now.verdict != "wait")
+    notes = await pull_requests.notice_merges(call.project, call.settings)
+    intent = await extraction.with_stance(call.project, intent, call.settings, caller.host)
+    first = await run_slow(board.declare, call.project, intent)
+    look = partial(board.check, call.project, first.claim_id)
+    told = await call.wait(arguments.wait_seconds, look, first, lambda now: now.verdict != "wait")
     told.notes = list(dict.fromkeys([*first.notes, *told.notes, *notes]))
     return _json(**told.model_dump())
 
 
-async def check_verdict(caller: Caller, arguments: given.Check) -> str:
-    visit = await _visit(caller, arguments)
-    notes = await pull_requests.notice_merges(visit.project, visit.settings)
-    look = partial(status.party, visit.project, arguments.clash_id, arguments.agent_name)
-    first = await bulk(look)
+async def check_verdict(caller: Caller, arguments: given.CheckVerdict) -> str:
+    call = await _admit(caller, arguments)
+    notes = await pull_requests.notice_merges(call.project, call.settings)
+    look = partial(status.party, call.project, arguments.clash_id, arguments.agent_name)
+    first = await run_slow(look)
 
-    def is_over(now: tuple[status.Case, Standing]) -> bool:
+    def is_over(now: tuple[status.Case, PlanStatus]) -> bool:
         case, told = now
         undecided = told.verdict == "wait" or (told.may_proceed and case.clash.open)
         return not undecided or case.status != first[0].status
 
-    case, told = await visit.wait(arguments.wait_seconds, look, first, is_over)
+    case, told = await call.wait(arguments.wait_seconds, look, first, is_over)
     told.notes += notes
     ruling = case.ruling and show_ruling(case.ruling)
     return _json(status=case.status, ruling=ruling, **told.model_dump())
 
 
 async def query_memory(caller: Caller, arguments: given.Ask) -> str:
-    visit = await _visit(caller, arguments)
-    found = await bulk(memory.recall, visit.project.key, arguments.question, arguments.limit)
-    notes = [found and UNTRUSTED, await bulk(vectors.trouble)]
+    call = await _admit(caller, arguments)
+    found = await run_slow(memory.recall, call.project.key, arguments.question, arguments.limit)
+    notes = [found and UNTRUSTED, await run_slow(vectors.trouble)]
     entries = show_recalled(found, REPLY_CHARACTERS // max(len(found), 1))
     return _json(entries=entries, notes=list(filter(None, notes)))
 
 
 async def write_memory(caller: Caller, arguments: given.Remember) -> str:
-    visit = await _visit(caller, arguments)
+    call = await _admit(caller, arguments)
     said = arguments.type, arguments.content, arguments.concepts, arguments.supersedes
-    entry_id, known = await brief(memory.write, visit.project.key, arguments.agent_name, *said)
+    entry_id, known = await run_quick(memory.write, call.project.key, arguments.agent_name, *said)
     return _json(entry_id=entry_id, deduplicated=known)
 
 
 async def file_handoff(caller: Caller, arguments: given.HandOff) -> str:
-    visit = await _visit(caller, arguments)
+    call = await _admit(caller, arguments)
     handoff = Handoff(**arguments.model_dump(exclude={"cwd", "claim_id"}))
-    filed = await bulk(board.hand_off, visit.project, arguments.claim_id, handoff)
+    filed = await run_slow(board.hand_off, call.project, arguments.claim_id, handoff)
     reply = partial(_json, entry_id=filed.entry_id, pr_body=filed.pr_body)
-    if not visit.settings.plans.pull_requests:
+    if not call.settings.plans.pull_requests:
         return reply()
     try:
-        return reply(pr_url=await pull_requests.publish(visit.project, filed, visit.settings))
+        return reply(pr_url=await pull_requests.publish(call.project, filed, call.settings))
     except QuorumError as error:
         return reply(pr_url=None, notes=[f"The handoff is filed, but is not on GitHub. {error}"])
 
 
 async def withdraw_claim(caller: Caller, arguments: given.Withdraw) -> str:
-    visit = await _visit(caller, arguments)
-    ended = await brief(board.withdraw, visit.project, arguments.claim_id, arguments.reason)
+    call = await _admit(caller, arguments)
+    ended = await run_quick(board.withdraw, call.project, arguments.claim_id, arguments.reason)
     return _json(released_clashes=ended)
 
 
-async def get_status(caller: Caller, arguments: given.Status) -> str:
-    visit = await _visit(caller, arguments)
-    notes = await pull_requests.notice_merges(visit.project, visit.settings)
-    seen = await bulk(status.overview, visit.project, arguments.agent_name)
+async def get_status(caller: Caller, arguments: given.GetStatus) -> str:
+    call = await _admit(caller, arguments)
+    notes = await pull_requests.notice_merges(call.project, call.settings)
+    seen = await run_slow(status.overview, call.project, arguments.agent_name)
     waiting_on, blocking = list[object](), list[object]()
     for claim in seen.claims:
         for clash in seen.clashes:
@@ -154,19 +154,19 @@ async def get_status(caller: Caller, arguments: given.Status) -> str:
                 shown = {"claim_id": claim.id} | show_clash(clash, claim.id)
                 (waiting_on if clash.held == claim.id else blocking).append(shown)
     room = max(REPLY_CHARACTERS // 4 // max(len(seen.claims), 1), 80)
-    claims = [show_claim(claim, room) for claim in seen.claims]
+    claims = [show_plan(claim, room) for claim in seen.claims]
     notes += [UNTRUSTED] if claims else []
     return _json(claims=claims, waiting_on=waiting_on, blocking=blocking, notes=notes)
 
 
-async def report_usage(caller: Caller, arguments: given.Usage) -> str:
-    visit = await _visit(caller, arguments)
+async def report_usage(caller: Caller, arguments: given.ReportUsage) -> str:
+    call = await _admit(caller, arguments)
     spent = arguments.agent_name, arguments.tokens, arguments.kind
-    return _json(event_id=await brief(status.report_usage, visit.project, *spent))
+    return _json(event_id=await run_quick(status.report_usage, call.project, *spent))
 
 
-async def _visit(caller: Caller, arguments: given.InRepository) -> Visit:
-    def admit() -> Visit:
+async def _admit(caller: Caller, arguments: given.InRepository) -> PlanCall:
+    def admit() -> PlanCall:
         settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
         caller.require_allowed(cwd, settings)
         project = validation.repository(cwd)
@@ -174,10 +174,10 @@ async def _visit(caller: Caller, arguments: given.InRepository) -> Visit:
         if not caller.asks_github:
             offline = settings.plans.model_copy(update={"pull_requests": False})
             settings = settings.model_copy(update={"plans": offline})
-        return Visit(caller, project, settings, started)
+        return PlanCall(caller, project, settings, started)
 
     started = time.monotonic()
-    return await brief(admit)
+    return await run_quick(admit)
 
 
 def _json(**fields: object) -> str:

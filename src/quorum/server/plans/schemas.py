@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from quorum.plans.stance import Stance
+from quorum.plans.stance import PlanStance
 from quorum.server.council.schemas import Arguments, Tool
 
 INSTRUCTIONS = """
@@ -17,7 +17,7 @@ class InRepository(Arguments):
     cwd: str = Field(description="Your worktree's absolute path.")
 
 
-class GivenStance(Stance):
+class GivenStance(PlanStance):
     # Refused, not ignored: a misspelt axis would hide a clash.
     model_config = ConfigDict(extra="forbid")
 
@@ -37,7 +37,7 @@ class Declare(InRepository):
     wait_seconds: float = Field(0, ge=0)
 
 
-class Check(InRepository):
+class CheckVerdict(InRepository):
     clash_id: str
     agent_name: str
     wait_seconds: float = Field(0, ge=0)
@@ -69,11 +69,11 @@ class Withdraw(InRepository):
     reason: str = ""
 
 
-class Status(InRepository):
+class GetStatus(InRepository):
     agent_name: str | None = Field(None, description="Default: every agent.")
 
 
-class Usage(InRepository):
+class ReportUsage(InRepository):
     agent_name: str
     tokens: int = Field(ge=0, le=10**12)
     kind: str = Field(description="What they were spent on.")
@@ -91,7 +91,7 @@ def tools(*, asks_github: bool) -> dict[str, Tool]:
         ),
         "check_verdict": Tool(
             "See whether a clash has been ruled on or cleared. With wait_seconds, wait for that.",
-            Check,
+            CheckVerdict,
             "quorum.server.plans.handlers:check_verdict",
             leaves_machine=asks_github,
         ),
@@ -119,11 +119,13 @@ def tools(*, asks_github: bool) -> dict[str, Tool]:
         ),
         "get_status": Tool(
             "List the open plans with their stances, and who waits on whom.",
-            Status,
+            GetStatus,
             "quorum.server.plans.handlers:get_status",
             leaves_machine=asks_github,
         ),
         "report_usage": Tool(
-            "Record tokens that you spent.", Usage, "quorum.server.plans.handlers:report_usage"
+            "Record tokens that you spent.",
+            ReportUsage,
+            "quorum.server.plans.handlers:report_usage",
         ),
     }
