@@ -99,7 +99,7 @@ def test_bad_usage_exits_2_before_anything_is_paid_for(user, project, models):
         (["--role", "skeptic:absent"], "not asked"),
         (["--rounds", "0"], "rounds"),
         (["--timeout", "nan"], "timeout"),
-        (["--max-cost", "nan"], "max-cost"),
+        (["--max-cost", "nan"], "max_cost"),
         (["--scope", "../scope.md"], "relative path"),
         (["--cwd", "absent"], "absent"),
     ]:

@@ -5,8 +5,7 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 
-from quorum.council.history.decisions import Decision
-from quorum.council.rows.matrix import Dismissal
+from quorum.council.rows.matrix import Decision, Dismissal
 from quorum.report.formats.sarif import render
 from rig import reports
 from rig.host import connect

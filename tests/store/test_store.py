@@ -8,8 +8,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
-import quorum.store.plan_tables
-import quorum.store.task_tables  # noqa: F401 - they add their tables to the metadata
+import quorum.store.tables.council
+import quorum.store.tables.pipeline  # noqa: F401 - they add their tables to the metadata
 from quorum.store.tables import metadata
 from rig.user import answer, finding
 

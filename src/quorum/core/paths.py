@@ -1,13 +1,9 @@
-"""Keeps the paths that callers and models name inside the folders that they may use."""
+"""Keeps the paths that others name inside their folder, and locates Code Quorum's own files."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from quorum.core.errors import UsageError
-from quorum.core.settings import Settings
-
-ROOTS_VARIABLE = "CODE_QUORUM_HELPER_ALLOWED_ROOTS"
 
 
 def resolve_inside(root: Path, relative: str) -> Path | None:
@@ -15,7 +11,7 @@ def resolve_inside(root: Path, relative: str) -> Path | None:
     path = PurePosixPath(relative)
     if path.is_absolute() or ".." in path.parts:
         return None
-    resolved = _resolved(root / path)
+    resolved = follow_links(root / path)
     return resolved if resolved and resolved.is_relative_to(os.path.realpath(root)) else None
 
 
@@ -31,34 +27,7 @@ def confine(root: Path, relative: str, what: str) -> Path:
     return resolved
 
 
-def allowed_roots(settings: Settings, host_folders: Sequence[Path] = ()) -> list[Path]:
-    """The folders that an MCP host may have reviewed. `host_folders` are those it reports."""
-    if listed := os.environ.get(ROOTS_VARIABLE):
-        named = [Path(os.path.expanduser(part.strip())) for part in listed.split(os.pathsep)]
-    elif settings.allowed_roots is not None:
-        named = list(settings.allowed_roots)
-    else:
-        home = Path.home().resolve()
-        projects = [folder for folder in host_folders if not home.is_relative_to(folder.resolve())]
-        named = [home / "Code", home / "src", *projects]
-    return [Path(os.path.realpath(root)) for root in named if root.is_absolute()]
-
-
-def require_allowed(folder: Path, roots: Sequence[Path]) -> None:
-    resolved = _resolved(folder)
-    if resolved and any(resolved.is_relative_to(root) for root in roots):
-        return
-    resolved = resolved or folder
-    remedy = f"Ask the user to run `quorum allow {resolved}`"
-    if os.environ.get(ROOTS_VARIABLE):
-        remedy = f"Ask the user to add it to {ROOTS_VARIABLE}"
-    listed = ", ".join(map(str, roots)) or "none is set"
-    raise UsageError(
-        f"{resolved} is not under an allowed root ({listed})", remedy=remedy, code="not_allowed"
-    )
-
-
-def _resolved(path: Path) -> Path | None:
+def follow_links(path: Path) -> Path | None:
     try:
         resolved = os.path.realpath(path)
         # At a loop, realpath gives up and leaves the links after it unresolved.

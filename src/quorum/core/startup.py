@@ -1,7 +1,4 @@
-"""Keeps the garbage collector off the loaded modules.
-
-They never become garbage, and one pass over them holds the interpreter lock for about 100 ms.
-"""
+"""Prepares the interpreter when a command or the server starts."""
 
 import gc
 import os
@@ -12,7 +9,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """For imports. No later collection looks at what is alive when they end."""
+    """Keep the garbage collector off the modules that are imported in this block.
+
+    They never become garbage, and one pass over them holds the interpreter lock for about 100 ms.
+    """
     gc.disable()
     try:
         yield
@@ -22,6 +22,6 @@ def loading() -> Iterator[None]:
 
 
 def restart_in_utf8() -> None:
-    """Returns at once in a UTF-8 locale. In any other, Python's mode can only be set at start."""
+    """Make file names and output UTF-8 in any locale. Python sets that mode only at start."""
     if sys.getfilesystemencoding() != "utf-8":
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])

@@ -1,75 +1,177 @@
-"""What a caller asks of the council, checked once for the shell and the server alike."""
+"""A run's options, declared once. The shell's flags and `q_start`'s arguments are made from them.
 
+`quorum --help` imports this module, so it loads pydantic only when options are checked.
+"""
+
+import math
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from typing import Any, ClassVar, Literal
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
-from quorum.core.replies import describe_invalid
 from quorum.core.text import inert
 from quorum.council.workflows import MAX_ROUNDS, WORKFLOWS, WorkflowName
-from quorum.material.model import Selection
 
 MAX_TEXT_BYTES = 1_000_000
 
-_Text = Annotated[
-    str, Field(max_length=MAX_TEXT_BYTES), AfterValidator(lambda text: mask_text(text)[0].strip())
-]
+
+@dataclass(frozen=True)
+class Offer:
+    """How the shell and `q_start` present one option."""
+
+    flag: str
+    """The flag, and after a space the placeholder for its value."""
+    help: str
+    hint: str | None = None
+    """What a host is told. It is in each of the host's requests, so a plain name has none."""
+    only_for: WorkflowName | None = None
+    """The other workflows' help leaves the flag out."""
 
 
-class RunOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+def _option(default: Any, offer: Offer, **limits: float) -> Any:
+    # pydantic reads limits such as `ge` from a field's metadata.
+    metadata = {"offer": offer, **limits}
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What a caller asks of the council. It is stored with the run, so a new one has a default."""
+
+    __pydantic_config__: ClassVar[dict[str, bool]] = {"allow_inf_nan": False}
 
     workflow: WorkflowName
     cwd: Path
-    subject: _Text | None = None
-    base: str | None = None
-    paths: tuple[str, ...] = ()
-    scope_path: str | None = None
-    focus: _Text | None = None
-    agents: tuple[str, ...] = ()
-    roles: tuple[str, ...] = ()
-    models: dict[str, str] = {}
-    rounds: int | None = Field(default=None, ge=1, le=MAX_ROUNDS)
-    extended: bool = False
-    mode: Literal["revise", "critique"] = "revise"
-    timeout: float = Field(default=600, gt=0)
-    grace: float | None = Field(default=None, ge=0)
-    min_seats: int | None = Field(default=None, ge=1)
-    max_parts: int = Field(default=5, ge=1)
-    research: bool = True
-    fresh: bool = False
+    subject: str | None = field(default=None, metadata={"max_length": MAX_TEXT_BYTES})
+    agents: tuple[str, ...] = _option(
+        (),
+        Offer(
+            "--agent SEAT", "Ask only this seat, or openrouter/VENDOR/MODEL.", "Only these seats."
+        ),
+    )
+    models: dict[str, str] = _option(
+        {}, Offer("--model SEAT=ID", "Give a seat this model.", "Model id by seat.")
+    )
+    roles: tuple[str, ...] = _option(
+        (), Offer("--role STANCE:SEAT", "Give a seat this stance.", "STANCE:SEAT; * is all.")
+    )
+    rounds: int | None = _option(
+        None,
+        Offer("--rounds 1-4", "1 skips the cross-examination.", "1 skips the cross-examination."),
+        ge=1,
+        le=MAX_ROUNDS,
+    )
+    extended: bool = _option(
+        False,
+        Offer(
+            "--extended",
+            "Examine every row, for as long as disputed.",
+            "Examine every row, for up to 4 rounds.",
+        ),
+    )
+    mode: Literal["revise", "critique"] = _option(
+        "revise", Offer("--mode revise|critique", "Weigh each row, or try to break it.")
+    )
+    scope_path: str | None = _option(
+        None,
+        Offer(
+            "--scope DOC",
+            "A file that says what is out of bounds.",
+            "Relative path of a scope document.",
+        ),
+    )
+    focus: str | None = _option(
+        None, Offer("--focus TEXT", "What to look at hardest."), max_length=MAX_TEXT_BYTES
+    )
+    base: str | None = _option(
+        None,
+        Offer(
+            "--base REF",
+            "Compare with this, not the default branch.",
+            "Compare with this, not the default branch.",
+            only_for="review",
+        ),
+    )
+    paths: tuple[str, ...] = _option(
+        (),
+        Offer(
+            "--path DIR", "Send only this part of the project.", "Send only these relative folders."
+        ),
+    )
+    research: bool = _option(
+        True,
+        Offer(
+            "--research/--no-research",
+            "Search public sources first. It is on by default.",
+            "False: brainstorm without a web search.",
+            only_for="brainstorm",
+        ),
+    )
+    timeout: float = _option(
+        600, Offer("--timeout SECONDS", "For each call.", "Seconds for each call."), gt=0
+    )
+    grace: float | None = _option(
+        None,
+        Offer(
+            "--grace SECONDS",
+            "Wait only this long once a quorum has answered.",
+            "Seconds to wait for the rest after a quorum.",
+        ),
+        ge=0,
+    )
+    min_seats: int | None = _option(
+        None, Offer("--min-seats N", "The quorum. Default: 2, or the one asked."), ge=1
+    )
+    max_parts: int = _option(
+        5, Offer("--max-parts N", "Send at most this many 200 KB parts of a diff."), ge=1
+    )
+    max_cost: float | None = _option(
+        None, Offer("--max-cost USD", "Start no metered call past this cost.", "In USD."), ge=0
+    )
+    fresh: bool = _option(
+        False, Offer("--fresh", "Reuse no stored answer.", "Reuse no stored answer.")
+    )
     only_persons_dismiss: bool = False
-    """For a verdict that is acted on unattended, where no agent's dismissal may carry over."""
+    """Set when the verdict is acted on unattended, so that no agent's dismissal carries over."""
 
     @property
     def last_round(self) -> int:
         workflow = WORKFLOWS[self.workflow]
         return self.rounds or (workflow.extended_rounds if self.extended else workflow.rounds)
 
-    @property
-    def selection(self) -> Selection:
-        kind = WORKFLOWS[self.workflow].subject
-        return Selection(
-            cwd=self.cwd,
-            change=kind == "target",
-            target=(self.subject or None) if kind == "target" else None,
-            plan_path=self.subject if kind == "plan path" else None,
-            base=self.base,
-            paths=self.paths,
-            scope_path=self.scope_path,
-            max_parts=self.max_parts,
-        )
+
+@dataclass(frozen=True)
+class OfferedOption:
+    name: str
+    type: Any
+    default: object
+    offer: Offer
+
+
+OFFERED = [
+    OfferedOption(
+        each.name,
+        each.type,
+        None if each.default is MISSING else each.default,
+        each.metadata["offer"],
+    )
+    for each in fields(RunOptions)
+    if "offer" in each.metadata
+]
 
 
 def check_options(**given: Any) -> RunOptions:
-    """Options from a caller's arguments, where None means "not given"."""
-    try:
-        options = RunOptions(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        raise UsageError(describe_invalid(error), remedy="Correct that option") from None
+    """Make options from a caller's arguments, where None means that one was not given."""
+    given = {name: value for name, value in given.items() if value is not None}
+    if isinstance(given.get("models"), list):
+        given["models"] = _parse_models(given["models"])
+    if given.get("max_cost") == math.inf:
+        del given["max_cost"]
+    options = _validated(given)
+    options = replace(options, subject=_masked(options.subject), focus=_masked(options.focus))
     if inert(str(options.cwd)) != str(options.cwd):
         raise UsageError(
             f"The folder {inert(str(options.cwd))} has a name that is not plain UTF-8 text",
@@ -83,8 +185,22 @@ def check_options(**given: Any) -> RunOptions:
     return options
 
 
-def parse_models(choices: list[str]) -> dict[str, str]:
-    """Models by seat, from `SEAT=ID` pairs."""
+def _validated(given: dict[str, Any]) -> RunOptions:
+    from pydantic import TypeAdapter, ValidationError
+
+    from quorum.core.replies import describe_invalid
+
+    try:
+        return TypeAdapter(RunOptions).validate_python(given)
+    except ValidationError as error:
+        raise UsageError(describe_invalid(error), remedy="Correct that option") from None
+
+
+def _masked(text: str | None) -> str | None:
+    return text and mask_text(text)[0].strip()
+
+
+def _parse_models(choices: list[str]) -> dict[str, str]:
     models = {}
     for choice in choices:
         seat, _, model = (word.strip() for word in choice.partition("="))

@@ -48,7 +48,7 @@ class Guidance(BaseModel):
 
 
 class RunSpec(BaseModel):
-    """Everything that is fixed when a run starts."""
+    """What is decided when a run starts. It is stored in the column `brief`."""
 
     options: RunOptions
     material: Material
@@ -59,6 +59,8 @@ class RunSpec(BaseModel):
     host: Host | None = None
     guidance: Guidance = Guidance()
     notes: list[str] = []
+    names_in_diff: list[str] = []
+    """The seats' and models' names that the diff mentions. Redaction leaves those readable."""
 
     @property
     def workflow(self) -> Workflow:
@@ -66,7 +68,7 @@ class RunSpec(BaseModel):
 
     @property
     def part_count(self) -> int:
-        return 1 if self.material.whole_project else len(self.material.parts)
+        return 1 if self.material.whole_project else self.material.part_count
 
     @property
     def min_seats(self) -> int:

@@ -1,6 +1,6 @@
 """Reads and writes runs and their calls."""
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, and_, or_, select
 
 from quorum.core.answers import Answer
@@ -8,13 +8,15 @@ from quorum.core.errors import UsageError
 from quorum.core.text import one_line
 from quorum.council.records import Call, Run, RunSpec
 from quorum.council.rows.matrix import Matrix
+from quorum.material.model import Diff
 from quorum.store.database import damaged, reading, writing
-from quorum.store.tables.council import calls, runs
+from quorum.store.tables.council import calls, diffs, runs
 
 SUBJECT_CHARACTERS = 200
+_DIFF = TypeAdapter(Diff)
 
 
-def insert_run(run: Run) -> None:
+def insert_run(run: Run, diff: Diff) -> None:
     spec, material = run.spec, run.spec.material
     subject = spec.options.subject
     if spec.workflow.subject == "target":
@@ -34,11 +36,27 @@ def insert_run(run: Run) -> None:
                 **_changeable(run),
             )
         )
+        db.execute(diffs.insert().values(run_id=run.id, parts=_DIFF.dump_json(diff).decode()))
+
+
+def load_diff(db: Connection, run_id: str) -> Diff:
+    try:
+        return _DIFF.validate_json(
+            db.scalar(select(diffs.c.parts).where(diffs.c.run_id == run_id)) or ""
+        )
+    except ValidationError:
+        raise damaged(f"the diff of the run {run_id} cannot be read") from None
 
 
 def save_run(db: Connection, run: Run) -> None:
     """Write back a run that was loaded in the same transaction."""
     db.execute(runs.update().where(runs.c.id == run.id).values(_changeable(run)))
+
+
+def reopen_run(run: Run) -> None:
+    """Mark a stopped run as running again, under the options that it now has."""
+    spec = run.spec.model_dump_json()
+    update_run(run.id, state="running", verdict=None, needs_snapshot=True, brief=spec)
 
 
 def update_run(run_id: str, **columns: object) -> None:

@@ -6,8 +6,9 @@ import re
 import tempfile
 from pathlib import Path
 
+from quorum.core.allowed_roots import ROOTS_VARIABLE, allowed_roots
 from quorum.core.errors import QuorumError
-from quorum.core.paths import ROOTS_VARIABLE, allowed_roots, make_private, state_folder
+from quorum.core.paths import make_private, state_folder
 from quorum.core.settings import Settings, settings_path
 from quorum.core.text import counted
 from quorum.doctor.checks import Check

@@ -28,9 +28,9 @@ from quorum.material.documents import locate_document, paths_from_root, read_doc
 from quorum.material.limits import read_limits
 from quorum.material.model import (
     EXPECTED_OMISSIONS,
+    Collected,
     Document,
     FileDiff,
-    Material,
     Receipt,
     Selection,
 )
@@ -40,7 +40,7 @@ from quorum.material.source.reader import SourceReader
 from quorum.material.targets import Target, plain_folder_target, resolve_target
 
 
-def collect(selection: Selection, snapshot: Path) -> Material:
+def collect(selection: Selection, snapshot: Path) -> Collected:
     """Create and fill the folder `snapshot`. If that fails, nothing is left behind."""
     if selection.max_parts < 1:
         raise UsageError("`--max-parts` cannot be less than 1", remedy="Give 1 or more")
@@ -55,7 +55,7 @@ def collect(selection: Selection, snapshot: Path) -> Material:
         raise
 
 
-def _collect(selection: Selection, project: Project, folder: Path, scratch: Path) -> Material:
+def _collect(selection: Selection, project: Project, folder: Path, scratch: Path) -> Collected:
     root, cwd = project.root, Path(os.path.realpath(selection.cwd))
     paths = paths_from_root(cwd, root, selection.paths)
     plan_path = locate_document(cwd, root, selection.plan_path, "plan")
@@ -94,10 +94,11 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         parts=max(1, len(parts)),
         uncommitted=target.source != "commit" and differs_from(reader, target.head),
     )
-    return Material(
+    return Collected(
         project=project,
         receipt=receipt,
         parts=parts,
+        part_count=len(parts),
         whole_project=target.whole_project,
         empty=selection.change and not changes,
         see_it=display_name(how_to_see(root, target, paths)),

@@ -58,6 +58,10 @@ class FileDiff(_Frozen):
     text: str
 
 
+Diff = list[list[FileDiff]]
+"""A change as it is delivered: for each part, its files."""
+
+
 class Document(_Frozen):
     """A plan or a scope, masked. Its path is from the project's root."""
 
@@ -84,10 +88,12 @@ class Context(_Frozen):
 
 
 class Material(_Frozen):
+    """What a run's record says of its material. The diff is large, and is stored apart."""
+
     project: Project
     receipt: Receipt
-    parts: list[list[FileDiff]]
-    """The diff as it is delivered. Empty when there is none to deliver."""
+    part_count: int
+    """How many parts the diff is delivered in. It is 0 when there is no diff to deliver."""
     whole_project: bool
     """There is no diff by design: the target is `all`, or the workflow has no change."""
     empty: bool
@@ -98,3 +104,9 @@ class Material(_Frozen):
     plan: Document | None = None
     scope: Document | None = None
     pull_request: PullRequest | None = None
+
+
+class Collected(Material):
+    """The material together with its diff."""
+
+    parts: Diff

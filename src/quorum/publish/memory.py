@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from quorum.core.answers import Finding, Severity, severity_rank
 from quorum.core.text import one_line
-from quorum.council.grouping.cluster import same_issue
+from quorum.council.grouping.same_issue import same_issue
 from quorum.council.view.result import ShownRow
 from quorum.github.pulls import Remark
 from quorum.report.alerts import code_key

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from quorum.council.history.dismissals import carries_over
 from quorum.council.records import key_of
+from quorum.council.rows.matrix import carries_over
 from quorum.council.view.result import Result, ShownRow
 
 

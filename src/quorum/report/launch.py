@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from quorum.core.errors import SeatError
-from quorum.council.records import Problem, Run
+from quorum.council.records import Gate, Problem, RunSpec
 
 # A host cuts long results, and the run's id must not be lost to a list of files.
 PATHS_LISTED = 100
@@ -17,8 +17,10 @@ _OWN_WORK = {
 }
 
 
-def launch_note(run: Run, unusable: Mapping[str, SeatError]) -> dict[str, object]:
-    spec, material = run.spec, run.spec.material
+def launch_note(
+    run_id: str, spec: RunSpec, gate: Gate, unusable: Mapping[str, SeatError]
+) -> dict[str, object]:
+    material = spec.material
     receipt = material.receipt.model_dump(mode="json")
     for listing in ("files", "omitted"):
         if (more := len(receipt[listing]) - PATHS_LISTED) > 0:
@@ -32,9 +34,9 @@ def launch_note(run: Run, unusable: Mapping[str, SeatError]) -> dict[str, object
     if spec.workflow.divergent and spec.options.research:
         notes.append("The topic, and nothing else, also goes to the sources of q_research.")
     return {
-        "run_id": run.id,
+        "run_id": run_id,
         "workflow": spec.options.workflow,
-        "next": _next_step(run),
+        "next": _next_step(spec, gate),
         "see_the_change": material.see_it,
         "recipients": recipients,
         "failed": {name: Problem.of(error).model_dump() for name, error in unusable.items()},
@@ -43,9 +45,9 @@ def launch_note(run: Run, unusable: Mapping[str, SeatError]) -> dict[str, object
     }
 
 
-def _next_step(run: Run) -> str:
-    if run.spec.material.empty:
+def _next_step(spec: RunSpec, gate: Gate) -> str:
+    if spec.material.empty:
         return "The change is empty, so no seat was called. Tell the user, or name another target."
-    if run.gate != "closed":
+    if gate != "closed":
         return "Call q_await with the run_id."
-    return f"{_OWN_WORK[run.spec.options.workflow]}, then call q_await with it as `answer`."
+    return f"{_OWN_WORK[spec.options.workflow]}, then call q_await with it as `answer`."

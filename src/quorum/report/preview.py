@@ -3,11 +3,10 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.text import one_line
-from quorum.council.records import Problem, RunSpec
-from quorum.council.run.questions import first_questions
+from quorum.council.records import Problem
+from quorum.council.service import DryRun
 from quorum.material.model import Receipt
 from quorum.report.receipt import receipt_lines
-from quorum.seats.model import Roster
 from quorum.seats.roster import no_seats
 
 
@@ -41,7 +40,8 @@ class Preview(BaseModel):
     notes: list[str]
 
 
-def describe(spec: RunSpec, roster: Roster) -> Preview:
+def describe(planned: DryRun) -> Preview:
+    spec, roster = planned.spec, planned.roster
     seats = [
         PlannedSeat(
             **seat.model_dump(include=set(PlannedSeat.model_fields)),
@@ -51,9 +51,10 @@ def describe(spec: RunSpec, roster: Roster) -> Preview:
         for seat in spec.seats
     ]
     prompts = [
-        PlannedPrompt(seat=seat.name, part=question.covers[0], bytes=len(question.prompt.encode()))
-        for seat in spec.seats
-        for question in first_questions(spec, seat)
+        PlannedPrompt(
+            seat=question.seat.name, part=question.covers[0], bytes=len(question.prompt.encode())
+        )
+        for question in planned.questions
     ]
     return Preview(
         workflow=spec.options.workflow,

@@ -6,8 +6,7 @@ from itertools import groupby
 from quorum.core.answers import Usage
 from quorum.core.text import counted
 from quorum.council.rows.matrix import HOST
-from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat
-from quorum.council.view.seats import label_order
+from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat, label_order
 from quorum.council.workflows import WORKFLOWS
 
 MARKS = {"raised": "●", "confirm": "✓", "refute": "✗", "unsure": "?", "silent": "·"}

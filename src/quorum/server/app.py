@@ -20,7 +20,8 @@ from quorum.core.startup import loading
 from quorum.core.text import inert
 from quorum.core.threads import run_quick
 from quorum.server.caller import CODEX_STATE, ActiveRun, Caller
-from quorum.server.council.schemas import INSTRUCTIONS, TOOLS, Arguments, Tool, input_schema
+from quorum.server.council.schemas import INSTRUCTIONS, TOOLS
+from quorum.server.tool import Arguments, Tool, input_schema
 
 MAX_ERROR_CHARACTERS = 30_000
 

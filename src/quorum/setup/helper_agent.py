@@ -14,8 +14,9 @@ import anyio
 from pydantic import BaseModel
 
 import quorum
+from quorum.core.allowed_roots import ROOTS_VARIABLE
 from quorum.core.errors import Fault, QuorumError, UsageError
-from quorum.core.paths import ROOTS_VARIABLE, cache_folder, make_private
+from quorum.core.paths import cache_folder, make_private
 from quorum.core.text import one_line
 from quorum.sandbox import programs
 from quorum.sandbox.policy import real

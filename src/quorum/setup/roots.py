@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from quorum.core.allowed_roots import ROOTS_VARIABLE
 from quorum.core.errors import UsageError
-from quorum.core.paths import ROOTS_VARIABLE
 from quorum.core.settings import parse_settings, settings_path
 from quorum.doctor.machine import holds_home
 from quorum.sandbox.policy import real

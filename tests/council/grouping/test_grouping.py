@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from quorum import Finding, group_findings
-from quorum.council.grouping.cluster import join_findings, same_issue
+from quorum.council.grouping.cluster import join_findings
+from quorum.council.grouping.same_issue import same_issue
 
 PLACES = tomllib.loads(Path(__file__).with_name("grouping_cases.toml").read_text())["place"]
 # For each place, its findings with the issue that each is about.

@@ -10,7 +10,7 @@ from quorum.council.options import RunOptions
 from quorum.council.records import Call, Run, RunSpec, piece_id
 from quorum.council.rows.matrix import CastVote, Matrix, Member, Row
 from quorum.council.rows.verdict import decide
-from quorum.material.model import FileDiff, Material, Receipt
+from quorum.material.model import Material, Receipt
 from quorum.seats.model import Seat
 from rig.user import answer, finding, voter
 
@@ -51,7 +51,7 @@ def runs(draw):
     material = Material(
         project=Project(root=Path("/project"), key="", is_git=True),
         receipt=Receipt(**receipt, redactions=0, complete=draw(st.booleans())),
-        parts=[[FileDiff(path="a", text="")]] * part_count,
+        part_count=part_count,
         whole_project=False,
         empty=False,
         see_it="",
@@ -76,9 +76,9 @@ def test_an_approval_takes_a_quorum_on_every_part_full_coverage_and_no_blocking_
     missed = {(c.seat, c.covers[0].split(".")[0]) for c in run.calls if c.state != "answered"}
     quorum = all(
         sum((seat.name, str(part + 1)) not in missed for seat in spec.seats) >= needed
-        for part in range(len(spec.material.parts))
+        for part in range(spec.part_count)
     )
-    whole = spec.material.parts and spec.material.receipt.complete and run.state == "done"
+    whole = spec.part_count and spec.material.receipt.complete and run.state == "done"
     clean = not any(c.findings_cut for c in run.calls) and not any(
         r.blocks for r in run.matrix.rows
     )

@@ -22,27 +22,23 @@ def resolve(
     ] = "",
 ) -> None:
     """Record your decision on a row. This also shows who each letter was."""
-    from quorum.council import repository
-    from quorum.council.history import decisions
-    from quorum.council.history.dismissals import PERSON
-    from quorum.council.view import gate
+    from quorum.council import service
+    from quorum.council.rows.matrix import PERSON, Decision
     from quorum.report.wording import who_was_who
 
     if accept + dismiss + undo != 1:
         raise UsageError(
             "No single decision was given", remedy="Give --accept, --dismiss or --undo"
         )
-    run_id = repository.find_run(run)
+    run_id = service.find_run(run)
     if undo:
-        origin, row_id = decisions.undo(run_id, row)
+        origin, row_id = service.undo(run_id, row)
         typer.echo(f"The decision on {row_id} of run {origin} is undone.")
         return
-    made = decisions.Decision(
-        row=row, decision="accept" if accept else "dismiss", reason=reason, by=PERSON
-    )
-    decisions.resolve(run_id, [made], by=PERSON)
+    made = Decision(row=row, decision="accept" if accept else "dismiss", reason=reason, by=PERSON)
+    service.resolve(run_id, [made], by=PERSON)
     typer.echo(f"{row.upper()} of run {run_id} is {'accepted' if accept else 'dismissed'}.")
-    result = gate.view(run_id)
+    result = service.view(run_id)
     if dismiss and any(shown.id == row.upper() and not shown.checked for shown in result.rows):
         say("It has no verified quote, so a later review may raise it again.")
     for line in who_was_who(result):
@@ -56,11 +52,11 @@ def scoreboard(
     as_json: AsJson = False,
 ) -> None:
     """Show which seats earn their place on your code."""
-    from quorum.council.history.scoreboard import scoreboard
+    from quorum.council import service
     from quorum.git.project import find_project
     from quorum.report.wording import dollars
 
-    scores = scoreboard(find_project(project_folder(cwd)).key if cwd else None)
+    scores = service.scoreboard(find_project(project_folder(cwd)).key if cwd else None)
     if as_json:
         print_json([score.model_dump() for score in scores])
         return

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from quorum.cli.council.workflows import MaxCost
 from quorum.cli.output import (
     AsJson,
     Format,
@@ -25,11 +24,10 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List the newest runs."""
-    from quorum.council.history import cleanup
-    from quorum.council.view import gate
+    from quorum.council import service
     from quorum.report import wording
 
-    results = [gate.view(run_id) for run_id in cleanup.recent_runs(limit)]
+    results = [service.view(run_id) for run_id in service.recent_runs(limit)]
     if as_json:
         print_json([result.model_dump(mode="json") for result in results])
     elif results:
@@ -56,15 +54,16 @@ def show(
     run: RunId, as_json: AsJson = False, format_name: Format = None, output: OutputFile = None
 ) -> None:
     """Print a run's report."""
-    from quorum.council import repository
-    from quorum.council.view import gate
+    from quorum.council import service
 
-    destination(as_json, format_name, output).deliver(gate.view(repository.find_run(run)))
+    destination(as_json, format_name, output).deliver(service.view(service.find_run(run)))
 
 
 def resume(
     run: RunId,
-    max_cost: MaxCost = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="A new cost cap. Default: no cap.")
+    ] = None,
     as_json: AsJson = False,
     format_name: Format = None,
     output: OutputFile = None,
@@ -72,25 +71,22 @@ def resume(
     """Ask only the seats that have not answered, on the same material."""
     from quorum.cli.council.foreground import report, run_in_foreground
     from quorum.core.settings import load_settings
-    from quorum.council import repository
-    from quorum.council.run import start
-    from quorum.council.view import gate
+    from quorum.council import service
 
-    target, run_id = destination(as_json, format_name, output), repository.find_run(run)
-    if opened := start.resume(run_id, load_settings()):
-        raise typer.Exit(run_in_foreground(opened, target, max_cost))
+    target, run_id = destination(as_json, format_name, output), service.find_run(run)
+    if opened := service.resume(run_id, load_settings(), max_cost=max_cost):
+        raise typer.Exit(run_in_foreground(opened, target))
     say("Every seat has answered, so nothing was asked.")
-    raise typer.Exit(report(gate.view(run_id), target))
+    raise typer.Exit(report(service.view(run_id), target))
 
 
 def cancel(run: RunId) -> None:
     """Stop a run, and keep the answers that have arrived."""
     import anyio
 
-    from quorum.council import repository
-    from quorum.council.run import rounds
+    from quorum.council import service
 
-    typer.echo(anyio.run(rounds.cancel, repository.find_run(run)))
+    typer.echo(anyio.run(service.cancel, service.find_run(run)))
 
 
 def prune(
@@ -102,9 +98,9 @@ def prune(
     ] = None,
 ) -> None:
     """Remove old runs, and snapshots over a day old. Decisions stay."""
-    from quorum.council.history import cleanup
+    from quorum.council import service
 
-    pruned = cleanup.prune(keep=keep, older_than_days=older_than)
+    pruned = service.prune(keep=keep, older_than_days=older_than)
     typer.echo(
         f"Removed {counted(pruned.runs, 'run')} and {counted(pruned.snapshots, 'snapshot')}."
     )

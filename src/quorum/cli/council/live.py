@@ -13,7 +13,7 @@ from rich.text import Text
 from quorum.cli.output import say
 from quorum.core.text import counted, one_line
 from quorum.council.records import Run
-from quorum.council.run.calls import Update
+from quorum.council.service import Update
 
 
 @contextmanager

@@ -20,11 +20,10 @@ def post_review(
 ) -> None:
     """Post a review on its pull request, without repeating earlier comments."""
     from quorum.core.settings import load_settings
-    from quorum.council import repository
-    from quorum.council.view import gate
+    from quorum.council import service
     from quorum.publish import posting
 
-    result = gate.view(repository.find_run(run))
+    result = service.view(service.find_run(run))
     done = posting.post_review(result, load_settings(), pr=pr, dry_run=dry_run, notify=say)
     if done.review is None:
         typer.echo(one_line(f"Nothing new to post. The earlier review is at {done.url}"))

@@ -5,14 +5,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from quorum.cli.council.foreground import run_in_foreground
+from quorum.cli.council.foreground import INCOMPLETE, run_in_foreground
 from quorum.cli.demo.model import SEATS, scripted_model
 from quorum.cli.output import Destination
 from quorum.core.errors import Fault
 from quorum.core.settings import SeatSettings, Settings
+from quorum.council import service
 from quorum.council.options import RunOptions
-from quorum.council.rows.verdict import EXIT_CODES
-from quorum.council.run import start
+from quorum.plans.local.guidance import guidance
 
 BEFORE = """\
 def total(items):
@@ -39,8 +39,8 @@ def perform(target: Destination) -> None:
         os.environ["XDG_STATE_HOME"] = folder
         seats = {name: SeatSettings(adapter="api", model=name, base_url=url) for name in SEATS}
         options = RunOptions(workflow="review", cwd=project, agents=tuple(seats))
-        opened = start.start(options, Settings(local_only=True, seats=seats))
-        if run_in_foreground(opened, target) == EXIT_CODES["incomplete"]:
+        opened = service.start(options, Settings(local_only=True, seats=seats), guidance)
+        if run_in_foreground(opened, target) == INCOMPLETE:
             raise Fault("The demo's seats did not answer", remedy="See their errors in the report")
 
 

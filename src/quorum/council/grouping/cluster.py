@@ -7,7 +7,6 @@ from itertools import product
 from statistics import fmean
 
 from quorum.core.answers import Finding
-from quorum.council.grouping.same_issue import same_issue
 from quorum.council.grouping.similarity import (
     THRESHOLD,
     FindingKey,
@@ -16,8 +15,6 @@ from quorum.council.grouping.similarity import (
     profiles,
     similarity,
 )
-
-__all__ = ["group_findings", "join_findings", "same_issue"]
 
 # These bound the work for one finding, however many there are and however alike.
 _POSTINGS_PER_TERM = 16

@@ -2,30 +2,21 @@
 
 import time
 from collections.abc import Sequence
-from typing import Literal
 
-from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, select
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
 from quorum.core.text import one_line
 from quorum.council import repository
-from quorum.council.history.dismissals import PERSON, Evidence
+from quorum.council.history.dismissals import Evidence
 from quorum.council.records import Run
-from quorum.council.rows.matrix import HOST, Row
+from quorum.council.rows.matrix import HOST, PERSON, Decision, Row
 from quorum.council.run.merge import load_settled
 from quorum.store.database import writing
 from quorum.store.tables.council import decisions
 
 MAX_REASON_CHARACTERS = 2000
-
-
-class Decision(BaseModel):
-    row: str
-    decision: Literal["accept", "dismiss"]
-    reason: str
-    by: str
 
 
 def decisions_in_force(db: Connection, run_id: str) -> dict[str, Decision]:

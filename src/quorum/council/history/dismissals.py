@@ -7,12 +7,10 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from quorum.core.answers import Finding, Severity, severity_rank
-from quorum.council.grouping.cluster import same_issue
+from quorum.council.grouping.same_issue import same_issue
 from quorum.council.records import Run
-from quorum.council.rows.matrix import Dismissal, Row
+from quorum.council.rows.matrix import PERSON, Dismissal, Row, carries_over
 from quorum.store.tables.council import decisions
-
-PERSON = "person"
 
 
 class Evidence(BaseModel):
@@ -34,11 +32,6 @@ class Evidence(BaseModel):
             # Every member, so that a different bug merged into the row is not hidden with it.
             and all(any(same_issue(old, new) for old in self.findings) for new in row.members)
         )
-
-
-def carries_over(decided_by: str, severity: Severity) -> bool:
-    """An author must not acquit itself: only a person's dismissal silences what could block."""
-    return decided_by == PERSON or severity not in ("critical", "high")
 
 
 def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from quorum.council import repository
-from quorum.council.history.decisions import Decision, decisions_in_force
+from quorum.council.history.decisions import decisions_in_force
 from quorum.council.records import Call, Run
+from quorum.council.rows.matrix import Decision
 from quorum.council.view.seats import seconds_of, state_of, total_usage
 from quorum.store.database import reading
 from quorum.store.tables.council import runs

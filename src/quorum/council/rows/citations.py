@@ -13,7 +13,7 @@ from quorum.core.answers import Finding
 from quorum.core.paths import resolve_inside
 from quorum.council.rows.matrix import Citation, Code, Member
 from quorum.material.diff.split import removed_lines
-from quorum.material.model import Material
+from quorum.material.model import Diff, Material
 from quorum.material.snapshot import read_text
 
 SHOWN_LINES = 12
@@ -82,9 +82,9 @@ class _Lines:
 
 
 class CitationChecker:
-    def __init__(self, material: Material, snapshot: Path) -> None:
+    def __init__(self, material: Material, diff: Diff, snapshot: Path) -> None:
         self._material, self._snapshot = material, snapshot
-        self._diffs = [diff for part in material.parts for diff in part]
+        self._diffs = [file for part in diff for file in part]
         self._changed = set(material.receipt.files)
         self._omitted = {omission.path for omission in material.receipt.omitted}
         self._sides = lru_cache(maxsize=64)(self._load)

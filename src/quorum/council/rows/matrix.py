@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from quorum.core.answers import Finding, Severity, VoteChoice, severity_rank
 
 HOST = "host"
+PERSON = "person"
 
 Citation = Literal["verified", "moved", "unquoted", "none", "false"]
 """Best first."""
@@ -46,6 +47,18 @@ class CastVote(BaseModel):
     round: int
     vote: VoteChoice
     reason: str
+
+
+class Decision(BaseModel):
+    row: str
+    decision: Literal["accept", "dismiss"]
+    reason: str
+    by: str
+
+
+def carries_over(decided_by: str, severity: Severity) -> bool:
+    """Say whether a dismissal holds later. Only a person may silence a row that could block."""
+    return decided_by == PERSON or severity not in ("critical", "high")
 
 
 class Dismissal(BaseModel):

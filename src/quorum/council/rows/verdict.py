@@ -5,8 +5,6 @@ from quorum.core.text import counted
 from quorum.council.records import Run, Verdict, piece_id
 from quorum.material.model import EXPECTED_OMISSIONS
 
-EXIT_CODES: dict[Verdict | None, int] = {"request-changes": 1, "incomplete": 4}
-
 
 def parts_answered(run: Run, seat: str) -> list[bool]:
     covered = run.covered(seat, 1)

@@ -36,7 +36,6 @@ class SeatCaller:
     run: Run
     unusable: dict[str, SeatError]
     local_only: bool
-    max_cost: float | None = None
     watch: Callable[[Update], None] = lambda update: None
     capped: bool = field(default=False, init=False)
     _spent: float = field(default=0, init=False)
@@ -47,7 +46,7 @@ class SeatCaller:
         costs = (call.usage.cost_usd for call in self.run.calls if call.seat in metered)
         self._spent = sum(cost or 0 for cost in costs)
 
-    async def hold_round(self, questions: Sequence[Question]) -> None:
+    async def ask_round(self, questions: Sequence[Question]) -> None:
         by_seat: dict[str, list[Question]] = {}
         for question in questions:
             by_seat.setdefault(question.seat.name, []).append(question)
@@ -56,8 +55,8 @@ class SeatCaller:
         grace = self.run.spec.options.grace
         self._grace = deadline = anyio.CancelScope()
 
-        async def attend(name: str) -> None:
-            if await self._attend(by_seat[name]):
+        async def ask_seat(name: str) -> None:
+            if await self._ask_seat(by_seat[name]):
                 finished.append(name)
                 if grace is not None and len(idle) + len(finished) >= self.run.spec.min_seats:
                     deadline.deadline = min(deadline.deadline, anyio.current_time() + grace)
@@ -65,28 +64,30 @@ class SeatCaller:
         with deadline:
             async with anyio.create_task_group() as seats:
                 for name in by_seat:
-                    seats.start_soon(attend, name)
+                    seats.start_soon(ask_seat, name)
 
-    async def _attend(self, questions: Sequence[Question]) -> bool:
+    async def _ask_seat(self, questions: Sequence[Question]) -> bool:
         """One seat's share of a round. True if it answered all of it."""
         seat, calls = questions[0].seat, []
         # A small local server would let queued calls time out, and a cap only sees ended calls.
-        in_turn = seat.context_tokens or (seat.metered and self.max_cost is not None)
+        in_turn = seat.context_tokens or (
+            seat.metered and self.run.spec.options.max_cost is not None
+        )
         turn = anyio.Semaphore(1 if in_turn else len(questions))
 
-        async def put(question: Question) -> None:
-            calls.append(await self._put(question, turn))
+        async def make_call(question: Question) -> None:
+            calls.append(await self._make_call(question, turn))
 
         self.watch(Update(seat.name, questions[0].round, "working", "thinking"))
         try:
             async with anyio.create_task_group() as parts:
                 for question in questions:
-                    parts.start_soon(put, question)
+                    parts.start_soon(make_call, question)
         finally:
             self.watch(_outcome(questions, calls, self._cancelled_as()))
         return all(call.state == "answered" for call in calls)
 
-    async def _put(self, question: Question, turn: anyio.Semaphore) -> Call:
+    async def _make_call(self, question: Question, turn: anyio.Semaphore) -> Call:
         seat, receipt = question.seat, self.run.spec.material.receipt
         key = key_of(receipt.digest, seat_key(seat), str(question.round), question.prompt)
         progress = CallProgress(
@@ -127,7 +128,8 @@ class SeatCaller:
             return
         if seat.name in self.unusable:
             raise self.unusable[seat.name]
-        if seat.metered and self._spent >= (math.inf if self.max_cost is None else self.max_cost):
+        cap = options.max_cost
+        if seat.metered and self._spent >= (math.inf if cap is None else cap):
             call.state, self.capped = "capped", True
             return
         request = Request(

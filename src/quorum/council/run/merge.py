@@ -14,6 +14,7 @@ from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import HOST, CastVote, Member, Row
 from quorum.council.rows.verdict import decide
 from quorum.council.view.anonymity import deal_letters
+from quorum.material.model import Diff
 from quorum.store.database import reading, writing
 from quorum.store.run_folder import RunFolder
 
@@ -30,16 +31,23 @@ def load_settled(run_id: str) -> Run:
         # Asked again, now that the run can neither finish nor resume between question and answer.
         run = repository.load_run(db, run_id)
         if _is_stale(run):
-            _merge(db, run, "interrupted" if run.state == "running" else run.state)
+            _merge(
+                db,
+                run,
+                repository.load_diff(db, run_id),
+                "interrupted" if run.state == "running" else run.state,
+            )
     return run
 
 
-def merge_answers(run_id: str, state: State = "running", stop_reason: str | None = None) -> Run:
+def merge_answers(
+    run_id: str, diff: Diff, state: State = "running", stop_reason: str | None = None
+) -> Run:
     """For the process that holds the run: take in a round's answers, or end the run."""
     with writing() as db:
         run = repository.load_run(db, run_id)
         run.stop_reason = stop_reason
-        _merge(db, run, state)
+        _merge(db, run, diff, state)
     return run
 
 
@@ -49,9 +57,9 @@ def _is_stale(run: Run) -> bool:
     return run.host_answer is not None and not run.matrix.host_merged
 
 
-def _merge(db: Connection, run: Run, state: State) -> None:
+def _merge(db: Connection, run: Run, diff: Diff, state: State) -> None:
     run.state, matrix = state, run.matrix
-    checker = CitationChecker(run.spec.material, RunFolder(run.id).snapshot)
+    checker = CitationChecker(run.spec.material, diff, RunFolder(run.id).snapshot)
     arrived = {
         call.id: (call.seat, call.answer)
         for call in run.calls

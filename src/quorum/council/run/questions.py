@@ -11,7 +11,7 @@ from quorum.council.roles import rotated
 from quorum.council.rows.matrix import Row
 from quorum.council.view.anonymity import redactor
 from quorum.material.diff.split import PART_BYTES, split
-from quorum.material.model import FileDiff
+from quorum.material.model import Diff, FileDiff
 from quorum.seats.model import Seat
 
 # Half of a context, at three bytes a token: the other half is for tool results and the answer.
@@ -28,15 +28,17 @@ class Question:
     prompt: str
 
 
-def count_pieces(spec: RunSpec, seat: Seat) -> list[int]:
-    return [len(pieces) for pieces in _pieces(spec, seat)]
+def count_pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[int]:
+    return [len(pieces) for pieces in _pieces(spec, diff, seat)]
 
 
-def first_questions(spec: RunSpec, seat: Seat, research: str | None = None) -> list[Question]:
+def first_questions(
+    spec: RunSpec, diff: Diff, seat: Seat, research: str | None = None
+) -> list[Question]:
     """Round 1. It holds nothing that a peer or the host has said."""
     if research and seat.context_tokens:
         research = research[: _room(seat, _first_prompt(spec, seat))]
-    parts = _pieces(spec, seat)
+    parts = _pieces(spec, diff, seat)
     total = sum(map(len, parts))
     questions: list[Question] = []
     for part, pieces in enumerate(parts):
@@ -47,14 +49,14 @@ def first_questions(spec: RunSpec, seat: Seat, research: str | None = None) -> l
     return questions
 
 
-def due_questions(run: Run, round: int) -> list[Question]:
+def due_questions(run: Run, diff: Diff, round: int) -> list[Question]:
     """What is still to be asked in a round. No stored answer is asked for again."""
     spec = run.spec
     if round == 1:
         return [
             question
             for seat in spec.seats
-            for question in first_questions(spec, seat, run.research)
+            for question in first_questions(spec, diff, seat, run.research)
             if not run.covered(seat.name, 1).issuperset(question.covers)
         ]
     rows = _rows_to_examine(run, round)
@@ -66,7 +68,7 @@ def due_questions(run: Run, round: int) -> list[Question]:
         if seat.name in run.matrix.labels:
             examined = run.covered(seat.name, round)
             due = [row for row in rows if seat.name not in row.raisers and row.id not in examined]
-            questions += _examinations(spec, seat, round, due, redact)
+            questions += _examinations(spec, diff, seat, round, due, redact)
     return questions
 
 
@@ -79,14 +81,14 @@ def _first_prompt(
     )
 
 
-def _pieces(spec: RunSpec, seat: Seat) -> list[list[list[FileDiff]]]:
+def _pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[list[list[FileDiff]]]:
     """For each part, the diffs of each call that it takes this seat."""
     if spec.material.whole_project:
         return [[[]]]
     if not seat.context_tokens:
-        return [[part] for part in spec.material.parts]
+        return [[part] for part in diff]
     room = _room(seat, _first_prompt(spec, seat))
-    return [split(part, room) for part in spec.material.parts]
+    return [split(part, room) for part in diff]
 
 
 def _room(seat: Seat, frame: str) -> int:
@@ -106,7 +108,7 @@ def _rows_to_examine(run: Run, round: int) -> list[Row]:
 
 
 def _examinations(
-    spec: RunSpec, seat: Seat, round: int, rows: list[Row], redact: Callable[[str], str]
+    spec: RunSpec, diff: Diff, seat: Seat, round: int, rows: list[Row], redact: Callable[[str], str]
 ) -> Iterator[Question]:
     if not rows:
         return
@@ -123,8 +125,8 @@ def _examinations(
     room = _room(seat, prompt(rows[:1], ""))
     for batch in _batches(rows, claims, room // 2):
         left = room - sum(_size(claims[row.id]) for row in batch)
-        diff = _relevant_diff(spec, batch, left)
-        yield Question(seat, round, [row.id for row in batch], prompt(batch, diff))
+        shown = _relevant_diff(diff, batch, left)
+        yield Question(seat, round, [row.id for row in batch], prompt(batch, shown))
 
 
 def _stance(spec: RunSpec, seat: Seat, round: int) -> str:
@@ -167,17 +169,17 @@ def _batches(rows: Sequence[Row], claims: dict[str, str], room: int) -> list[lis
     return batches
 
 
-def _relevant_diff(spec: RunSpec, rows: Sequence[Row], room: int) -> str:
+def _relevant_diff(diff: Diff, rows: Sequence[Row], room: int) -> str:
     """The cited files' changes, as far as they fit. The examiner has tools for the rest."""
-    diffs = [diff for part in spec.material.parts for diff in part]
+    diffs = [file for part in diff for file in part]
     cited = {row.lead.path for row in rows}
     if None not in cited:
-        diffs = [diff for diff in diffs if diff.path in cited] or diffs
+        diffs = [file for file in diffs if file.path in cited] or diffs
     fitting = []
-    for diff in diffs:
-        if _size(diff.text) <= room:
-            fitting.append(diff)
-            room -= _size(diff.text)
+    for file in diffs:
+        if _size(file.text) <= room:
+            fitting.append(file)
+            room -= _size(file.text)
     return _joined(fitting)
 
 

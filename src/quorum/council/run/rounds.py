@@ -1,4 +1,4 @@
-"""Holds a run's rounds until it is done or stopped, and stops runs from any process."""
+"""Carries out a run's rounds until it is done or stopped, and stops runs from any process."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,28 +6,24 @@ from contextlib import suppress
 import anyio
 
 from quorum.core.errors import QuorumError, explain
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.threads import run_quick
 from quorum.council import repository
 from quorum.council.records import Run, State
 from quorum.council.run.calls import SeatCaller, Update
 from quorum.council.run.merge import load_settled, merge_answers
 from quorum.council.run.questions import due_questions
 from quorum.council.run.start import OpenRun
+from quorum.material.model import Diff
 from quorum.store.run_folder import RunFolder
 
 POLL_SECONDS = 0.2
 CANCEL_PATIENCE_SECONDS = 20
 
 
-async def run_rounds(
-    opened: OpenRun,
-    *,
-    max_cost: float | None = None,
-    watch: Callable[[Update], None] = lambda update: None,
-) -> None:
-    """However this ends, cancellation included, the run is left settled and resumable."""
+async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
+    """Ask the seats. However this ends, even by cancellation, the run is merged and resumable."""
     run = opened.run
-    caller = SeatCaller(run, opened.unusable, opened.local_only, max_cost, watch)
+    caller = SeatCaller(run, opened.unusable, opened.local_only, watch)
     state: State = "interrupted"
     reason = None
 
@@ -39,37 +35,36 @@ async def run_rounds(
         state = "cancelled"
         rounds.cancel()
 
-    with opened.lease:
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
-                await _hold_rounds(run, caller)
-                if caller.capped:
-                    state, reason = "interrupted", f"It reached its cost cap of ${max_cost:g}."
-                else:
-                    state = "done"
-                tasks.cancel_scope.cancel()
-        except Exception as error:
-            problem = explain(error)
-            reason = str(problem)
-            raise problem from error
-        finally:
-            with anyio.CancelScope(shield=True):
-                await run_slow(merge_answers, run.id, state, reason)
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
+            await _ask_rounds(run, opened.diff, caller)
+            if caller.capped:
+                reason = f"It reached its cost cap of ${run.spec.options.max_cost:g}."
+            else:
+                state = "done"
+            tasks.cancel_scope.cancel()
+    except Exception as error:
+        problem = explain(error)
+        reason = str(problem)
+        raise problem from error
+    finally:
+        with anyio.CancelScope(shield=True):
+            await run_quick(merge_answers, run.id, opened.diff, state, reason)
 
 
-async def _hold_rounds(run: Run, caller: SeatCaller) -> None:
+async def _ask_rounds(run: Run, diff: Diff, caller: SeatCaller) -> None:
     options = run.spec.options
     if run.spec.workflow.divergent and options.research and run.research is None:
         run.research = await _research(options.subject or "")
         await run_quick(repository.update_run, run.id, research=run.research)
     for round in range(1, options.last_round + 1):
-        if questions := await run_slow(due_questions, run, round):
-            await caller.hold_round(questions)
+        if questions := await run_quick(due_questions, run, diff, round):
+            await caller.ask_round(questions)
             if caller.capped:
                 return
             if round < options.last_round:
-                caller.run = run = await run_slow(merge_answers, run.id)
+                caller.run = run = await run_quick(merge_answers, run.id, diff)
 
 
 async def _research(topic: str) -> str:

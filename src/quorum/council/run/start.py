@@ -1,13 +1,14 @@
-"""Gets a run ready to be held: new, resumed, or only previewed. All of it blocks."""
+"""Prepares a run to be carried out: a new one, a resumed one, or a preview. All of it blocks."""
 
 import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from quorum.core.errors import SeatError, UsageError
 from quorum.core.locks import Lock
@@ -17,42 +18,58 @@ from quorum.council import repository, roles
 from quorum.council.options import RunOptions
 from quorum.council.records import Guidance, Host, Run, RunSpec
 from quorum.council.run.merge import load_settled
-from quorum.council.run.questions import count_pieces
+from quorum.council.run.questions import Question, count_pieces, first_questions
+from quorum.council.view.anonymity import names_in
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
+from quorum.material.model import Diff, Selection
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.model import Roster
-from quorum.store.run_folder import RunFolder
+from quorum.store.database import reading
+from quorum.store.run_folder import LEASE_PATIENCE_SECONDS, RunFolder, scratch_folder
 
-# Long enough to outlast another process that is only looking at the folder, or sweeping it.
-LEASE_PATIENCE_SECONDS = 3
+Guide = Callable[[RunOptions], Guidance]
+"""Looks up the rulings and notes for a run. The council itself knows nothing of plans."""
 
 
 @dataclass(frozen=True)
 class OpenRun:
-    """A stored run and the lease on it, which `conduct` gives back."""
+    """A stored run that this process holds the lease on, until its `with` block ends."""
 
     run: Run
+    diff: Diff
     lease: Lock
     unusable: dict[str, SeatError]
     local_only: bool
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.lease.release()
+
+
+@dataclass(frozen=True)
+class DryRun:
+    spec: RunSpec
+    roster: Roster
+    questions: list[Question]
+
 
 def start(
-    options: RunOptions,
-    settings: Settings,
-    host: Host | None = None,
-    guidance: Guidance | None = None,
+    options: RunOptions, settings: Settings, guide: Guide, host: Host | None = None
 ) -> OpenRun:
+    """Choose the seats, collect the material and store the run. No seat is asked yet."""
     _refuse_inside_seat()
     chosen = _choose(options, settings, host)
     if not chosen.seats:
         raise roster.no_seats(chosen)
     folder = RunFolder(secrets.token_hex(6))
-    lease = _lease(folder)
-    try:
-        spec = _build_spec(options, settings, chosen, host, guidance, folder.snapshot)
+    with ExitStack() as on_failure:
+        lease = on_failure.enter_context(_lease(folder))
+        on_failure.callback(folder.remove)
+        spec, diff = _build_spec(options, settings, chosen, host, guide, folder.snapshot)
         run = Run(
             id=folder.run_id,
             created_at=time.time(),
@@ -60,42 +77,49 @@ def start(
             gate="closed" if host and not spec.material.empty else "open",
             spec=spec,
         )
-        repository.insert_run(run)
-    except BaseException:
-        with lease:
-            folder.remove()
-        raise
-    return OpenRun(run, lease, chosen.unusable, settings.local_only)
+        repository.insert_run(run, diff)
+        on_failure.pop_all()
+    return OpenRun(run, diff, lease, chosen.unusable, settings.local_only)
 
 
-def resume(run_id: str, settings: Settings) -> OpenRun | None:
-    """Take up a run again on the same material. None if it has nothing left to ask."""
+def resume(
+    run_id: str, settings: Settings, *, max_cost: float | None, by_host: bool = False
+) -> OpenRun | None:
+    """Take up a run again on the same material. Return None if it has nothing left to ask.
+
+    `max_cost` replaces the run's cap, and None lifts it. A host can only lower the cap.
+    """
     _refuse_inside_seat()
+    if max_cost is not None and not max_cost >= 0:
+        raise UsageError("The cost cap is not an amount", remedy="Give an amount of 0 or more")
     run, folder = load_settled(run_id), RunFolder(run_id)
     if run.state == "running":
         raise _still_running(run_id)
     if not run.resumable:
         return None
-    lease = _lease(folder)
-    try:
+    caps = [max_cost, run.spec.options.max_cost if by_host else None]
+    cap = min((cap for cap in caps if cap is not None and cap < float("inf")), default=None)
+    run.spec.options = replace(run.spec.options, max_cost=cap)
+    with ExitStack() as on_failure:
+        lease = on_failure.enter_context(_lease(folder))
         if not folder.snapshot.is_dir():
             _restore_snapshot(run, folder)
         unusable = roster.recheck(run.spec.seats, settings)
         folder.cancel_request.unlink(missing_ok=True)
-        repository.update_run(run_id, state="running", verdict=None, needs_snapshot=True)
-        return OpenRun(load_settled(run_id), lease, unusable, settings.local_only)
-    except BaseException:
-        lease.release()
-        raise
+        repository.reopen_run(run)
+        with reading() as db:
+            run, diff = repository.load_run(db, run_id), repository.load_diff(db, run_id)
+        on_failure.pop_all()
+    return OpenRun(run, diff, lease, unusable, settings.local_only)
 
 
-def preview(
-    options: RunOptions, settings: Settings, guidance: Guidance | None = None
-) -> tuple[RunSpec, Roster]:
-    """What `start` would send and to whom. Nothing is stored or called."""
+def preview(options: RunOptions, settings: Settings, guide: Guide) -> DryRun:
+    """Work out what `start` would send and to whom. Nothing is stored or called."""
     chosen = _choose(options, settings, None)
-    with _scratch_folder() as folder:
-        return _build_spec(options, settings, chosen, None, guidance, folder.snapshot), chosen
+    with scratch_folder("preview") as folder:
+        spec, diff = _build_spec(options, settings, chosen, None, guide, folder.snapshot)
+    questions = [each for seat in spec.seats for each in first_questions(spec, diff, seat)]
+    return DryRun(spec, chosen, questions)
 
 
 def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roster:
@@ -108,37 +132,52 @@ def _build_spec(
     settings: Settings,
     chosen: Roster,
     host: Host | None,
-    guidance: Guidance | None,
+    guide: Guide,
     snapshot: Path,
-) -> RunSpec:
-    assigned = roles.assign(chosen.seats, options.roles)
+) -> tuple[RunSpec, Diff]:
+    stances = roles.assign(chosen.seats, options.roles)
     notes = list(chosen.notes)
     if WORKFLOWS[options.workflow].divergent and options.research and settings.local_only:
-        options = options.model_copy(update={"research": False})
+        options = replace(options, research=False)
         notes.append("No research was done, since `local_only` is set.")
-    material = collect(options.selection, snapshot)
+    material, guidance = collect(_selection(options), snapshot), guide(options)
     if material.scope and material.scope.edited:
         notes.append("The change edits the scope document, so no row is put out of scope by it.")
-    if guidance and (guidance.rulings or guidance.notes):
+    if guidance.rulings or guidance.notes:
         known = counted(len(guidance.rulings), "ruling"), counted(len(guidance.notes), "note")
         notes.append(f"From the board of plans, the seats get {known[0]} and {known[1]}.")
     spec = RunSpec(
         options=options,
         material=material,
         seats=chosen.seats,
-        stances=assigned,
+        stances=stances,
         host=host,
-        guidance=guidance or Guidance(),
+        guidance=guidance,
         notes=notes,
+        names_in_diff=names_in(material.parts, chosen.seats),
     )
-    spec.pieces = {seat.name: count_pieces(spec, seat) for seat in spec.seats}
-    return spec
+    spec.pieces = {seat.name: count_pieces(spec, material.parts, seat) for seat in spec.seats}
+    return spec, material.parts
+
+
+def _selection(options: RunOptions) -> Selection:
+    kind = WORKFLOWS[options.workflow].subject
+    return Selection(
+        cwd=options.cwd,
+        change=kind == "target",
+        target=(options.subject or None) if kind == "target" else None,
+        plan_path=options.subject if kind == "plan path" else None,
+        base=options.base,
+        paths=options.paths,
+        scope_path=options.scope_path,
+        max_parts=options.max_parts,
+    )
 
 
 def _restore_snapshot(run: Run, folder: RunFolder) -> None:
     incoming = folder.path / "incoming"
     shutil.rmtree(incoming, ignore_errors=True)
-    again = collect(run.spec.options.selection, incoming)
+    again = collect(_selection(run.spec.options), incoming)
     if again.receipt.digest != run.spec.material.receipt.digest:
         folder.remove()
         raise UsageError(
@@ -147,17 +186,6 @@ def _restore_snapshot(run: Run, folder: RunFolder) -> None:
             code="material_changed",
         )
     incoming.rename(folder.snapshot)
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[RunFolder]:
-    # A run's folder, so that one left by a killed process is swept like any other.
-    folder = RunFolder(f"preview-{secrets.token_hex(6)}")
-    with _lease(folder):
-        try:
-            yield folder
-        finally:
-            folder.remove()
 
 
 def _lease(folder: RunFolder) -> Lock:

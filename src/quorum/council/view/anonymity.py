@@ -7,6 +7,8 @@ from itertools import count, product
 from string import ascii_uppercase
 
 from quorum.council.records import Run
+from quorum.material.model import Diff
+from quorum.seats.model import Seat
 
 _VENDORS = (
     "anthropic", "antigravity", "chatgpt", "claude", "codex", "deepseek", "gemini", "grok",
@@ -35,12 +37,23 @@ def _letters() -> Iterator[str]:
         yield from map("".join, product(ascii_uppercase, repeat=width))
 
 
-def redactor(run: Run) -> Callable[[str], str]:
-    """A function that takes out of a seat's words whatever says which seat wrote them."""
+def names_in(diff: Diff, seats: Iterable[Seat]) -> list[str]:
+    """Return those of the seats' and models' names that the diff mentions."""
+    text = "\n".join(file.text for part in diff for file in part).lower()
+    return sorted(name for name in _names(seats) if name in text)
+
+
+def _names(seats: Iterable[Seat]) -> set[str]:
     names = set()
-    for seat in run.spec.seats:
+    for seat in seats:
         model = (seat.model or "").lower()
         names |= {seat.name.lower(), model, model.rpartition("/")[2]}
+    return names - {""}
+
+
+def redactor(run: Run) -> Callable[[str], str]:
+    """A function that takes out of a seat's words whatever says which seat wrote them."""
+    names = _names(run.spec.seats)
     # A name that is also a word ("local"), or that the material is about, carries meaning. It
     # goes only where the writer introduces itself or signs with it.
     subject = _subject_matter(run)
@@ -71,8 +84,11 @@ def _any_of(names: Iterable[str]) -> str:
 
 def _subject_matter(run: Run) -> str:
     material = run.spec.material
-    texts = [diff.text for part in material.parts for diff in part]
-    texts += [material.plan.text if material.plan else "", run.spec.options.subject or ""]
+    texts = [
+        *run.spec.names_in_diff,
+        material.plan.text if material.plan else "",
+        run.spec.options.subject or "",
+    ]
     members = (member for row in run.matrix.rows for member in row.members)
     texts += [f"{member.path} {member.code.text}" for member in members if member.code]
     return "\n".join(texts).lower()

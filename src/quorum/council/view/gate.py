@@ -8,26 +8,34 @@ from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
 from quorum.core.text import counted
 from quorum.council import repository
-from quorum.council.history.decisions import Decision, decisions_in_force
+from quorum.council.history.decisions import decisions_in_force
 from quorum.council.options import MAX_TEXT_BYTES
 from quorum.council.records import Run
-from quorum.council.rows.matrix import HOST, Member, Row
+from quorum.council.rows.matrix import HOST, Decision, Member, Row
 from quorum.council.rows.verdict import coverage_gaps, missing_quorum
 from quorum.council.run.merge import load_settled
 from quorum.council.view.anonymity import redactor
-from quorum.council.view.result import Result, ShownAnswer, ShownMember, ShownRow, ShownVote
-from quorum.council.view.seats import label_order, shown_seats, total_usage
+from quorum.council.view.result import (
+    Result,
+    ShownAnswer,
+    ShownMember,
+    ShownRow,
+    ShownVote,
+    label_order,
+)
+from quorum.council.view.seats import shown_seats, total_usage
 from quorum.store.database import reading, writing
 
 MIN_SUMMARY_CHARACTERS = 40
 
 
-def commit(run_id: str, answer: Answer | None) -> bool:
+def commit_answer(run_id: str, answer: Answer | None) -> bool:
     """Store the host's answer if it is the first. False if it comes too late to be stored."""
     if answer and len(answer.model_dump_json().encode()) > MAX_TEXT_BYTES:
         raise UsageError("The answer is over the limit of 1 MB", remedy="Send a shorter one")
     masked = answer and answer.rewritten(lambda text: mask_text(text)[0])
-    with writing() as db:
+    # A call that stores nothing must not wait for the store's write lock.
+    with writing() if masked else reading() as db:
         run = repository.load_run(db, run_id)
         if run.gate != "closed":
             return masked in (None, run.host_answer)
@@ -164,6 +172,21 @@ def _notes(run: Run) -> list[str]:
         notes.append(f"Reused {reused} from {source} at no cost; `--fresh` asks again.")
         if run.spec.host:
             notes.append("The host may have seen those answers, so its own is not blind.")
+    if run.spec.options.max_cost is not None:
+        notes += _unpriced(run)
     if run.research == "":
         notes.append("No research source answered, so the ideas are not grounded in research.")
     return notes
+
+
+def _unpriced(run: Run) -> list[str]:
+    names = [
+        seat.name if run.gate == "open" else "A seat"
+        for seat in run.spec.seats
+        if seat.metered and seat.name in run.matrix.labels
+        if total_usage([call for call in run.calls if call.seat == seat.name]).cost_usd is None
+    ]
+    return [
+        f"{name} reports no price, so the cost cap could not count its calls."
+        for name in dict.fromkeys(names)
+    ]

@@ -7,13 +7,17 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.answers import Finding, Severity, Usage, VoteChoice
-from quorum.council.history.decisions import Decision
 from quorum.council.records import Gate, Problem, State, Verdict
-from quorum.council.rows.matrix import Citation, Code, Dismissal, EarlierRow
+from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow
 from quorum.council.workflows import WorkflowName
 from quorum.material.model import PullRequest, Receipt
 
 SeatState = Literal["running", "answered", "partial", "failed", "late", "capped", "stopped", "idle"]
+
+
+def label_order(label: str | None) -> tuple[bool, int, str]:
+    """Letters as in a spreadsheet, then the host, then seats that have none."""
+    return label is None, len(label or ""), label or ""
 
 
 class ShownAnswer(BaseModel):

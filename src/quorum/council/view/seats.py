@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from quorum.core.answers import Usage
 from quorum.council.records import Call, Problem, Run
 from quorum.council.rows.verdict import parts_answered
-from quorum.council.view.result import SeatState, ShownSeat
+from quorum.council.view.result import SeatState, ShownSeat, label_order
 from quorum.seats.model import Seat
 
 
@@ -13,11 +13,6 @@ def shown_seats(run: Run) -> list[ShownSeat]:
     seats = [_shown(run, seat) for seat in run.spec.seats]
     # The roster's order would tell which letter is whom.
     return sorted(seats, key=lambda seat: (label_order(seat.label), seat.title, seat.state))
-
-
-def label_order(label: str | None) -> tuple[bool, int, str]:
-    """Letters as in a spreadsheet, then the host, then seats that have none."""
-    return label is None, len(label or ""), label or ""
 
 
 def state_of(run: Run, seat: str) -> SeatState:

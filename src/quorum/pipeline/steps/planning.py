@@ -4,13 +4,12 @@ from quorum.core.project import Project
 from quorum.core.text import one_line
 from quorum.core.threads import run_quick, run_slow
 from quorum.council.options import RunOptions
-from quorum.council.records import Guidance
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import Task
-from quorum.plans.local.guidance import guidance as from_the_board
+from quorum.plans.local.guidance import guidance
 from quorum.plans.service import board, extraction
 from quorum.plans.views import PlanStatus
 
@@ -40,13 +39,8 @@ def release(queue_dir: QueueDir, task: Task) -> None:
         board.withdraw(_project(queue_dir), task.claim_id, f"Its task is {task.status}.")
 
 
-def guidance(context: DaemonContext, options: RunOptions) -> Guidance | None:
-    return from_the_board(options) if context.settings.plans.enabled else None
-
-
 def rulings(context: DaemonContext) -> list[str]:
-    known = guidance(context, RunOptions(workflow="review", cwd=context.queue_dir.root))
-    return known.rulings if known else []
+    return guidance(RunOptions(workflow="review", cwd=context.queue_dir.root)).rulings
 
 
 def _why(told: PlanStatus) -> str:

@@ -3,18 +3,16 @@
 from quorum.core.errors import QuorumError
 from quorum.core.text import one_line
 from quorum.core.threads import run_quick, run_slow
-from quorum.council.history.cleanup import sweep
+from quorum.council import service
 from quorum.council.options import check_options
-from quorum.council.run import start
-from quorum.council.run.rounds import run_rounds
-from quorum.council.view import gate
 from quorum.council.view.result import Result, ShownRow
 from quorum.git.branches import merge_base
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
-from quorum.pipeline.steps import checking, planning
+from quorum.pipeline.steps import checking
 from quorum.pipeline.task import CouncilRun, Note, Task
 from quorum.pipeline.transitions import Approved, Closed, Event, Merged, Moved, Parked, Rejected
+from quorum.plans.local.guidance import guidance
 from quorum.report import wording
 
 _FOCUS_CHARACTERS = 8_000
@@ -89,23 +87,19 @@ async def _check(context: DaemonContext, task: Task) -> Rejected | None:
 
 
 async def _convene(context: DaemonContext, task: Task) -> Result:
-    opened = await run_slow(_open, context, task)
-    run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
-    earlier = [each for each in task.runs if each.run_id != run.run_id]
-    try:
+    with await run_slow(_open, context, task) as opened:
+        run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
+        earlier = [each for each in task.runs if each.run_id != run.run_id]
         await run_quick(repository.amend, task, runs=(*earlier, run), reason=None)
-    except BaseException:
-        opened.lease.release()
-        raise
-    await run_rounds(opened)
-    result = await run_slow(gate.view, run.run_id)
+        await service.run(opened)
+    result = await run_quick(service.view, run.run_id)
     decided = run.model_copy(update={"verdict": result.verdict})
     await run_quick(repository.amend, task, runs=(*earlier, decided))
-    await run_slow(sweep)
+    await run_slow(service.sweep)
     return result
 
 
-def _open(context: DaemonContext, task: Task) -> start.OpenRun:
+def _open(context: DaemonContext, task: Task) -> service.OpenRun:
     """A new run reuses every stored answer, so asking again never pays twice."""
     complexity = task.complexity or 0
     options = check_options(
@@ -118,7 +112,7 @@ def _open(context: DaemonContext, task: Task) -> start.OpenRun:
         extended=complexity >= _EXTENDED_FROM,
         only_persons_dismiss=True,
     )
-    return start.start(options, context.settings, guidance=planning.guidance(context, options))
+    return service.start(options, context.settings, guidance)
 
 
 def _notes(result: Result) -> tuple[Note, ...]:

@@ -15,7 +15,7 @@ _LONGEST = 600
 
 
 def guidance(options: RunOptions) -> Guidance:
-    """For `opening.start`: the rulings in force, and the notes that match what is asked."""
+    """Return the rulings in force, and the notes that match what is asked."""
     # A dry run must not be what creates the store.
     if not database_path().exists():
         return Guidance()

@@ -10,7 +10,7 @@ from quorum.core.markdown import escape
 from quorum.core.project import Project
 from quorum.core.settings import Settings
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.threads import run_quick
 from quorum.git.client import Git
 from quorum.git.remotes import list_remotes
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
@@ -39,7 +39,7 @@ async def publish(project: Project, filed: Filed, settings: Settings) -> str:
         raise UsageError("The plan has no branch", remedy="Check one out, and hand off again")
     branch = claim.branch.name
     async with _connected(settings, _WRITE_SECONDS) as client:
-        repository = await run_slow(_repository, project, client.site)
+        repository = await run_quick(_repository, project, client.site)
         if pull := await find_pull(client, repository, branch):
             if not (filed.repeated and claim.pull):
                 await pull.comment(filed.pr_body)
@@ -93,7 +93,7 @@ async def _connected(settings: Settings, seconds: float) -> AsyncIterator[GitHub
     if settings.local_only:
         raise UsageError("`local_only` forbids posting", remedy="Turn it off in models.toml")
     site = Site.configured()
-    if not (token := await run_slow(site.find_token)):
+    if not (token := await run_quick(site.find_token)):
         raise UsageError("There is no GitHub token", remedy=GET_A_TOKEN)
     with anyio.move_on_after(seconds) as limit:
         async with connect(site, token, patience=0) as client:

@@ -10,7 +10,7 @@ from quorum.core.errors import QuorumError, UsageError
 from quorum.core.project import Project
 from quorum.core.settings import Settings
 from quorum.core.text import fenced, one_line
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.threads import run_quick
 from quorum.plans import validation
 from quorum.plans.normalize import folded_keywords
 from quorum.plans.records import Plan
@@ -71,7 +71,7 @@ async def with_stance(
         return replace(intent, stance=earlier.stance, extracted=earlier.stance_from == "seat")
     prompt = _PROMPT.format(plan=fenced(claim.plan), known=fenced("\n".join(known) or "none"))
     try:
-        seat = await run_slow(_choose, settings, host)
+        seat = await run_quick(_choose, settings, host)
         stance = validation.stance(await _ask(project, seat, prompt, settings, claim.agent))
     except QuorumError as error:
         return replace(intent, notes=(one_line(f"No stance could be extracted. {error}"),))

@@ -14,10 +14,11 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectSendStream
 
 import quorum
+from quorum.core.allowed_roots import allowed_roots
 from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError, UsageError, explain
 from quorum.core.locks import try_lock
-from quorum.core.paths import allowed_roots, cache_folder, make_private
+from quorum.core.paths import cache_folder, make_private
 from quorum.core.settings import Settings, load_settings, settings_path
 from quorum.core.signals import until_signal
 from quorum.core.threads import run_quick, run_slow

@@ -10,19 +10,11 @@ from quorum.core.errors import UsageError, explain
 from quorum.core.markdown import escape
 from quorum.core.settings import load_settings
 from quorum.core.threads import run_quick, run_slow
-from quorum.council import repository
-from quorum.council.history import decisions
-from quorum.council.history.cleanup import sweep
-from quorum.council.history.dismissals import carries_over
-from quorum.council.options import check_options, parse_models
-from quorum.council.records import Host, Run
+from quorum.council import service
+from quorum.council.options import check_options
+from quorum.council.records import Host
 from quorum.council.roles import STANCES
-from quorum.council.rows.matrix import HOST
-from quorum.council.run import rounds
-from quorum.council.run import start as opening
-from quorum.council.run.merge import load_settled
-from quorum.council.run.start import OpenRun
-from quorum.council.view import gate
+from quorum.council.rows.matrix import HOST, Decision, carries_over
 from quorum.council.view.result import Result
 from quorum.git.project import find_project
 from quorum.plans.local.guidance import guidance
@@ -37,66 +29,68 @@ PROGRESS_SECONDS = 5
 
 
 async def start(caller: Caller, arguments: Start) -> str:
-    # Shielded: a stored run that nobody holds would keep its lease for the server's whole life.
+    # Shielded: a stored run that nobody carries out would keep its lease for the server's life.
     with anyio.CancelScope(shield=True):
-        run, opened = await run_slow(_resume if arguments.resume else _open, caller, arguments)
+        run_id, opened = await run_slow(_resume if arguments.resume else _open, caller, arguments)
         if opened:
-            caller.active[run.id] = active = ActiveRun()
-            caller.background.start_soon(_hold, caller, opened, active)
-        if caller.identity and not run.spec.material.empty:
-            await run_quick(stop_hook.mark, run.id, caller.identity)
-    return json.dumps(launch_note(run, opened.unusable if opened else {}))
+            caller.active[run_id] = active = ActiveRun()
+            caller.background.start_soon(_run, caller, opened, active)
+            spec, gate, unusable = opened.run.spec, opened.run.gate, opened.unusable
+        else:
+            spec, unusable = await run_quick(service.spec_of, run_id), {}
+            gate = (await run_quick(service.view, run_id)).gate
+        if caller.identity and not spec.material.empty:
+            await run_quick(stop_hook.mark, run_id, caller.identity)
+    return json.dumps(launch_note(run_id, spec, gate, unusable))
 
 
-def _open(caller: Caller, arguments: Start) -> tuple[Run, OpenRun]:
+def _open(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun]:
     settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
     caller.require_allowed(cwd, settings)
     caller.require_allowed(find_project(cwd).root, settings)
     given = arguments.model_dump(exclude={"resume"}) | {"cwd": cwd}
-    if isinstance(arguments.models, list):
-        given["models"] = parse_models(arguments.models)
-    if isinstance(arguments.roles, dict):
+    if isinstance(given["roles"], dict):
         given["roles"] = [
             f"{one}:{other}" if one.lower() in STANCES else f"{other}:{one}"
-            for one, other in arguments.roles.items()
+            for one, other in given["roles"].items()
         ]
-    options = check_options(**given)
-    opened = opening.start(options, settings, Host(adapter=caller.host), guidance(options))
-    return opened.run, opened
+    opened = service.start(check_options(**given), settings, guidance, Host(adapter=caller.host))
+    return opened.run.id, opened
 
 
-def _resume(caller: Caller, arguments: Start) -> tuple[Run, OpenRun | None]:
-    settings, run = load_settings(), load_settled(_run_id(arguments.resume or ""))
-    caller.require_allowed(run.spec.material.project.root, settings)
-    opened = opening.resume(run.id, settings)
-    return opened.run if opened else run, opened
+def _resume(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun | None]:
+    settings, run_id = load_settings(), _run_id(arguments.resume or "")
+    caller.require_allowed(service.spec_of(run_id).material.project.root, settings)
+    cap = arguments.model_dump()["max_cost"]
+    return run_id, service.resume(run_id, settings, max_cost=cap, by_host=True)
 
 
 def _run_id(given: str) -> str:
     # Whole ids only: by guessing at their starts, a host could read any project's reports.
-    return repository.find_run(given, whole=True)
+    return service.find_run(given, whole=True)
 
 
-async def _hold(caller: Caller, opened: OpenRun, active: ActiveRun) -> None:
+async def _run(caller: Caller, opened: service.OpenRun, active: ActiveRun) -> None:
     try:
-        await rounds.run_rounds(opened)
+        with opened:
+            await service.run(opened)
     except Exception as error:  # noqa: BLE001 - one run's fault must not end the server
         active.failure = explain(error)
     else:
         del caller.active[opened.run.id]
     finally:
         active.ended.set()
-    await run_slow(sweep)
+    await run_slow(service.sweep)
 
 
 async def await_report(caller: Caller, arguments: Await) -> str:
     run_id = await run_quick(_run_id, arguments.run_id)
     answer = Answer.model_validate(arguments.answer.model_dump()) if arguments.answer else None
-    stands = await run_slow(gate.commit, run_id, answer)
+    stands = await run_quick(service.commit_answer, run_id, answer)
     asked = caller.longest_wait if arguments.wait_seconds is None else arguments.wait_seconds
     await _wait(caller, run_id, min(asked, caller.longest_wait))
-    text = await run_slow(_page, run_id, arguments.page)
-    caller.background.start_soon(run_slow, sweep)
+    text = await run_quick(_page, run_id, arguments.page)
+    caller.background.start_soon(run_slow, service.sweep)
     late = "This call's answer was not stored: only a first one, before the report, ever is."
     return text if stands else f"{text}\n\n{late}"
 
@@ -106,9 +100,9 @@ async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
     with anyio.move_on_after(seconds):
         while True:
             with anyio.move_on_after(PROGRESS_SECONDS):
-                await (active.ended.wait() if active else rounds.wait_until_stopped(run_id))
+                await (active.ended.wait() if active else service.wait_until_stopped(run_id))
                 break
-            news = wording.attendance(await run_slow(gate.view, run_id))
+            news = wording.attendance(await run_quick(service.view, run_id))
             await caller.request.session.report_progress(time.monotonic() - started, None, news)
     if active and active.failure:
         # Told once. The next call shows what the run had stored by then.
@@ -117,7 +111,7 @@ async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
 
 
 def _page(run_id: str, number: int) -> str:
-    result = gate.view(run_id)
+    result = service.view(run_id)
     if result.state == "running":
         return (
             f"The run {run_id} is still going: {wording.attendance(result)} so far. Your answer "
@@ -136,7 +130,9 @@ def _page(run_id: str, number: int) -> str:
 
 def _next_step(result: Result) -> str:
     steps = []
-    if result.resumable:
+    if any(seat.error and seat.error.code == "capped" for seat in result.seats):
+        steps.append(f"Only the user can lift the cost cap, with `quorum resume {result.run_id}`.")
+    elif result.resumable:
         steps.append(f'q_start(resume="{result.run_id}") asks only for the missing answers.')
     if result.gate == "anonymous" and wording.answered(result):
         steps.append(
@@ -150,9 +146,9 @@ def _next_step(result: Result) -> str:
 
 async def resolve(caller: Caller, arguments: Resolve) -> str:
     run_id = await run_quick(_run_id, arguments.run_id)
-    made = [decisions.Decision(**given.model_dump(), by=HOST) for given in arguments.decisions]
-    await run_slow(decisions.resolve, run_id, made, by=HOST)
-    result = await run_slow(gate.view, run_id)
+    made = [Decision(**given.model_dump(), by=HOST) for given in arguments.decisions]
+    await run_quick(service.resolve, run_id, made, by=HOST)
+    result = await run_quick(service.view, run_id)
     lines = ["Your decisions are recorded.", ""]
     if theirs := [row.id for row in result.rows if row.decision and row.decision.by != HOST]:
         lines[0] += f" On {', '.join(theirs)}, the user's own decision stands."
@@ -182,4 +178,4 @@ async def resolve(caller: Caller, arguments: Resolve) -> str:
 async def cancel(caller: Caller, arguments: Cancel) -> str:
     run_id = await run_quick(_run_id, arguments.run_id)
     await run_quick(stop_hook.clear, run_id)
-    return await rounds.cancel(run_id)
+    return await service.cancel(run_id)

@@ -1,13 +1,13 @@
 """The tools as a host sees them. Every word here is in each of the host's requests: be brief."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic import ConfigDict, Field, create_model
 
 from quorum.core.answers import Finding
+from quorum.council.options import OFFERED, OfferedOption
 from quorum.council.workflows import WorkflowName
+from quorum.server.tool import Arguments, Tool
 
 INSTRUCTIONS = """\
 Code Quorum gets independent opinions from other vendors' agents. Use it when the user asks for a \
@@ -20,10 +20,6 @@ until the report comes; check blocking and single-vote rows against the code; q_
 `incomplete` is never an approval."""
 
 
-class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
 class Start(Arguments):
     workflow: WorkflowName | None = Field(None, description="Required unless resuming.")
     cwd: str | None = Field(None, description="The project's absolute path. Required likewise.")
@@ -33,23 +29,18 @@ class Start(Arguments):
         "A..B, A...B, a commit, pr:123, all. Else the task, the plan's relative path, the "
         "question or the topic. Seats see nothing of your conversation; leave out your own view.",
     )
-    base: str | None = Field(None, description="Compare with this, not the default branch.")
-    paths: list[str] | None = Field(None, description="Send only these relative folders.")
-    scope_path: str | None = Field(None, description="Relative path of a scope document.")
-    focus: str | None = None
-    agents: list[str] | None = Field(None, description="Only these seats.")
-    roles: list[str] | dict[str, str] | None = Field(None, description="STANCE:SEAT; * is all.")
-    models: dict[str, str] | list[str] | None = Field(None, description="Model id by seat.")
-    rounds: int | None = Field(None, description="1 skips the cross-examination.")
-    extended: bool | None = Field(None, description="Examine every row, for up to 4 rounds.")
-    mode: Literal["revise", "critique"] | None = None
-    timeout: float | None = Field(None, description="Seconds for each call.")
-    grace: float | None = Field(None, description="Seconds to wait for the rest after a quorum.")
-    min_seats: int | None = None
-    max_parts: int | None = None
-    research: bool | None = Field(None, description="False: brainstorm without a web search.")
-    fresh: bool | None = Field(None, description="Reuse no stored answer.")
     resume: str | None = Field(None, description="A run id: ask only what is unanswered.")
+
+
+def _argument(option: OfferedOption) -> Any:
+    # Models write these two either as a list or as an object, so both forms are taken.
+    either = {"roles": list[str] | dict[str, str], "models": dict[str, str] | list[str]}
+    return either.get(option.name, option.type) | None, Field(None, description=option.offer.hint)
+
+
+StartWithOptions = create_model(
+    "Start", __base__=Start, **{option.name: _argument(option) for option in OFFERED}
+)
 
 
 class HostFinding(Finding):
@@ -91,20 +82,11 @@ class Research(Arguments):
     exploratory: bool = Field(False, description="Search more broadly.")
 
 
-@dataclass(frozen=True)
-class Tool:
-    description: str
-    arguments: type[Arguments]
-    handler: str
-    """`module:function`, imported on first use so that the server starts quickly."""
-    leaves_machine: bool = False
-
-
 TOOLS = {
     "q_start": Tool(
         "Send a review, plan or question, with the project's code, to other vendors' agents. "
         "Returns at once. Then do the same work yourself and call q_await.",
-        Start,
+        StartWithOptions,
         "quorum.server.council.handlers:start",
         leaves_machine=True,
     ),
@@ -131,34 +113,3 @@ TOOLS = {
         leaves_machine=True,
     ),
 }
-
-
-class _LeanSchema(GenerateJsonSchema):
-    """Leaves out what tells a model nothing: titles, and that an optional value may be null."""
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def nullable_schema(self, schema: Any) -> dict[str, Any]:
-        return self.generate_inner(schema["schema"])
-
-    def default_schema(self, schema: Any) -> dict[str, Any]:
-        return self.generate_inner(schema["schema"])
-
-
-def input_schema(arguments: type[Arguments]) -> dict[str, Any]:
-    schema = arguments.model_json_schema(schema_generator=_LeanSchema)
-    definitions = schema.pop("$defs", {})
-
-    def inlined(node: Any) -> Any:
-        # Not every client follows references.
-        if isinstance(node, list):
-            return [inlined(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            node = definitions[node["$ref"].rpartition("/")[2]] | node
-        noise = {"$ref", "title"} if isinstance(node.get("title"), str) else {"$ref"}
-        return {key: inlined(value) for key, value in node.items() if key not in noise}
-
-    return dict(inlined(schema))

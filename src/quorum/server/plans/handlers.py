@@ -12,7 +12,7 @@ import anyio
 from quorum.core.errors import QuorumError
 from quorum.core.project import Project
 from quorum.core.settings import Settings, load_settings
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.threads import run_quick
 from quorum.plans import validation
 from quorum.plans.handoff import Handoff
 from quorum.plans.local import pull_requests
@@ -64,7 +64,7 @@ class PlanCall:
                 if time.monotonic() - asked_github > GITHUB_SECONDS:
                     await pull_requests.notice_merges(self.project, self.settings)
                     asked_github = time.monotonic()
-                now = await run_slow(look)
+                now = await run_quick(look)
                 waited = time.monotonic() - self.started
                 await self.caller.request.session.report_progress(
                     waited, None, "waiting on a clash"
@@ -85,7 +85,7 @@ async def declare_intent(caller: Caller, arguments: given.Declare) -> str:
     )
     notes = await pull_requests.notice_merges(call.project, call.settings)
     intent = await extraction.with_stance(call.project, intent, call.settings, caller.host)
-    first = await run_slow(board.declare, call.project, intent)
+    first = await run_quick(board.declare, call.project, intent)
     look = partial(board.check, call.project, first.claim_id)
     told = await call.wait(arguments.wait_seconds, look, first, lambda now: now.verdict != "wait")
     told.notes = list(dict.fromkeys([*first.notes, *told.notes, *notes]))
@@ -96,7 +96,7 @@ async def check_verdict(caller: Caller, arguments: given.CheckVerdict) -> str:
     call = await _admit(caller, arguments)
     notes = await pull_requests.notice_merges(call.project, call.settings)
     look = partial(status.party, call.project, arguments.clash_id, arguments.agent_name)
-    first = await run_slow(look)
+    first = await run_quick(look)
 
     def is_over(now: tuple[status.Case, PlanStatus]) -> bool:
         case, told = now
@@ -111,8 +111,8 @@ async def check_verdict(caller: Caller, arguments: given.CheckVerdict) -> str:
 
 async def query_memory(caller: Caller, arguments: given.Ask) -> str:
     call = await _admit(caller, arguments)
-    found = await run_slow(memory.recall, call.project.key, arguments.question, arguments.limit)
-    notes = [found and UNTRUSTED, await run_slow(vectors.trouble)]
+    found = await run_quick(memory.recall, call.project.key, arguments.question, arguments.limit)
+    notes = [found and UNTRUSTED, await run_quick(vectors.trouble)]
     entries = show_recalled(found, REPLY_CHARACTERS // max(len(found), 1))
     return _json(entries=entries, notes=list(filter(None, notes)))
 
@@ -127,7 +127,7 @@ async def write_memory(caller: Caller, arguments: given.Remember) -> str:
 async def file_handoff(caller: Caller, arguments: given.HandOff) -> str:
     call = await _admit(caller, arguments)
     handoff = Handoff(**arguments.model_dump(exclude={"cwd", "claim_id"}))
-    filed = await run_slow(board.hand_off, call.project, arguments.claim_id, handoff)
+    filed = await run_quick(board.hand_off, call.project, arguments.claim_id, handoff)
     reply = partial(_json, entry_id=filed.entry_id, pr_body=filed.pr_body)
     if not call.settings.plans.pull_requests:
         return reply()
@@ -146,7 +146,7 @@ async def withdraw_claim(caller: Caller, arguments: given.Withdraw) -> str:
 async def get_status(caller: Caller, arguments: given.GetStatus) -> str:
     call = await _admit(caller, arguments)
     notes = await pull_requests.notice_merges(call.project, call.settings)
-    seen = await run_slow(status.overview, call.project, arguments.agent_name)
+    seen = await run_quick(status.overview, call.project, arguments.agent_name)
     waiting_on, blocking = list[object](), list[object]()
     for claim in seen.claims:
         for clash in seen.clashes:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from quorum.plans.stance import PlanStance
-from quorum.server.council.schemas import Arguments, Tool
+from quorum.server.tool import Arguments, Tool
 
 INSTRUCTIONS = """
 Plans are on. Before your first edit in a repository, call declare_intent, and edit only on \

@@ -40,6 +40,14 @@ runs = Table(
     Index("runs_by_branch", "project", "branch", "created_at"),
 )
 
+# Apart from the runs, because most readers of a run never need its diff.
+diffs = Table(
+    "diffs",
+    metadata,
+    Column("run_id", String, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("parts", Text, nullable=False),
+)
+
 calls = Table(
     "calls",
     metadata,

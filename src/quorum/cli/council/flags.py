@@ -1,0 +1,35 @@
+"""Makes the shell's flags from the one declaration of a run's options."""
+
+from inspect import Parameter
+from typing import Annotated, Any, Literal, get_origin
+
+import typer
+
+from quorum.council.options import OFFERED, OfferedOption
+
+
+def option_parameters(workflow: str) -> list[Parameter]:
+    """Return a parameter for each option. One that is not given arrives as None."""
+    return [
+        Parameter(
+            option.name, Parameter.KEYWORD_ONLY, default=None, annotation=_flag(option, workflow)
+        )
+        for option in OFFERED
+    ]
+
+
+def _flag(option: OfferedOption, workflow: str) -> Any:
+    offer = option.offer
+    flag, _, placeholder = offer.flag.partition(" ")
+    # A list is given by repeating its flag. The council checks choices, in its own words.
+    as_typed: dict[object, Any] = {tuple: list[str], dict: list[str], Literal: str}
+    return Annotated[
+        as_typed.get(get_origin(option.type), option.type) | None,
+        typer.Option(
+            flag,
+            metavar=placeholder or None,
+            help=offer.help
+            + (f" Default: {option.default}." if placeholder and option.default else ""),
+            hidden=offer.only_for not in (None, workflow),
+        ),
+    ]

@@ -1,0 +1,53 @@
+"""The only way into the council, for the shell, the MCP server, the pipeline, plans and the demo.
+
+    with service.start(options, settings, guide) as opened:
+        await service.run(opened)
+    result = service.view(opened.run.id)
+
+The functions that are not `async` block, so a server calls them in a thread.
+"""
+
+from collections.abc import Callable
+
+from quorum.council.history.cleanup import prune, recent_runs, sweep
+from quorum.council.history.decisions import resolve, undo
+from quorum.council.history.scoreboard import scoreboard
+from quorum.council.records import RunSpec
+from quorum.council.repository import find_run
+from quorum.council.run.calls import Update
+from quorum.council.run.merge import load_settled
+from quorum.council.run.rounds import cancel, run_rounds, wait_until_stopped
+from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
+from quorum.council.view.gate import commit_answer, view
+
+__all__ = [
+    "DryRun",
+    "OpenRun",
+    "Update",
+    "cancel",
+    "commit_answer",
+    "find_run",
+    "preview",
+    "prune",
+    "recent_runs",
+    "resolve",
+    "resume",
+    "run",
+    "scoreboard",
+    "spec_of",
+    "start",
+    "sweep",
+    "undo",
+    "view",
+    "wait_until_stopped",
+]
+
+
+async def run(opened: OpenRun, watch: Callable[[Update], None] = lambda update: None) -> None:
+    """Carry out a started or resumed run. `watch` is told how each seat is doing."""
+    await run_rounds(opened, watch)
+
+
+def spec_of(run_id: str) -> RunSpec:
+    """Return what a run was asked. It holds nothing that a seat has said."""
+    return load_settled(run_id).spec
