@@ -4,7 +4,7 @@ import os
 import pytest
 
 from quorum.material.collect import collect
-from quorum.material.model import Material, Selection
+from quorum.material.model import Selection
 
 
 class Collected:
@@ -43,7 +43,7 @@ def gather(user, tmp_path, monkeypatch):
         selection = Selection(cwd=getattr(place, "path", place), target=target, **options)
         material = collect(selection, snapshot)
         assert os.listdir(snapshot.parent) == ["snapshot"]
-        assert Material.model_validate_json(material.model_dump_json()) == material
+        assert type(material).model_validate_json(material.model_dump_json()) == material
         return Collected(material, snapshot)
 
     return gather

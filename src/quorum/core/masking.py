@@ -1,12 +1,11 @@
 """Removes secrets from whatever leaves the machine. No line break is ever added or removed."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from fnmatch import translate
 from functools import cache
 
-from quorum.core.text import inert, one_line
+from quorum.core.text import decode, inert, one_line
 
 MASK = "[REDACTED]"
 
@@ -69,10 +68,6 @@ _LONE_WORD = re.compile(rb"""(?:[\s"'#*>]|// |\+ ){0,120}([\w+/-]++={0,2})[\s"',
 _KEY_TAIL = re.compile(rb"(?<![\w+/])([A-Za-z0-9+/]{2,39}={0,2}) *\Z")
 _MAX_LINES_WITHOUT_KEY = 8
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_WIDE_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
 
 def is_secret_path(path: str) -> bool:
     """Whether a file of this name exists to hold secrets, and is withheld whole."""
@@ -85,10 +80,11 @@ def is_secret_path(path: str) -> bool:
 def mask(data: bytes) -> tuple[bytes, int]:
     """The data, in its own encoding, without its secrets; and how many there were."""
     data, count = _mask_ascii(data)
-    if encoding := wide_encoding(data):
-        text, wide_count = mask_text(data.decode(encoding, "replace"))
+    # A secret is ASCII, so only UTF-16 and UTF-32 spell it differently, and both do so with NULs.
+    if b"\0" in data and (read := decode(data)).is_wide:
+        text, wide_count = mask_text(read.text)
         if wide_count:
-            return text.encode(encoding), count + wide_count
+            return read.encode(text), count + wide_count
     return data, count
 
 
@@ -105,19 +101,6 @@ def safe_text(text: str) -> str:
 def safe_line(text: str, limit: int | None = None) -> str:
     """Return `safe_text` on one line. It is masked first, since a clipped token is not known."""
     return one_line(mask_text(text)[0], limit)
-
-
-def wide_encoding(data: bytes) -> str | None:
-    """The kind of UTF-16 or UTF-32 that the data seems to be in, if any."""
-    if data.startswith(_WIDE_MARKS):
-        return next(name for name in _WIDE if data.startswith("\ufeff".encode(name)))
-    start = data[:1024]
-    if b"\0" in start:
-        even, odd = start[::2].count(0), start[1::2].count(0)
-        # Mostly-Latin UTF-16 has a zero in every other byte, and hardly any between.
-        if max(even, odd) * 4 > len(start) and min(even, odd) * 16 < len(start):
-            return "utf-16-be" if even > odd else "utf-16-le"
-    return None
 
 
 def _mask_ascii(data: bytes) -> tuple[bytes, int]:

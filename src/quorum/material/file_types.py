@@ -1,6 +1,6 @@
 """Tells source from generated and binary files. A repository's attributes have no say."""
 
-from quorum.material.files import wide_text
+from quorum.core.text import decode_source
 
 
 def _words(text: str) -> frozenset[str]:
@@ -65,7 +65,7 @@ def is_binary(path: str, data: bytes) -> bool:
         tail = data[-_SAMPLE_BYTES:]
         controls += len(tail) - len(tail.translate(None, _CONTROL_BYTES))
         return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
-    return controls > max(1, len(sample) // 20) and wide_text(sample) is None
+    return controls > max(1, len(sample) // 20) and not decode_source(data).is_wide
 
 
 def _extension(path: str) -> str:

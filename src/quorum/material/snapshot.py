@@ -8,8 +8,8 @@ from pathlib import Path
 
 from quorum.core.masking import mask
 from quorum.core.paths import resolve_inside
-from quorum.core.text import display_name
-from quorum.material.files import decode_source, open_regular
+from quorum.core.text import decode_source, display_name
+from quorum.material.files import open_regular
 from quorum.material.limits import Limits
 from quorum.material.source.listing import LINK, PROGRAM, Entry
 
@@ -29,12 +29,13 @@ def read_text(snapshot: Path, path: str) -> str | None:
     if file is None:
         return None
     with file:
-        return decode_source(file.read())
+        return decode_source(file.read()).text
 
 
 def masked_lines(original: bytes, masked: bytes) -> dict[int, int]:
     """What lets a diff notice that a secret changed, without holding the secret."""
-    pairs = zip(*(decode_source(data).split("\n") for data in (original, masked)), strict=False)
+    before, after = (decode_source(data).text.split("\n") for data in (original, masked))
+    pairs = zip(before, after, strict=False)
     return {n: hash(was.rstrip("\r")) for n, (was, now) in enumerate(pairs) if was != now}
 
 

@@ -1,6 +1,5 @@
 """The one writer of `models.toml`. It changes what it is asked to and nothing else."""
 
-import codecs
 import os
 import re
 import stat
@@ -17,17 +16,10 @@ from tomlkit.items import InlineTable, Table
 from quorum.core.errors import UsageError
 from quorum.core.locks import Lock, lock
 from quorum.core.settings import Settings, parse_settings, read_settings_text, settings_path
-from quorum.core.text import decode_document
+from quorum.core.text import decode, decode_document
 from quorum.seats import roster
 
 _ATTEMPTS = 5
-# In the order that `decode_document` tries them.
-_ENCODINGS = (
-    *((codecs.BOM_UTF32_LE, "utf-32-le"), (codecs.BOM_UTF32_BE, "utf-32-be")),
-    *((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be")),
-    (codecs.BOM_UTF8, "utf-8"),
-    *((b"", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "cp1252")),
-)
 _OPENING_COMMENT = re.compile(r"(?:(?:#.*\n)+\n)?")
 
 
@@ -122,12 +114,14 @@ def _read(path: Path) -> bytes:
 
 
 def _encoded_like(before: bytes, text: str) -> bytes:
-    for mark, encoding in _ENCODINGS:
-        with suppress(UnicodeError):
-            old = before.removeprefix(mark).decode(encoding)
-            if before.startswith(mark) and re.sub("\r\n?", "\n", old) == decode_document(before):
-                return mark + text.replace("\n", "\r\n" if "\r\n" in old else "\n").encode(encoding)
-    return text.encode()
+    """Keep the file's encoding and line ends, or use UTF-8 if it cannot hold the new text."""
+    old = decode(before)
+    if "\r\n" in old.text:
+        text = text.replace("\n", "\r\n")
+    try:
+        return old.encode(text)
+    except UnicodeEncodeError:
+        return text.encode()
 
 
 def _replace(path: Path, before: bytes, after: bytes) -> bool:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from quorum.material.snapshot import read_text
 from quorum.seats.api.adapter import MAX_STEPS
 from rig.seats import ApiSeat, become
 from rig.user import answer
@@ -33,6 +34,14 @@ def test_read_numbers_lines_and_takes_either_form_of_path_and_a_range(seat):
 def test_lines_are_numbered_as_git_does_in_any_encoding(seat, data):
     (seat.snapshot / "odd.py").write_bytes(data)
     assert result_of(seat, "read", filePath="odd.py").endswith("\n2: b")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_read_shows_the_very_text_that_citations_are_checked_against(seat, encoding):
+    (seat.snapshot / "menu.py").write_bytes('price = "café, 5 €"\n'.encode(encoding))
+    quote = result_of(seat, "read", filePath="menu.py").removeprefix("1: ")
+    assert quote == 'price = "café, 5 €"'
+    assert read_text(seat.snapshot, "menu.py") == f"{quote}\n"
 
 
 def test_list_and_search_show_the_project(seat):

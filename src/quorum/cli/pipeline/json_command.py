@@ -1,5 +1,6 @@
 """What the pipeline's commands share: errors as JSON, and free text by stdin or file."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,10 @@ import typer
 from typer.core import TyperCommand
 
 from quorum.core.errors import UsageError, explain
-from quorum.core.text import json_text
+from quorum.core.text import decode, json_text
 
 MAX_BODY_BYTES = 1_000_000
+_CONTROL = re.compile("[\x01-\x07\x0e-\x19\x80-\x9f\ufffd]")
 
 BodyStdin = Annotated[bool, typer.Option("--body-stdin", help="Read the text from stdin.")]
 BodyFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Read the text from a file.")]
@@ -57,11 +59,14 @@ def read_body(from_stdin: bool, file: Path | None, *, required: bool = True) -> 
             data = sys.stdin.buffer.read(MAX_BODY_BYTES + 1) if from_stdin else b""
         if len(data) > MAX_BODY_BYTES:
             raise UsageError("The text is over the limit of 1 MB", remedy="Shorten it")
-        text = data.decode("utf-8-sig")
     except OSError as error:
-        raise UsageError(f"{file} cannot be read: {error.strerror}", remedy="Check it") from None
-    except UnicodeDecodeError:
-        raise UsageError("The text is not UTF-8", remedy="Save it as UTF-8") from None
-    if "\0" in text:
-        raise UsageError("The text holds a NUL", remedy="Save it as plain UTF-8")
-    return text
+        raise UsageError(
+            f"{file} cannot be read: {error.strerror}", remedy="Name a readable file"
+        ) from None
+    read = decode(data)
+    # Any bytes can be decoded somehow, so control characters are what gives binary data away.
+    if "\0" in read.text or (read.encoding != "utf-8" and _CONTROL.search(read.text)):
+        raise UsageError(
+            "The text holds a NUL or other binary data", remedy="Save it as plain text in UTF-8"
+        )
+    return read.text

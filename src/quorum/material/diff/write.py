@@ -13,11 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.masking import mask
-from quorum.core.text import display_name
+from quorum.core.text import decode_source, display_name
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.diff.changes import Change
 from quorum.material.file_types import is_binary
-from quorum.material.files import decode_source
 from quorum.material.limits import MB
 from quorum.material.snapshot import masked_lines
 from quorum.material.source.listing import FILE, SUBMODULE, Entry
@@ -79,7 +78,7 @@ def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
 
 def _pair(change: Change, old: bytes, new: bytes) -> _Pair:
     masked, count = mask(old)
-    old_text, new_text = decode_source(masked), decode_source(new)
+    old_text, new_text = decode_source(masked).text, decode_source(new).text
     if change.new and change.new.converted:
         old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
     if count:

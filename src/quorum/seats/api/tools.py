@@ -15,7 +15,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from quorum.core.paths import resolve_inside
 from quorum.core.replies import describe_invalid
-from quorum.core.text import one_line
+from quorum.core.text import decode_source, one_line
 from quorum.core.threads import run_quick, run_slow
 
 _LONGEST_LINE = 2000
@@ -23,13 +23,14 @@ _LONGEST_HIT = 240
 _SEARCHED_LENGTH = 1000
 _SEARCH_SECONDS = 5
 _NOTE_BYTES = 90
+_SAMPLE_BYTES = 8000
 _LONGEST_PATTERN = 300
 _MOST_REPEATS = 100
 _COUNTED_REPEAT = re.compile(r"\{([\d,\s]+)\}")
 
 
-def _tool(name: str, description: str, *required: str, **kinds: str) -> dict[str, Any]:
-    properties = {key: {"type": kind} for key, kind in kinds.items()}
+def _tool(name: str, description: str, *required: str, **types: str) -> dict[str, Any]:
+    properties = {key: {"type": kind} for key, kind in types.items()}
     parameters = {"type": "object", "properties": properties, "required": list(required)}
     function = {"name": name, "description": description, "parameters": parameters}
     return {"type": "function", "function": function}
@@ -130,7 +131,7 @@ class Tools:
     def _search(self, given: _Arguments, room: int) -> str:
         if not given.pattern:
             raise _Refused("`pattern` is required")
-        matches = line_matcher(given.pattern)
+        matches = _line_matcher(given.pattern)
         if matches is None:
             raise _Refused("use a short, simple regular expression, without look-around")
         hits = self._hits(self._locate(given.path), matches, min(_LONGEST_HIT, room // 8))
@@ -177,14 +178,18 @@ def _files(start: Path) -> Iterator[Path]:
 
 
 def _lines(path: Path) -> list[str] | None:
-    """Split as git numbers them. None for a binary file, which one stray NUL does not make it."""
+    """Return a file's lines as the diff and the citations read them, or None if it is binary."""
     data = path.read_bytes()
-    text = data.decode(errors="replace")
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = data.decode("utf-16", errors="replace")
-    elif "\0" in (head := text[:8000]) and head.count("\0") + head.count("\ufffd") > len(head) / 10:
+    read = decode_source(data)
+    if not read.is_wide and _looks_binary(data[:_SAMPLE_BYTES]):
         return None
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    return read.text.replace("\r\n", "\n").removesuffix("\n").split("\n") if read.text else []
+
+
+def _looks_binary(sample: bytes) -> bool:
+    """One stray NUL is not enough, since anyone could add that to keep a file from review."""
+    invalid = sample.decode(errors="replace").count("\ufffd")
+    return b"\0" in sample and sample.count(0) + invalid > len(sample) / 10
 
 
 def _clipped(line: str, longest: int) -> str:
@@ -203,7 +208,7 @@ def _fitted(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
     return shown, True
 
 
-def line_matcher(pattern: str) -> Callable[[str], bool] | None:
+def _line_matcher(pattern: str) -> Callable[[str], bool] | None:
     """A test for one line, or None if the pattern is invalid or too costly."""
     if len(pattern) > _LONGEST_PATTERN or _repeats(pattern) > _MOST_REPEATS:
         return None
