@@ -201,7 +201,7 @@ def test_an_incomplete_run_warns_even_after_an_approval_of_that_commit(scene):
 
     body = scene.post(scene.result(rows=[], verdict="incomplete", reasons=["1 seat answered."]))
 
-    assert re.search(r"WARNING.*no approval.*1 seat answered", body, re.DOTALL)
+    assert re.search(r"WARNING.*not an approval.*1 seat answered", body, re.DOTALL)
 
 
 def test_hundreds_of_long_rows_fit_and_the_rest_are_counted(scene):

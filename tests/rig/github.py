@@ -179,9 +179,9 @@ class GitHub:
     @route("GET", _PULL)
     def _pull(self, request, pull):
         base = {"ref": pull.base, "sha": pull.base_sha, "repo": {"full_name": REPOSITORY}}
-        sides = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
+        ends = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
         state = {name: getattr(pull, name) for name in ("state", "merged", "merge_commit_sha")}
-        return 200, {"title": pull.title, "body": pull.body} | state | sides, {}
+        return 200, {"title": pull.title, "body": pull.body} | state | ends, {}
 
     def _follow_branch(self, pull):
         if pull.branch and pull.state == "open":

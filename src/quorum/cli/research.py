@@ -1,4 +1,4 @@
-"""The command that searches for papers, libraries and prior art."""
+"""Defines the command that searches for papers, libraries and prior art."""
 
 import sys
 from functools import partial
@@ -8,7 +8,7 @@ import typer
 
 from quorum.cli.output import AsJson, print_json, say
 
-_ALL_DEAD = 4
+_ALL_FAILED = 4
 
 
 def research(
@@ -48,4 +48,4 @@ def research(
         typer.echo(to_markdown(digest), nl=False)
     if digest.failed:
         say("No source answered.")
-        raise typer.Exit(_ALL_DEAD)
+        raise typer.Exit(_ALL_FAILED)

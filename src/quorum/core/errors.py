@@ -1,11 +1,11 @@
-"""Failures that a user can act on. The shell and the MCP server both show them unchanged."""
+"""Defines the failures that a user can act on. The shell and the MCP server show them unchanged."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class QuorumError(Exception):
-    """A failure with a cause and a remedy, each a sentence without its full stop."""
+    """A failure has a cause and a remedy. Give each as a sentence without its full stop."""
 
     code = "error"
     exit_code = 2
@@ -17,13 +17,13 @@ class QuorumError(Exception):
 
 
 class UsageError(QuorumError):
-    """Bad usage or input."""
+    """The caller's usage or input is wrong."""
 
     code = "usage"
 
 
 class Fault(QuorumError):
-    """Not the caller's doing: a full disk, a damaged database, a defect of ours."""
+    """The caller is not at fault: the disk is full, the database is damaged, or we have a bug."""
 
     code = "internal"
     exit_code = 3
@@ -36,7 +36,7 @@ class SeatError(QuorumError):
 
 
 def suggest(typed: str, valid: Iterable[str]) -> str:
-    """A remedy for a mistyped name: the nearest valid one, or all of them."""
+    """Return a remedy for a mistyped name: the nearest valid one, or all of them."""
     names = list(valid)
     if nearest := get_close_matches(typed.lower(), names, n=1):
         return f"Use `{nearest[0]}`, if that is what you meant"
@@ -44,7 +44,7 @@ def suggest(typed: str, valid: Iterable[str]) -> str:
 
 
 def explain(error: BaseException) -> QuorumError:
-    """What a top-level handler shows in place of a traceback."""
+    """Return the error that a top-level handler shows in place of a traceback."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, QuorumError):

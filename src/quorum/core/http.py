@@ -1,4 +1,4 @@
-"""HTTP with no redirects, a bound on every body, and its slow start kept off the event loop."""
+"""Sends HTTP requests without redirects or unbounded bodies, and starts up off the event loop."""
 
 import ipaddress
 import logging
@@ -44,7 +44,7 @@ class Response:
 
     @property
     def retry_after(self) -> float | None:
-        """The seconds that `Retry-After` asks for, in either of its forms."""
+        """Return the seconds that `Retry-After` asks for, in either of its forms."""
         value = self.headers.get("retry-after", "")
         try:
             seconds = float(value)
@@ -57,7 +57,7 @@ class Response:
 
     @property
     def resets_in(self) -> float | None:
-        """The seconds until a limit is lifted, from whichever header the service uses."""
+        """Return the seconds until a limit is lifted, from whichever header the service uses."""
         if self.retry_after is not None:
             return self.retry_after
         if named := re.search(r"\bt=(\d{1,9})", self.headers.get("ratelimit", "")):
@@ -110,7 +110,7 @@ class Client:
 
 @asynccontextmanager
 async def connect(*, direct: bool = False) -> AsyncIterator[Client]:
-    """A client that follows the standard proxy variables, unless it is `direct`."""
+    """Return a client that follows the standard proxy variables, unless it is `direct`."""
     async with await run_quick(_pool, direct) as pool:
         yield Client(pool)
 
@@ -124,7 +124,7 @@ def is_loopback(url: str) -> bool:
 
 
 def in_words(seconds: float) -> str:
-    """A wait, such as "40 s" or "about 3 h"."""
+    """Describe a wait, as in "40 s" or "about 3 h"."""
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"about {round(seconds / length)} {unit}"
@@ -151,7 +151,7 @@ def _pool(direct: bool) -> "httpx.AsyncClient":
 
 @cache
 def _certificates() -> "ssl.SSLContext":
-    """Made once, since loading them takes tens of milliseconds."""
+    """Load the certificates once, since that takes tens of milliseconds."""
     import httpx
 
     # httpx logs each address at INFO, with any key in its query.

@@ -4,7 +4,7 @@ import re
 
 from quorum.core.text import fenced, inert, one_line
 
-# Kept as code: the writer's own plain code spans, and whatever a forge would link or notify.
+# These are shown as code: the writer's own code spans, and whatever GitHub would link or notify.
 _AS_CODE = re.compile(
     r"(?<!`)`([^`|\n]+)`(?!`)"
     r"|((?:\b[a-zA-Z][a-zA-Z0-9+.-]{0,15}://|\bwww\.)[^\s`<>|()\[\]]+|@[\w/-]+|#\d+)"
@@ -15,7 +15,7 @@ _CODE_BLOCK = re.compile(r"^ *```[\w+-]* *\n(.*?)\n *``` *$", re.DOTALL | re.MUL
 
 
 def escape(text: str, limit: int | None = None) -> str:
-    """One line of Markdown that shows the text and does nothing else. Safe in a table."""
+    """Return one line of Markdown that only shows the text. It is safe in a table."""
     line = one_line(text, limit)
     shown, position = [], 0
     for found in _AS_CODE.finditer(line):
@@ -27,12 +27,12 @@ def escape(text: str, limit: int | None = None) -> str:
 
 
 def code(text: str, limit: int | None = None) -> str:
-    """A name, such as a path, as a code span where it can be one."""
+    """Return a name, such as a path, as a code span where it can be one."""
     return escape(f"`{one_line(text, limit)}`") if _fits_a_span(text) else escape(text, limit)
 
 
 def quote(text: str) -> str:
-    """A block quote of the text that keeps its lines and its code blocks."""
+    """Return a block quote of the text that keeps its lines and its code blocks."""
     lines: list[str] = []
     for index, piece in enumerate(_CODE_BLOCK.split(inert(text))):
         if index % 2:

@@ -48,14 +48,14 @@ _TOKENS = (
     ("eyJ", r"[\w-]{14,1000}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
 )
 _AWS_SECRET = rb"[\"'\] \t:=>,]{1,80}+([A-Za-z0-9+/]{40,})"
-# Secrets that are known by what precedes them, which stays. Quotes, brackets and spaces end a
+# These secrets are recognised by the text before them. Quotes, brackets and spaces end a
 # password, so that code cannot pass for one.
 _VALUES = (
     rb"://[\w.~%+@${}-]{0,128}+:"
     rb"(?!(?:\$[A-Za-z_]\w*|\$\d|%[sv]|%[A-Z_]{3,}%|\*+|(?i:pass|password))@|\d+[?#,])"
     rb"([\w.~%+!$&*,=:?#^@-]{1,256})@(?!sha256:)"
     rb"|://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
-    # A search is quick only if it starts with fixed letters, hence one for each case.
+    # A search is quick only if it starts with fixed letters, so each case has its own pattern.
     rb"ecret(?<=[Ss]ecret)(?:_?[Aa]ccess_?[Kk]ey|_key(?<=aws_secret_key))" + _AWS_SECRET,
     rb"SECRET(?:_ACCESS_KEY|_KEY(?<=AWS_SECRET_KEY))" + _AWS_SECRET,
     rb"Key=(?<=AccountKey=)([A-Za-z0-9+/]{40,}={0,2})",
@@ -70,7 +70,7 @@ _MAX_LINES_WITHOUT_KEY = 8
 
 
 def is_secret_path(path: str) -> bool:
-    """Whether a file of this name exists to hold secrets, and is withheld whole."""
+    """Return whether a file of this name exists to hold secrets, and is withheld whole."""
     folded = path.lower()
     name = folded.rpartition("/")[2]
     found = _secret_names().match(name) or _SECRET_PLACES.search(f"/{folded}")
@@ -78,7 +78,7 @@ def is_secret_path(path: str) -> bool:
 
 
 def mask(data: bytes) -> tuple[bytes, int]:
-    """The data, in its own encoding, without its secrets; and how many there were."""
+    """Return the data without its secrets, in its own encoding, and the number of secrets."""
     data, count = _mask_ascii(data)
     # A secret is ASCII, so only UTF-16 and UTF-32 spell it differently, and both do so with NULs.
     if b"\0" in data and (read := decode(data)).is_wide:
@@ -99,7 +99,7 @@ def safe_text(text: str) -> str:
 
 
 def safe_line(text: str, limit: int | None = None) -> str:
-    """Return `safe_text` on one line. It is masked first, since a clipped token is not known."""
+    """Return `safe_text` on one line. It masks first, since a clipped token would be missed."""
     return one_line(mask_text(text)[0], limit)
 
 
@@ -138,7 +138,7 @@ def _private_keys(data: bytes) -> Iterator[list[_Span]]:
 
 
 def _key_body(data: bytes, position: int) -> tuple[list[_Span], int]:
-    """The key material after a BEGIN line, and where it stops.
+    """Return the key material after a BEGIN line, and where it stops.
 
     Only what looks like base64 is taken, so code between a pair of fake markers stays visible.
     """
@@ -165,7 +165,7 @@ def _key_body(data: bytes, position: int) -> tuple[list[_Span], int]:
 
 
 def _is_key_word(word: bytes, *, follows_key: bool) -> bool:
-    """A key's short last line, as against a command or keyword on a line of its own."""
+    """Return whether this is a key's short last line, and not a command or a keyword."""
     if word.endswith(b"="):
         return len(word) % 4 == 0
     is_mixed = bool(re.search(rb"[A-Z0-9]", word))
@@ -174,7 +174,7 @@ def _is_key_word(word: bytes, *, follows_key: bool) -> bool:
 
 @cache
 def _token_patterns() -> list[tuple[re.Pattern[bytes], list[int]]]:
-    """For each last character: one pattern, and the prefix length of each of its groups."""
+    """Return one pattern for each last character, with the prefix length of each group."""
     families: dict[str, list[tuple[str, str]]] = {}
     for prefixes, body in _TOKENS:
         for prefix in prefixes.split():
@@ -182,7 +182,7 @@ def _token_patterns() -> list[tuple[re.Pattern[bytes], list[int]]]:
     patterns = []
     for last, formats in families.items():
         choices = "|".join(f"{_just_after(prefix)}({body})" for prefix, body in formats)
-        # Two cheap tests spare nearly every stop the list of choices.
+        # Two cheap tests rule out nearly every position before the list of choices is tried.
         second_last = re.escape("".join(sorted({prefix[-2] for prefix, _ in formats})))
         source = rf"{re.escape(last)}(?<=[{second_last}].)(?=[A-Za-z0-9_-]{{16}})(?:{choices})"
         patterns.append((re.compile(source.encode()), [0, *(len(p) for p, _ in formats)]))
@@ -190,7 +190,7 @@ def _token_patterns() -> list[tuple[re.Pattern[bytes], list[int]]]:
 
 
 def _just_after(prefix: str) -> str:
-    """Matches after a prefix that starts a word, or follows an escape such as `\\n` or `%3D`."""
+    """Match after a prefix that starts a word, or follows an escape such as `\\n` or `%3D`."""
     text = re.escape(prefix)
     return rf"(?<={text})(?:(?<![A-Za-z0-9]{text})|(?<=\\[nrt]{text})|(?<=%\w\w{text}))"
 

@@ -1,39 +1,9 @@
-"""Keeps the paths that others name inside their folder, and locates Code Quorum's own files."""
+"""Locates Code Quorum's own folders, and keeps a path that someone else names inside its folder."""
 
 import os
 from pathlib import Path, PurePosixPath
 
 from quorum.core.errors import UsageError
-
-
-def resolve_inside(root: Path, relative: str) -> Path | None:
-    """Where `relative` leads once links are followed, or None if that is not inside `root`."""
-    path = PurePosixPath(relative)
-    if path.is_absolute() or ".." in path.parts:
-        return None
-    resolved = follow_links(root / path)
-    return resolved if resolved and resolved.is_relative_to(os.path.realpath(root)) else None
-
-
-def confine(root: Path, relative: str, what: str) -> Path:
-    """Like `resolve_inside`, but refuses by name. `what` is, say, "The scope path"."""
-    resolved = resolve_inside(root, relative)
-    if resolved is None:
-        raise UsageError(
-            f"{what} {relative!r} is absolute, holds `..` or leads outside {root}",
-            remedy="Give a relative path to something inside that folder",
-            code="outside",
-        )
-    return resolved
-
-
-def follow_links(path: Path) -> Path | None:
-    try:
-        resolved = os.path.realpath(path)
-        # At a loop, realpath gives up and leaves the links after it unresolved.
-        return Path(resolved) if os.path.realpath(resolved) == resolved else None
-    except ValueError:  # a NUL, or a character that no file name can hold
-        return None
 
 
 def config_folder() -> Path:
@@ -49,11 +19,41 @@ def cache_folder() -> Path:
 
 
 def make_private(folder: Path) -> Path:
-    """Create a folder that only this user can enter, and close an existing one likewise."""
+    """Create a folder that only this user can enter, or restrict an existing one."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.stat().st_mode & 0o077:
         folder.chmod(0o700)
     return folder
+
+
+def resolve_inside(root: Path, relative: str) -> Path | None:
+    """Return where `relative` leads after links, or None if that is outside `root`."""
+    path = PurePosixPath(relative)
+    if path.is_absolute() or ".." in path.parts:
+        return None
+    resolved = follow_links(root / path)
+    return resolved if resolved and resolved.is_relative_to(os.path.realpath(root)) else None
+
+
+def confine(root: Path, relative: str, what: str) -> Path:
+    """Resolve a path inside `root`, or refuse it. `what` names it, as in "The scope path"."""
+    resolved = resolve_inside(root, relative)
+    if resolved is None:
+        raise UsageError(
+            f"{what} {relative!r} is absolute, holds `..` or leads outside {root}",
+            remedy="Give a relative path to something inside that folder",
+            code="outside",
+        )
+    return resolved
+
+
+def follow_links(path: Path) -> Path | None:
+    try:
+        resolved = os.path.realpath(path)
+        # At a loop, realpath gives up and leaves the links after it unresolved.
+        return Path(resolved) if os.path.realpath(resolved) == resolved else None
+    except ValueError:  # The path has a NUL, or another character that no file name can hold
+        return None
 
 
 def _xdg(variable: str, default: str) -> Path:

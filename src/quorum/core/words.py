@@ -12,7 +12,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _PART_BREAK = re.compile(r"_+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ed|ly|es|(?<!s)s|e)$")
 _STEM_LENGTH = 5
-# Backticks, a call, a dotted name, snake_case or camelCase.
+# This matches backticks, a call, a dotted name, snake_case or camelCase.
 _CODE = re.compile(r"`[^`\n]+`|\b\w+(?:\(|(?:\.\w\w+)+)|\b\w*(?:_|[a-z][A-Z])\w*")
 # These are written as code, but they name the failure and not the place.
 _FAILURE = re.compile(r"\w*(?:Error|Exception)|None|null|NULL|nil")
@@ -34,7 +34,7 @@ def words(text: str) -> list[str]:
 
 
 def names(text: str) -> set[str]:
-    """The words that the text writes as code."""
+    """Return the words that the text writes as code."""
     return identifiers(" ".join(_CODE.findall(text)))
 
 
@@ -43,7 +43,7 @@ def identifiers(code: str) -> set[str]:
 
 
 def terms(of_words: Iterable[str]) -> dict[str, float]:
-    """Each stem with its weight, which grows slowly with repetition."""
+    """Return each stem with its weight, which grows slowly with repetition."""
     counts: dict[str, float] = defaultdict(float)
     for word in of_words:
         for term, share in _shares(word):
@@ -75,7 +75,7 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", _SUFFIX.sub("", word))[:_STEM_LENGTH]
 
 
-# Words that fit any bug, and that a rewording swaps freely.
+# These words fit any bug, and a rewording swaps them freely.
 FILLER = frozenset(
     terms(
         words(

@@ -13,7 +13,7 @@ _MAX_NAMES_OFFERED = 8
 
 
 class Branches:
-    """A repository's local and remote branches, read once."""
+    """Holds a repository's local and remote branches, which are read once."""
 
     def __init__(self, git: Git, settings: Mapping[str, str]) -> None:
         self._git, self._settings = git, settings
@@ -33,7 +33,7 @@ class Branches:
                 self.current = name
 
     def named(self, revision: str) -> str | None:
-        """The branch that a revision stands for, if it is no more than a branch's name."""
+        """Return the branch that a revision names, or None if it is not just a branch's name."""
         if revision in ("HEAD", "@"):
             return self.current
         return next((name for name, found in self._commits.items() if revision in found), None)
@@ -41,7 +41,7 @@ class Branches:
     def fork_point(
         self, head: str, base: str | None, merging: str | None = None
     ) -> tuple[str, str]:
-        """The newest commit that `head` shares with the base, and that base's name."""
+        """Return the newest commit that `head` shares with the base, and that base's name."""
         name = base or self.default()
         tips = self._commits.get(name) or {name: self.require(name)}
         found = merge_base(self._git, head, *tips.values())
@@ -86,7 +86,7 @@ class Branches:
 
 
 def merge_base(git: Git, commit: str, *others: str) -> str:
-    """The newest commit that `commit` shares with any of the others."""
+    """Return the newest commit that `commit` shares with any of the others."""
     done = git.attempt("merge-base", commit, *others)
     if done.returncode == 0:
         return done.stdout.decode().strip()
@@ -108,7 +108,7 @@ def cut_off_history(missing: str) -> UsageError:
 
 
 def _split_ref(ref: str) -> tuple[str, str]:
-    """The remote, if any, and the branch."""
+    """Return the remote, if any, and the branch."""
     if ref.startswith(_LOCAL):
         return "", ref.removeprefix(_LOCAL)
     remote, _, name = ref.removeprefix(_REMOTE).partition("/")

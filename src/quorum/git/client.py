@@ -1,4 +1,4 @@
-"""The one way that Code Quorum runs git.
+"""Runs git. Every git command of Code Quorum goes through here.
 
 Nothing in the environment or in a repository's settings can redirect it, start a hook or a
 monitor, swap an object or reach the network. Filters and diff drivers cannot be switched off
@@ -51,7 +51,7 @@ class GitError(QuorumError):
 class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    """Variables to add, such as GIT_DIR for a scratch repository. They have the last word."""
+    """These variables, such as GIT_DIR for a scratch repository, override all others."""
 
     def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Run a command whose exit code the caller reads."""
@@ -78,7 +78,7 @@ class Git:
         return os.fsdecode(self.run(*args)).removesuffix("\n")
 
     def commit(self, revision: str) -> str | None:
-        """The id of the commit that a user's words name, if they name one."""
+        """Return the id of the commit that a user's words name, if they name one."""
         if revision.startswith("-") or not revision.isprintable():
             return None
         done = self.attempt("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
@@ -86,16 +86,16 @@ class Git:
         return found[1].decode() if found and not done.returncode else None
 
     def settings(self) -> dict[str, str]:
-        """The effective configuration. A key without a value reads as `true`."""
+        """Return the effective configuration. A key without a value reads as `true`."""
         records = os.fsdecode(self.run("config", "--list", "-z")).split("\0")[:-1]
         pairs = (record.partition("\n") for record in records)
         return {key: value if has_value else "true" for key, has_value, value in pairs}
 
     def blobs(self, ids: Sequence[str], limit: int) -> Iterator[bytes]:
-        """Each blob's first `limit` bytes, in order, from one process."""
+        """Return each blob's first `limit` bytes, in order, from one process."""
         if not ids:
             return
-        # Files, not pipes: git runs ahead of the reader, and neither can block the other.
+        # With files in place of pipes, git can run ahead and neither process blocks the other.
         with tempfile.TemporaryFile() as wanted, tempfile.TemporaryFile() as errors:
             wanted.write("".join(f"{blob}\n" for blob in ids).encode())
             wanted.seek(0)
@@ -118,7 +118,7 @@ class Git:
         said = safe_line(stderr.decode(errors="replace"), 500)
         return GitError(
             f"`git {command}` failed in {one_line(str(self.folder))}: {said}",
-            remedy="Mend what git reports (`git status` and `git fsck` show more), then try again",
+            remedy="Fix what git reports (`git status` and `git fsck` show more), then try again",
         )
 
     def _argv(self, args: Sequence[str]) -> list[str]:

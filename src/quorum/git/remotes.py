@@ -30,7 +30,7 @@ class Remote:
     name: str
     repository: str
     url: str = field(repr=False)
-    """It can hold a password."""
+    """The address is kept out of the repr because it can hold a password."""
 
 
 def names_a_pull_request(target: str) -> bool:
@@ -38,7 +38,7 @@ def names_a_pull_request(target: str) -> bool:
 
 
 def locate(git: Git, site: Site, typed: str) -> tuple[Remote, int]:
-    """The remote and the number for `123`, `pr:123` or a pull request's URL."""
+    """Return the remote and the number for `123`, `pr:123` or a pull request's URL."""
     by_url = _BY_URL.fullmatch(typed.strip())
     found = by_url or _BY_NUMBER.fullmatch(typed.strip())
     if found is None:
@@ -72,7 +72,7 @@ def list_remotes(git: Git, site: Site) -> list[Remote]:
     remotes = []
     for key, written in git.settings().items():
         if named := re.fullmatch(r"remote\.(.+)\.url", key):
-            # With the user's `insteadOf` rules applied.
+            # This command applies the user's `insteadOf` rules.
             url = git.text("remote", "get-url", "--", named[1])
             if repository := _repository(written, site) or _repository(url, site):
                 remotes.append(Remote(named[1], repository, url))
@@ -87,6 +87,6 @@ def _repository(url: str, site: Site) -> str | None:
     if found["scheme"] in ("http", "https"):
         is_ours = host.removeprefix("www.") in site.hosts
     else:
-        # A local mirror has no host, and SSH aliases run like `work` and `github.com-work`.
+        # A local mirror has no host, and SSH aliases look like `work` or `github.com-work`.
         is_ours = "." not in host or any(name in host for name in site.hosts)
     return found["name"] if is_ours else None

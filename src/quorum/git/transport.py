@@ -15,7 +15,7 @@ _TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL_", "GIT_ASKPASS")
 def access(
     site: Site, token: str | None, remote: Remote, renamed: str | None = None
 ) -> dict[str, str]:
-    """The remote and the token as variables, since other users can read a command's arguments."""
+    """Return the remote and the token as variables, since other users can read arguments."""
     url, settings = remote.url, []
     if token and url.lower().startswith(f"{site.web}/"):
         login = b64encode(os.fsencode(f"x-access-token:{token}")).decode()

@@ -1,1 +1,1 @@
-"""A small client for GitHub's REST API."""
+"""Talks to GitHub's REST API."""

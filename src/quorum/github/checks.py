@@ -1,4 +1,4 @@
-"""What GitHub's two APIs for checks say of a commit."""
+"""Reads a commit's checks from both of GitHub's APIs for them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,7 @@ from quorum.github.client import GitHub, GitHubError
 
 CheckOutcome = Literal["pending", "passed", "failed"]
 
-# Any other conclusion, an unknown one included, is no pass.
+# Any other conclusion counts as a failure, including an unknown one.
 _PASSES = ("success", "neutral", "skipped")
 _STATES: dict[str, CheckOutcome] = {"success": "passed", "pending": "pending"}
 _NOT_FOUND = 404

@@ -1,4 +1,4 @@
-"""One small client for GitHub's REST API. The token goes to the configured API and nowhere else."""
+"""Sends requests to GitHub's REST API. The token goes to the configured API and nowhere else."""
 
 import json
 import os
@@ -46,12 +46,12 @@ class GitHubError(QuorumError):
     def __init__(self, cause: str, *, remedy: str, status: int | None = None) -> None:
         super().__init__(cause, remedy=remedy)
         self.status = status
-        """Set only where GitHub refused the request itself, so never for a rate limit."""
+        """This is set only if GitHub refused the request itself, so never for a rate limit."""
 
 
 @dataclass(frozen=True)
 class Site:
-    """github.com, or the Enterprise server that GITHUB_API_URL names."""
+    """Stands for github.com, or for the Enterprise server that GITHUB_API_URL names."""
 
     api: str
 
@@ -70,13 +70,13 @@ class Site:
 
     @property
     def web(self) -> str:
-        """The origin of its pages and its git repositories."""
+        """Return the origin of its pages and its git repositories."""
         url = urlsplit(self.api.lower())
         return f"{url.scheme}://{url.netloc if url.path else url.netloc.removeprefix('api.')}"
 
     @property
     def hosts(self) -> set[str]:
-        """The names that its repositories go by. An API on loopback stands in for github.com."""
+        """Return the host names of its repositories. A loopback API stands in for github.com."""
         own = str(urlsplit(self.web).hostname)
         return {own, "github.com"} if http.is_loopback(self.api) else {own}
 
@@ -108,7 +108,7 @@ class GitHub:
         return _parsed(await self._request(method, path, body), shape)
 
     async def pages(self, path: str, shape: type[T]) -> AsyncIterator[T]:
-        # Pages are counted here: a `Link` address is the server's word on where the token goes.
+        # Pages are counted here, since following `Link` would let the server redirect the token.
         for page in range(1, _MAX_PAGES + 1):
             response = await self._request("GET", f"{path}?per_page=100&page={page}")
             yield _parsed(response, shape)
@@ -143,7 +143,7 @@ class GitHub:
             else:
                 raise GitHubError(
                     f"GitHub answered {response.status} to {method} {path.partition('?')[0]}"
-                    + self._complaint(response),
+                    + self._error_detail(response),
                     remedy=_REMEDIES.get(response.status, "Try again later"),
                     status=response.status,
                 )
@@ -161,7 +161,7 @@ class GitHub:
         except http.TooLarge:
             raise http.Dropped("its reply is too large") from None
 
-    def _complaint(self, response: http.Response) -> str:
+    def _error_detail(self, response: http.Response) -> str:
         try:
             reply = _parsed(response, dict[str, object])
         except GitHubError:
@@ -179,7 +179,7 @@ class GitHub:
 async def connect(
     site: Site, token: str | None, *, patience: float, notify: Callable[[str], object] = str
 ) -> AsyncIterator[GitHub]:
-    """A client that waits out a rate limit of up to `patience` seconds, and says so."""
+    """Return a client that waits out a rate limit of up to `patience` seconds, and says so."""
     try:
         async with http.connect(direct=http.is_loopback(site.api)) as client:
             yield GitHub(site, token, client, patience, notify)
@@ -191,7 +191,7 @@ async def connect(
 
 
 def _rate_limit(response: http.Response) -> float | None:
-    """The seconds to wait, if the response is a rate limit. Any other 403 is about permission."""
+    """Return the seconds to wait if this is a rate limit. Any other 403 is about permission."""
     if response.status not in (403, 429):
         return None
     if (wait := response.retry_after) is not None:

@@ -1,4 +1,4 @@
-"""The calls about one pull request, and the little that is read from their replies."""
+"""Makes the calls about one pull request, and reads the fields that we need from the replies."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -53,11 +53,11 @@ class ChangedFile(BaseModel):
     filename: str
     previous_filename: str | None = None
     patch: str | None = None
-    """Absent for a binary or oversized file."""
+    """GitHub gives no patch for a binary or oversized file."""
 
 
 class Remark(BaseModel):
-    """A review, or one of a review's inline comments."""
+    """Holds a review, or one of a review's inline comments."""
 
     body: str | None = None
     user: Account | None = None
@@ -73,7 +73,7 @@ class Comment(BaseModel):
 
 class Review(BaseModel):
     commit_id: str
-    # Never an approval or a veto: those are for people, and for the exit code.
+    # A review never approves or vetoes. That is left to people and to the exit code.
     event: Literal["COMMENT"] = "COMMENT"
     body: str
     comments: list[Comment]
@@ -105,7 +105,7 @@ class PullApi:
         return [file async for page in pages for file in page]
 
     async def remarks(self, kind: Literal["reviews", "comments"]) -> list[Remark]:
-        """Oldest first."""
+        """Return the reviews or the comments, oldest first."""
         pages = self.github.pages(f"{self._path}/{kind}", list[Remark])
         return [remark async for page in pages for remark in page]
 
@@ -113,7 +113,7 @@ class PullApi:
         return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
 
     async def merge(self, head: str, method: str, title: str, message: str) -> str:
-        """Returns the new commit. GitHub refuses unless the pull request is still at `head`."""
+        """Merge, and return the new commit. GitHub refuses if the head is no longer `head`."""
         words = {"commit_title": title, "commit_message": message}
         wanted = {"sha": head, "merge_method": method} | words
         return (await self.github.call("PUT", f"{self._path}/merge", Commit, wanted)).sha
@@ -125,7 +125,7 @@ class PullApi:
 
 
 async def find_pull(github: GitHub, repository: str, branch: str) -> PullApi | None:
-    """The open pull request of one of the repository's own branches."""
+    """Return the open pull request of one of the repository's own branches."""
     query = urlencode({"state": "open", "head": f"{repository.partition('/')[0]}:{branch}"})
     found = await github.call("GET", f"/repos/{repository}/pulls?{query}", list[_Numbered])
     return PullApi(github, repository, found[0].number) if found else None
@@ -134,7 +134,7 @@ async def find_pull(github: GitHub, repository: str, branch: str) -> PullApi | N
 async def open_pull(
     github: GitHub, repository: str, branch: str, *, title: str, body: str, base: str | None = None
 ) -> PullApi:
-    """For a branch that is already pushed. The base is the default branch unless it is named."""
+    """Open a pull request for a pushed branch, against `base` or else the default branch."""
     base = base or (await github.call("GET", f"/repos/{repository}", _Defaults)).default_branch
     wanted = {"head": branch, "base": base, "title": title, "body": body}
     opened = await github.call("POST", f"/repos/{repository}/pulls", _Numbered, wanted)
@@ -142,7 +142,7 @@ async def open_pull(
 
 
 async def own_login(github: GitHub) -> str | None:
-    """None for an app's token, such as that of Actions, which may not ask who it is."""
+    """Return the token's login, or None for an app's token (as in Actions), which may not ask."""
     try:
         return (await github.call("GET", "/user", Account)).login
     except GitHubError as error:

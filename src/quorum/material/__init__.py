@@ -1,1 +1,1 @@
-"""What the seats are shown: the diff, the snapshot and the receipt."""
+"""Collects what the seats are shown: the diff, the snapshot and the receipt."""

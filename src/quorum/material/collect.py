@@ -15,7 +15,7 @@ from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.git.project import find_project
 from quorum.git.remotes import names_a_pull_request
 from quorum.material.context import how_to_see, masked_words, read_context
-from quorum.material.diff.budget import deliver
+from quorum.material.diff.budget import fit_into_parts
 from quorum.material.diff.changes import (
     changed_paths,
     differs_from,
@@ -74,7 +74,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         changed = changed_paths(reader)
         selected = [path for path in changed if reader.is_selected(path)]
         changes = find_changes(reader, selected)
-        parts = deliver(changes, write_diffs(reader, changes, scratch), selection.max_parts)
+        parts = fit_into_parts(changes, write_diffs(reader, changes, scratch), selection.max_parts)
 
     files = [display_name(change.path) for change in changes if not change.omitted]
     omitted = omissions(changes, limits, selection.max_parts)
@@ -134,7 +134,7 @@ def _target(selection: Selection, project: Project, scratch: Path) -> tuple[Targ
 def _mark_edited(
     document: Document | None, typed: str | None, cwd: Path, root: Path, changed: list[str]
 ) -> Document | None:
-    """Pointing a link at another document edits it as surely as rewriting it does."""
+    """Note whether the change edits the document, or redirects a link that leads to it."""
     if document is None or typed is None:
         return None
     edited = set(map(display_name, changed))
@@ -144,7 +144,7 @@ def _mark_edited(
 
 
 def _removed_redactions(parts: list[list[FileDiff]]) -> int:
-    """Those on removed lines, which the snapshot does not hold."""
+    """Count the redactions on removed lines, which the snapshot does not hold."""
     texts = (diff.text for part in parts for diff in part if MASK in diff.text)
     return sum(line.count(MASK) for text in texts for line in text.split("\n") if line[:1] == "-")
 

@@ -1,4 +1,4 @@
-"""What helps a reader with a change: its commits, the project's rules, and how to see it."""
+"""Gathers a change's context: its commits, the project's rules, and the commands that show it."""
 
 import shlex
 from pathlib import Path, PurePosixPath
@@ -35,9 +35,9 @@ def how_to_see(root: Path, target: Target, paths: tuple[str, ...]) -> str:
     if target.source == "index":
         return f"{git} diff --cached{narrowed}"
     if target.remote:
-        reader = f"{target.base} {target.head}"
+        commits = f"{target.base} {target.head}"
         return (
-            f"{git} fetch -- {shlex.quote(target.remote)} {reader}; {git} diff {reader}{narrowed}"
+            f"{git} fetch -- {shlex.quote(target.remote)} {commits}; {git} diff {commits}{narrowed}"
         )
     if target.source == "commit":
         command = f"diff {target.base}" if target.base else "show"
@@ -49,7 +49,7 @@ def how_to_see(root: Path, target: Target, paths: tuple[str, ...]) -> str:
 
 
 def _subjects(target: Target) -> list[str]:
-    """The newest commits of the change, oldest first."""
+    """Return the newest commits of the change, oldest first."""
     if target.whole_project or target.head in (None, target.base):
         return []
     span = f"{target.base}..{target.head}" if target.base else str(target.head)
@@ -59,7 +59,7 @@ def _subjects(target: Target) -> list[str]:
 
 
 def _conventions(snapshot: Snapshot, changed: list[str]) -> list[str]:
-    """Those at the root, and in the folders above each changed file."""
+    """Find the convention files at the root and in the folders above each changed file."""
     folders = {PurePosixPath(folder) for folder in {path.rpartition("/")[0] for path in changed}}
     above = {PurePosixPath(), *folders, *(up for folder in folders for up in folder.parents)}
     nested = [str(folder / name) for folder in sorted(above) for name in _CONVENTIONS]

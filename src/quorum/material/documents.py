@@ -1,4 +1,4 @@
-"""The paths that a caller names: a plan, a scope, and the folders to narrow a review to."""
+"""Checks and reads the paths that a caller names: a plan, a scope, and the `--path` folders."""
 
 import os
 import posixpath
@@ -14,7 +14,7 @@ from quorum.material.model import Document
 
 
 def locate_document(cwd: Path, root: Path, typed: str | None, what: str) -> Path | None:
-    """Where a plan or scope is, once it is known to be one that may be read."""
+    """Return where a plan or scope is, and refuse one that may not be read."""
     if typed is None:
         return None
     path = confine(cwd, typed, f"The {what} path")
@@ -29,7 +29,7 @@ def locate_document(cwd: Path, root: Path, typed: str | None, what: str) -> Path
 
 
 def read_document(root: Path, path: Path | None, what: str) -> tuple[Document | None, int]:
-    """The masked document and its number of redactions."""
+    """Return the masked document and its number of redactions."""
     if path is None:
         return None, 0
     name = display_name(str(path.relative_to(root)))
@@ -58,7 +58,7 @@ def read_document(root: Path, path: Path | None, what: str) -> tuple[Document | 
 
 
 def paths_from_root(cwd: Path, root: Path, typed: tuple[str, ...]) -> tuple[str, ...]:
-    """The `--path` values as git spells them. None are left if one is the whole project."""
+    """Return the `--path` values as git spells them, or none if one is the whole project."""
     paths = {posixpath.normpath(posixpath.join(os.path.relpath(cwd, root), p)): p for p in typed}
     for path, given in paths.items():
         if posixpath.isabs(path) or path.partition("/")[0] == "..":

@@ -17,7 +17,7 @@ IGNORE_FILE = ".quorumignore"
 
 
 class Exclusions:
-    """Every version of `.quorumignore` hides, so that no change can uncover a file either."""
+    """Applies every version of `.quorumignore`, so that a change cannot uncover a hidden file."""
 
     def __init__(self, *, before: bytes, in_change: bytes, local: bytes) -> None:
         reasons: dict[bytes, str] = {}
@@ -47,7 +47,7 @@ def stored_rules(git: Git, files: Mapping[str, Entry]) -> bytes:
 
 
 def local_rules(root: Path) -> bytes | None:
-    """The working tree's rules. If they cannot be read, nobody knows what is safe to send."""
+    """Return the working tree's rules. Refuse unreadable ones, which could hide any file."""
     try:
         if file := open_regular(root / IGNORE_FILE):
             with file:

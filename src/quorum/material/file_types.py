@@ -1,4 +1,4 @@
-"""Tells source from generated and binary files. A repository's attributes have no say."""
+"""Tells source from generated and binary files, whatever a repository's attributes say."""
 
 from quorum.core.text import decode_source
 
@@ -61,7 +61,7 @@ def is_binary(path: str, data: bytes) -> bool:
     sample = data[:_SAMPLE_BYTES]
     controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
     if _extension(path) in _MEDIA:
-        # Some open with a long header in plain text.
+        # Some media files start with a long header in plain text.
         tail = data[-_SAMPLE_BYTES:]
         controls += len(tail) - len(tail.translate(None, _CONTROL_BYTES))
         return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
@@ -69,5 +69,5 @@ def is_binary(path: str, data: bytes) -> bool:
 
 
 def _extension(path: str) -> str:
-    """Or the whole name, for the likes of Makefile."""
+    """Return the extension, or the whole name of a file such as Makefile."""
     return path.rpartition("/")[2].rpartition(".")[2].lower()

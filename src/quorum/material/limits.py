@@ -1,4 +1,4 @@
-"""How much of a project a snapshot may hold."""
+"""Limits how much of a project a snapshot may hold."""
 
 import os
 from dataclasses import dataclass

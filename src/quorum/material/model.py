@@ -1,4 +1,4 @@
-"""The material of a run, as it is stored with that run."""
+"""Defines the material of a run, as it is stored with that run."""
 
 from pathlib import Path
 
@@ -9,16 +9,16 @@ from quorum.core.project import Project
 EXPECTED_OMISSIONS = frozenset({"generated", "binary", "secret", "ignored"})
 
 
-class _Frozen(BaseModel):
+class _MaterialModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Selection(_Frozen):
-    """What the caller asked to have collected."""
+class Selection(_MaterialModel):
+    """Holds what the caller asked to have collected."""
 
     cwd: Path
     change: bool = True
-    """False for workflows that need the project but no diff."""
+    """This is False for workflows that need the project but no diff."""
     target: str | None = None
     base: str | None = None
     paths: tuple[str, ...] = ()
@@ -27,14 +27,14 @@ class Selection(_Frozen):
     max_parts: int = 5
 
 
-class Omission(_Frozen):
+class Omission(_MaterialModel):
     path: str
     reason: str
     detail: str | None = None
-    """For a limit: which one, and how to raise it or work round it."""
+    """For a limit, this names it and says how to raise it or work round it."""
 
 
-class Receipt(_Frozen):
+class Receipt(_MaterialModel):
     base: str | None
     head: str | None
     digest: str
@@ -43,35 +43,35 @@ class Receipt(_Frozen):
     omitted: list[Omission]
     redactions: int
     target: str
-    """In words, such as "topic against main"."""
+    """This describes the target in words, such as "topic against main"."""
     paths: list[str] = []
     changed_outside_paths: int = 0
     parts: int = 1
     uncommitted: bool = False
-    """Whether the reviewed files differ from those of the commit `head`."""
+    """This is True if the reviewed files differ from those of the commit `head`."""
 
 
-class FileDiff(_Frozen):
-    """One file's masked diff, or a run of its hunks. The text starts with the file's header."""
+class FileDiff(_MaterialModel):
+    """Holds one file's masked diff, or some of its hunks. The text starts with the header."""
 
     path: str
     text: str
 
 
 Diff = list[list[FileDiff]]
-"""A change as it is delivered: for each part, its files."""
+"""A diff is a list of parts, and each part is a list of files."""
 
 
-class Document(_Frozen):
-    """A plan or a scope, masked. Its path is from the project's root."""
+class Document(_MaterialModel):
+    """Holds a masked plan or scope. Its path is relative to the project's root."""
 
     path: str
     text: str
     edited: bool = False
-    """Whether the reviewed change touches it."""
+    """This is True if the reviewed change touches the document."""
 
 
-class PullRequest(_Frozen):
+class PullRequest(_MaterialModel):
     repository: str
     number: int
     url: str
@@ -79,27 +79,27 @@ class PullRequest(_Frozen):
     body: str
 
 
-class Context(_Frozen):
+class Context(_MaterialModel):
     branch: str | None = None
-    """The reviewed head's branch, or `pr:N`. Runs that share it follow each other up."""
+    """This is the reviewed branch, or `pr:N`. A run follows up earlier runs that share it."""
     commits: list[str] = []
     conventions: list[str] = []
-    """Paths in the snapshot, such as AGENTS.md."""
+    """These are paths in the snapshot, such as AGENTS.md."""
 
 
-class Material(_Frozen):
-    """What a run's record says of its material. The diff is large, and is stored apart."""
+class Material(_MaterialModel):
+    """Describes a run's material in its record. The diff is large, so it is stored apart."""
 
     project: Project
     receipt: Receipt
     part_count: int
-    """How many parts the diff is delivered in. It is 0 when there is no diff to deliver."""
+    """The diff is sent in this many parts. It is 0 when there is no diff."""
     whole_project: bool
     """There is no diff by design: the target is `all`, or the workflow has no change."""
     empty: bool
     """The change holds no file at all, not even an omitted one."""
     see_it: str
-    """How the host can look at the same change: a shell command or two."""
+    """These shell commands let the host look at the same change."""
     context: Context = Context()
     plan: Document | None = None
     scope: Document | None = None
@@ -107,6 +107,6 @@ class Material(_Frozen):
 
 
 class Collected(Material):
-    """The material together with its diff."""
+    """Holds the material together with its diff."""
 
     parts: Diff

@@ -19,7 +19,7 @@ _TITLE_CHARACTERS = 300
 _BODY_CHARACTERS = 8_000
 # A host is waiting for `q_start` to return.
 _PATIENCE_SECONDS = 10
-# The last is git's own figure for all of the history.
+# The last depth is git's own figure for the whole history.
 _DEPTHS = (32, 512, 8192, 2**31 - 1)
 _BASE = "refs/heads/base"
 
@@ -39,8 +39,8 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
     folder = scratch / "pull.git"
     Git(scratch, NO_USER_SETTINGS).run("init", "--quiet", "--bare", "--template=", folder.name)
     git = Git(own.folder, {"GIT_DIR": str(folder)})
-    reach = access(site, token, remote, renamed=pull.base.repo.full_name)
-    _fetch(own, Git(own.folder, {**git.env, **reach}), pull, token)
+    transport = access(site, token, remote, renamed=pull.base.repo.full_name)
+    _fetch(own, Git(own.folder, {**git.env, **transport}), pull, token)
     return Target(
         git,
         f"pull request {number} of {remote.repository} against {one_line(pull.base.ref)}",
@@ -60,7 +60,7 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
 
 
 def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:
-    """Get both sides, and their history back to where they part."""
+    """Fetch the head and the base, with their history back to the merge base."""
     # Once it is merged, the base branch holds the head itself, and the change would be empty.
     base = f"refs/heads/{pull.base.ref}" if pull.state == "open" else pull.base.sha
     # A fork's commits are in the base repository too, so the fork is never contacted.
@@ -78,7 +78,7 @@ def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:
 
     folder = Path(git.env["GIT_DIR"])
     if _is_whole(own):
-        # Borrowed for reading, so that only what the user lacks is downloaded.
+        # The user's objects are borrowed for reading, so that only missing ones are downloaded.
         objects = own.run("rev-parse", "--path-format=absolute", "--git-path", "objects")
         (folder / "objects/info/alternates").write_bytes(objects)
         fetch()
@@ -86,7 +86,7 @@ def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:
     for depth in _DEPTHS:
         fetch(f"--depth={depth}")
         edges = (folder / "shallow").read_text().split() if (folder / "shallow").exists() else []
-        # While either side's own commits reach the cut, a newer merge base could lie beyond it.
+        # While either branch's own commits reach the cut, a newer merge base could lie beyond it.
         if set(edges).isdisjoint(git.text("rev-list", f"{pull.head.sha}...{_BASE}", "--").split()):
             return
 

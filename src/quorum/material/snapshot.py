@@ -1,4 +1,4 @@
-"""The masked copy of the project that seats read."""
+"""Writes and reads the masked copy of the project that seats see."""
 
 import errno
 import hashlib
@@ -14,13 +14,13 @@ from quorum.material.limits import Limits
 from quorum.material.source.listing import LINK, PROGRAM, Entry
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-# Two names that the file system takes for one, or a name that it cannot hold.
+# These errors mean that two names collide, or that the file system cannot hold a name.
 _NAME_ERRORS = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 _MAX_DEPTH = 200
 
 
 def read_text(snapshot: Path, path: str) -> str | None:
-    """A snapshot file's text as the diff shows it. Split it on LF alone to number its lines."""
+    """Return a snapshot file's text as the diff shows it. Only LF ends a line."""
     resolved = resolve_inside(snapshot, path)
     try:
         file = open_regular(resolved) if resolved else None
@@ -33,7 +33,7 @@ def read_text(snapshot: Path, path: str) -> str | None:
 
 
 def masked_lines(original: bytes, masked: bytes) -> dict[int, int]:
-    """What lets a diff notice that a secret changed, without holding the secret."""
+    """Hash each masked line, so that a diff notices a changed secret without holding it."""
     before, after = (decode_source(data).text.split("\n") for data in (original, masked))
     pairs = zip(before, after, strict=False)
     return {n: hash(was.rstrip("\r")) for n, (was, now) in enumerate(pairs) if was != now}
@@ -128,7 +128,7 @@ class Snapshot:
 
 
 def _stays_inside(path: str, target: bytes) -> bool:
-    """`..` may only lead the way: after another link, it could climb to anywhere."""
+    """Allow `..` only at the start of a target. After another link it could lead anywhere."""
     steps = [step for step in target.split(b"/") if step not in (b"", b".")]
     descent = list(dropwhile(lambda step: step == b"..", steps))
     return (

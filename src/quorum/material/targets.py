@@ -1,4 +1,4 @@
-"""Turns the words for a review target into the two sides to compare."""
+"""Turns the words for a review target into the two versions to compare."""
 
 import os
 import re
@@ -18,18 +18,18 @@ _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
 @dataclass(frozen=True)
 class Target:
     git: Git
-    """Where both sides' objects are."""
+    """This repository holds the objects of both versions."""
     words: str
     source: Literal["worktree", "index", "commit"] = "worktree"
-    """Where the reviewed files are read from."""
+    """The reviewed files are read from here."""
     base: str | None = None
-    """None when there is nothing before the change, or no change."""
+    """This is None when nothing comes before the change, or there is no change."""
     head: str | None = None
     branch: str | None = None
     whole_project: bool = False
     pull_request: PullRequest | None = None
     remote: str | None = None
-    """Where to fetch the two sides from, if the user's repository may lack them."""
+    """Both versions can be fetched from this remote, if the user's repository lacks them."""
 
 
 def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) -> Target:
@@ -55,7 +55,7 @@ def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) 
 
 
 def plain_folder_target(git: Git, selection: Selection) -> Target:
-    """Outside git there is only the whole project."""
+    """Return the whole folder, which is the only target outside git."""
     if selection.change and (selection.target or "").strip() not in ("", "all"):
         raise UsageError(
             f"The target {selection.target!r} needs git, and {git.folder} is in no repository",

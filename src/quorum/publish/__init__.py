@@ -1,1 +1,1 @@
-"""The report as one review on a pull request."""
+"""Posts a report as one review on a pull request."""

@@ -11,9 +11,9 @@ from quorum.publish.memory import Fingerprint, Memory, Stamp
 from quorum.report import wording
 from quorum.report.alerts import digest, is_open
 
-# GitHub takes 65,536. The rest is for the headings and the stamp's own fields.
+# GitHub accepts 65,536 characters. The rest is for the headings and the stamp's own fields.
 BODY_CHARACTERS = 64_000
-# Kept from the rows set out in full, so that those after them can at least be named.
+# The rows shown in full leave this much room, so that later rows can at least be named.
 _LIST_RESERVE = 15_000
 # A review with many more tends to time out, or to meet the limit on creating content.
 MAX_COMMENTS = 50
@@ -27,7 +27,7 @@ class Drafter:
     cautions: list[str]
 
     def posted_at(self) -> str | None:
-        """The address of an earlier review to which this one would add nothing."""
+        """Return the address of an earlier review to which this one would add nothing."""
         mine, reviews = self._stamp([]), self.memory.reviews
         if same := [url for stamp, url in reviews if stamp.run == mine.run]:
             return same[-1]
@@ -45,7 +45,7 @@ class Drafter:
             seen = self.memory.posted(row)
             if seen and seen.extent == "whole":
                 known.append(text.in_brief(result, row, seen.url))
-            # What is only partly new gets no second thread beside its first.
+            # A row that is only partly new does not get a second thread.
             elif not seen and len(comments) < MAX_COMMENTS and (place := lines.place(row)):
                 body = f"{text.inline(result, row)}\n\n{Stamp(rows=[Fingerprint.of(row)])}"
                 comments.append(Comment(path=place[0], line=place[1], side=place[2], body=body))
@@ -94,5 +94,5 @@ class Drafter:
 
 
 def _size(*blocks: str) -> int:
-    """In bytes, which is never less than however GitHub counts characters."""
+    """Return the size in bytes, which is never less than GitHub's count of characters."""
     return sum(len(block.encode()) + 2 for block in blocks)

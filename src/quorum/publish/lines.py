@@ -1,4 +1,4 @@
-"""Which lines GitHub will take a comment on. One wrong line makes it refuse the whole review."""
+"""Finds the lines that can take a comment. One wrong line makes GitHub refuse the whole review."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ class DiffLines:
         }
 
     def place(self, row: ShownRow) -> tuple[str, int, Side] | None:
-        """The cited line, or else another of the cited code, if the diff shows that very text.
+        """Return the cited line, or another line of the cited code, if the diff shows that text.
 
         The number alone is not enough: the head may have moved, or the run had another base.
         """

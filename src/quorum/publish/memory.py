@@ -1,4 +1,4 @@
-"""What earlier reviews said, kept on the pull request itself, since a CI runner has no state.
+"""Remembers earlier reviews on the pull request itself, since a CI runner keeps no state.
 
 Each text that is posted ends in a stamp. Stamps are a stored format: add fields only with defaults.
 """
@@ -40,9 +40,9 @@ class Fingerprint(BaseModel):
 class Stamp(BaseModel):
     rows: list[Fingerprint] = []
     run: str | None = None
-    """On a review's body: equal when the same result of the same run is posted."""
+    """On a review's body, this is equal when the same result of the same run is posted."""
     outcome: str | None = None
-    """On a review's body: equal for the same verdict on the same commit."""
+    """On a review's body, this is equal for the same verdict on the same commit."""
 
     def __str__(self) -> str:
         data = self.model_dump_json(exclude_defaults=True).encode()
@@ -53,7 +53,7 @@ class Stamp(BaseModel):
 class PostedRow:
     url: str
     extent: Literal["whole", "part"]
-    """`part` if the row is graver now, or a member says something that was not said before."""
+    """This is `part` if the row is more serious now, or a member says something new."""
 
 
 class Memory:
@@ -72,8 +72,8 @@ class Memory:
         found = [match for member in matches for match in member]
         if not found:
             return None
-        graver = all(severity_rank(row.severity) < severity_rank(old.severity) for old, _ in found)
-        return PostedRow(found[0][1], "whole" if all(matches) and not graver else "part")
+        worse = all(severity_rank(row.severity) < severity_rank(old.severity) for old, _ in found)
+        return PostedRow(found[0][1], "whole" if all(matches) and not worse else "part")
 
 
 def _words(row: ShownRow) -> list[tuple[str, str]]:
@@ -105,5 +105,5 @@ def _stamps(remarks: Iterable[Remark], login: str | None) -> Iterator[tuple[Stam
 
 
 def _could_be_us(author: str, login: str | None) -> bool:
-    """Anyone can comment on a public pull request, and must not silence a finding by it."""
+    """Trust only our own stamps, so that a stranger's comment cannot silence a finding."""
     return author in (login, _ACTIONS) if login else author.endswith("[bot]")

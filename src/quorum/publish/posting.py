@@ -26,7 +26,7 @@ Notify = Callable[[str], object]
 class Posting:
     url: str
     review: Review | None
-    """None if the review at `url` says it all already."""
+    """This is None if the review at `url` already says everything."""
 
 
 def post_review(
@@ -117,13 +117,13 @@ async def post_to(result: Result, api: PullApi, dry_run: bool, notify: Notify) -
                 raise
             if not review.comments:
                 raise _refused(error, api, moved) from None
-        # GitHub posts nothing then, and does not say which comment it disliked.
+        # After a 422, GitHub has posted nothing and does not say which comment it refused.
         notify("GitHub refused the inline comments, so they go into the review's body.")
         review = drafter.draft(DiffLines([]))
 
 
 def _check_commits(result: Result, commits: list[str], url: str) -> list[str]:
-    """For a run of a branch or a range: it must end in the pull request, and may cover less."""
+    """Refuse a run whose head is not in the pull request, and warn if it covers only a part."""
     base, head = result.receipt.base, str(result.receipt.head)
     if head not in commits:
         raise UsageError(

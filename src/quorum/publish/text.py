@@ -1,4 +1,4 @@
-"""The Markdown of a review. A pull request may be public, so nothing local goes into it."""
+"""Writes a review's Markdown. A pull request may be public, so nothing local goes into it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ def opening(result: Result, cautions: list[str]) -> str:
     blocks = [f"## Code Quorum: {wording.outcome(result)}", escape(wording.tally(result), 500)]
     warnings = [*wording.warnings(result), *cautions]
     if result.verdict == "incomplete":
-        warnings.insert(0, "This review is incomplete, and is no approval.")
+        warnings.insert(0, "This review is incomplete, and is not an approval.")
     if warnings:
         lines = _within(_LIST_CHARACTERS, (f"> {escape(warning, 500)}" for warning in warnings))
         blocks.append("> [!WARNING]\n" + "\n>\n".join(lines))
@@ -41,7 +41,7 @@ def inline(result: Result, row: ShownRow) -> str:
 
 
 def in_full(result: Result, row: ShownRow, repository_url: str) -> str:
-    """For the body, where no diff shows the code."""
+    """Show a row with its code, for the review's body, where no diff shows it."""
     blocks = [f"#### {_label(row)}: {escape(row.title, 300)}"]
     if path := real_path(result, row):
         place = code(wording.place(row), 200)
@@ -65,7 +65,7 @@ def in_brief(result: Result, row: ShownRow, earlier_url: str = "") -> str:
 
 
 def _label(row: ShownRow) -> str:
-    return f"{row.id} ({', '.join(filter(None, [row.severity, wording.standing(row)]))})"
+    return f"{row.id} ({', '.join(filter(None, [row.severity, wording.row_label(row)]))})"
 
 
 def _account(result: Result, row: ShownRow) -> Iterator[str]:
@@ -96,7 +96,7 @@ def _joined(blocks: Iterable[str]) -> str:
 
 
 def _within(room: int, blocks: Iterable[str]) -> Iterator[str]:
-    """Whole blocks only: one that is cut could leave a fence open."""
+    """Yield the blocks that fit whole, since a cut block could leave a code fence open."""
     for block in blocks:
         if len(block) < room:
             room -= len(block) + 3

@@ -1,1 +1,1 @@
-"""One file for each report format."""
+"""Presents a run's result to people, hosts and other programs."""

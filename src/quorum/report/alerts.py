@@ -1,4 +1,4 @@
-"""What code scanning and a pull request share: which rows are open, and what code they are on."""
+"""Tells code scanning and pull requests which rows are open, and what code they are on."""
 
 from collections.abc import Iterator
 
@@ -8,14 +8,14 @@ from quorum.council.view.result import Result, ShownRow
 
 
 def is_open(row: ShownRow) -> bool:
-    """Whether the row counts, and nobody who may dismiss it has done so since."""
+    """Return whether the row counts, and nobody who may dismiss it has done so since."""
     made = row.decision
     dismissed = made and made.decision == "dismiss" and carries_over(made.by, row.severity)
     return row.counts and not dismissed
 
 
 def real_path(result: Result, row: ShownRow) -> str | None:
-    """The cited file, if it is known to exist and the citation is not false."""
+    """Return the cited file, if it is known to exist and the citation is not false."""
     if row.path and row.citation == "none":
         return row.path if row.path in listed_paths(result) else None
     return None if row.citation == "false" else row.path
@@ -27,7 +27,7 @@ def listed_paths(result: Result) -> Iterator[str]:
 
 
 def code_key(row: ShownRow) -> str:
-    """Equal for rows on the same code, wherever in its file that code has moved."""
+    """Return a key that is equal for rows on the same code, even if it has moved in its file."""
     return digest(row.path or "", row.code.anchor if row.code else "")
 
 

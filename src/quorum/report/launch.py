@@ -1,4 +1,4 @@
-"""What `q_start` returns: what went to whom, and what the host does next."""
+"""Writes what `q_start` returns: what went to whom, and what the host does next."""
 
 from collections.abc import Mapping
 

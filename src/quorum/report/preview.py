@@ -1,4 +1,4 @@
-"""What `--dry-run` prints: the receipt, the roster and the size of each prompt."""
+"""Writes what `--dry-run` prints: the receipt, the roster and the size of each prompt."""
 
 from pydantic import BaseModel, ConfigDict, Field
 

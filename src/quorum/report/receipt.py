@@ -1,4 +1,4 @@
-"""The receipt in a few lines of plain text, however many files it lists."""
+"""Writes the receipt in a few lines of plain text, however many files it lists."""
 
 from itertools import groupby
 

@@ -1,4 +1,4 @@
-"""The phrases that every format shares. They are plain text: each format escapes them."""
+"""Holds the phrases that every format shares. They are plain text, which each format escapes."""
 
 from collections import Counter
 from itertools import groupby
@@ -35,7 +35,7 @@ def is_released(result: Result) -> bool:
 
 
 def outcome(result: Result) -> str:
-    """The verdict, or what stands in its place."""
+    """Return the verdict, or the word that is shown when there is none."""
     if result.state == "running":
         return "running"
     return result.verdict or ("withheld" if result.gate == "closed" else result.workflow)
@@ -45,18 +45,18 @@ def answered(result: Result) -> int:
     return sum(seat.state == "answered" for seat in result.seats)
 
 
-def attendance(result: Result) -> str:
+def seats_answered(result: Result) -> str:
     return f"{answered(result)} of {counted(len(result.seats), 'seat')} answered"
 
 
 def tally(result: Result) -> str:
-    """What follows the verdict on its line."""
-    facts = [attendance(result)]
+    """Return what follows the verdict on its line."""
+    facts = [seats_answered(result)]
     if is_released(result) and result.verdict != "nothing-to-review":
         rows = [counted(len(result.rows), _NOUNS.get(result.workflow, "finding"))]
-        standings = Counter(map(standing, result.rows))
+        labels = Counter(map(row_label, result.rows))
         for kind, word in (("blocks", "blocking"), ("false citation", "miscited")):
-            rows += [f"{standings[kind]} {word}"] if standings[kind] else []
+            rows += [f"{labels[kind]} {word}"] if labels[kind] else []
         facts.append(", ".join(rows))
     if paths := result.receipt.paths:
         outside = counted(result.receipt.changed_outside_paths, "changed file")
@@ -69,7 +69,7 @@ def verdict_line(result: Result) -> str:
 
 
 def warnings(result: Result) -> list[str]:
-    """What a reader must know before trusting the rows."""
+    """Return what a reader must know before trusting the rows."""
     said = list(result.reasons)
     if result.gate == "closed":
         said.append("The answers are withheld until the host has committed its own with q_await.")
@@ -79,7 +79,7 @@ def warnings(result: Result) -> list[str]:
 
 
 def columns(result: Result) -> dict[str, str]:
-    """The matrix's columns: each label, and what to call it."""
+    """Return the label and the heading of each of the matrix's columns."""
     named = {seat.label: seat.title for seat in result.seats if seat.label}
     labels = {answer.label for answer in result.answers}
     names = {label: named.get(label, label) for label in sorted(labels, key=label_order)}
@@ -89,7 +89,7 @@ def columns(result: Result) -> dict[str, str]:
 
 
 def mark(row: ShownRow, label: str) -> str:
-    """A key of MARKS."""
+    """Return a key of MARKS."""
     if label in row.raised_by:
         return "raised"
     return next((vote.vote for vote in row.votes if vote.label == label), "silent")
@@ -105,20 +105,20 @@ def place(cited: ShownRow | ShownMember) -> str:
 
 
 def own_title(row: ShownRow, member: ShownMember) -> str | None:
-    """A member's title and place, where they are not the row's."""
+    """Return a member's title and place, where they are not the row's."""
     if place(member) not in ("", place(row)):
         return f"{member.title} ({place(member)})"
     return member.title if member.title != row.title else None
 
 
 def weight(result: Result, row: ShownRow) -> str:
-    """The severity, unless the row is an idea or a decision that names none."""
+    """Return the severity, unless the row is an idea or a decision that names none."""
     named = judges(result) or any(member.severity for member in row.members)
     return row.severity if named else ""
 
 
-def standing(row: ShownRow) -> str:
-    """Why a row blocks or was set back. Empty for an ordinary one."""
+def row_label(row: ShownRow) -> str:
+    """Return why a row blocks or does not count. An ordinary row gets an empty label."""
     if row.blocks:
         return "blocks"
     if row.dismissed:
@@ -131,7 +131,7 @@ def standing(row: ShownRow) -> str:
 
 
 def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
-    """The rows under their headings, in rank order. None is left out."""
+    """Return the rows under their headings, in rank order. None is left out."""
 
     def heading(row: ShownRow) -> tuple[int, str]:
         if row.out_of_scope:
@@ -174,7 +174,7 @@ def vote_verb(result: Result, vote: str) -> str:
 
 
 def rulings(row: ShownRow) -> list[str]:
-    """What was decided about the row, in this run or before it."""
+    """Return what was decided about the row, in this run or before it."""
     said = []
     if before := row.dismissed:
         origin = f"{before.row} of run {before.run_id}"
@@ -240,8 +240,8 @@ def other_titles(row: ShownRow) -> dict[str, ShownMember]:
 
 
 def set_aside(row: ShownRow) -> str:
-    """Why a row is not open."""
-    return "dismissed" if row.counts else standing(row)
+    """Return why a row is not open."""
+    return "dismissed" if row.counts else row_label(row)
 
 
 def clipped(text: str, limit: int) -> str:

@@ -1,1 +1,1 @@
-"""Searches of public sources, merged into one digest."""
+"""Searches public sources and merges their results into one digest."""

@@ -1,4 +1,4 @@
-"""A digest as Markdown, for a person, a host or a seat's prompt."""
+"""Writes a digest as Markdown, for a person, a host or a seat's prompt."""
 
 from quorum.core.markdown import escape
 from quorum.core.text import counted

@@ -1,4 +1,4 @@
-"""Publishers' titles and abstracts hold HTML, sometimes escaped once more."""
+"""Removes the HTML, sometimes escaped, from publishers' titles and abstracts."""
 
 import html
 import re

@@ -11,7 +11,7 @@ _SHORTEST_TELLING_TITLE = 16
 
 
 def merge(results: Iterable[SearchResult]) -> list[SearchResult]:
-    """One result for each thing, in the place of its first mention."""
+    """Merge duplicate results, each into the place of its first mention."""
     groups: list[tuple[set[str], SearchResult]] = []
     for result in results:
         keys = _keys(result)

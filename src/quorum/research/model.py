@@ -1,4 +1,4 @@
-"""What a search returns. `Digest` is also the JSON that `quorum research --json` prints."""
+"""Defines what a search returns. `Digest` is also the JSON of `quorum research --json`."""
 
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -15,12 +15,12 @@ def _line(limit: int) -> AfterValidator:
     return AfterValidator(lambda text: one_line(text, limit) if text else text)
 
 
-class _Frozen(BaseModel):
+class _ResearchModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class SearchResult(_Frozen):
-    """Its text is a third party's, so it is made inert and short on the way in."""
+class SearchResult(_ResearchModel):
+    """Holds one result. A third party wrote its text, so that is made inert and short."""
 
     kind: Kind
     title: Annotated[str, _line(300)]
@@ -30,23 +30,23 @@ class SearchResult(_Frozen):
     date: Annotated[str | None, AfterValidator(lambda date: date and one_line(date[:10]))] = None
     doi: Annotated[str | None, _line(200)] = None
     details: list[Annotated[str, _line(60)]] = []
-    """Such as "236 citations" or "archived"."""
+    """These are short facts, such as "236 citations" or "archived"."""
     sources: list[str] = []
 
 
-class SourceFailure(_Frozen):
+class SourceFailure(_ResearchModel):
     code: str
     cause: str
     remedy: str
 
 
-class SourceReport(_Frozen):
+class SourceReport(_ResearchModel):
     name: str
     count: int = 0
     error: SourceFailure | None = None
 
 
-class Digest(_Frozen):
+class Digest(_ResearchModel):
     schema_version: int = Field(default=1, serialization_alias="schema")
     topic: str
     exploratory: bool
@@ -58,7 +58,7 @@ class Digest(_Frozen):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def failed(self) -> bool:
-        """Every source is dead."""
+        """Return whether every source failed."""
         return all(source.error for source in self.sources)
 
 

@@ -21,11 +21,11 @@ _FILLER = frozenset(
 @dataclass(frozen=True)
 class Query:
     terms: list[str]
-    """In the topic's order and in lower case, so that none reads as an operator."""
+    """The terms keep the topic's order. They are in lower case, so none reads as an operator."""
     by_weight: list[str]
-    """The same terms, the most distinctive first."""
+    """These are the same terms, with the most distinctive first."""
     broad: bool
-    """Any of the terms will do, and the source's ranking sorts it out."""
+    """If this is True, a result may match any of the terms, and the source ranks it."""
     limit: int
 
     @property
@@ -57,6 +57,6 @@ def _words(topic: str) -> list[str]:
 
 def _weight(word: str, topic: str) -> tuple[bool, int]:
     """Names such as SQLite, Next.js and C++ come first, then long words."""
-    # A capital that only opens the topic says nothing.
+    # A capital letter at the start of the topic does not mark a name.
     plain = word[1:] if topic.startswith(word) else word
     return plain != plain.lower() or bool(set(word) & set(".+#_")), len(word)

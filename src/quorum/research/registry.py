@@ -1,4 +1,4 @@
-"""The sources, in the digest's order. A new one is one file and one line here."""
+"""Lists the sources in the digest's order. A new source needs its own file and a line here."""
 
 from quorum.research.sources import arxiv, context7, europepmc, github, huggingface, openalex
 

@@ -26,7 +26,7 @@ _LONGEST_TOPIC = 1000
 async def research(
     topic: str, *, sources: Sequence[str] = (), limit: int = 5, exploratory: bool = False
 ) -> Digest:
-    """Up to `limit` results from each source. A dead source is reported, not raised."""
+    """Return up to `limit` results from each source. A failed source is reported, not raised."""
     if (await run_quick(load_settings)).local_only:
         raise UsageError(
             "`local_only` is set, and research would send the topic to web services",
@@ -47,7 +47,7 @@ async def research(
     async def consult(name: str) -> None:
         try:
             found[name] = await _search(name, query)
-        except Exception as error:  # noqa: BLE001 - one source's fault must not sink the digest
+        except Exception as error:  # noqa: BLE001 - the other sources must still be reported
             known = explain(error)
             failure = SourceFailure(code=known.code, cause=known.cause, remedy=known.remedy)
             reports[name] = SourceReport(name=name, error=failure)
@@ -57,7 +57,7 @@ async def research(
     async with anyio.create_task_group() as group:
         for name in names:
             group.start_soon(consult, name)
-    # By rank across the sources, so that a digest that is cut short keeps the best of each.
+    # The sources are interleaved by rank, so that a shortened digest keeps the best of each.
     ranked = filter(None, chain.from_iterable(zip_longest(*found.values())))
     return Digest(
         topic=one_line(topic),

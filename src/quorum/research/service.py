@@ -1,4 +1,4 @@
-"""What all sources share: the token, the request, and the reading of a refusal."""
+"""Handles what all sources share: the token, the request, and the reading of a refusal."""
 
 import json
 import os
@@ -20,7 +20,7 @@ Record = TypeVar("Record", bound=BaseModel)
 
 FAILURES = (SourceError, TimeoutError, http.Unreachable, http.TooLarge)
 EXTRA_SECONDS = 6
-"""The time for follow-up requests, which only add to what a source has found."""
+"""Follow-up requests get this much time. They only add to what a source has found."""
 
 _MAX_BODY_BYTES = 8 * 2**20
 _LONGEST_WAIT = 2
@@ -33,12 +33,12 @@ class Source:
     search: Callable[["Service", Query], Awaitable[list[SearchResult]]]
     token_variables: tuple[str, ...] = ()
     token_is_ours: Callable[[], bool] = lambda: True
-    """False where the same variables hold the token of another server."""
+    """This returns False if the same variables hold the token of another server."""
 
 
 @dataclass(frozen=True)
 class Service:
-    """One source's way to the web. It holds that source's token and no other."""
+    """Makes one source's requests. It holds that source's token and no other."""
 
     source: Source
     client: http.Client
@@ -46,7 +46,7 @@ class Service:
     async def get(
         self, url: str, params: Mapping[str, str | int], headers: Mapping[str, str] = {}
     ) -> http.Response:
-        """The reply, whatever its status. A rate limit that ends in a moment is waited out."""
+        """Return the reply, whatever its status. A very short rate limit is waited out."""
         if token := self._token()[1]:
             headers = {**headers, "Authorization": f"Bearer {token}"}
 
@@ -63,7 +63,7 @@ class Service:
         return response
 
     def data(self, response: http.Response) -> object:
-        """The JSON of a successful reply."""
+        """Return the JSON of a successful reply."""
         if response.status != 200:
             raise self.refusal(response)
         if (data := json_of(response)) is None:
@@ -71,7 +71,7 @@ class Service:
         return data
 
     def records(self, response: http.Response, shape: type[Record], *path: str) -> list[Record]:
-        """The list at `path` in the reply's JSON, less any record that is unreadable."""
+        """Return the list at `path` in the reply's JSON, without the unreadable records."""
         listed = self.data(response)
         for key in path:
             listed = listed.get(key) if isinstance(listed, dict) else None
@@ -107,7 +107,7 @@ class Service:
         return SourceError(f"It reported an error {detail}", remedy=remedy)
 
     def _token(self) -> tuple[str | None, str]:
-        """The variable that holds this source's token, or that could, and the token."""
+        """Return the variable that holds this source's token, or that could, and the token."""
         for variable in self.source.token_variables if self.source.token_is_ours() else ():
             if token := os.environ.get(variable, "").strip():
                 return variable, token
@@ -133,7 +133,7 @@ def _message(response: http.Response) -> str:
 
 
 def _is_rate_limit(response: http.Response) -> bool:
-    if response.status == 403:  # GitHub's usual status for it
+    if response.status == 403:  # GitHub usually reports a rate limit as 403.
         return (
             response.retry_after is not None
             or response.headers.get("x-ratelimit-remaining") == "0"

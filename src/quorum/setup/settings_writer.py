@@ -1,4 +1,4 @@
-"""The one writer of `models.toml`. It changes what it is asked to and nothing else."""
+"""Writes `models.toml`, changing only what it is asked to. Nothing else writes that file."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _OPENING_COMMENT = re.compile(r"(?:(?:#.*\n)+\n)?")
 
 def edit(change: Callable[[str], str]) -> Settings:
     """Replace the file with `change(text)`, if that is valid. `change` may be called again."""
-    read_settings_text()  # for its explanation of a file that cannot be read
+    read_settings_text()  # This raises a clear error if the file cannot be read.
     path = Path(os.path.realpath(settings_path()))
     try:
         with _locked(path.parent):
@@ -48,7 +48,7 @@ def validated(text: str) -> Settings:
 
 
 def with_seat(text: str, name: str, values: Mapping[str, object]) -> str:
-    """The text with these keys set for the seat. None removes a key, and False adds none."""
+    """Return the text with these keys set for the seat. None removes a key; False adds none."""
     with _document(text) as document:
         seats = document.get("seats", {})
         spelt = next((key for key in seats if key.strip().lower() == name), name)
@@ -65,7 +65,7 @@ def with_seat(text: str, name: str, values: Mapping[str, object]) -> str:
 
 
 def with_roots(text: str, roots: Sequence[str]) -> str:
-    """The text with these added to `allowed_roots`."""
+    """Return the text with these added to `allowed_roots`."""
     with _document(text) as document:
         if "allowed_roots" in document:
             document["allowed_roots"].extend(roots)
@@ -98,7 +98,7 @@ def _document(text: str) -> Iterator[Any]:
     try:
         yield tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
     except (TOMLKitError, AttributeError, TypeError, ValueError):
-        # Nearly always the file is at fault, and this names the place.
+        # The file is nearly always at fault, and parsing it names the place.
         parse_settings(text)
         raise _unchanged("its layout cannot be edited", "Make this change by hand") from None
 
@@ -125,7 +125,7 @@ def _encoded_like(before: bytes, text: str) -> bytes:
 
 
 def _replace(path: Path, before: bytes, after: bytes) -> bool:
-    """False if an editor, which takes no lock, has saved the file meanwhile."""
+    """Replace the file, or return False if another program has saved it meanwhile."""
     descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
         with open(descriptor, "wb") as file:

@@ -1,4 +1,4 @@
-"""What the pipeline's commands share: errors as JSON, and free text by stdin or file."""
+"""Gives the pipeline's commands errors as JSON, and reads their text from stdin or a file."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ BodyFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Read the te
 
 
 class JsonCommand(TyperCommand):
-    """A command for programs: its errors, those of its options too, are JSON on stderr."""
+    """Prints every error, including a bad option, as JSON on stderr for programs to read."""
 
     def make_context(self, *args: Any, **options: Any) -> Any:
         with self._errors_as_json():

@@ -12,16 +12,16 @@ from quorum.material.diff.split import PART_BYTES, byte_size, split
 from quorum.material.file_types import is_in_build_folder, is_source
 from quorum.material.model import FileDiff
 
-# More untracked files than this under one folder were hardly written by hand.
-_CROWD = 100
+# More untracked files than this under one folder were probably not written by hand.
+_MAX_BY_HAND = 100
 
 _Rank = tuple[bool, bool, bool, int]
 
 
-def deliver(
+def fit_into_parts(
     changes: list[Change], diffs: Iterable[tuple[Change, str]], max_parts: int
 ) -> list[list[FileDiff]]:
-    """The parts. Each change that is left out is given its reason."""
+    """Return the diff's parts, and give each change that is left out its reason."""
     kept = _best(changes, diffs, max_parts * PART_BYTES)
 
     def parts_for(count: int) -> list[list[FileDiff]]:
@@ -41,8 +41,8 @@ def deliver(
 def _best(
     changes: list[Change], diffs: Iterable[tuple[Change, str]], capacity: int
 ) -> list[tuple[Change, str]]:
-    """The diffs most worth reading, best first. No more than `capacity` is ever held."""
-    crowds = Counter(_neighbourhood(c.path) for c in changes if c.new and c.new.untracked)
+    """Return the diffs most worth reading, best first. At most `capacity` bytes are held."""
+    group_sizes = Counter(_file_group(c.path) for c in changes if c.new and c.new.untracked)
     worst_first: list[tuple[_Rank, str, Change, str]] = []
     held = 0
     for change, text in diffs:
@@ -51,7 +51,7 @@ def _best(
             change.omitted = "max-parts"
             continue
         is_tracked = not (change.new and change.new.untracked)
-        by_hand = is_tracked or crowds[_neighbourhood(change.path)] <= _CROWD
+        by_hand = is_tracked or group_sizes[_file_group(change.path)] <= _MAX_BY_HAND
         is_own = not is_in_build_folder(change.path)
         rank = (by_hand, is_own, is_source(change.path), -size)
         heapq.heappush(worst_first, (rank, change.path, change, text))
@@ -63,7 +63,7 @@ def _best(
     return [(change, text) for _, _, change, text in sorted(worst_first, reverse=True)]
 
 
-def _neighbourhood(path: str) -> tuple[str, bool, str]:
-    """Files of one type under one top folder, with those in build folders counted apart."""
+def _file_group(path: str) -> tuple[str, bool, str]:
+    """Group files by type and top folder, with those in build folders counted apart."""
     top = path.partition("/")[0] if "/" in path else ""
     return top, is_in_build_folder(path), splitext(path)[1]

@@ -1,4 +1,4 @@
-"""Works out which files changed, which were renamed, and which may not be shown."""
+"""Works out which files changed or were renamed, and lists those left out with the reason."""
 
 from dataclasses import dataclass
 
@@ -17,10 +17,10 @@ _DETAILS = {
     "copied-secret": "it repeats the content of a secret file; read it yourself",
     "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
     "hidden-by-change": "the change itself adds the .quorumignore pattern; land the pattern first",
-    "nested-repository": "a repository of its own; review it from inside, or git-ignore it",
+    "nested-repository": "it is a repository of its own; review it from inside, or git-ignore it",
     "not-fetched": "this partial clone lacks its content; `git diff` on the change fetches it",
-    "secret-code": "a program with the name of a secret file; read it yourself",
-    "special-file": "a FIFO, socket or device",
+    "secret-code": "it is a program with the name of a secret file; read it yourself",
+    "special-file": "it is a FIFO, socket or device",
     "unmerged": "resolve the conflict and stage the file",
     "unreadable": "check its permissions",
     "unsafe-path": "git itself would refuse to check this path out",
@@ -35,17 +35,17 @@ class Change:
     new: Entry | None
     renamed_from: str | None = None
     omitted: str | None = None
-    """The reason, if it is not delivered."""
+    """This is the reason why the file is left out, if it is."""
 
 
 def changed_paths(reader: SourceReader) -> list[str]:
-    """Whatever `--path` says."""
+    """Return every changed path, including those outside `--path`."""
     paths = reader.old.keys() | reader.new.keys()
     return sorted(path for path in paths if _differs(reader.old.get(path), reader.new.get(path)))
 
 
 def differs_from(reader: SourceReader, commit: str | None) -> bool:
-    """Whether the selected files are any other than that commit's."""
+    """Return whether the selected files differ from that commit's."""
     tree = read_tree(reader.git, commit)
     selected = filter(reader.is_selected, tree.keys() | reader.new.keys())
     return any(_differs(tree.get(path), reader.new.get(path)) for path in selected)
@@ -59,8 +59,35 @@ def find_changes(reader: SourceReader, paths: list[str]) -> list[Change]:
     return _pair_renames(reader, changes)
 
 
-def secret_reason(path: str) -> str:
-    """Nobody expects a program to be left out, whatever it is called."""
+def whole_project_files(reader: SourceReader) -> list[Change]:
+    """List the files of a review without a diff. Each one in the snapshot counts as sent."""
+    files = []
+    for path, entry in sorted(reader.new.items()):
+        reason = reader.exclusions.reason(path) or entry.problem
+        if reason == "secret":
+            reason = _secret_reason(path)
+        elif reason == "too-large" and is_generated(path):
+            reason = "generated"
+        if reader.is_selected(path) and (reason or entry.mode != SUBMODULE):
+            files.append(Change(path, None, entry, omitted=reason))
+    return files
+
+
+def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omission]:
+    size = f"{max_parts} x {PART_BYTES // 1024} KB"
+    details = _DETAILS | {
+        "too-large": limits.too_large,
+        "max-parts": f"over the diff's limit of {size}; raise `--max-parts`, or use `--path`",
+    }
+    return [
+        Omission(path=display_name(c.path), reason=c.omitted, detail=details.get(c.omitted))
+        for c in changes
+        if c.omitted
+    ]
+
+
+def _secret_reason(path: str) -> str:
+    """Return the reason for a secret file. Leaving out a program makes a review incomplete."""
     return "secret-code" if is_code(path) else "secret"
 
 
@@ -74,7 +101,7 @@ def _reason(reader: SourceReader, change: Change) -> str | None:
     problems = [entry.problem for entry in (change.new, change.old) if entry and entry.problem]
     reason = reader.exclusions.reason(change.path)
     if reason == "secret" or "secret" in problems:
-        return secret_reason(change.path)
+        return _secret_reason(change.path)
     if reason:
         return reason
     if is_generated(change.path):
@@ -143,30 +170,3 @@ def _pair_renames(reader: SourceReader, changes: list[Change]) -> list[Change]:
 
 def _is_file(entry: Entry) -> bool:
     return entry.mode in (FILE, PROGRAM)
-
-
-def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omission]:
-    size = f"{max_parts} x {PART_BYTES // 1024} KB"
-    details = _DETAILS | {
-        "too-large": limits.too_large,
-        "max-parts": f"over the diff's limit of {size}; raise `--max-parts`, or use `--path`",
-    }
-    return [
-        Omission(path=display_name(c.path), reason=c.omitted, detail=details.get(c.omitted))
-        for c in changes
-        if c.omitted
-    ]
-
-
-def whole_project_files(reader: SourceReader) -> list[Change]:
-    """With no diff, every file counts as delivered if it is in the snapshot."""
-    files = []
-    for path, entry in sorted(reader.new.items()):
-        reason = reader.exclusions.reason(path) or entry.problem
-        if reason == "secret":
-            reason = secret_reason(path)
-        elif reason == "too-large" and is_generated(path):
-            reason = "generated"
-        if reader.is_selected(path) and (reason or entry.mode != SUBMODULE):
-            files.append(Change(path, None, entry, omitted=reason))
-    return files

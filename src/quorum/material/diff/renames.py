@@ -25,7 +25,7 @@ class Origins:
                     holders.append(path)
 
     def like(self, data: bytes) -> list[str]:
-        """The files that share at least half of their text with this, the closest first."""
+        """Return the files that share at least half of their text with this, the closest first."""
         lines = _lines(data)
         size, shared = sum(lines.values()), self._shared(lines)
         scores = {path: common / max(size, self._sizes[path]) for path, common in shared.items()}
@@ -33,7 +33,7 @@ class Origins:
         return sorted(close, key=lambda path: (-scores[path], path))
 
     def repeated_in(self, data: bytes) -> bool:
-        """Whether this holds half of some file's text, whatever else it holds."""
+        """Return whether this holds half of some file's text, whatever else it holds."""
         shared = self._shared(_lines(data))
         return any(common * 2 >= self._sizes[path] for path, common in shared.items())
 

@@ -18,7 +18,7 @@ _MIN_ROOM = 64
 
 
 def split(diffs: Sequence[FileDiff], budget: int, *, tight: bool = False) -> list[list[FileDiff]]:
-    """Parts of at most `budget` UTF-8 bytes, in order; each piece repeats its file's header.
+    """Return ordered parts of at most `budget` UTF-8 bytes. Each piece repeats its file's header.
 
     A file that fits in a part stays whole, unless `tight` asks for every part to be filled. Only
     a budget too small for a header and a few characters is exceeded.
@@ -35,7 +35,7 @@ def split(diffs: Sequence[FileDiff], budget: int, *, tight: bool = False) -> lis
 
 
 def removed_lines(diffs: Sequence[FileDiff], path: str) -> list[tuple[int, str]]:
-    """The old number and text of each line taken out of a file, named as it is or as it was."""
+    """Return the old number and text of each line removed from a file, by its old or new name."""
     names = {f"\nrename from {name}\n" for name in (path, json.dumps(path, ensure_ascii=False))}
     removed: dict[int, str] = {}
     for diff in diffs:
@@ -133,7 +133,7 @@ class _Cutter:
 
 
 def _numbered(hunk: str) -> tuple[str, list[_Line]]:
-    """A hunk's heading, and its lines with their numbers on both sides."""
+    """Return a hunk's heading, and its lines with their old and new numbers."""
     found = _HUNK_HEADER.match(hunk)
     if found is None:
         raise ValueError("not a hunk")
@@ -157,7 +157,7 @@ def _hunk(lines: list[_Line], heading: str) -> str:
 
 
 def _pieces(line: _Line, room: int) -> Iterator[_Line]:
-    """A line that no part could hold, as several with the same number."""
+    """Split a line that no part could hold into several with the same number."""
     if byte_size(line.text) <= room:
         yield line
         return

@@ -40,7 +40,7 @@ class _Pair:
 def write_diffs(
     reader: SourceReader, changes: list[Change], scratch: Path
 ) -> Iterator[tuple[Change, str]]:
-    """The diff of each change that can have one. The others are given their reason."""
+    """Yield the diff of each change that can have one, and give the others their reason."""
     batch: list[_Pair] = []
     size = 0
     for pair in _pairs(reader, changes):
@@ -89,7 +89,7 @@ def _pair(change: Change, old: bytes, new: bytes) -> _Pair:
 
 
 def _tagged(text: str, tags: Mapping[int, int]) -> str:
-    """Makes two masked lines differ when their secrets do."""
+    """Tag the masked lines, so that two of them differ when their secrets do."""
     lines = enumerate(text.split("\n"))
     return "\n".join(f"{line}\0{tags[n]}" if n in tags else line for n, line in lines)
 

@@ -1,1 +1,1 @@
-"""Reads the files on both sides of a change from git and from the working tree."""
+"""Reads the old and new files of a change from git and from the working tree."""

@@ -18,7 +18,7 @@ _LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 
 
 @dataclass(frozen=True, slots=True)
 class Differing:
-    """A working file whose bytes are not the index's."""
+    """Describes a working file whose bytes differ from those in the index."""
 
     path: str
     entry: Entry
@@ -32,26 +32,26 @@ def allow_for_git_filters(
     """Give each entry the id that git would store it under, where that can be known."""
     attributes = _attributes(git, [file.path for file in files])
     for file in files:
-        entry, indexed, said = file.entry, file.indexed, attributes[file.path]
-        if file.blob_with_lf and _converts_line_ends(said, settings):
+        entry, indexed, values = file.entry, file.indexed, attributes[file.path]
+        if file.blob_with_lf and _converts_line_ends(values, settings):
             entry.blob, entry.converted = file.blob_with_lf, True
-        if "crypt" in said["filter"] and f"filter.{said['filter']}.clean" in settings:
-            # git-crypt and its like: the user keeps this file's text out of the repository.
+        if "crypt" in values["filter"] and f"filter.{values['filter']}.clean" in settings:
+            # With a filter like git-crypt, the user keeps this file's text out of the repository.
             entry.problem = "secret"
-        if indexed is None or all(said[name] in _NOT_SET for name in _REWRITERS):
+        if indexed is None or all(values[name] in _NOT_SET for name in _REWRITERS):
             continue
         if worktree.is_untouched(file.path, indexed):
             entry.blob = indexed.blob
-        elif said["filter"] == "lfs":
+        elif values["filter"] == "lfs":
             pointer = _LFS_POINTER.format(*worktree.digest(file.path, "sha256"))
             if blob_id(pointer.encode(), worktree.algorithm) == indexed.blob:
                 entry.blob = indexed.blob
 
 
-def _converts_line_ends(said: Mapping[str, str], settings: Mapping[str, str]) -> bool:
-    if said["text"] != "unspecified":
-        return said["text"] != "unset"
-    return said["eol"] in ("lf", "crlf") or is_on(settings, "core.autocrlf", default=False)
+def _converts_line_ends(values: Mapping[str, str], settings: Mapping[str, str]) -> bool:
+    if values["text"] != "unspecified":
+        return values["text"] != "unset"
+    return values["eol"] in ("lf", "crlf") or is_on(settings, "core.autocrlf", default=False)
 
 
 def _attributes(git: Git, paths: list[str]) -> dict[str, dict[str, str]]:

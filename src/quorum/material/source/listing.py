@@ -22,18 +22,18 @@ _UNSAFE_PATH = re.compile(r"/(?:\.{0,2}|\.git)/", re.IGNORECASE)
 
 @dataclass(slots=True)
 class Entry:
-    """One file on one side of a change."""
+    """Describes the old or the new version of one file."""
 
     mode: str
     blob: str
-    """What git would call its content; empty where that could not be found out."""
+    """This is git's id for the content. It is empty if that could not be found out."""
     problem: str | None = None
-    """Why it cannot be shown, as a reason in the receipt."""
+    """This is the receipt's reason why the file cannot be shown."""
     untracked: bool = False
     converted: bool = False
-    """Whether git would store it with LF in place of CRLF."""
+    """This is True if git would store the file with LF in place of CRLF."""
     masked_lines: Mapping[int, int] | None = field(default=None, repr=False)
-    """For each line that masking altered, a hash of what it was."""
+    """This maps each line that masking altered to a hash of its original text."""
 
 
 @dataclass(slots=True, frozen=True)
@@ -53,7 +53,7 @@ class Indexed:
         return not self.flags & _INTENT_TO_ADD
 
     def is_untouched(self, info: os.stat_result) -> bool:
-        """Whether the working file is the very one that git last saw."""
+        """Return whether the working file is the very one that git last saw."""
         times = (divmod(time, 10**9) for time in (info.st_ctime_ns, info.st_mtime_ns))
         stamps = " ".join(f"{seconds}:{rest}" for seconds, rest in times)
         return self.stamp == f"{stamps} {info.st_size & 0xFFFFFFFF}"
@@ -83,13 +83,13 @@ def read_index(git: Git) -> dict[str, Indexed]:
 
 
 def read_untracked(git: Git) -> list[str]:
-    """A repository inside this one is listed as its folder, with a closing slash."""
+    """List the untracked files. A nested repository is listed as its folder, with a slash."""
     listing = git.run("ls-files", "--others", "--exclude-standard", "-z")
     return os.fsdecode(listing).split("\0")[:-1]
 
 
 def missing_blobs(git: Git, settings: Mapping[str, str], commits: Iterable[str]) -> set[str]:
-    """What a partial clone has not fetched. Merely asking git for one of these is an error."""
+    """Return the blobs that a partial clone lacks. Asking git for one of them is an error."""
     if not any(key.endswith((".promisor", ".partialclone")) for key in settings):
         return set()
     options = ("--objects", "--no-object-names", "--no-walk", "--missing=print")
@@ -98,7 +98,7 @@ def missing_blobs(git: Git, settings: Mapping[str, str], commits: Iterable[str])
 
 
 def is_unsafe(path: str) -> bool:
-    """Whether writing this path could leave the snapshot, or plant a repository in it."""
+    """Return whether writing this path could leave the snapshot, or plant a repository in it."""
     return bool(_UNSAFE_PATH.search(f"/{path}/"))
 
 

@@ -1,4 +1,4 @@
-"""Reads both sides of a change, and fills the snapshot from the reviewed one as it goes.
+"""Reads the old and new files of a change, and fills the snapshot with the new ones.
 
 Each reviewed file is read once. The diff is later made from the snapshot's copy, so the two agree
 even if the file is saved again meanwhile.
@@ -60,7 +60,7 @@ class SourceReader:
         return entry.blob not in self._missing
 
     def contents(self, entries: list[Entry]) -> Iterator[bytes]:
-        """Each one's bytes as git stores them, cut just past the limit for one file."""
+        """Yield each entry's bytes as git stores them, cut just past the limit for one file."""
         return self.git.blobs([entry.blob for entry in entries], self.limits.file_bytes + 1)
 
     def _read_stored(self) -> None:
@@ -109,7 +109,7 @@ class SourceReader:
         self._store_blobs(not_checked_out & wanted)
 
     def _choose(self, listed: Collection[str], in_change: bytes, local: bytes) -> set[str]:
-        """Settle what is hidden, and return the paths that belong in the snapshot."""
+        """Decide what is excluded, and return the paths that belong in the snapshot."""
         before = stored_rules(self.git, self.old)
         self.exclusions = Exclusions(before=before, in_change=in_change, local=local)
         for path in self._paths:
@@ -142,7 +142,7 @@ class SourceReader:
         return blob_id(data.replace(b"\r\n", b"\n"), algorithm)
 
     def _own_folders(self) -> tuple[str, ...]:
-        """Code Quorum's own files, where the project surrounds them: other runs are in there."""
+        """Return Code Quorum's own folders, which hold other runs and may lie in the project."""
         own = (self.snapshot.folder, state_folder(), config_folder(), cache_folder())
         return tuple(f"{os.path.relpath(os.path.realpath(f), self._root)}/" for f in own)
 

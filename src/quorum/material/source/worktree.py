@@ -23,7 +23,7 @@ from quorum.material.source.listing import (
     read_untracked,
 )
 
-# A folder on the way that has become a link or a file takes the files below it away.
+# A file also counts as absent when a folder above it has become a link or a file.
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _OFF = ("false", "no", "off", "0", "")
 
@@ -33,7 +33,7 @@ def is_on(settings: Mapping[str, str], key: str, *, default: bool) -> bool:
 
 
 class Worktree:
-    """Quickest when paths come in order, since it keeps the last folder open."""
+    """Reads working files. It keeps the last folder open, so sorted paths are quickest."""
 
     def __init__(self, root: Path, settings: Mapping[str, str], limit: int) -> None:
         self.root, self._limit = root, limit
@@ -49,7 +49,7 @@ class Worktree:
         self._close()
 
     def read(self, path: str, indexed: Indexed | None, wanted: bool) -> tuple[Entry, bytes] | None:
-        """A file's entry and its content, cut just past the limit. None if it is not there.
+        """Return a file's entry and content, cut just past the limit, or None if it is absent.
 
         Content that is not `wanted` is read only if that is the way to tell whether it changed.
         """
@@ -77,7 +77,7 @@ class Worktree:
             return False
 
     def digest(self, path: str, algorithm: str, header: bytes = b"") -> tuple[str, int]:
-        """The hash and size of a file of any length; an empty hash if it cannot be read."""
+        """Return the hash and size of any file. The hash is empty if it cannot be read."""
         try:
             folder, name = self._folder_of(path)
             return _digest(folder, name, algorithm, header)

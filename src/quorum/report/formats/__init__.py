@@ -1,4 +1,4 @@
-"""The report formats. Each is a module here with `render(result) -> str`."""
+"""Lists the report formats. Each is a module here with `render(result) -> str`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from quorum.council.view.result import Result
 
-# Each format, and the file ending that selects it.
+# This maps each format to the file ending that selects it.
 FORMATS = {
     "terminal": ".txt",
     "markdown": ".md",

@@ -1,4 +1,4 @@
-"""The report as one page that loads nothing and runs nothing."""
+"""Writes the report as one page that loads nothing and runs nothing."""
 
 import hashlib
 import re
@@ -49,7 +49,7 @@ def render(result: Result) -> str:
 
 
 def _pieces(text: str) -> Iterator[tuple[str, str]]:
-    """Prose, code spans and code blocks. No other Markdown is interpreted."""
+    """Split text into prose, code spans and code blocks. No other Markdown is interpreted."""
     position = 0
     for found in _CODE.finditer(text):
         kind = str(found.lastgroup)
@@ -60,7 +60,7 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _voices(row: ShownRow) -> dict[Words, list[str]]:
-    """What the raisers add to the row's title, and who said each, the lead's words first."""
+    """Return what each member adds to the row's title and who said it, the lead member first."""
     voices: dict[Words, list[str]] = {}
     for member in sorted(row.members, key=lambda member: member.title != row.title):
         words = (wording.own_title(row, member), member.detail, member.fix)

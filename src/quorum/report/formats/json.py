@@ -1,4 +1,4 @@
-"""The result as JSON."""
+"""Writes the result as JSON."""
 
 from quorum.core.text import json_text
 from quorum.council.view.result import Result

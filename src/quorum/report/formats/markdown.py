@@ -1,4 +1,4 @@
-"""The report as Markdown: whole for the shell, or in pages that a host receives uncut."""
+"""Writes the report as Markdown: whole for the shell, or in pages that a host receives uncut."""
 
 from collections.abc import Iterable, Iterator
 
@@ -26,7 +26,7 @@ def render(result: Result) -> str:
 
 
 def pages(result: Result) -> list[str]:
-    """The first page holds the verdict and names every blocking row."""
+    """Split the report into pages. The first holds the verdict and names every blocking row."""
     filled: list[list[str]] = [[]]
     used = 0
     for block in _blocks(result):
@@ -75,7 +75,7 @@ def _matrix(result: Result) -> Iterator[str]:
     for row in result.rows:
         marks = [wording.MARKS[wording.mark(row, label)] for label in columns]
         where = code(wording.place(row), 80) if row.path else ""
-        line = _table_line([row.id, _standing(result, row), escape(row.title, 140), where, *marks])
+        line = _table_line([row.id, _tags(result, row), escape(row.title, 140), where, *marks])
         if (used := used + len(line)) > TABLE_CHARACTERS:
             break
         lines.append(line)
@@ -87,7 +87,7 @@ def _matrix(result: Result) -> Iterator[str]:
 
 
 def _index(rows: list[ShownRow]) -> Iterator[str]:
-    """The blocking rows that the table had no room for, as fully as the first page allows."""
+    """List the blocking rows that did not fit in the table, as fully as the first page allows."""
     for width in (120, 60, 30):
         listed = "\n".join(f"- {row.id} {escape(row.title, width)}" for row in rows)
         if len(listed) <= INDEX_CHARACTERS:
@@ -99,7 +99,7 @@ def _index(rows: list[ShownRow]) -> Iterator[str]:
 
 
 def _row(result: Result, row: ShownRow) -> Iterator[str]:
-    tags = _standing(result, row)
+    tags = _tags(result, row)
     yield f"### {row.id}{f' ({tags})' if tags else ''}: {escape(row.title, LINE_CHARACTERS)}"
     where = [code(wording.place(row), LINE_CHARACTERS)] if row.path else []
     yield " · ".join([*where, *map(escape, wording.row_facts(result, row))])
@@ -132,8 +132,8 @@ def _seats(result: Result) -> Iterator[str]:
         yield f"In all: {wording.consumption(result.usage)}"
 
 
-def _standing(result: Result, row: ShownRow) -> str:
-    return ", ".join(filter(None, [wording.weight(result, row), wording.standing(row)]))
+def _tags(result: Result, row: ShownRow) -> str:
+    return ", ".join(filter(None, [wording.weight(result, row), wording.row_label(row)]))
 
 
 def _quoted(speaker: str, text: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The report as SARIF 2.1.0, within the stricter rules of GitHub's code scanning."""
+"""Writes the report as SARIF 2.1.0, within the stricter rules of GitHub's code scanning."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from quorum.council.view.result import Result, ShownRow
 from quorum.report import wording
 from quorum.report.alerts import code_key, digest, is_open, listed_paths, real_path
 
-Json = dict[str, Any]
+SarifObject = dict[str, Any]
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _MAX_RESULTS = 25_000
@@ -41,7 +41,7 @@ def render(result: Result) -> str:
     # GitHub ignores `suppressions`, so a row that was set aside would become an open alert.
     results = [_finding(result, row, fingerprints[row.id]) for row in result.rows if is_open(row)]
     if gaps:
-        text = " ".join(["This review is incomplete.", wording.attendance(result) + ".", *gaps])
+        text = " ".join(["This review is incomplete.", wording.seats_answered(result) + ".", *gaps])
         place = _location(_stand_in(result))
         results.insert(0, _result("incomplete", "error", text, place, f"{digest('incomplete')}:1"))
     run = {
@@ -66,7 +66,7 @@ def _gaps(result: Result) -> list[str]:
     return wording.warnings(result) or [f"The run is {result.state}."]
 
 
-def _driver() -> Json:
+def _driver() -> SarifObject:
     rules = [
         {
             "id": rule,
@@ -80,7 +80,7 @@ def _driver() -> Json:
 
 
 def _fingerprints(rows: list[ShownRow]) -> dict[str, str]:
-    """Rows on the same code are numbered, the closed ones too, so that closing one moves none."""
+    """Number the rows on the same code. Closed rows count too, so closing one renumbers none."""
     seen: Counter[str] = Counter()
     fingerprints = {}
     for row in sorted(rows, key=lambda row: (severity_rank(row.severity), row.title.casefold())):
@@ -90,7 +90,7 @@ def _fingerprints(rows: list[ShownRow]) -> dict[str, str]:
     return fingerprints
 
 
-def _finding(result: Result, row: ShownRow, fingerprint: str) -> Json:
+def _finding(result: Result, row: ShownRow, fingerprint: str) -> SarifObject:
     path = real_path(result, row)
     location, caveat = _location(path or _stand_in(result)), None
     if path is None:
@@ -99,11 +99,11 @@ def _finding(result: Result, row: ShownRow, fingerprint: str) -> Json:
         caveat = f"The change removes this code, which was at line {row.code.line}."
     elif row.code:
         location = _location(path, row.code.line, row.code.text)
-    standing = [wording.weight(result, row), wording.standing(row)]
+    labels = [wording.weight(result, row), wording.row_label(row)]
     paragraphs = [
         row.title.strip() or "Untitled finding",
         caveat,
-        " · ".join(filter(None, [*standing, *wording.row_facts(result, row)])),
+        " · ".join(filter(None, [*labels, *wording.row_facts(result, row)])),
         row.detail,
         row.fix and f"Fix: {row.fix}",
         *(f"Also raised as: {title}" for title in wording.other_titles(row)),
@@ -116,7 +116,9 @@ def _finding(result: Result, row: ShownRow, fingerprint: str) -> Json:
     }
 
 
-def _result(rule: str, level: str, text: str, location: Json, fingerprint: str) -> Json:
+def _result(
+    rule: str, level: str, text: str, location: SarifObject, fingerprint: str
+) -> SarifObject:
     return {
         "ruleId": rule,
         "level": level,
@@ -126,7 +128,7 @@ def _result(rule: str, level: str, text: str, location: Json, fingerprint: str) 
     }
 
 
-def _location(path: str, line: int = 1, code: str = "") -> Json:
+def _location(path: str, line: int = 1, code: str = "") -> SarifObject:
     lines = code.split("\n")
     region = {
         "startLine": line,
@@ -139,11 +141,11 @@ def _location(path: str, line: int = 1, code: str = "") -> Json:
 
 
 def _stand_in(result: Result) -> str:
-    """GitHub shows no result without a location, so one that has none borrows a file's top."""
+    """Pick a file for a result that has no location, since GitHub would not show it otherwise."""
     return next(listed_paths(result), ".")
 
 
-def _notices(result: Result, gaps: list[str]) -> list[Json]:
+def _notices(result: Result, gaps: list[str]) -> list[SarifObject]:
     said = [("error", gap) for gap in gaps]
     said += [("warning", f"{s.title}: {wording.seat_trouble(s)}") for s in result.seats if s.error]
     said += [
@@ -154,7 +156,7 @@ def _notices(result: Result, gaps: list[str]) -> list[Json]:
     return [{"level": level, "message": _message(text)} for level, text in said]
 
 
-def _message(text: str) -> Json:
+def _message(text: str) -> SarifObject:
     """Even in SARIF's plain text, `[a](b)` is a link and `{0}` a placeholder."""
     unlinked = re.sub(r"[\\\[\]]", r"\\\g<0>", inert(wording.clipped(text, _MESSAGE_CHARACTERS)))
     return {"text": unlinked.replace("{", "{{").replace("}", "}}")}

@@ -1,4 +1,4 @@
-"""The report for a person at a terminal. Others' words enter only as `Text`, never as markup."""
+"""Writes the report for a terminal. Other people's words enter only as `Text`, never as markup."""
 
 import io
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _MARK_STYLES = {"raised": "bold", "confirm": "green", "refute": "red", "unsure":
 
 
 def render(result: Result) -> str:
-    """Without colour, for a file or a pipe."""
+    """Render the report without colour, for a file or a pipe."""
     page = io.StringIO()
     show(result, Console(file=page, width=PLAIN_WIDTH, force_terminal=False, color_system=None))
     return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
@@ -44,7 +44,7 @@ def show(result: Result, console: Console) -> None:
     outcome = wording.outcome(result)
     badge = f" {outcome} " if console.is_terminal and not console.no_color else f"{outcome}:"
     tally = one_line(wording.tally(result))
-    # Never wrapped, so that a script finds the verdict and the count on one line.
+    # This is never wrapped, so that a script finds the verdict and the count on one line.
     console.print(Text.assemble((badge, f"bold reverse {colour}"), " ", tally), soft_wrap=True)
     for part in _parts(result):
         console.print(part, width=min(console.width, MAX_WIDTH))
@@ -92,11 +92,11 @@ def _matrix(result: Result) -> Table:
     table.add_column()
     for row in result.rows:
         title = Text(one_line(row.title, 200))
-        kinds = (wording.mark(row, label) for label in columns)
-        marks = [Text(wording.MARKS[kind], _MARK_STYLES.get(kind, "dim")) for kind in kinds]
+        keys = (wording.mark(row, label) for label in columns)
+        marks = [Text(wording.MARKS[key], _MARK_STYLES.get(key, "dim")) for key in keys]
         faded = "dim" if row.refuted or not row.counts else None
-        standing = Text(wording.standing(row), "red" if row.blocks else "")
-        table.add_row(row.id, _severity(result, row), title, *marks, standing, style=faded)
+        tag = Text(wording.row_label(row), "red" if row.blocks else "")
+        table.add_row(row.id, _severity(result, row), title, *marks, tag, style=faded)
     return table
 
 

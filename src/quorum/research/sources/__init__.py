@@ -1,1 +1,1 @@
-"""One file for each place that is searched."""
+"""Holds one module for each source that is searched."""

@@ -1,4 +1,4 @@
-"""Preprints on arXiv."""
+"""Searches preprints on arXiv."""
 
 import time
 from dataclasses import dataclass

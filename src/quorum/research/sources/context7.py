@@ -1,4 +1,4 @@
-"""Libraries and their current documentation, from Context7."""
+"""Searches libraries and their current documentation on Context7."""
 
 from contextlib import suppress
 
@@ -42,12 +42,12 @@ async def search(service: Service, query: Query) -> list[SearchResult]:
 
 
 async def _passage(service: Service, library: str, query: Query) -> str | None:
-    """What the library's documentation says on the topic."""
+    """Return what the library's documentation says on the topic."""
     for _ in range(2):
         params = {"libraryId": library, "query": query.phrase, "type": "json"}
         match json_of(await service.get(f"{_URL}/context", params)):
             case {"redirectUrl": str(renamed)}:
-                # A library's new id, asked for at the same address.
+                # The library has a new id, which is asked for at the same address.
                 library = renamed
             case {"infoSnippets": [{"content": str(passage)}, *_]} | {
                 "codeSnippets": [{"codeDescription": str(passage)}, *_]
@@ -66,7 +66,7 @@ def _result(library: _Library, passage: str | None = None) -> SearchResult:
         url=f"https://context7.com/{library.id.lstrip('/')}",
         summary=" · ".join(filter(None, said)) or None,
         date=library.updated,
-        # Websites have -1.
+        # Context7 gives a website -1 stars.
         details=[counted(library.stars, "star")] if library.stars and library.stars > 0 else [],
     )
 

@@ -1,4 +1,4 @@
-"""Life-science papers and preprints, from Europe PMC."""
+"""Searches life-science papers and preprints on Europe PMC."""
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel

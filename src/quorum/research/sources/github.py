@@ -1,4 +1,4 @@
-"""Public repositories on GitHub."""
+"""Searches public repositories on GitHub."""
 
 import os
 
@@ -13,7 +13,7 @@ _URL = "https://api.github.com/search/repositories"
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 
-class _Repository(BaseModel):
+class _FoundRepository(BaseModel):
     full_name: str
     private: bool = False
     visibility: str = "public"
@@ -26,19 +26,19 @@ class _Repository(BaseModel):
 
 async def search(service: Service, query: Query) -> list[SearchResult]:
     words = query.expression() if query.broad else query.phrase
-    # By stars, a broad search would list famous projects that share one word with the topic.
+    # Sorted by stars, a broad search would list famous projects that share only one word.
     order = {} if query.broad else {"sort": "stars", "order": "desc"}
     response = await service.get(
         _URL, {"q": f"{words} is:public", "per_page": query.limit, **order}, _HEADERS
     )
-    found = service.records(response, _Repository, "items")
+    found = service.records(response, _FoundRepository, "items")
     match service.data(response):
         case {"incomplete_results": True} if not found:
             raise TimeoutError
     return [_result(repo) for repo in found if not repo.private and repo.visibility == "public"]
 
 
-def _result(repo: _Repository) -> SearchResult:
+def _result(repo: _FoundRepository) -> SearchResult:
     details = (counted(repo.stargazers_count, "star"), repo.language, "archived" * repo.archived)
     return SearchResult(
         kind="repository",

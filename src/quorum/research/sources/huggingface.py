@@ -1,4 +1,4 @@
-"""Public models on the Hugging Face Hub, whose search looks at their names only."""
+"""Searches public models on the Hugging Face Hub, which matches their names only."""
 
 import anyio
 from pydantic import BaseModel, Field

@@ -1,4 +1,4 @@
-"""Scholarly works in every field, from OpenAlex."""
+"""Searches scholarly works in every field on OpenAlex."""
 
 from pydantic import BaseModel
 

@@ -1,4 +1,4 @@
-"""The `api` seat's three tools. None can leave the snapshot, and each bounds its output."""
+"""Runs the `api` seat's read, list and search tools inside the snapshot, with bounded output."""
 
 import json
 import math
@@ -66,7 +66,7 @@ class _Arguments(BaseModel):
 
 
 class _Refused(Exception):
-    """What the model is told in place of a result."""
+    """The model is given this message in place of a result."""
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Tools:
     reads_done: int = 0
 
     async def run(self, name: str, arguments: str, room: int) -> str:
-        """A tool's result in at most `room` bytes. A mistake is a result too."""
+        """Return a tool's result, or the model's mistake, in at most `room` bytes."""
         self.reads_tried += name == "read"
         try:
             given = _Arguments.model_validate(json.loads(arguments or "{}") or {})
@@ -145,7 +145,7 @@ class Tools:
         deadline = time.monotonic() + _SEARCH_SECONDS
         root = self.snapshot.resolve()
         for path in _files(start):
-            # The empty line gives a file that has none its turn at the clock.
+            # The empty line makes sure that the deadline is also checked for a file with no lines.
             for number, line in enumerate(_lines(path) or [""], 1):
                 if time.monotonic() > deadline:
                     yield "[the search ran out of time; narrow the path]"
@@ -197,7 +197,7 @@ def _clipped(line: str, longest: int) -> str:
 
 
 def _fitted(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
-    """The lines that fit beside a closing note, and whether they are all of them."""
+    """Return the lines that fit beside a closing note, and whether they are all of them."""
     shown: list[str] = []
     room -= _NOTE_BYTES
     for line in lines:
@@ -209,7 +209,7 @@ def _fitted(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
 
 
 def _line_matcher(pattern: str) -> Callable[[str], bool] | None:
-    """A test for one line, or None if the pattern is invalid or too costly."""
+    """Return a test for one line, or None if the pattern is invalid or too costly."""
     if len(pattern) > _LONGEST_PATTERN or _repeats(pattern) > _MOST_REPEATS:
         return None
     try:
@@ -220,6 +220,6 @@ def _line_matcher(pattern: str) -> Callable[[str], bool] | None:
 
 
 def _repeats(pattern: str) -> int:
-    """At most how many times counted repeats, nested or not, multiply the pattern's size."""
+    """Return an upper bound on how much counted repeats multiply the pattern's size."""
     bounds = (re.findall(r"\d+", counts) for counts in _COUNTED_REPEAT.findall(pattern))
     return math.prod(max([1, *map(int, numbers)]) for numbers in bounds)

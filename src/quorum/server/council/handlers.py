@@ -102,7 +102,7 @@ async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
             with anyio.move_on_after(PROGRESS_SECONDS):
                 await (active.ended.wait() if active else service.wait_until_stopped(run_id))
                 break
-            news = wording.attendance(await run_quick(service.view, run_id))
+            news = wording.seats_answered(await run_quick(service.view, run_id))
             await caller.request.session.report_progress(time.monotonic() - started, None, news)
     if active and active.failure:
         # Told once. The next call shows what the run had stored by then.
@@ -114,8 +114,8 @@ def _page(run_id: str, number: int) -> str:
     result = service.view(run_id)
     if result.state == "running":
         return (
-            f"The run {run_id} is still going: {wording.attendance(result)} so far. Your answer "
-            "is stored. Call q_await again now, with the run_id alone."
+            f"The run {run_id} is still going: {wording.seats_answered(result)} so far. Your "
+            "answer is stored. Call q_await again now, with the run_id alone."
         )
     stop_hook.clear(run_id)
     pages = markdown.pages(result)
