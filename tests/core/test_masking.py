@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from quorum.core.masking import is_secret_path, mask, mask_text
 
-# Assembled here, so that no scanner takes this file for a leak.
+# The tokens are assembled here, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5" * 4
 TOKENS = [
     *(prefix + BODY for prefix in ("ghp_", "github_pat_", "npm_", "hf_", "sk_live_", "glpat-")),

@@ -8,7 +8,7 @@ from quorum.material.model import Selection
 
 
 class Collected:
-    """A run's material and snapshot, in the forms that tests ask about."""
+    """Holds a run's material and snapshot, in the forms that tests ask about."""
 
     def __init__(self, material, snapshot):
         self.material, self.snapshot, self.receipt = material, snapshot, material.receipt
@@ -23,14 +23,14 @@ class Collected:
 
     @property
     def everything(self):
-        """All that could reach a seat or the database."""
+        """Return all that could reach a seat or the database."""
         files = (path.read_bytes() for path in self.snapshot.rglob("*") if path.is_file())
         return self.material.model_dump_json() + b"".join(files).decode("latin-1").replace("\0", "")
 
 
 @pytest.fixture
 def gather(user, tmp_path, monkeypatch):
-    """Collects in this process, in the scratch user's environment."""
+    """Collect in this process, in the scratch user's environment."""
     for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_"))]:
         monkeypatch.delenv(name)
     for name, value in user.env.items():
@@ -51,7 +51,7 @@ def gather(user, tmp_path, monkeypatch):
 
 @pytest.fixture
 def clone(user, project):
-    """Clones `project`, whose default branch is then `main`."""
+    """Clone `project`, whose default branch is then `main`."""
 
     def clone(*options):
         project.git("switch", "--quiet", "main")

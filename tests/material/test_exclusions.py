@@ -1,4 +1,4 @@
-"""Secrets stay in, and code cannot stay in by passing for one."""
+"""Secrets never reach a seat, and code cannot avoid review by posing as a secret."""
 
 import base64
 import random

@@ -21,7 +21,7 @@ def file_diff(path, old, new):
 
 
 def numbered(diffs):
-    """Every line by file, sign and number, read as a model would: from the hunk headers."""
+    """Return every line by file, sign and number, as a model reads it from the hunk headers."""
     lines = {}
     for diff in diffs:
         assert diff.text.startswith(f"diff --git a/{diff.path} ")

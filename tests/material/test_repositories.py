@@ -1,4 +1,4 @@
-"""Working trees, settings and histories as people have them."""
+"""These tests use working trees, settings and histories as people have them."""
 
 import hashlib
 import os

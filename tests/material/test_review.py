@@ -1,4 +1,4 @@
-"""The material as it reaches the models, through the real command."""
+"""These tests check the material that reaches the models, through the real command."""
 
 from rig.user import answer
 

@@ -18,7 +18,7 @@ from rig.user import SCRIPTS, answer, finding
 
 
 class Scene:
-    """The change that `varied_result` reviewed, as a pull request."""
+    """Open the change that `varied_result` reviewed as a pull request."""
 
     def __init__(self, github, user):
         self.github, self.repo, self.notes, self.runs = github, user.repo(), [], 0
@@ -29,7 +29,7 @@ class Scene:
         self.pull = github.open(self.repo, "topic")
 
     def result(self, *only, **changes):
-        """A new run's, with just these findings if any are named."""
+        """Post a new run's review, with just these findings if any are named."""
         result, self.runs = varied_result(), self.runs + 1
         url = f"{self.github.url}/{REPOSITORY}/pull/1"
         own = {

@@ -14,7 +14,7 @@ from rig.user import BUGGY_APP, answer, finding
 
 
 def checked(text):
-    """The document's run, once it has met the rules that GitHub adds to the schema."""
+    """Return the document's run, after checking the rules that GitHub adds to the schema."""
     document = json.loads(text)
     assert document["$schema"]
     assert document["version"] == "2.1.0"

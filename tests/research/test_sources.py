@@ -36,7 +36,7 @@ def research(topic="cache eviction", *sources, **options):
 
 
 def failure_of(source):
-    """That source's failure, in a digest that all the others still fill."""
+    """Return that source's failure, in a digest that all the others still fill."""
     digest = research()
     (dead,) = (report for report in digest.sources if report.error)
     assert (dead.name, len(digest.results), digest.failed) == (source, 5, False)

@@ -1,4 +1,4 @@
-"""A GitHub on loopback: the REST calls for pull requests, and git over HTTP, on a real repository.
+"""Serves GitHub's pull request calls and git over HTTP on loopback, from a real repository.
 
     with GitHub(user) as github:          # sets GITHUB_API_URL and GH_TOKEN for the user
         github.publish(project)           # pushes its branches, and becomes its `origin`
@@ -55,7 +55,7 @@ class Pull:
     merged: bool = False
     merge_commit_sha: str | None = None
     branch: str | None = None
-    """Set where the API opened it, from a branch of the repository itself."""
+    """This is set if the API opened it from a branch of the repository itself."""
     reviews: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     conversation: list = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""One real review with a row of every kind, for the tests of the report formats."""
+"""Runs one real review with a row of every kind, for the tests of the report formats."""
 
 import functools
 import tempfile
@@ -57,7 +57,7 @@ def row_for(result, said):
 
 
 def poisoned(result):
-    """The result with HOSTILE wherever a seat, a repository or an author can put words."""
+    """Return the result with HOSTILE wherever a seat, a repository or an author can put words."""
     for row in result.rows:
         words = dict.fromkeys(("title", "detail", "fix"), HOSTILE)
         row.title, row.detail, row.fix = HOSTILE + "!", HOSTILE, HOSTILE

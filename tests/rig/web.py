@@ -1,4 +1,4 @@
-"""Scripted research sources. Every body here is synthetic, in the shape that its service documents.
+"""Scripts the research sources. Every body is synthetic, in the shape that its service documents.
 
 In a test's own process, `route(router)` scripts them with respx. For the real commands and the
 real server, `sent = web.script(user)` does the same inside each process that `user` starts;
