@@ -29,7 +29,7 @@ class Scene:
         self.pull = github.open(self.repo, "topic")
 
     def result(self, *only, **changes):
-        """Post a new run's review, with just these findings if any are named."""
+        """Return a new run's result, with just these findings if any are named."""
         result, self.runs = varied_result(), self.runs + 1
         url = f"{self.github.url}/{REPOSITORY}/pull/1"
         own = {
