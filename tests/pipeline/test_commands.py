@@ -87,11 +87,11 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "no mailbox", ("submit",)),
         (2, "no worker", ("serve",)),
         (2, "cannot be a worker", ("serve", "--worker", "first")),
-        (2, "no forge token", ("serve", "--worker", "pusher")),
+        (2, "must not have a GitHub token", ("serve", "--worker", "pusher")),
         (2, "No seat is left", ("serve", "--worker", "hand", "--agent", "hand")),
         (2, "no local branch", ("serve", "--worker", "hand", "--base", "absent")),
         (2, "remotes", ("serve", "--worker", "hand", "--repo", "acme/shop")),
-        (2, "no folder", ("serve", "--worktree-base", queue.repo.path / "README.md")),
+        (2, "not a folder", ("serve", "--worktree-base", queue.repo.path / "README.md")),
         (2, "--timeout", ("serve", "--timeout", "nan")),
     ]:
         done = run(*args, stdin=b"".join(stdin))

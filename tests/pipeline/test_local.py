@@ -32,12 +32,12 @@ def test_tasks_land_by_priority_and_dependency_and_leave_nothing_behind(queue, m
     )
 
     check = "! grep -qsx broken state.txt || { echo CHECK-SAYS-NO; exit 1; }"
-    queue.serve("--cap", "1", "--check", check, "--worktree-base", repo.path / "trees")
+    queue.serve("--cap", "1", "--check", check, "--worktree-base", repo.path / "worktrees")
 
     assert queue.merges() == [3, 1, 2, 4]
     assert repo.git("status", "--porcelain") == ""
     assert repo.git("branch", "--format=%(refname:short)") == "main"
-    assert not list(repo.path.glob("trees/*/task-*"))
+    assert not list(repo.path.glob("worktrees/*/task-*"))
     assert os.access(repo.path / "tool.sh", os.X_OK)
     assert (repo.path / "a link").readlink() == Path("app.py")
     assert (repo.path / "old").read_text() == "x\n"
@@ -268,3 +268,13 @@ def test_a_check_that_cannot_run_parks_after_one_round_unless_the_worker_supplie
         ("done", 1),
     ]
     assert "./check: " in queue.task().reason
+
+
+def test_the_log_keeps_its_released_kinds_for_events_that_are_not_transitions(queue):
+    queue.file("echo 1 > one.txt")
+    (queue.repo.path / "unsaved.txt").write_text("This makes the merge wait.")
+
+    queue.serve()
+
+    kinds = {line["kind"] for line in queue.json("log")}
+    assert kinds >= {"created", "daemon-started", "waiting", "daemon-ended"}

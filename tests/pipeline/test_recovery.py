@@ -16,12 +16,13 @@ RACE = f"""
 import os, sys, time
 from pathlib import Path
 from quorum.core.errors import QuorumError
-from quorum.pipeline import ledger, transitions
+from quorum.pipeline import repository, transitions
 from quorum.pipeline.task import Task, now
-from quorum.pipeline.yard import Yard
+from quorum.pipeline.queue_dir import QueueDir
 
-yard = Yard.of(Path(sys.argv[1]))
-task = Task(project=yard.project, id=1, title="", created_by="", created_at=now(), updated_at=now())
+queue_dir = QueueDir.of(Path(sys.argv[1]))
+times = dict(created_at=now(), updated_at=now())
+task = Task(project=queue_dir.project, id=1, title="", created_by="", **times)
 start, gun = os.pipe()
 end, running = os.pipe()
 
@@ -36,9 +37,9 @@ for _ in range({RIVALS}):
     if os.fork() == 0:
         os.close(gun)
         os.read(start, 1)
-        lock = yard.lock("")
+        lock = queue_dir.lock("")
         race("lock", lock.__enter__)
-        race("task", lambda: ledger.apply(task, transitions.Claimed("base", "branch", "agent")))
+        race("task", lambda: repository.apply(task, transitions.Claimed("base", "branch", "agent")))
         os.close(running)
         os.read(end, 1)
         os._exit(0)
@@ -51,16 +52,16 @@ for _ in range({RIVALS}):
 MORTAL = """
 import os, signal, sys
 from quorum.cli import main
-from quorum.pipeline import ledger
+from quorum.pipeline import repository
 
-record, when = ledger.apply, sys.argv.pop(1)
+record, when = repository.apply, sys.argv.pop(1)
 
 def apply(task, event):
     if when == "after":
         record(task, event)
     os.kill(os.getpid(), signal.SIGKILL)
 
-ledger.apply = apply
+repository.apply = apply
 main()
 """
 

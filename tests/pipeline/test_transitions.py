@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
@@ -21,7 +22,7 @@ EVENTS = [
     t.Claimed("base", "branch", "agent"),
     *(t.HandedOff(commit, "") for commit in "ab"),
     *(t.Approved(commit) for commit in "ab"),
-    *(t.Rejected("No.", "Mend it.", onto) for onto in (None, "newer")),
+    *(t.Rejected("No.", "Fix it.", onto) for onto in (None, "newer")),
     *(t.Moved("Moved.", "base", commit, foreign=True) for commit in "ab"),
     *(t.Merged(commit, "merge") for commit in "ab"),
     t.TransientFailure("Crashed.", 1),
@@ -67,6 +68,23 @@ def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounde
         event, task = (going := [o for o in outcomes if o[1].status != "done"])[choice % len(going)]
         if isinstance(event, t.Approved | t.HandedOff | t.Moved | t.Rejected):
             approved = event.commit if isinstance(event, t.Approved) else None
+
+
+def test_every_transition_is_logged_under_its_released_kind():
+    released = {
+        t.Claimed: "claimed",
+        t.HandedOff: "handed-off",
+        t.Approved: "approved",
+        t.Rejected: "rejected",
+        t.Moved: "moved",
+        t.Merged: "merged",
+        t.TransientFailure: "setback",
+        t.Parked: "parked",
+        t.Retried: "retried",
+        t.Cancelled: "cancelled",
+        t.Closed: "closed",
+    }
+    assert {event: event.kind for event in get_args(t.TaskEvent)}.items() >= released.items()
 
 
 @pytest.mark.parametrize("status", FINISHED)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from rig.plans import Board
 from rig.queue import strict
 
 pytestmark = pytest.mark.needs("sandbox")
@@ -32,4 +33,19 @@ def test_a_clashing_plan_waits_without_a_slot_and_a_ruling_reaches_the_council(q
     assert queue.merges() == [3, 2]
     assert "RULED-FOR-TOKENS" in models.sent("first")
     board = json.loads(queue.quorum("plans", "--json").stdout)
-    assert [claim["task_ref"] for claim in board["claims"]] == ["task#1"]
+    assert [plan["task_ref"] for plan in board["claims"]] == ["task#1"]
+
+
+def test_rulings_reach_the_worker_and_the_council_although_plans_are_off(queue, user, models):
+    board = Board(queue.repo)
+    board.declare("a", "tokens")
+    board.rule(board.declare("b", "cookies"), "first", "RULED-FOR-TOKENS")
+    assert "enabled" not in user.settings_path.read_text()
+    # The prompt goes to the worker's log, so the reviewers cannot learn the ruling from the diff.
+    queue.file('echo "$PROMPT" >&2; echo 1 > one.txt')
+
+    queue.serve()
+
+    assert (queue.merges(), queue.task().claim_id) == ([1], None)
+    assert "RULED-FOR-TOKENS" in queue.quorum("tail", "--agent", "task-1").stdout
+    assert "RULED-FOR-TOKENS" in models.sent("first")

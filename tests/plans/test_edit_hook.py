@@ -126,8 +126,10 @@ def test_a_real_host_edits_only_once_its_plan_may_proceed(kind, user, project, t
         patch = json.dumps("*** Begin Patch\n*** Add File: login.py\n+pass\n*** End Patch")
         edit = {"tool": "exec", "input": f"text(await tools.apply_patch({patch}));"}
         prompt, options = "$code-quorum:q-declare", ("--sandbox", "workspace-write")
-    held, adopted = (host.call("declare_intent", **ours, **plan) for plan in (SERVER_SIDE, TOKENS))
-    steps, seen = [edit, held, edit, adopted, edit, {"text": "Done."}], []
+    waiting, adopted = (
+        host.call("declare_intent", **ours, **plan) for plan in (SERVER_SIDE, TOKENS)
+    )
+    steps, seen = [edit, waiting, edit, adopted, edit, {"text": "Done."}], []
 
     def model(turn):
         seen.append((file.exists(), turn.text))

@@ -66,15 +66,15 @@ def test_without_an_answer_only_concepts_are_compared(board, user, monkeypatch, 
     assert "Only concepts were compared" in told.notes[2]
 
 
-@pytest.mark.parametrize("names_the_claim", [True, False])
-def test_a_plan_declared_again_keeps_the_stance_until_it_gets_another(board, user, names_the_claim):
+@pytest.mark.parametrize("names_the_plan", [True, False])
+def test_a_plan_declared_again_keeps_the_stance_until_it_gets_another(board, user, names_the_plan):
     board.declare("tokens", "signed tokens")
-    held = board.declare("login", "cookies")
-    again = {"claim_id": held.claim_id} if names_the_claim else {}
+    waiting = board.declare("login", "cookies")
+    again = {"claim_id": waiting.claim_id} if names_the_plan else {}
 
     told = declare_in_words(board, **again)
 
-    assert (told.claim_id, told.clashes) == (held.claim_id, held.clashes)
+    assert (told.claim_id, told.clashes) == (waiting.claim_id, waiting.clashes)
     assert "earlier stance" in told.notes[-1]
     user.api_seat("reader", [{"answer": TOKENS["stance"]}])
     assert declare_in_words(board, **again).may_proceed

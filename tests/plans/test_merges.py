@@ -92,7 +92,7 @@ def test_a_branch_made_after_the_declaration_is_found_at_the_handoff(board, main
     told, named = board.declare("a", "tokens"), board.declare("b", branch="topic")
     main.git("switch", "--quiet", "--create", "late")
     main.commit({"late.py": "pass\n"})
-    assert [board.hand_off(each).claim.branch.name for each in (told, named)] == ["late", "topic"]
+    assert [board.hand_off(each).plan.branch.name for each in (told, named)] == ["late", "topic"]
 
     main.git("branch", "--force", "main", "late")
 
@@ -106,19 +106,19 @@ async def test_a_handoff_opens_a_pull_request_that_hears_rulings_and_retires(use
         github.publish(project)
         github.repo.git("branch", "-D", "topic")
         async with agent(user, project) as one:
-            claim = {"claim_id": (await one.declare_intent(agent_name="a", **TOKENS))["claim_id"]}
-            unpushed = await one.file_handoff(**claim, **DONE)
+            plan_id = {"claim_id": (await one.declare_intent(agent_name="a", **TOKENS))["claim_id"]}
+            unpushed = await one.file_handoff(**plan_id, **DONE)
             assert unpushed["pr_url"] is None
             assert "Push the branch topic" in unpushed["notes"][0]
 
             project.git("push", "--quiet", github.repo.path, "topic")
-            filed, again = [await one.file_handoff(**claim, **DONE) for _ in range(2)]
+            filed, again = [await one.file_handoff(**plan_id, **DONE) for _ in range(2)]
             (pull,) = github.pulls.values()
             assert filed == again
             assert filed["pr_url"] == f"{github.url}/acme/shop/pull/1"
             assert (pull.title, pull.body) == (TOKENS["plan_text"], filed["pr_body"])
             assert "## Assumptions\n\n> One key" in pull.body
-            await one.file_handoff(**claim, **DONE | {"changed": "Tokens and key rotation"})
+            await one.file_handoff(**plan_id, **DONE | {"changed": "Tokens and key rotation"})
 
             await one.declare_intent(agent_name="b", cwd=str(other.path), **SERVER_SIDE)
             user.quorum("rule", "C1", "--for", "second", "--note", "Ask @ops", cwd=other.path)

@@ -60,10 +60,10 @@ async def test_a_clash_across_worktrees_is_ruled_on_once_and_for_later_plans(use
             "shared_concepts": ["session"],
         }
         assert second["clashes"] == [clash]
-        held, holding = [await one.get_status(agent_name=name) for name in ("login", "tokens")]
-        assert held["waiting_on"] == [clash | {"claim_id": second["claim_id"]}]
-        assert [c["with_agent"] for c in holding["blocking"]] == ["login"]
-        assert held["blocking"] == holding["waiting_on"] == []
+        waiting, blocking = [await one.get_status(agent_name=name) for name in ("login", "tokens")]
+        assert waiting["waiting_on"] == [clash | {"claim_id": second["claim_id"]}]
+        assert [c["with_agent"] for c in blocking["blocking"]] == ["login"]
+        assert waiting["blocking"] == blocking["waiting_on"] == []
 
         async def rule():
             words = "rule", "C1", "--for", "second", "--note", "We must be able to revoke."
@@ -115,13 +115,13 @@ async def test_a_withdrawal_or_a_merge_elsewhere_wakes_a_waiting_plan(user, proj
 
 async def test_a_wait_ends_at_the_hosts_limit_whatever_was_asked(board):
     board.declare("a", "tokens")
-    held = board.declare("b", "cookies")
+    waiting = board.declare("b", "cookies")
     host = SimpleNamespace(longest_wait=0.3, request=SimpleNamespace(session=AsyncMock()))
-    visit = PlanCall(host, board.project, Settings(), time.monotonic())
+    call = PlanCall(host, board.project, Settings(), time.monotonic())
 
     with anyio.fail_after(60):
-        told = await visit.wait(
-            10_000, lambda: board.check(held), held, lambda now: now.may_proceed
+        told = await call.wait(
+            10_000, lambda: board.check(waiting), waiting, lambda now: now.may_proceed
         )
 
     assert told.verdict == "wait"
@@ -174,7 +174,7 @@ async def test_bad_calls_and_another_repositorys_ids_are_refused(user, project, 
     elsewhere = {"cwd": str(user.repo("elsewhere").path)}
     good, note = {"agent_name": "a", **TOKENS}, {"agent_name": "a", "type": "decision"}
     async with agent(user, project) as ours:
-        claim = {"claim_id": (await ours.declare_intent(**good))["claim_id"]}
+        plan_id = {"claim_id": (await ours.declare_intent(**good))["claim_id"]}
         await ours.declare_intent(agent_name="b", **SERVER_SIDE)
         await ours.write_memory(**note, content="Sessions last a day")
         clash, replacing = {"clash_id": "C1", "agent_name": "b"}, note | {"supersedes": "M1"}
@@ -185,10 +185,10 @@ async def test_bad_calls_and_another_repositorys_ids_are_refused(user, project, 
             ("declare_intent", good | {"plan_text": " "}, "`plan_text` is empty"),
             ("declare_intent", good | {"plan_text": "x" * 100_001}, "over 100,000"),
             ("declare_intent", good | {"stance": misspelt}, "`stance.auth` is not an argument"),
-            ("declare_intent", good | claim | {"agent_name": "b"}, "is a's"),
-            ("declare_intent", good | claim | elsewhere, "has no plan"),
-            ("withdraw_claim", claim | elsewhere, "has no plan"),
-            ("file_handoff", claim | DONE | elsewhere, "has no plan"),
+            ("declare_intent", good | plan_id | {"agent_name": "b"}, "is a's"),
+            ("declare_intent", good | plan_id | elsewhere, "has no plan"),
+            ("withdraw_claim", plan_id | elsewhere, "has no plan"),
+            ("file_handoff", plan_id | DONE | elsewhere, "has no plan"),
             ("check_verdict", clash | elsewhere, "has no clash"),
             ("check_verdict", clash | {"clash_id": "C" + "9" * 40}, "has no clash"),
             ("check_verdict", clash | {"agent_name": "c"}, "between a and b"),
@@ -203,8 +203,8 @@ async def test_bad_calls_and_another_repositorys_ids_are_refused(user, project, 
         assert (await ours.query_memory(question="sessions week", **elsewhere))["entries"] == []
         assert (await ours.check_verdict(**clash))["status"] == "open"
         assert (await ours.write_memory(**replacing, content="A week"))["entry_id"] == "M2"
-        assert await ours.withdraw_claim(**claim) == {"released_clashes": ["C1"]}
-        assert await ours.withdraw_claim(**claim) == {"released_clashes": []}
+        assert await ours.withdraw_claim(**plan_id) == {"released_clashes": ["C1"]}
+        assert await ours.withdraw_claim(**plan_id) == {"released_clashes": []}
 
 
 async def test_text_is_stored_masked_and_shown_inert(user, project):

@@ -89,35 +89,35 @@ def test_a_waiting_plan_blocks_nobody_and_waiters_go_one_at_a_time(board):
     assert board.verdicts(*waiters) == [None, "proceed", "wait"]
 
 
-@pytest.mark.parametrize("names_the_claim", [True, False])
-def test_adopting_the_other_position_clears_a_wait_and_leaves_nothing(board, names_the_claim):
+@pytest.mark.parametrize("names_the_plan", [True, False])
+def test_adopting_the_other_position_clears_a_wait_and_leaves_nothing(board, names_the_plan):
     board.declare("a", "tokens")
-    held = board.declare("b", "cookies")
+    waiting = board.declare("b", "cookies")
 
-    again = board.declare("b", "Tokens", claim_id=held.claim_id if names_the_claim else None)
+    again = board.declare("b", "Tokens", claim_id=waiting.claim_id if names_the_plan else None)
 
-    assert (again.claim_id, again.verdict) == (held.claim_id, "proceed_with_context")
+    assert (again.claim_id, again.verdict) == (waiting.claim_id, "proceed_with_context")
     seen = status.overview(board.project)
-    assert (len(seen.claims), seen.clashes) == (2, [])
+    assert (len(seen.plans), seen.clashes) == (2, [])
 
 
 def test_the_same_plan_with_a_corrected_stance_replaces_itself(board):
     first = board.declare("a", "tokens", plan="Rework the login")
-    held = board.declare("b", "cookies")
+    waiting = board.declare("b", "cookies")
 
     assert board.declare("a", "cookies", plan="Rework the login").claim_id == first.claim_id
-    assert board.verdicts(held) == ["proceed"]
+    assert board.verdicts(waiting) == ["proceed"]
     assert board.declare("a", "cookies", plan="Add a logout").claim_id != first.claim_id
 
 
 def test_a_plan_that_changes_keeps_its_place_but_displaces_nobody(board):
     first, beside = board.declare("a", "tokens"), board.declare("b", None, data_access="Redis")
-    held = board.declare("c", "cookies")
+    waiting = board.declare("c", "cookies")
 
     board.declare("a", "passkeys", claim_id=first.claim_id)
-    assert board.verdicts(first, beside, held) == ["proceed", "proceed", "wait"]
+    assert board.verdicts(first, beside, waiting) == ["proceed", "proceed", "wait"]
     board.declare("a", "passkeys", data_access="files", claim_id=first.claim_id)
-    assert board.verdicts(first, beside, held) == ["wait", "proceed", "proceed"]
+    assert board.verdicts(first, beside, waiting) == ["wait", "proceed", "proceed"]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_ruling_keeps_to_its_concept_and_axis_and_follows_aliases(board):
 def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user, other):
     first = board.declare("a", "tokens")
     board.hand_off(first)
-    held = board.declare("b", "cookies")
+    waiting = board.declare("b", "cookies")
 
     def age(hours):
         older = f"json_extract(record, '$.active_at') - {hours * 3600}"
@@ -174,9 +174,9 @@ def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user
     status.overview(board.project, "a")
     age(71)
     status.overview(type(board)(other).project, "a")
-    assert board.verdicts(held) == ["wait"]
+    assert board.verdicts(waiting) == ["wait"]
     age(2)
-    assert board.verdicts(held, first) == ["proceed", None]
+    assert board.verdicts(waiting, first) == ["proceed", None]
 
 
 def test_two_worktrees_under_one_name_are_pointed_out(board, other):

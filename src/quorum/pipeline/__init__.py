@@ -1,1 +1,1 @@
-"""Optional: a queue of tasks, their workers, and the merging of what the council approves."""
+"""The optional task pipeline queues tasks, runs workers and merges what the council approves."""

@@ -1,4 +1,4 @@
-"""What one daemon works with, checked before it touches any task."""
+"""Collects what a daemon works with, and checks it before any task is touched."""
 
 import os
 import re
@@ -26,8 +26,8 @@ from quorum.sandbox.policy import real
 from quorum.seats import roster
 from quorum.seats.model import Seat
 
-_FORGE_TOKENS = re.compile(r"(GH|GITHUB)_(ENTERPRISE_)?TOKEN")
-# The first with `merge-tree --write-tree`.
+_GITHUB_TOKENS = re.compile(r"(GH|GITHUB)_(ENTERPRISE_)?TOKEN")
+# This is the first git that has `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)
 
 
@@ -54,7 +54,7 @@ class DaemonContext:
     settings: Settings
     queue_dir: QueueDir
     worktrees_dir: Path
-    """Holds one folder for each task in hand."""
+    """This holds one folder for each unfinished task."""
     worktrees: Worktrees
     target: MergeTarget
     worker: Seat | None
@@ -77,14 +77,14 @@ class DaemonContext:
 
     @property
     def hidden(self) -> tuple[Path, ...]:
-        """Named, in case they lie inside something that a worker may read."""
+        """Return the folders to hide, in case they lie inside one that a worker may read."""
         return self.worktrees_dir, Path(self.queue_dir.project)
 
     def folder(self, task: Task) -> Path:
         return self.worktrees_dir / f"task-{task.id}"
 
     def reviewers(self, authors: Mapping[str, str]) -> list[str]:
-        """No author reviews, and nor does another seat on an author's vendor CLI."""
+        """Return the reviewers, leaving out each author and every seat on an author's CLI."""
         vendors = set(authors.values()) - {"command"}
         names = [
             s.name for s in self.review_seats if s.name not in authors and s.adapter not in vendors
@@ -150,7 +150,7 @@ def _worktrees_dir(queue_dir: QueueDir, chosen: Path | None) -> Path:
     nearest = next(filter(os.path.lexists, (worktrees_dir, *worktrees_dir.parents)))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(
-            f"The worktrees cannot lie in {nearest}, which is no folder that you can write to",
+            f"The worktrees cannot lie in {nearest}, which is not a folder that you can write to",
             remedy="Name another with `--worktree-base`",
         )
     return worktrees_dir
@@ -183,9 +183,9 @@ def _worker(options: ServeOptions, settings: Settings) -> Seat | None:
     if problem := found.unusable.get(seat.name):
         cause = f"The worker {seat.name} cannot be used. {problem.cause}"
         raise UsageError(cause, remedy=problem.remedy, code=problem.code)
-    if token := next(filter(_FORGE_TOKENS.fullmatch, (*seat.env, seat.api_key_env or "")), None):
+    if token := next(filter(_GITHUB_TOKENS.fullmatch, (*seat.env, seat.api_key_env or "")), None):
         raise UsageError(
-            f"The seat {seat.name} is given {token}, and a worker may hold no forge token",
+            f"The seat {seat.name} is given {token}, and a worker must not have a GitHub token",
             remedy="Take it out of that seat's entry in models.toml",
         )
     return seat

@@ -1,4 +1,4 @@
-"""Picks tasks and takes each through its steps. All that it knows of them is in the store."""
+"""Picks tasks and takes each through its steps. All task state is kept in the store."""
 
 import hashlib
 import time
@@ -23,29 +23,29 @@ from quorum.pipeline.steps.reviewing import review
 from quorum.pipeline.steps.working import work
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import ACTIVE, FINISHED, Task, TaskStatus
-from quorum.pipeline.transitions import Claimed, Event, Parked, Refused, TransientFailure
+from quorum.pipeline.transitions import Claimed, Parked, Refused, TaskEvent, TransientFailure
 from quorum.pipeline.workers.log import agent_name
 from quorum.sandbox.workspace import remove_folder
 
 Ending = Literal["idle", "drained", "stopped"]
 
 _TICK_SECONDS = 0.2
-_HELD_SECONDS = 1
+_RECHECK_SECONDS = 1
 
 
-async def _claim(context: DaemonContext, task: Task) -> Event:
+async def _claim(context: DaemonContext, task: Task) -> TaskEvent:
     if task.review_pr:
         return Claimed(await context.target.tip(), None, None)
-    # The mark keeps clear of the user's branches, and of another queue's on a shared remote.
-    mark = hashlib.sha256(f"{task.project} {task.created_at}".encode()).hexdigest()[:6]
-    branch = f"quorum/task-{task.id}-{mark}"
+    # The suffix avoids the user's branch names, and another queue's on a shared remote.
+    suffix = hashlib.sha256(f"{task.project} {task.created_at}".encode()).hexdigest()[:6]
+    branch = f"quorum/task-{task.id}-{suffix}"
     await run_quick(context.folder(task).mkdir, mode=0o700, exist_ok=True)
     await planning.declare(context, task, branch)
     agent = agent_name(context.worker.name, task.id) if context.worker else None
     return Claimed(await context.target.tip(), branch, agent)
 
 
-_STEPS: dict[TaskStatus, Callable[[DaemonContext, Task], Awaitable[Event]]] = {
+_STEPS: dict[TaskStatus, Callable[[DaemonContext, Task], Awaitable[TaskEvent]]] = {
     "open": _claim,
     "working": work,
     "rework": work,
@@ -71,14 +71,14 @@ class _Daemon:
     context: DaemonContext
     tell: Callable[[str], None]
     first_tip: str
-    in_hand: dict[int, anyio.CancelScope] = field(default_factory=dict)
-    held: set[int] = field(default_factory=set)
-    """Those in hand that wait for a person."""
+    running: dict[int, anyio.CancelScope] = field(default_factory=dict)
+    waiting: set[int] = field(default_factory=set)
+    """These running tasks wait for a person."""
     deferred: dict[int, float] = field(default_factory=dict)
-    """Open tasks whose plans must wait, and when to ask again. They use no slot."""
+    """This maps each open task whose plan must wait to its next try. Such tasks use no slot."""
     draining: bool = False
     next_look: float = 0
-    news: anyio.Event | None = None
+    task_ended: anyio.Event | None = None
 
     async def run(self) -> Ending:
         async with until_signal() as block:
@@ -88,31 +88,31 @@ class _Daemon:
 
     async def _dispatch(self, tasks: TaskGroup) -> Ending:
         while True:
-            self.news = news = anyio.Event()
+            self.task_ended = task_ended = anyio.Event()
             await self._grant_requests()
             for task in await self._due():
-                self.in_hand[task.id] = scope = anyio.CancelScope()
-                tasks.start_soon(self._attend, task.id, scope)
-            if not news.is_set() and self.held.issuperset(self.in_hand):
+                self.running[task.id] = scope = anyio.CancelScope()
+                tasks.start_soon(self._run_task, task.id, scope)
+            if not task_ended.is_set() and self.waiting.issuperset(self.running):
                 if self.draining:
                     return "drained"
                 if self.context.options.until_idle:
                     return "idle"
             with anyio.move_on_after(_TICK_SECONDS):
-                await news.wait()
+                await task_ended.wait()
 
     async def _grant_requests(self) -> None:
         for task in await run_quick(service.requested, self.context.queue_dir.project):
-            if task.id in self.in_hand:
-                # Granted once its step has stopped, and its worker with it.
-                self.in_hand[task.id].cancel()
-                self.held.discard(task.id)
+            if task.id in self.running:
+                # The request is granted once the step and its worker have stopped.
+                self.running[task.id].cancel()
+                self.waiting.discard(task.id)
             else:
                 await self._report(await run_quick(service.grant, task))
 
     async def _due(self) -> list[Task]:
-        """What was begun, by this daemon or one before it, and then what is next in the queue."""
-        project, busy = self.context.queue_dir.project, set(self.in_hand)
+        """Return the tasks that any daemon has begun, then the next ones in the queue."""
+        project, busy = self.context.queue_dir.project, set(self.running)
         await self._watch_base()
         if (free := self.context.options.cap - len(busy)) <= 0:
             return []
@@ -130,15 +130,15 @@ class _Daemon:
         options = self.context.options
         if not options.self_update_drain or self.draining or time.time() < self.next_look:
             return
-        self.next_look = time.time() + (options.poll if options.repo else _HELD_SECONDS)
+        self.next_look = time.time() + (options.poll if options.repo else _RECHECK_SECONDS)
         with suppress(QuorumError):
             self.draining = await self.context.target.tip() != self.first_tip
         if self.draining:
             self.tell(
-                f"{self.context.target.base} has moved. Finishing what is in hand, to restart."
+                f"{self.context.target.base} has moved. Finishing the running tasks before a restart."
             )
 
-    async def _attend(self, task_id: int, scope: anyio.CancelScope) -> None:
+    async def _run_task(self, task_id: int, scope: anyio.CancelScope) -> None:
         with scope:
             task = await run_quick(repository.get, self.context.queue_dir.project, task_id)
             while task.status in _STEPS:
@@ -146,22 +146,22 @@ class _Daemon:
                 try:
                     event = await self._step(task)
                 except NeedsPerson as wait:
-                    task = await self._hold(task, str(wait))
+                    task = await self._note_waiting(task, str(wait))
                     if task.status == "open":
                         self.deferred[task_id] = time.time() + self.context.options.poll
                         break
-                    self.held.add(task_id)
-                    await anyio.sleep(_HELD_SECONDS)
-                    self.held.discard(task_id)
+                    self.waiting.add(task_id)
+                    await anyio.sleep(_RECHECK_SECONDS)
+                    self.waiting.discard(task_id)
                     continue
                 with anyio.CancelScope(shield=True):
                     task = await run_quick(repository.apply, task, event)
                 await self._report(task)
-        del self.in_hand[task_id]
-        if self.news:
-            self.news.set()
+        del self.running[task_id]
+        if self.task_ended:
+            self.task_ended.set()
 
-    async def _step(self, task: Task) -> Event:
+    async def _step(self, task: Task) -> TaskEvent:
         if task.pr and not self.context.options.repo:
             return Parked("It has a pull request, which needs `quorum serve --repo OWNER/NAME`.")
         try:
@@ -174,16 +174,16 @@ class _Daemon:
                 reason, time.time() + pause_after(reason, task.setbacks, datetime.now())
             )
 
-    async def _hold(self, task: Task, reason: str) -> Task:
+    async def _note_waiting(self, task: Task, reason: str) -> Task:
         if task.reason != reason:
             self.tell(f"task#{task.id} waits: {reason}")
-            await run_quick(repository.hold, task, reason)
+            await run_quick(repository.note_waiting, task, reason)
         return await run_quick(repository.get, task.project, task.id)
 
     async def _report(self, task: Task) -> None:
         self.tell(f"task#{task.id} {task.status}: {repository.describe(task)}".removesuffix(": "))
         if task.status in FINISHED:
-            await self._clear_away(task)
+            await self._clean_up(task)
             self.deferred.clear()
             self.next_look = 0
 
@@ -194,12 +194,12 @@ class _Daemon:
                 number = int(folder.name.removeprefix("task-"))
                 task = await run_quick(repository.get, self.context.queue_dir.project, number)
                 if task.status in FINISHED:
-                    await self._clear_away(task)
+                    await self._clean_up(task)
 
-    async def _clear_away(self, task: Task) -> None:
-        # The folder goes last, since it is what says that the rest is still to do.
+    async def _clean_up(self, task: Task) -> None:
+        # The folder is removed last, because it shows that the cleanup is unfinished.
         with suppress(QuorumError):
-            await run_slow(planning.release, self.context.queue_dir, task)
+            await run_quick(planning.release, self.context.queue_dir, task)
             if task.merge_commit and task.branch:
                 await self.context.target.discard(task)
             await run_slow(remove_folder, self.context.folder(task))

@@ -1,4 +1,4 @@
-"""A worker's handoff. The mailbox is a folder that only one turn of one task can write to."""
+"""Passes a worker's handoff through a folder that only one turn of one task can write to."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,7 @@ SUMMARY_BYTES = 8_000
 
 
 def submit(summary: str) -> None:
-    """Runs inside the sandbox, where there is no store."""
+    """Leave the summary in the mailbox. This runs in the sandbox, where there is no store."""
     mailbox = os.environ.get(VARIABLE, "")
     if not os.path.isdir(mailbox):
         raise UsageError(

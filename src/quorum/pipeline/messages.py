@@ -1,4 +1,4 @@
-"""What agents tell each other. Nothing here is a task's state, and no prompt includes it."""
+"""Stores messages between agents. They never change a task, and no prompt includes them."""
 
 import time
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ def post(project: str, agent: str, kind: str, body: str) -> dict[str, object]:
 
 
 def read(project: str, agent: str, after: int | None, limit: int) -> list[dict[str, object]]:
-    """What the agent has not read, oldest first. With `after`, its place is not moved."""
+    """Return the agent's unread messages, oldest first. With `after`, none is marked as read."""
     agent = line(agent, "--agent")
     reader = (readers.c.project == project, readers.c.agent == agent)
     with writing() as db:

@@ -1,4 +1,4 @@
-"""The state of a repository's queue, for people and as JSON. It reads only the tasks it shows."""
+"""Shows a repository's queue, for people and as JSON. It reads only the tasks that it shows."""
 
 import textwrap
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _MAX_ACTIVE = 100
 _REASON_CHARACTERS = 400
 _HEADINGS = {
     "attention": "Needs you",
-    "active": "In hand",
+    "active": "In progress",
     "next": "Up next",
     "blocked": "Waiting for other tasks",
     "landed": "Just landed",
@@ -64,7 +64,7 @@ def survey(queue_dir: QueueDir) -> QueueOverview:
 
 
 def render(overview: QueueOverview, columns: int) -> list[tuple[str, str | None]]:
-    """Lines, each with what it is about: a heading, a status or a remark."""
+    """Return each line with its style: a heading, a status or a remark."""
     daemon, counts = overview.daemon, overview.counts
     health = "no daemon is running; `quorum serve` starts one"
     if daemon:

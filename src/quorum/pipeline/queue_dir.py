@@ -1,4 +1,4 @@
-"""A repository's private folder in the pipeline, and the lock that makes one daemon its keeper."""
+"""Manages a queue's private folder, and the lock that allows one daemon for each repository."""
 
 import hashlib
 import os
@@ -31,14 +31,14 @@ class Holder(BaseModel):
 class QueueDir:
     root: Path
     project: str
-    """The same for every worktree of the repository."""
+    """This key is the same for every worktree of the repository."""
 
     @classmethod
     def of(cls, cwd: Path) -> Self:
         found = find_project(cwd)
         if not found.is_git:
             raise UsageError(
-                f"{one_line(str(found.root))} is in no git repository",
+                f"{one_line(str(found.root))} is not in a git repository",
                 remedy="Start in the repository that the tasks are for, or name it with `--cwd`",
             )
         if inert(found.key) != found.key:
@@ -48,12 +48,12 @@ class QueueDir:
     @property
     def folder(self) -> Path:
         name = hashlib.sha256(self.project.encode()).hexdigest()[:12]
-        # Resolved, since sandboxes match real paths.
+        # The path is resolved, because sandboxes match real paths.
         return state_folder().resolve() / "pipeline" / name
 
     @contextmanager
     def lock(self, about: str) -> Iterator[None]:
-        """The lease on all of the repository's tasks. The kernel ends it, even after SIGKILL."""
+        """Lock all of the repository's tasks. The kernel releases the lock, even after SIGKILL."""
         with self._lock_file() as file:
             _refuse_rival(_holder(file))
             me = Holder(pid=os.getpid(), host=socket.gethostname(), since=now(), about=about)
@@ -71,7 +71,7 @@ class QueueDir:
 
     @contextmanager
     def _lock_file(self) -> Iterator[Path]:
-        """Give the file to one process at a time, so that a look never passes for a daemon."""
+        """Give the file to one process at a time, so that a probe is not mistaken for a daemon."""
         for folder in (state_folder(), self.folder.parent, self.folder):
             make_private(folder)
         with lock(self.folder):

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
 from quorum.pipeline.task import FINISHED, Task, TaskStatus, now
-from quorum.pipeline.transitions import MAX_RETRIES, Event, Refused, advance
+from quorum.pipeline.transitions import MAX_RETRIES, Refused, TaskEvent, advance
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.pipeline import task_events, tasks
 
@@ -24,7 +24,8 @@ def create(draft: Task) -> Task:
         # Only earlier tasks can be named, so there are no cycles.
         if unknown := [number for number in draft.depends_on if not 1 <= number <= last]:
             raise UsageError(
-                f"There is no task {unknown[0]} to depend on", remedy="`quorum task-list` has them"
+                f"There is no task {unknown[0]} to depend on",
+                remedy="`quorum task-list` lists the tasks",
             )
         task = _with_blocker(db, draft.changed(id=last + 1))
         db.execute(tasks.insert().values(project=project, id=task.id, **columns(task)))
@@ -44,27 +45,27 @@ def listing(project: str, statuses: Collection[TaskStatus] = ()) -> list[Task]:
 
 
 def ready(project: str, limit: int, besides: Collection[int] = ()) -> list[Task]:
-    """The open tasks that are next, from an index whatever the length of the queue."""
+    """Return the next open tasks. An index keeps this quick however long the queue is."""
     is_ready = (tasks.c.status == "open", tasks.c.blocked_by.is_(None))
     with reading() as db:
         order = IN_QUEUE_ORDER
         return find(db, project, *is_ready, tasks.c.id.not_in(besides), order=order, limit=limit)
 
 
-def apply(task: Task, event: Event) -> Task:
-    """Advance the task as it is stored now, so that of two rivals the second is refused."""
+def apply(task: Task, event: TaskEvent) -> Task:
+    """Advance the task as it is stored now, so that the second of two racing calls is refused."""
     with writing() as db:
         return transit(db, load(db, task.project, task.id), event)
 
 
 def amend(task: Task, **facts: object) -> Task:
-    """Record what is no change of status."""
+    """Update fields of the task without changing its status."""
     with writing() as db:
         return save(db, load(db, task.project, task.id).changed(**facts))
 
 
-def hold(task: Task, reason: str) -> Task:
-    """Say why the task waits."""
+def note_waiting(task: Task, reason: str) -> Task:
+    """Record and log why the task waits."""
     with writing() as db:
         task = save(db, load(db, task.project, task.id).changed(reason=safe_text(reason)))
         _log(db, task, "waiting", reason)
@@ -78,7 +79,7 @@ def note_daemon(project: str, kind: str, text: str) -> None:
 
 
 def log(project: str, task_id: int | None, limit: int) -> list[dict[str, object]]:
-    """The newest lines, oldest first."""
+    """Return the newest lines of the log, oldest first."""
     about = [] if task_id is None else [task_events.c.task_id == task_id]
     query = select(task_events).where(task_events.c.project == project, *about)
     with reading() as db:
@@ -95,7 +96,7 @@ def moment(seconds: float) -> str:
 
 
 def describe(task: Task) -> str:
-    """What a task's last transition left it with."""
+    """Describe the result of the task's last transition."""
     if task.setbacks:
         return f"{task.reason} Retry {task.setbacks} of {MAX_RETRIES} follows."
     head, merge = str(task.head)[:10], str(task.merge_commit)[:10]
@@ -108,7 +109,7 @@ def describe(task: Task) -> str:
     return task.reason or facts.get(task.status, "")
 
 
-def transit(db: Connection, task: Task, event: Event) -> Task:
+def transit(db: Connection, task: Task, event: TaskEvent) -> Task:
     after = advance(task, event)
     texts = {"reason": after.reason, "feedback": after.feedback, "summary": after.summary}
     notes = tuple(note.model_copy(update={"text": safe_text(note.text)}) for note in after.notes)
@@ -162,7 +163,7 @@ def _with_blocker(db: Connection, task: Task) -> Task:
     blocker = next((each for each in needed if each.status != "done"), None)
     reason = None
     if blocker and blocker.status == "cancelled":
-        reason = f"Task {blocker.id} was cancelled, so this cannot start. File it anew."
+        reason = f"Task {blocker.id} was cancelled, so this cannot start. File it again."
     return task.changed(blocked_by=blocker.id if blocker else None, reason=reason)
 
 

@@ -1,4 +1,4 @@
-"""What people ask of the queue: a new task, or that one be retried, cancelled or closed."""
+"""Creates tasks, and handles a person's request to retry, cancel or close one."""
 
 import json
 import time
@@ -13,14 +13,18 @@ from quorum.core.text import one_line
 from quorum.pipeline import repository
 from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.task import FINISHED, Task, TaskRequest, now
-from quorum.pipeline.transitions import Cancelled, Closed, Event, Refused, Retried, advance
+from quorum.pipeline.transitions import Cancelled, Closed, Refused, Retried, TaskEvent, advance
 from quorum.store.database import reading, writing
 from quorum.store.tables.pipeline import tasks
 
-_EVENTS: dict[TaskRequest, Event] = {"retry": Retried(), "cancel": Cancelled(), "close": Closed()}
+_EVENTS: dict[TaskRequest, TaskEvent] = {
+    "retry": Retried(),
+    "cancel": Cancelled(),
+    "close": Closed(),
+}
 _LINE_CHARACTERS = 200
 _MAX_LABELS = 50
-_PATIENCE_SECONDS = 30
+_WAIT_SECONDS = 30
 _POLL_SECONDS = 0.05
 
 
@@ -52,12 +56,12 @@ def create(
 
 
 def ask(queue_dir: QueueDir, task_id: int, request: TaskRequest) -> Task:
-    """Leave the request for the daemon, and wait. With no daemon, stand in for one."""
+    """Store the request and wait for the daemon. If no daemon is running, apply it here."""
     with writing() as db:
         task = repository.load(db, queue_dir.project, task_id)
         advance(task, _EVENTS[request])
         task = repository.save(db, task.changed(request=request))
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _WAIT_SECONDS
     while task.request and time.monotonic() < deadline:
         with writing() as db:
             task = repository.load(db, queue_dir.project, task_id)
@@ -66,12 +70,12 @@ def ask(queue_dir: QueueDir, task_id: int, request: TaskRequest) -> Task:
         time.sleep(_POLL_SECONDS if task.request else 0)
     if task.request:
         raise Refused(
-            f"The daemon has not yet got to this request to {request} task {task_id}",
+            f"The daemon has not yet handled the request to {request} task {task_id}",
             remedy="It is stored, and will be applied. `quorum status` shows what the daemon does",
             code="pending",
         )
     if request == "cancel" and task.status != "cancelled":
-        # It was merged first.
+        # The task was merged first, so this raises the usual refusal.
         advance(task, Cancelled())
     if task.claim_id and task.status in FINISHED:
         from quorum.pipeline.steps import planning
@@ -92,7 +96,7 @@ def grant(task: Task) -> Task:
 
 
 def line(text: str, option: str) -> str:
-    """A name or a title, fit to be stored."""
+    """Return a name or a title as one masked line, or refuse it if it is empty or too long."""
     cleaned = one_line(safe_text(text))
     if not 0 < len(cleaned) <= _LINE_CHARACTERS:
         raise UsageError(

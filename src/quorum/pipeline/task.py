@@ -1,4 +1,4 @@
-"""What is stored about a task. This is a stored format: add fields only with defaults."""
+"""Defines what is stored about a task. Add fields only with defaults, and never rename one."""
 
 import re
 from datetime import UTC, datetime
@@ -22,22 +22,22 @@ _PUBLIC = _BRIEF | {
 }
 
 
-class _Frozen(BaseModel):
+class _TaskRecord(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Note(_Frozen):
+class Note(_TaskRecord):
     by: str
     text: str
 
 
-class CouncilRun(_Frozen):
+class CouncilRun(_TaskRecord):
     run_id: str
     commit: str
     verdict: str | None = None
 
 
-class Task(_Frozen):
+class Task(_TaskRecord):
     project: str
     id: int = 0
     title: str
@@ -52,11 +52,11 @@ class Task(_Frozen):
 
     status: TaskStatus = "open"
     reason: str | None = None
-    """Why it waits, was sent back or has stopped."""
+    """This says why the task waits, was sent back or has stopped."""
     blocked_by: int | None = None
-    """The first of its dependencies that is not done."""
+    """This is the first of its dependencies that is not done."""
     request: TaskRequest | None = None
-    """What a person has asked for, until the daemon applies it."""
+    """A person's request is kept here until the daemon applies it."""
     resume_as: TaskStatus = "open"
     rework_round: int = 0
     setbacks: int = 0
@@ -65,9 +65,9 @@ class Task(_Frozen):
 
     agent: str | None = None
     authors: dict[str, str] = {}
-    """The adapter of each seat that has worked on it, by the seat's name."""
+    """This maps the name of each seat that has worked on the task to its adapter."""
     turn: int = 1
-    """Counts the handoffs, so that none is taken for a later one."""
+    """This counts the handoffs, so that an old one is never mistaken for a new one."""
     feedback: str = ""
     summary: str = ""
     claim_id: str | None = None
@@ -78,9 +78,9 @@ class Task(_Frozen):
     head: str | None = None
     """The change is always `base` to `head`."""
     onto: str | None = None
-    """A newer base, which the worker's next turn starts from."""
+    """The worker's next turn starts from this newer base."""
     kept: str | None = None
-    """Somebody else's commit on the branch. Later ones descend from it."""
+    """Somebody else put this commit on the branch, so later commits must descend from it."""
     pushed: str | None = None
     checked: str | None = None
     approved: str | None = None
@@ -97,7 +97,7 @@ class Task(_Frozen):
         return self.model_copy(update=fields)
 
     def shown(self, *, brief: bool = False) -> dict[str, object]:
-        """Its public JSON: add fields, never rename them."""
+        """Return the task's public JSON. Fields may be added, but never renamed."""
         return self.model_dump(mode="json", include=_BRIEF if brief else _PUBLIC)
 
 

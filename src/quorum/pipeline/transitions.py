@@ -1,4 +1,4 @@
-"""Every change of a task's status, as one pure function of the task and an event."""
+"""Decides every change of a task's status, as a pure function of the task and an event."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,7 +12,7 @@ MAX_MOVES = 7
 
 
 class Refused(QuorumError):
-    """A clean no."""
+    """The request is well formed, but the state of the queue does not allow it."""
 
     code = "refused"
     exit_code = 1
@@ -42,7 +42,7 @@ class Approved:
 
 @dataclass(frozen=True)
 class Rejected:
-    """By the council, a check or a conflict."""
+    """The council, a check or a merge conflict has sent the change back."""
 
     kind: ClassVar[str] = "rejected"
     reason: str
@@ -52,7 +52,7 @@ class Rejected:
 
 @dataclass(frozen=True)
 class Moved:
-    """The commit to be judged is now another, through no turn of the worker's."""
+    """The commit under review has changed, and no turn of the worker changed it."""
 
     kind: ClassVar[str] = "moved"
     reason: str
@@ -70,7 +70,7 @@ class Merged:
 
 @dataclass(frozen=True)
 class TransientFailure:
-    """Nothing is known to be wrong with the change: a crash, a rate limit, a missing quorum."""
+    """A step failed through no known fault of the change, as with a crash or a rate limit."""
 
     kind: ClassVar[str] = "setback"
     reason: str
@@ -99,7 +99,7 @@ class Closed:
     reason: str = "A person closed it."
 
 
-Event = (
+TaskEvent = (
     Claimed
     | HandedOff
     | Approved
@@ -114,8 +114,8 @@ Event = (
 )
 
 
-def advance(task: Task, event: Event) -> Task:
-    """The task after the event, or `Refused`."""
+def advance(task: Task, event: TaskEvent) -> Task:
+    """Return the task as it is after the event, or raise `Refused`."""
     fresh = task.changed(reason=None, setbacks=0, retry_at=0)
     unapproved = fresh.changed(approved=None)
     is_live = task.status == "open" or task.status in ACTIVE
@@ -157,7 +157,7 @@ def _send_back(task: Task, event: Rejected) -> Task:
     if not task.review_pr and task.rework_round < MAX_REWORKS:
         sent = task.changed(status="rework", rework_round=task.rework_round + 1)
         return sent.changed(reason=event.reason, feedback=event.feedback, onto=event.onto)
-    spent = "" if task.review_pr else f" All {MAX_REWORKS} rounds of rework are spent."
+    spent = "" if task.review_pr else f" All {MAX_REWORKS} rounds of rework are used up."
     notes = (*task.notes, Note(by="pipeline", text=event.feedback))
     return task.changed(status="failed", reason=event.reason + spent, notes=notes)
 

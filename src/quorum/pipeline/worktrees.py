@@ -20,29 +20,29 @@ MAX_FILE_BYTES = 100 * 1024 * 1024
 
 _NO_DRIVERS = "* -filter -ident !working-tree-encoding !merge !conflict-marker-size\n"
 _AS_THEY_ARE = f"{_NO_DRIVERS}* -text\n"
-# What people ignore in their own settings, which do not apply here.
-_LITTER = "__pycache__/\nnode_modules/\n.DS_Store\n"
+# People usually ignore these in their own git settings, which do not apply here.
+_ALWAYS_IGNORED = "__pycache__/\nnode_modules/\n.DS_Store\n"
 _NAME, _EMAIL = "Code Quorum", "code-quorum@localhost"
 
 
 @dataclass(frozen=True)
 class Combined:
     tree: str
-    """With conflict markers in the files that have conflicts."""
+    """Files that have conflicts hold conflict markers in this tree."""
     conflicts: list[str] | None
-    """None if the merge is clean."""
+    """This is None if the merge is clean."""
 
 
 class Unreviewable(Exception):
     def __init__(self, files: dict[str, str]) -> None:
         self.files = files
-        """For each path, why."""
+        """This maps each path to the reason why no reviewer may read it."""
 
 
 @dataclass(frozen=True)
 class Worktrees:
     git: Git
-    """The user's repository."""
+    """This runs in the user's repository."""
     scratch: Path
 
     def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
@@ -52,11 +52,11 @@ class Worktrees:
         """
         remove_folder(folder)
         folder.mkdir(mode=0o700)
-        with self._aside(folder) as git:
-            shown, hiding = [], None if whole else self._hiding(base)
+        with self._scratch_git(folder) as git:
+            shown, exclusions = [], None if whole else self._exclusions(base)
             for each in (base, tree):
                 git.run("read-tree", each)
-                hidden = list(filter(hiding.reason, read_tree(git, each))) if hiding else []
+                hidden = list(filter(exclusions.reason, read_tree(git, each))) if exclusions else []
                 git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(hidden))
                 shown.append(git.text("write-tree"))
             git.run("checkout-index", "--all")
@@ -73,13 +73,13 @@ class Worktrees:
         return hidden
 
     def take_in(self, folder: Path, base: str, start: str, withheld: Set[str]) -> str:
-        """The tree of what is in a folder that was laid out with `start`."""
-        hiding, (changed, gone) = self._hiding(base), self._changes(folder, start)
-        flaws = {path: _flaw(folder, path, hiding, withheld) for path in changed}
+        """Store the files of a folder that was filled from `start`, and return their tree."""
+        exclusions, (changed, gone) = self._exclusions(base), self._changes(folder, start)
+        flaws = {path: _flaw(folder, path, exclusions, withheld) for path in changed}
         if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
             raise Unreviewable(unfit)
         # A file stored with line ends that its attributes forbid is dirty in every checkout.
-        with self._aside(folder, _NO_DRIVERS) as git:
+        with self._scratch_git(folder, _NO_DRIVERS) as git:
             git.run("read-tree", start)
             git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
             git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
@@ -87,7 +87,7 @@ class Worktrees:
 
     def combine(self, base: str, ours: str, theirs: str) -> Combined:
         """Merge two changes of `base`, whatever their histories."""
-        with self._aside() as git:
+        with self._scratch_git() as git:
 
             def stand_in(commit: str, *options: str) -> str:
                 return git.text("commit-tree", "-m", "", *options, self.tree(commit))
@@ -103,8 +103,8 @@ class Worktrees:
         return Combined(tree, list(dict.fromkeys(paths)) if done.returncode else None)
 
     def unresolved(self, base: str, head: str) -> list[str]:
-        """The files in which a change leaves one of `combine`'s conflict markers."""
-        with self._aside() as git:
+        """Return the files in which a change leaves one of `combine`'s conflict markers."""
+        with self._scratch_git() as git:
             marker = "-G^(<{7} newer-base|>{7} this-task)(:|\r?$)"
             listing = git.text("diff-tree", "-r", "--name-only", "-z", marker, base, head)
         return listing.split("\0")[:-1]
@@ -121,20 +121,20 @@ class Worktrees:
         return self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
 
     def _changes(self, folder: Path, start: str) -> tuple[list[str], set[str]]:
-        """The paths that are new or altered, and those that are gone. Nothing is stored yet."""
-        with self._aside(folder) as git:
+        """Return the paths that are new or altered, and those that are gone. Store nothing."""
+        with self._scratch_git(folder) as git:
             git.run("read-tree", start)
             before = read_tree(git, start)
             known = {path for path, entry in before.items() if entry.mode != SUBMODULE}
             kept = {path for path in known if _is_there(folder, path)}
-            # Not `git add`, which would start git inside any repository that the worker has made.
+            # `git add` is avoided, because it would start git in any repository the worker made.
             new = [path for path in read_untracked(git) if _is_there(folder, path)]
             new += [f"{path}/" for path in before.keys() - known if _is_filled(folder / path)]
             git.run("update-index", "--info-only", "-z", "--stdin", stdin=_list(kept))
             altered = git.text("diff-index", "--cached", "--name-only", "-z", start, "--")
         return sorted([*new, *altered.split("\0")[:-1]]), known - kept
 
-    def _hiding(self, base: str) -> Exclusions:
+    def _exclusions(self, base: str) -> Exclusions:
         rules = stored_rules(self.git, read_tree(self.git, base))
         return Exclusions(before=rules, in_change=b"", local=local_rules(self.git.folder) or b"")
 
@@ -142,14 +142,16 @@ class Worktrees:
         return f"--object-format={self.git.text('rev-parse', '--show-object-format')}"
 
     @contextmanager
-    def _aside(self, folder: Path | None = None, attributes: str = _AS_THEY_ARE) -> Iterator[Git]:
+    def _scratch_git(
+        self, folder: Path | None = None, attributes: str = _AS_THEY_ARE
+    ) -> Iterator[Git]:
         objects = self.git.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:
             own = Path(name)
             Git(own, NO_USER_SETTINGS).run("init", "-q", "--bare", "--template=", self._format())
             (own / "info").mkdir()
             (own / "info/attributes").write_text(attributes)
-            (own / "info/exclude").write_text(_LITTER)
+            (own / "info/exclude").write_text(_ALWAYS_IGNORED)
             places = {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": objects}
             places |= {"GIT_WORK_TREE": str(folder)} if folder else {}
             yield Git(folder or own, NO_USER_SETTINGS | places | _identity({}))
@@ -164,7 +166,7 @@ def _identity(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _is_there(folder: Path, path: str) -> bool:
-    """As git sees it: a file, a link or a nested repository, and not beyond a link."""
+    """Tell whether git would see a file, link or nested repository that is not behind a link."""
     file = folder / path
     if os.path.realpath(file.parent) != str(file.parent):
         return False
@@ -172,18 +174,18 @@ def _is_there(folder: Path, path: str) -> bool:
 
 
 def _is_filled(submodule: Path) -> bool:
-    """With files that would be dropped unseen. One that is checked out is only there to be used."""
+    """Tell whether a submodule's folder holds files but no checkout. Such files would be lost."""
     names = os.listdir(submodule) if submodule.is_dir() else []
     return bool(names) and ".git" not in names
 
 
-def _flaw(folder: Path, path: str, hiding: Exclusions, withheld: Set[str]) -> str | None:
+def _flaw(folder: Path, path: str, exclusions: Exclusions, withheld: Set[str]) -> str | None:
     if path.endswith("/"):
         return "nested-repository"
     if path in withheld:
-        return hiding.reason(path) or "ignored"
+        return exclusions.reason(path) or "ignored"
     too_large = (folder / path).lstat().st_size > MAX_FILE_BYTES
-    return hiding.reason(path) or ("too-large" if too_large else None)
+    return exclusions.reason(path) or ("too-large" if too_large else None)
 
 
 def _list(paths: Iterable[str]) -> bytes:

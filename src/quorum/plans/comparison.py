@@ -1,4 +1,4 @@
-"""Decides which plans clash and which may proceed. It is pure."""
+"""Decides which plans clash and which may proceed. It does no input or output."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,14 +29,14 @@ class Rulebook:
                 self._aliases[alias] = kept
 
     def key(self, position: str) -> str:
-        """Equal for two positions that are the same."""
+        """Return a key that is equal for two positions that mean the same."""
         key = fold(position)
         while key in self._aliases:
             key = self._aliases[key]
         return key
 
     def about(self, concepts: Iterable[str]) -> list[Ruling]:
-        """Newest first."""
+        """Return the rulings on any of these concepts, newest first."""
         found = {r.number: r for name in concepts for r in self._by_concept.get(fold(name), ())}
         return [found[number] for number in sorted(found, reverse=True)]
 
@@ -50,7 +50,7 @@ class Rulebook:
         ]
 
     def settling(self, dispute: Dispute) -> Ruling | None:
-        """The ruling that answers this, whichever clash it was made on."""
+        """Return the ruling that settles this dispute, whichever clash it was made on."""
         keys = {self.key(dispute.first.position), self.key(dispute.second.position)}
         if len(keys) == 1:
             rulings = [ruling for ruling in reversed(self.rulings) if ruling.choice == "same"]
@@ -66,40 +66,40 @@ class Comparison:
     compared: list[Plan] = field(default_factory=list)
 
 
-def decide(claims: Iterable[Plan], rulebook: Rulebook) -> dict[str, Comparison]:
-    """Those that proceed already go first, then the rest in turn. Only they can block another."""
+def decide(plans: Iterable[Plan], rulebook: Rulebook) -> dict[str, Comparison]:
+    """Decide each plan in turn, proceeding ones first. Only a proceeding plan blocks another."""
     outcomes: dict[str, Comparison] = {}
     proceeding: dict[str, list[Plan]] = defaultdict(list)
-    for claim in sorted(claims, key=lambda claim: (claim.decision != "proceed", claim.turn)):
-        concepts = list(map(fold, claim.stance.concepts))
+    for plan in sorted(plans, key=lambda plan: (plan.decision != "proceed", plan.turn)):
+        concepts = list(map(fold, plan.stance.concepts))
         near = {other.id: other for concept in concepts for other in proceeding[concept]}
-        rivals = [other for other in near.values() if not other.belongs_to(claim.agent)]
-        overruled = {ruling.axis for ruling in rulebook.against(claim.stance)}
-        standing = {
+        rivals = [other for other in near.values() if not other.belongs_to(plan.agent)]
+        overruled = {ruling.axis for ruling in rulebook.against(plan.stance)}
+        positions = {
             axis: rulebook.key(position)
-            for axis, position in claim.stance.positions.items()
+            for axis, position in plan.stance.positions.items()
             if axis not in overruled
         }
-        clashes = [clash for r in rivals for clash in _clashes(r, claim, standing, rulebook)]
+        clashes = [clash for r in rivals for clash in _clashes(r, plan, positions, rulebook)]
         decision: PlanDecision = "revise" if overruled else "wait" if clashes else "proceed"
-        outcomes[claim.id] = Comparison(decision, clashes, rivals)
+        outcomes[plan.id] = Comparison(decision, clashes, rivals)
         if decision == "proceed":
             for concept in concepts:
-                proceeding[concept].append(claim)
+                proceeding[concept].append(plan)
     return outcomes
 
 
 def _clashes(
-    rival: Plan, claim: Plan, standing: dict[Axis, str], rulebook: Rulebook
+    rival: Plan, plan: Plan, positions: dict[Axis, str], rulebook: Rulebook
 ) -> Iterator[Clash]:
-    for axis, key in standing.items():
+    for axis, key in positions.items():
         theirs = getattr(rival.stance, axis)
         if theirs and rulebook.key(theirs) != key:
             first, second = (
                 ClashSide(claim_id=each.id, agent=each.agent, position=each.stance.positions[axis])
-                for each in (rival, claim)
+                for each in (rival, plan)
             )
-            concepts = shared(rival.stance.concepts, claim.stance.concepts)
-            clash = Clash(axis=axis, concepts=concepts, first=first, second=second, held=claim.id)
+            concepts = shared(rival.stance.concepts, plan.stance.concepts)
+            clash = Clash(axis=axis, concepts=concepts, first=first, second=second, held=plan.id)
             if not rulebook.settling(clash):
                 yield clash

@@ -1,4 +1,4 @@
-"""What an agent says of its finished work, as a memory and as a pull request's text."""
+"""Writes an agent's account of its finished work as a memory and as a pull request's text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from quorum.plans.records import Plan, Ruling
 
 Text = str | Sequence[str]
 
-# GitHub takes 65,536.
+# GitHub accepts at most 65,536 characters.
 _LONGEST_BODY = 60_000
 _LONGEST_PLAN = 4000
 
@@ -30,20 +30,20 @@ class Handoff:
         }
 
 
-def as_memory(claim: Plan, sections: dict[str, str]) -> str:
+def as_memory(plan: Plan, sections: dict[str, str]) -> str:
     lines = [f"{name}: {text}" for name, text in sections.items() if text]
-    return "\n".join([*lines, f"Plan: {claim.plan[:_LONGEST_PLAN]}"])
+    return "\n".join([*lines, f"Plan: {plan.text[:_LONGEST_PLAN]}"])
 
 
-def as_markdown(claim: Plan, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:
-    task = f" for {escape(claim.task_ref)}" if claim.task_ref else ""
-    blocks = [f"Handed off by {escape(claim.agent)}{task}."]
-    for name, text in ({"Plan": claim.plan[:_LONGEST_PLAN]} | sections).items():
+def as_markdown(plan: Plan, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:
+    task = f" for {escape(plan.task_ref)}" if plan.task_ref else ""
+    blocks = [f"Handed off by {escape(plan.agent)}{task}."]
+    for name, text in ({"Plan": plan.text[:_LONGEST_PLAN]} | sections).items():
         blocks += [f"## {name}", quote(text) or "Nothing was noted."]
     if rulings:
         blocks += ["## Rulings", "\n".join(f"- {escape(r.sentence, 500)}" for r in rulings)]
     body = "\n\n".join(blocks)
     if len(body) > _LONGEST_BODY:
-        # At a line's end, where no escape or code span is cut in two.
+        # Cutting at the end of a line never splits an escape or a code span.
         return body[:_LONGEST_BODY].rpartition("\n")[0] + "\n\nThe rest is in `quorum memory`."
     return body

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from quorum.core.words import terms, words
 
-# Some signs are no punctuation: C++ is not C#, `< 3` is not `> 3`, and -1 is not 1.
+# Some signs carry meaning: C++ is not C#, `< 3` is not `> 3`, and -1 is not 1.
 _TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+(?:\+\+|#)?|!=|[<>]=?|(?<!\S)-(?=\d)")
 _TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "\u2212": "-"})
 _ARROW = re.compile("(?<![-=])[-=]++>|\u2192")
@@ -22,9 +22,9 @@ _IRREGULAR = {
     "people": "person",
     "schemata": "schema",
 }
-# Without its last letter, each is something else.
+# Each of these words means something else without its last letter.
 _NOT_PLURALS = frozenset(words("amqps ftps grpcs https imaps ios ldaps mqtts news smtps"))
-# Words that fit any plan or question.
+# These words fit any plan or question, so they are not searched for.
 _FILLER = frozenset(
     words(
         """add adding anything build change code create do every fix i implement keep know known let
@@ -36,10 +36,10 @@ _FILLER = frozenset(
 
 @lru_cache(maxsize=8192)
 def fold(text: str) -> str:
-    """The text without case, plurals, punctuation and spacing. The order of its words stays."""
+    """Remove case, plurals, punctuation and spacing from the text, and keep its word order."""
     apart = _CAMEL_BREAK.sub(" ", unicodedata.normalize("NFKC", text).translate(_TYPED_SIGNS))
     plain = _APOSTROPHE.sub("", _ARROW.sub(" to ", apart.casefold()))
-    # Not `\w`, which would drop the vowel marks of Indic scripts.
+    # `\w` is avoided, because it would drop the vowel marks of Indic scripts.
     kept = (c if c.isascii() or unicodedata.category(c)[0] in "LMNS" else " " for c in plain)
     joined = " ".join(map(_singular, _TOKEN.findall("".join(kept))))
     # Between digits a break has meaning: 1.2 is not 12.
@@ -47,13 +47,13 @@ def fold(text: str) -> str:
 
 
 def spaced(text: str) -> str:
-    """The text's words alone, with identifiers taken apart."""
+    """Return only the text's words, with identifiers split into their parts."""
     return " ".join(words(_CAMEL_BREAK.sub(" ", text).replace("_", " "))).lower()
 
 
 @lru_cache(maxsize=1024)
 def keywords(text: str) -> tuple[str, ...]:
-    """The words that tell one subject from another, each once and in order."""
+    """Return the words that tell one subject from another, each once and in order."""
     found: dict[str, str] = {}
     for word in dict.fromkeys(spaced(text).split()):
         if word not in _FILLER and terms([word]) and (len(word) > 1 or not word.isascii()):
@@ -67,7 +67,7 @@ def folded_keywords(text: str) -> frozenset[str]:
 
 
 def _singular(word: str) -> str:
-    """One key for both numbers. It need not be a word: `cookie` and `cookies` give `cooky`."""
+    """Return one key for singular and plural: `cookie` and `cookies` both give `cooky`."""
     if word in _NOT_PLURALS:
         return word
     stem = _SILENT_E.sub("", _PLURAL.sub("", _IRREGULAR.get(word, word)))

@@ -1,4 +1,4 @@
-"""What is stored about plans. These models are a stored format: add fields only with defaults."""
+"""Defines what is stored about plans. Add fields only with defaults, and never rename one."""
 
 from pathlib import Path
 from typing import Literal
@@ -19,15 +19,15 @@ class PlanPullRequest(BaseModel):
 
 
 class Branch(BaseModel):
-    """Where a plan's work is, so that its merge can be noticed."""
+    """The branch that holds a plan's work. It is tracked so that its merge can be noticed."""
 
     name: str
     named: bool = False
-    """By the agent. Otherwise it is only what was checked out."""
+    """This is true if the agent named the branch, and false if it was merely checked out."""
     start: str | None = None
-    """Its tip when the plan was declared."""
+    """This was the branch's tip when the plan was declared."""
     work: str | None = None
-    """The last tip that was seen to hold something unmerged."""
+    """This is the last tip that was seen to hold unmerged work."""
 
 
 class Plan(BaseModel):
@@ -41,16 +41,21 @@ class Plan(BaseModel):
     task_ref: str | None = None
     worktree: Path
     session: str | None = None
-    """How the edit hook recognises whoever declared it."""
+    """The edit hook uses this to recognise the agent that declared the plan."""
     branch: Branch | None = None
     pull: PlanPullRequest | None = None
     state: Literal["open", "in_review", "retired"] = "open"
     retired_as: str | None = None
     decision: PlanDecision | None = None
     turn: int
-    """Its place in the queue."""
+    """This is the plan's place in the queue."""
     declared_at: float
     active_at: float
+
+    @property
+    def text(self) -> str:
+        """Return what the agent wrote, which is stored under the name `plan`."""
+        return self.plan
 
     def belongs_to(self, agent: str) -> bool:
         return self.agent.casefold() == agent.casefold()
@@ -73,14 +78,14 @@ class Clash(Dispute):
     number: int = 0
     open: bool = True
     held: str
-    """The id of the plan that waits."""
+    """This is the id of the plan that waits."""
 
     @property
     def id(self) -> str:
         return f"C{self.number}"
 
     def sides(self, claim_id: str) -> tuple[ClashSide, ClashSide]:
-        """That plan's side, and the other."""
+        """Return that plan's side first, and then the other side."""
         mine_first = self.first.claim_id == claim_id
         return (self.first, self.second) if mine_first else (self.second, self.first)
 
@@ -102,7 +107,7 @@ class Ruling(Dispute):
 
     @property
     def ranked(self) -> tuple[str, str]:
-        """The two positions, with the one that was ruled for, if any, in front."""
+        """Return the two positions, with the one that was ruled for, if any, first."""
         positions = self.first.position, self.second.position
         return positions[::-1] if self.choice == "second" else positions
 
@@ -118,7 +123,7 @@ class Ruling(Dispute):
 
 
 class MemoryEntry(BaseModel):
-    """One memory."""
+    """A note or a handoff that an agent has left for later agents."""
 
     number: int = 0
     type: EntryType

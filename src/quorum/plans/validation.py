@@ -1,4 +1,4 @@
-"""Checks what agents and people hand in. Whatever passes is masked and inert."""
+"""Checks input from agents and people. It masks secrets and disarms control characters."""
 
 import re
 from pathlib import Path
@@ -59,12 +59,12 @@ def stance(given: PlanStance) -> PlanStance:
 
 
 def number(typed: str, letter: str) -> int:
-    """The number in an id such as C12, or 0, which nothing has."""
+    """Return the number in an id such as C12, or 0, which matches no record."""
     found = re.fullmatch(rf"(?i){letter}?([0-9]{{1,15}})", typed.strip())
     return int(found[1]) if found else 0
 
 
 def unknown(kind: str, typed: str, remedy: str) -> UsageError:
-    # The same words for another repository's id, of which nothing may show here.
+    # Another repository's id gets the same message, so that nothing about it shows here.
     cause = f"This repository has no {kind} {one_line(clean(typed), 40)!r}"
     return UsageError(cause, remedy=f"Check the id and the folder. {remedy}", code="unknown_id")

@@ -37,7 +37,7 @@ async def serve(declared_host: str | None, with_plans: bool) -> None:
     active: dict[str, ActiveRun] = {}
     tools, instructions, plans = TOOLS, INSTRUCTIONS, _plan_settings()
     if with_plans or plans.enabled:
-        from quorum.plans.presence import announce
+        from quorum.plans.local.host_marker import announce
         from quorum.server.plans import schemas
 
         tools = tools | schemas.tools(asks_github=plans.pull_requests)
@@ -56,7 +56,7 @@ async def serve(declared_host: str | None, with_plans: bool) -> None:
         except Exception as error:  # noqa: BLE001 - the top-level handler
             text, failed = inert(str(explain(error)))[:MAX_ERROR_CHARACTERS], True
             text += _where_quorum_is() if "`quorum " in text else ""
-        # Text only: given structured content too, both hosts show their model that alone.
+        # Only text is sent: if there is structured content, both hosts show their model only that.
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     server = _Server(
@@ -81,7 +81,7 @@ def _plan_settings() -> PlanSettings:
 
 
 def _where_quorum_is() -> str:
-    """Remedies name the shell command, which the plugin's launcher installs off PATH."""
+    """Say where `quorum` is. Remedies name it, but the plugin's launcher installs it off PATH."""
     path = os.environ.get("CODE_QUORUM_COMMAND")
     return f"\n`quorum` is not on PATH. Give it to the user as {shlex.quote(path)}" if path else ""
 
@@ -91,7 +91,7 @@ def _listed(name: str, tool: Tool) -> types.Tool:
         name=name,
         description=tool.description,
         input_schema=input_schema(tool.arguments),
-        # No `readOnlyHint`: Codex would then send code off the machine without asking its user.
+        # `readOnlyHint` is left out, or Codex would send code off the machine without asking.
         annotations=types.ToolAnnotations(
             destructive_hint=False, open_world_hint=tool.leaves_machine
         ),

@@ -1,4 +1,4 @@
-"""The pipeline's daemon, and the views of it that are for people."""
+"""The commands that start the pipeline's daemon and show people what it is doing."""
 
 import math
 import time
@@ -42,7 +42,7 @@ A worker writes only its own worktree, and hands in by exiting or with `quorum s
 commits, checks, has the council review that commit, sends blocking findings back, and merges.
 
 All but status, help and tail print JSON, with errors on stderr. Each takes --cwd.
-Exit codes: 0 done, 1 a clean no, 2 bad usage or input, 3 internal fault, 75 restart me.
+Exit codes: 0 done, 1 refused, 2 bad usage or input, 3 internal fault, 75 restart me.
 """
 
 
@@ -54,7 +54,7 @@ def _seconds(seconds: float) -> float:
 
 def serve(
     repo_dir: Annotated[
-        Path, typer.Option("--repo-dir", "--cwd", metavar="DIR", help="The repository.")
+        Path, typer.Option("--repo-dir", "--cwd", metavar="DIR", help="Serve this repository.")
     ] = Path(),
     repo: Annotated[
         str | None, typer.Option(metavar="OWNER/NAME", help="Use pull requests on GitHub.")
@@ -65,35 +65,48 @@ def serve(
     worktree_base: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the worktrees here.")
     ] = None,
-    cap: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Tasks at once.")] = 4,
+    cap: Annotated[
+        int, typer.Option(metavar="N", min=1, max=64, help="Run this many tasks at once.")
+    ] = 4,
     worker: Annotated[
-        str | None, typer.Option(metavar="SEAT", help="Default: claude, or else codex.")
+        str | None,
+        typer.Option(
+            metavar="SEAT", help="This seat does the work. Default: claude, or else codex."
+        ),
     ] = None,
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="SEAT", help="A reviewer. Default: all the others.")
+        list[str] | None,
+        typer.Option(metavar="SEAT", help="This seat reviews. Default: all the others."),
     ] = None,
     check: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Must pass on each commit, in the sandbox.")
+        str | None,
+        typer.Option(metavar="CMD", help="This must pass on each commit, in the sandbox."),
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", callback=_seconds, help="For a turn or a check.")
+        float,
+        typer.Option(
+            metavar="SECONDS", callback=_seconds, help="Limit each turn or check to this time."
+        ),
     ] = 3600,
     poll: Annotated[
-        float, typer.Option(metavar="SECONDS", callback=_seconds, help="Between looks at GitHub.")
+        float,
+        typer.Option(
+            metavar="SECONDS", callback=_seconds, help="Wait this long between requests to GitHub."
+        ),
     ] = 5,
     until_idle: Annotated[
-        bool, typer.Option("--until-idle", help="Exit once only a person can move anything.")
+        bool, typer.Option("--until-idle", help="Exit when no task can go on without a person.")
     ] = False,
     self_update_drain: Annotated[
         bool, typer.Option("--self-update-drain", help="Finish and exit 75 once the base moves.")
     ] = False,
 ) -> None:
-    """Have the tasks done, reviewed and merged."""
+    """Run the daemon that has the tasks done, reviewed and merged."""
     from quorum.core.settings import load_settings
     from quorum.pipeline import context, daemon, overview
 
     def tell(news: str) -> None:
-        # The work goes on when whoever was reading along has left.
+        # The work goes on even if the reader of this output has closed it.
         with suppress(OSError):
             say(f"{time.strftime('%H:%M:%S')} {news}")
 

@@ -19,7 +19,7 @@ _MAX = 10**9
 
 TaskId = Annotated[int, typer.Option(metavar="N", min=0, max=_MAX, help="The task's number.")]
 Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent's name.")]
-Limit = Annotated[int, typer.Option(metavar="N", min=1, max=_MAX, help="At most this many.")]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, max=_MAX, help="Print at most this many.")]
 
 
 def queue_of(cwd: Path) -> "QueueDir":
@@ -38,13 +38,18 @@ def init(cwd: Cwd = Path()) -> None:
 
 
 def create(
-    created_by: Annotated[str, typer.Option(metavar="NAME", help="Who files it.")],
-    title: Annotated[str, typer.Option(metavar="TEXT", help="One line; the commit's subject.")],
+    created_by: Annotated[str, typer.Option(metavar="NAME", help="Name who files the task.")],
+    title: Annotated[
+        str, typer.Option(metavar="TEXT", help="This line becomes the commit's subject.")
+    ],
     labels: Annotated[
-        str, typer.Option(metavar="JSON", help='Such as ["complexity:1"], for one review round.')
+        str,
+        typer.Option(
+            metavar="JSON", help='Add labels. ["complexity:1"] asks for one review round.'
+        ),
     ] = "[]",
     priority: Annotated[
-        int, typer.Option(metavar="N", min=-_MAX, max=_MAX, help="Higher goes first.")
+        int, typer.Option(metavar="N", min=-_MAX, max=_MAX, help="A higher priority goes first.")
     ] = 0,
     depends_on: Annotated[
         list[int] | None, typer.Option(metavar="ID", help="Wait for this task. Repeatable.")
@@ -77,7 +82,9 @@ def create(
 
 def listing(
     brief: Annotated[bool, typer.Option("--brief", help="Leave out bodies and notes.")] = False,
-    status: Annotated[str | None, typer.Option(metavar="S", help="Only these tasks.")] = None,
+    status: Annotated[
+        str | None, typer.Option(metavar="S", help="List only the tasks with this status.")
+    ] = None,
     cwd: Cwd = Path(),
 ) -> None:
     """List this repository's tasks."""
@@ -112,7 +119,9 @@ def _request(request: "TaskRequest", purpose: str) -> Callable[..., None]:
 
 
 def log(
-    refs: Annotated[str | None, typer.Option(metavar="task#N", help="Only this task's.")] = None,
+    refs: Annotated[
+        str | None, typer.Option(metavar="task#N", help="Print only this task's events.")
+    ] = None,
     limit: Limit = 200,
     cwd: Cwd = Path(),
 ) -> None:
@@ -127,7 +136,9 @@ def log(
 
 def post(
     agent: Agent,
-    kind: Annotated[str, typer.Option(metavar="WORD", help="What sort of message.")] = "info",
+    kind: Annotated[
+        str, typer.Option(metavar="WORD", help="Say what kind of message it is.")
+    ] = "info",
     body_stdin: BodyStdin = False,
     body_file: BodyFile = None,
     cwd: Cwd = Path(),
@@ -153,7 +164,7 @@ def read(
 
 
 def submit(body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()) -> None:
-    """Hand a task in, as its worker."""
+    """Hand in a task. Only its worker can run this."""
     from quorum.pipeline import mailbox
 
     mailbox.submit(read_body(body_stdin, body_file, required=False))

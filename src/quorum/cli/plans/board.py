@@ -1,4 +1,4 @@
-"""`quorum plans`: the board, one plan or one clash on it, and the council's advice on a clash."""
+"""`quorum plans` shows the board, a plan or a clash, and asks the council about a clash."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,9 @@ from quorum.core.errors import UsageError
 if TYPE_CHECKING:
     from quorum.plans.service.status import Case
 
-ListLimit = Annotated[int, typer.Option(metavar="N", min=1, max=10**4, help="How many to list.")]
+ListLimit = Annotated[
+    int, typer.Option(metavar="N", min=1, max=10**4, help="List at most this many.")
+]
 
 
 def plans(
@@ -19,13 +21,13 @@ def plans(
         str | None, typer.Argument(metavar="CLASH|PLAN", help="Show this one in full.")
     ] = None,
     advise: Annotated[
-        bool, typer.Option("--advise", help="Ask the council about the clash. It rules nothing.")
+        bool, typer.Option("--advise", help="Ask the council about the clash. It only advises.")
     ] = False,
     agent: Annotated[
         list[str] | None, typer.Option(metavar="SEAT", help="With --advise: ask only this seat.")
     ] = None,
     withdraw: Annotated[
-        bool, typer.Option("--withdraw", help="Drop the plan, as when its agent has gone.")
+        bool, typer.Option("--withdraw", help="Drop the plan, for example if its agent has gone.")
     ] = False,
     log: Annotated[
         bool, typer.Option("--log", help="List what happened, with each comparison's inputs.")
@@ -37,13 +39,13 @@ def plans(
     """Show the plans that agents have declared, and why they clash."""
     import anyio
 
-    from quorum.cli.plans import display as views
+    from quorum.cli.plans import display
     from quorum.core.settings import load_settings
     from quorum.plans import validation
     from quorum.plans.local import pull_requests
     from quorum.plans.service import board, status
 
-    is_clash = bool(name and views.CLASH_ID.fullmatch(name))
+    is_clash = bool(name and display.CLASH_ID.fullmatch(name))
     if (
         ((advise or agent) and not (advise and is_clash))
         or (withdraw and (is_clash or not name))
@@ -58,17 +60,17 @@ def plans(
     for note in anyio.run(pull_requests.notice_merges, project, settings):
         say(note)
     if log:
-        views.log(status.events(project, limit), as_json)
+        display.log(status.events(project, limit), as_json)
     elif name is None:
-        views.overview(status.overview(project), status.tokens_by_agent(project), as_json)
+        display.overview(status.overview(project), status.tokens_by_agent(project), as_json)
     elif advise:
         raise typer.Exit(_advise(status.case(project, name), project.root, agent, as_json))
     elif is_clash:
-        views.case(status.case(project, name), as_json)
+        display.case(status.case(project, name), as_json)
     else:
         if withdraw:
             board.withdraw(project, name, "by a person")
-        views.plan(status.plan(project, name), as_json)
+        display.plan(status.plan(project, name), as_json)
 
 
 def _advise(case: "Case", root: Path, agents: list[str] | None, as_json: bool) -> int:

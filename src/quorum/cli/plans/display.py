@@ -1,4 +1,4 @@
-"""How the board is shown to a person."""
+"""Prints plans, clashes, rulings and memory for a person."""
 
 import json
 import re
@@ -13,9 +13,9 @@ from quorum.core.text import counted, for_a_log, one_line
 from quorum.plans.records import Clash, Plan, Ruling
 from quorum.plans.service.status import BoardOverview, Case
 from quorum.plans.validation import LONGEST_PLAN
-from quorum.plans.views import Json, show_plan, show_ruling
+from quorum.plans.views import PlanJson, show_plan, show_ruling
 
-# A plan's id is longer.
+# A plan's id is longer than this, so it never matches.
 CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
 _WIDTH = 96
 
@@ -23,14 +23,14 @@ _WIDTH = 96
 def overview(board: BoardOverview, tokens: Counter[str], as_json: bool) -> None:
     if as_json:
         shown = {
-            "claims": [show_plan(claim, LONGEST_PLAN) for claim in board.claims],
+            "claims": [show_plan(plan, LONGEST_PLAN) for plan in board.plans],
             "clashes": list(map(_clash, board.clashes)),
             "rulings": list(map(show_ruling, board.rulings)),
         }
         print_json(shown | {"tokens": tokens})
         return
-    if board.claims:
-        rows = [[c.id, c.agent, _state(c), _branch(c), one_line(c.plan, 60)] for c in board.claims]
+    if board.plans:
+        rows = [[c.id, c.agent, _state(c), _branch(c), one_line(c.text, 60)] for c in board.plans]
         print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows)
     else:
         say("No plan is open. Agents declare them once models.toml has [plans] enabled = true.")
@@ -48,7 +48,7 @@ def overview(board: BoardOverview, tokens: Counter[str], as_json: bool) -> None:
 def case(found: Case, as_json: bool) -> None:
     clash = found.clash
     if as_json:
-        plans = [show_plan(claim, LONGEST_PLAN) for claim in (found.first, found.second)]
+        plans = [show_plan(plan, LONGEST_PLAN) for plan in (found.first, found.second)]
         ruling = found.ruling and show_ruling(found.ruling)
         print_json(_clash(clash) | {"status": found.status, "ruling": ruling, "claims": plans})
         return
@@ -57,9 +57,9 @@ def case(found: Case, as_json: bool) -> None:
         f"{clash.id} is {found.status}. Both plans concern {about}, and differ on {clash.axis}."
     )
     sides = {"first": (clash.first, found.first), "second": (clash.second, found.second)}
-    for label, (side, claim) in sides.items():
-        paragraph(f'\n{label}: "{side.position}" ({side.agent}, plan {claim.id}, {_state(claim)})')
-        paragraph(claim.plan, "    ")
+    for label, (side, plan) in sides.items():
+        paragraph(f'\n{label}: "{side.position}" ({side.agent}, plan {plan.id}, {_state(plan)})')
+        paragraph(plan.text, "    ")
     if found.ruling:
         paragraph(f"\nRuling {found.ruling.id} on {found.ruling.sentence}")
     else:
@@ -69,17 +69,17 @@ def case(found: Case, as_json: bool) -> None:
         )
 
 
-def plan(claim: Plan, as_json: bool) -> None:
+def plan(plan: Plan, as_json: bool) -> None:
     if as_json:
-        print_json(show_plan(claim, LONGEST_PLAN))
+        print_json(show_plan(plan, LONGEST_PLAN))
         return
-    paragraph(f"Plan {claim.id} of {claim.agent}: {_state(claim)}")
-    facts = claim.stance.model_dump() | {"concepts": ", ".join(claim.stance.concepts)}
-    facts |= {"branch": _branch(claim), "task": claim.task_ref or ""}
-    facts["pull request"] = claim.pull.url if claim.pull else ""
+    paragraph(f"Plan {plan.id} of {plan.agent}: {_state(plan)}")
+    facts = plan.stance.model_dump() | {"concepts": ", ".join(plan.stance.concepts)}
+    facts |= {"branch": _branch(plan), "task": plan.task_ref or ""}
+    facts["pull request"] = plan.pull.url if plan.pull else ""
     paragraph("\n".join(f"{name}: {value}" for name, value in facts.items() if value), "  ")
     typer.echo()
-    paragraph(claim.plan, "    ")
+    paragraph(plan.text, "    ")
 
 
 def rulings(found: Sequence[Ruling], as_json: bool) -> None:
@@ -93,19 +93,19 @@ def rulings(found: Sequence[Ruling], as_json: bool) -> None:
         say("No ruling is in force. `quorum plans` lists the clashes.")
 
 
-def consequences(claims: Sequence[Plan]) -> None:
-    for claim in claims:
-        paragraph(f"{claim.agent}'s plan {claim.id}: {_state(claim)}", "  ")
+def consequences(plans: Sequence[Plan]) -> None:
+    for plan in plans:
+        paragraph(f"{plan.agent}'s plan {plan.id}: {_state(plan)}", "  ")
 
 
-def entries(found: Sequence[Json]) -> None:
+def entries(found: Sequence[PlanJson]) -> None:
     for entry in found:
         by = entry["agent_name"] or "a person"
         paragraph(f"{entry['entry_id']}  {entry['type']}, by {by}, {entry['written_at'][:10]}")
         paragraph(entry["content"], "    ")
 
 
-def log(events: Sequence[Json], as_json: bool) -> None:
+def log(events: Sequence[PlanJson], as_json: bool) -> None:
     if as_json:
         print_json(events)
         return
@@ -119,20 +119,20 @@ def paragraph(text: str, indent: str = "") -> None:
         typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
 
 
-def _state(claim: Plan) -> str:
-    if claim.state == "retired":
-        return f"retired ({claim.retired_as})"
-    held = {"wait": "waiting", "revise": "must revise"}.get(claim.decision or "")
-    if claim.state == "in_review":
-        return f"in review, {held}" if held else "in review"
-    return held or "proceeding"
+def _state(plan: Plan) -> str:
+    if plan.state == "retired":
+        return f"retired ({plan.retired_as})"
+    blocked = {"wait": "waiting", "revise": "must revise"}.get(plan.decision or "")
+    if plan.state == "in_review":
+        return f"in review, {blocked}" if blocked else "in review"
+    return blocked or "proceeding"
 
 
-def _branch(claim: Plan) -> str:
-    return claim.branch.name if claim.branch else ""
+def _branch(plan: Plan) -> str:
+    return plan.branch.name if plan.branch else ""
 
 
-def _clash(clash: Clash) -> Json:
+def _clash(clash: Clash) -> PlanJson:
     fields = clash.model_dump(include={"axis", "concepts", "first", "second"})
     return {"clash_id": clash.id, "waiting": clash.held if clash.open else None} | fields
 

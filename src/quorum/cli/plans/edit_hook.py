@@ -20,13 +20,13 @@ def edit_hook(host_process: int) -> None:
 
 def _objection(host_process: int, event: bytes) -> str | None:
     from quorum.core.settings import load_settings
-    from quorum.plans.presence import is_announced
+    from quorum.plans.local.host_marker import is_announced
 
     if not (is_announced(host_process) or load_settings().plans.enabled):
         return None
     from quorum.plans.local import edit_hook
 
-    # Not pydantic's parser, which refuses a lone surrogate in the text that is being written.
+    # pydantic's parser is avoided, because it refuses a lone surrogate in the edited text.
     edit = edit_hook.Edit.model_validate(json.loads(event.decode(errors="replace")))
     objections = (
         edit_hook.objection(edit, project) for project in edit_hook.guarded_projects(edit)

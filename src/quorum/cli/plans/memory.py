@@ -1,4 +1,4 @@
-"""`quorum memory`: what agents have left for each other."""
+"""`quorum memory` searches the notes that agents have left for each other."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +21,7 @@ def memory(
     as_json: AsJson = False,
 ) -> None:
     """Search agents' discoveries, decisions, dead ends and handoffs, and your rulings."""
-    from quorum.cli.plans import display as views
+    from quorum.cli.plans import display
     from quorum.core.settings import load_settings
     from quorum.plans import validation
     from quorum.plans.service import memory
@@ -44,7 +44,7 @@ def memory(
     if as_json:
         print_json(entries)
     elif entries:
-        views.entries(entries)
+        display.entries(entries)
     else:
         say("Nothing matches." if question else "No agent has written a memory here yet.")
     if question and (trouble := vectors.trouble()):

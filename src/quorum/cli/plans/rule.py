@@ -1,4 +1,4 @@
-"""`quorum rule`: a person settles a clash once, for every later plan too."""
+"""`quorum rule` lets a person settle a clash once, for every later plan too."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,7 +21,9 @@ def rule(
             help="One side wins; both may stand; or they say the same in other words.",
         ),
     ] = None,
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Why. Later agents read it.")] = "",
+    note: Annotated[
+        str, typer.Option(metavar="TEXT", help="Say why. Later agents read this.")
+    ] = "",
     list_all: Annotated[bool, typer.Option("--list", help="List the rulings in force.")] = False,
     retract: Annotated[
         str | None, typer.Option(metavar="RULING", help="Take back a ruling, such as R1.")
@@ -32,7 +34,7 @@ def rule(
     """Rule on a clash between plans, or list or retract rulings."""
     import anyio
 
-    from quorum.cli.plans import display as views
+    from quorum.cli.plans import display
     from quorum.core.settings import load_settings
     from quorum.plans import validation
     from quorum.plans.local import pull_requests
@@ -41,7 +43,7 @@ def rule(
 
     if bool(clash) + list_all + bool(retract) != 1 or bool(clash) != bool(choice):
         raise UsageError(
-            "No single ruling or request was given",
+            "Exactly one of CLASH, --list and --retract is needed",
             remedy="Give CLASH with --for first|second|both|same; or --list; or --retract RULING",
         )
     project, settings = validation.repository(project_folder(cwd)).key, load_settings()
@@ -50,13 +52,15 @@ def rule(
     elif retract:
         ruled = rulings.retract(project, retract)
     else:
-        views.rulings(rulings.in_force(project), as_json)
+        display.rulings(rulings.in_force(project), as_json)
         return
     ruling = ruled.ruling
     if as_json:
         print_json(show_ruling(ruling) | {"claims": list(map(show_plan, ruled.concerned))})
     else:
-        views.paragraph(f"{'Retracted' if retract else 'Ruling'} {ruling.id} on {ruling.sentence}")
-        views.consequences(ruled.concerned)
+        display.paragraph(
+            f"{'Retracted' if retract else 'Ruling'} {ruling.id} on {ruling.sentence}"
+        )
+        display.consequences(ruled.concerned)
     for news in anyio.run(pull_requests.announce, ruled, settings):
         say(news)

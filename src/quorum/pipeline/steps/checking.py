@@ -1,4 +1,4 @@
-"""Holds a commit to the `--check` command, in the sandbox, and to the forge's own checks."""
+"""Runs the `--check` command on a commit in the sandbox, and waits for GitHub's checks."""
 
 import os
 import re
@@ -26,12 +26,12 @@ from quorum.seats.model import Request, Seat
 _LINES_KEPT = 80
 _LINE_BYTES = 2_000
 _DETAIL_CHARACTERS = 4_000
-_CHECKS_TOLD = 10
+_CHECKS_SHOWN = 10
 _NOT_FOUND = 127
 
 
 async def run_check(context: DaemonContext, task: Task, base: str, tree: str) -> str | None:
-    """How the check fails on a fresh copy of `tree`, if it does."""
+    """Run the check on a fresh copy of `tree`. Return its failure report, or None if it passes."""
     if not (command := context.options.check):
         return None
     status, account = await _run(context, task, command, base, tree)
@@ -39,7 +39,7 @@ async def run_check(context: DaemonContext, task: Task, base: str, tree: str) ->
     is_lost = status == _NOT_FOUND and task.rework_round > 0
     if is_lost and (await _run(context, task, command, base, base))[0] == _NOT_FOUND:
         raise UsageError(
-            f"The check cannot find a program, on the base either: {account.splitlines()[-1]}",
+            f"The check cannot find a program, even on the base branch: {account.splitlines()[-1]}",
             remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
         )
     return None if status == 0 else account
@@ -72,7 +72,7 @@ async def _run(
 
 
 def _invocation(context: DaemonContext, command: str, request: Request) -> Invocation:
-    """It may read the programs and scripts that the command names, and their installs."""
+    """Let the check read the programs and scripts that it names, and their installations."""
     words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
     named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
     named = [path for path in named if programs.is_executable(path) or is_code(path.name)]
@@ -85,7 +85,7 @@ def _invocation(context: DaemonContext, command: str, request: Request) -> Invoc
         hidden=context.hidden,
     )
     folders = (folder for tool in tools for folder in (tool.path.parent, *tool.search_path))
-    # In the user's own order, or a word such as `make` would put /usr/bin before their Python.
+    # Keep the user's order, or a word such as `make` would put /usr/bin before their Python.
     order = {Path(entry): place for place, entry in enumerate(os.get_exec_path())}
     env = {"PATH": search_path(request.seat, *sorted(folders, key=lambda f: order.get(f, -1)))}
     shell = programs.describe(Path("/bin/sh"))
@@ -95,7 +95,7 @@ def _invocation(context: DaemonContext, command: str, request: Request) -> Invoc
 async def await_checks(
     context: DaemonContext, task: Task, *, just_pushed: bool
 ) -> list[CommitCheck]:
-    """The forge's checks of the head, once they have all ended or one has failed."""
+    """Return GitHub's checks of the head, once they have all ended or one has failed."""
     polls = 0
     with anyio.move_on_after(context.options.timeout):
         while (checks := await context.target.checks(task)) is not None:
@@ -106,7 +106,9 @@ async def await_checks(
             if "failed" in outcomes or not (too_early or "pending" in outcomes):
                 return checks
             if polls == 1:
-                await run_quick(repository.hold, task, "Waiting for the pull request's checks.")
+                await run_quick(
+                    repository.note_waiting, task, "Waiting for the pull request's checks."
+                )
             await anyio.sleep(context.options.poll)
         return []
     raise UsageError(
@@ -116,8 +118,8 @@ async def await_checks(
 
 
 def judge(checks: list[CommitCheck]) -> Rejected | None:
-    if not (failed := [check for check in checks if check.outcome == "failed"][:_CHECKS_TOLD]):
+    if not (failed := [check for check in checks if check.outcome == "failed"][:_CHECKS_SHOWN]):
         return None
     names = ", ".join(one_line(check.name, 60) for check in failed)
-    told = (f"The check {c.name} failed: {c.detail[:_DETAIL_CHARACTERS]}" for c in failed)
-    return Rejected(f"Checks failed on the pull request: {names}.", "\n\n".join(told))
+    details = (f"The check {c.name} failed: {c.detail[:_DETAIL_CHARACTERS]}" for c in failed)
+    return Rejected(f"Checks failed on the pull request: {names}.", "\n\n".join(details))

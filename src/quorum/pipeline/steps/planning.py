@@ -1,8 +1,8 @@
-"""With plans on, a task is a plan on the board from before its first turn until it is finished."""
+"""With plans on, keeps a task's plan on the board from before its first turn to its end."""
 
 from quorum.core.project import Project
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.threads import run_quick
 from quorum.council.options import RunOptions
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
@@ -17,19 +17,19 @@ _PLAN_CHARACTERS = 20_000
 
 
 async def declare(context: DaemonContext, task: Task, branch: str) -> None:
-    """Raises `Held` until the plan may proceed."""
+    """Declare the task's plan, and raise `NeedsPerson` until that plan may proceed."""
     if not context.settings.plans.enabled:
         return
     project = _project(context.queue_dir)
-    told = await run_slow(board.check, project, task.claim_id) if task.claim_id else None
-    if told is None or told.verdict is None:
+    status = await run_quick(board.check, project, task.claim_id) if task.claim_id else None
+    if status is None or status.verdict is None:
         plan = f"{task.title}\n\n{task.body}"[:_PLAN_CHARACTERS]
         intent = board.Intent(f"task-{task.id}", plan, task_ref=f"task#{task.id}", branch=branch)
         intent = await extraction.with_stance(project, intent, context.settings)
-        told = await run_slow(board.declare, project, intent)
-        await run_quick(repository.amend, task, claim_id=told.claim_id)
-    if not told.may_proceed:
-        raise NeedsPerson(_why(told))
+        status = await run_quick(board.declare, project, intent)
+        await run_quick(repository.amend, task, claim_id=status.claim_id)
+    if not status.may_proceed:
+        raise NeedsPerson(_why(status))
 
 
 def release(queue_dir: QueueDir, task: Task) -> None:
@@ -43,11 +43,11 @@ def rulings(context: DaemonContext) -> list[str]:
     return guidance(RunOptions(workflow="review", cwd=context.queue_dir.root)).rulings
 
 
-def _why(told: PlanStatus) -> str:
-    if told.verdict == "revise":
-        ruled = one_line(told.rulings[0]["summary"], 200)
+def _why(status: PlanStatus) -> str:
+    if status.verdict == "revise":
+        ruled = one_line(status.rulings[0]["summary"], 200)
         return f"Its plan goes against a ruling, so cancel it and file another. {ruled}"
-    rival, clash = told.clashes[0]["with_agent"], told.clashes[0]["clash_id"]
+    rival, clash = status.clashes[0]["with_agent"], status.clashes[0]["clash_id"]
     return f"Its plan clashes with {rival}'s. Wait for that one, or decide: `quorum rule {clash}`."
 
 

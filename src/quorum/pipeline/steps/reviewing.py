@@ -1,4 +1,4 @@
-"""The step of `in-review`: show the commit, wait for its checks, and put it to the council."""
+"""Pushes the commit of a task that is `in-review`, checks it, and has the council review it."""
 
 from quorum.core.errors import QuorumError
 from quorum.core.text import one_line
@@ -11,26 +11,26 @@ from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking
 from quorum.pipeline.task import CouncilRun, Note, Task
-from quorum.pipeline.transitions import Approved, Closed, Event, Merged, Moved, Parked, Rejected
+from quorum.pipeline.transitions import Approved, Closed, Merged, Moved, Parked, Rejected, TaskEvent
 from quorum.plans.local.guidance import guidance
 from quorum.report import wording
 
 _FOCUS_CHARACTERS = 8_000
 _ROW_CHARACTERS = 2_000
-_ROWS_TOLD = 30
+_ROWS_SHOWN = 30
 _EXTENDED_FROM = 4
-# The council expects these to be left out. Nobody reads along here, so they stop the task.
+# A review normally leaves such files out. No person watches this one, so they park the task.
 _WITHHELD = ("secret", "ignored")
 
 
-async def review(context: DaemonContext, task: Task) -> Event:
-    if news := await follow_branch(context, task):
-        return news
+async def review(context: DaemonContext, task: Task) -> TaskEvent:
+    if event := await follow_branch(context, task):
+        return event
     if task.pr is None and (number := await context.target.propose(task)):
         task = await run_quick(repository.amend, task, pr=number)
     if rejected := await _check(context, task):
         return rejected
-    result = await _convene(context, task)
+    result = await _run_council(context, task)
     if withheld := [each.path for each in result.receipt.omitted if each.reason in _WITHHELD]:
         files = ", ".join(withheld[:10])
         return Parked(f"The change touches {files}, which no reviewer may read. Merge it yourself.")
@@ -49,11 +49,11 @@ async def review(context: DaemonContext, task: Task) -> Event:
     more = f", and {len(blocking) - 1} more" if blocking[1:] else ""
     return Rejected(
         f"The council requests changes: {one_line(blocking[0].title, 120).rstrip('.')}{more}.",
-        "\n\n".join(map(_told, blocking[:_ROWS_TOLD])),
+        "\n\n".join(map(_describe_row, blocking[:_ROWS_SHOWN])),
     )
 
 
-async def follow_branch(context: DaemonContext, task: Task) -> Event | None:
+async def follow_branch(context: DaemonContext, task: Task) -> TaskEvent | None:
     """Bring the task's branch to its head, or say what somebody else has done to it."""
     seen = await context.target.look(task)
     if seen.merged_as and seen.head and seen.head == task.approved:
@@ -61,7 +61,7 @@ async def follow_branch(context: DaemonContext, task: Task) -> Event | None:
     if seen.merged_as:
         return Closed(f"Somebody else merged it, as {seen.merged_as}.")
     if seen.head and seen.head not in (task.head, task.pushed):
-        base = await run_slow(
+        base = await run_quick(
             merge_base, context.worktrees.git, seen.head, await context.target.tip()
         )
         reason = f"Its branch is {'now ' if task.head else ''}at {seen.head[:10]}."
@@ -86,7 +86,7 @@ async def _check(context: DaemonContext, task: Task) -> Rejected | None:
     return checking.judge(await checking.await_checks(context, task, just_pushed=True))
 
 
-async def _convene(context: DaemonContext, task: Task) -> Result:
+async def _run_council(context: DaemonContext, task: Task) -> Result:
     with await run_slow(_open, context, task) as opened:
         run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
         earlier = [each for each in task.runs if each.run_id != run.run_id]
@@ -100,7 +100,7 @@ async def _convene(context: DaemonContext, task: Task) -> Result:
 
 
 def _open(context: DaemonContext, task: Task) -> service.OpenRun:
-    """A new run reuses every stored answer, so asking again never pays twice."""
+    """Start a run. It reuses every stored answer, so asking again never pays twice."""
     complexity = task.complexity or 0
     options = check_options(
         workflow="review",
@@ -116,13 +116,13 @@ def _open(context: DaemonContext, task: Task) -> service.OpenRun:
 
 
 def _notes(result: Result) -> tuple[Note, ...]:
-    remaining = [_told(row) for row in result.rows if row.counts]
-    if omitted := result.receipt.omitted[:_ROWS_TOLD]:
+    remaining = [_describe_row(row) for row in result.rows if row.counts]
+    if omitted := result.receipt.omitted[:_ROWS_SHOWN]:
         remaining.append(f"Not read: {', '.join(f'{o.path} ({o.reason})' for o in omitted)}")
     return tuple(Note(by="council", text=text) for text in remaining)
 
 
-def _told(row: ShownRow) -> str:
+def _describe_row(row: ShownRow) -> str:
     heading = f"[{row.severity}] {row.title}" + (f" ({wording.place(row)})" if row.path else "")
     lines = (heading, row.detail, row.fix and f"Suggested fix: {row.fix}")
     return "\n".join(line[:_ROW_CHARACTERS] for line in lines if line)

@@ -1,4 +1,4 @@
-"""Where a task's commit is shown and merged: local git, or GitHub."""
+"""A target is where a task's commit is pushed and merged: local git, or GitHub."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,20 +14,20 @@ class NeedsPerson(Exception):
 
 @dataclass(frozen=True)
 class BranchState:
-    """What has become of a task's branch."""
+    """The current head of a task's branch, and its merge commit if it was merged."""
 
     head: str | None
     merged_as: str | None = None
 
 
 class MergeTarget(Protocol):
-    """Every commit that a forge names is in the local repository too. Any call may be repeated."""
+    """A target fetches every commit that it names. Any of its calls may be repeated."""
 
     @property
     def base(self) -> str: ...
 
     async def tip(self) -> str:
-        """The base branch's commit."""
+        """Return the base branch's commit."""
 
     async def look(self, task: Task) -> BranchState: ...
 
@@ -35,23 +35,23 @@ class MergeTarget(Protocol):
         """Move the task's branch to its head, if the branch is still where it was seen."""
 
     async def propose(self, task: Task) -> int | None:
-        """The number of the task's pull request, which is opened if need be."""
+        """Return the number of the task's pull request, and open one if necessary."""
 
     async def checks(self, task: Task) -> list[CommitCheck] | None:
-        """None where there is no such thing."""
+        """Return the checks of the task's head, or None if the target runs no checks."""
 
     async def post(self, task: Task, review: Result) -> None: ...
 
-    async def require_clear_way(self) -> None:
-        """Raise `Held` if a merge would disturb somebody's work."""
+    async def require_safe_to_merge(self) -> None:
+        """Raise `NeedsPerson` if a merge would disturb somebody's work."""
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
-        """Land the approved commit. None if the base has left `tip`, or the branch that commit."""
+        """Merge the approved commit. Return None if the base or the task's branch has moved."""
 
     async def discard(self, task: Task) -> None:
         """Delete the branch of a merged task, unless it holds anything else."""
 
 
-def merge_words(task: Task) -> tuple[str, str]:
+def merge_message(task: Task) -> tuple[str, str]:
     trailers = f"Reviewed-commit: {task.approved}\nCouncil-run: {task.runs[-1].run_id}\n"
     return f"Merge task {task.id}: {task.title}", trailers

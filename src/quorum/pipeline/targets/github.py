@@ -1,4 +1,4 @@
-"""Pull requests on GitHub. The user's clone gains objects, and none of its refs or files change."""
+"""Merges through GitHub. The user's clone gains objects, but its refs and files do not change."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -16,11 +16,11 @@ from quorum.git.transport import FETCH, REMOTE, access
 from quorum.github.checks import CommitCheck, read_checks
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
-from quorum.pipeline.targets import BranchState, merge_words
+from quorum.pipeline.targets import BranchState, merge_message
 from quorum.pipeline.task import Task
 from quorum.publish.posting import post_to
 
-_PATIENCE_SECONDS = 120
+_WAIT_SECONDS = 120
 _BODY_CHARACTERS = 5_000
 _METHODS = ("merge", "squash", "rebase")
 _NOT_ALLOWED, _HEAD_MOVED = 405, 409
@@ -71,7 +71,7 @@ class GitHubTarget:
                     f"{api.url} is for the branch {one_line(pull.base.ref)}, not {self.base}",
                     remedy="Change its base, or serve that branch with `--base`",
                 )
-        # Asked of git, since the API lags behind a push.
+        # The head is read with git, because the API lags behind a push.
         ref = f"refs/pull/{task.pr}/head" if task.review_pr else f"refs/heads/{task.branch}"
         return BranchState(await run_slow(self._fetch, ref))
 
@@ -101,7 +101,7 @@ class GitHubTarget:
         async with self._pull(task) as api:
             await post_to(review, api, dry_run=False, notify=str)
 
-    async def require_clear_way(self) -> None:
+    async def require_safe_to_merge(self) -> None:
         return None
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
@@ -125,11 +125,11 @@ class GitHubTarget:
         async with self._pull(task) as api:
             for method in _METHODS[:-1]:
                 try:
-                    return await api.merge(str(task.approved), method, *merge_words(task))
+                    return await api.merge(str(task.approved), method, *merge_message(task))
                 except GitHubError as error:
                     if error.status != _NOT_ALLOWED or "not allowed" not in error.cause:
                         raise
-            return await api.merge(str(task.approved), _METHODS[-1], *merge_words(task))
+            return await api.merge(str(task.approved), _METHODS[-1], *merge_message(task))
 
     def _fetch(self, ref: str) -> str | None:
         listed = (
@@ -146,7 +146,7 @@ class GitHubTarget:
 
     @asynccontextmanager
     async def _connect(self) -> AsyncIterator[GitHub]:
-        async with connect(self.site, self._token, patience=_PATIENCE_SECONDS) as client:
+        async with connect(self.site, self._token, patience=_WAIT_SECONDS) as client:
             yield client
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""Branches of the user's own repository. No account is needed, and nothing is pushed anywhere."""
+"""Merges branches of the user's own repository. It needs no account, and pushes nothing."""
 
 import os
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.text import counted, one_line
-from quorum.core.threads import run_slow
+from quorum.core.threads import run_quick, run_slow
 from quorum.council.view.result import Result
 from quorum.git.client import Git
-from quorum.pipeline.targets import BranchState, NeedsPerson, merge_words
+from quorum.pipeline.targets import BranchState, NeedsPerson, merge_message
 from quorum.pipeline.task import Task
 from quorum.pipeline.worktrees import Worktrees
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply", "sequencer")
-# While one of these names a branch, HEAD is detached and the branch is in use all the same.
-_BORROWERS = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+# While one of these files names a branch, that branch is in use although HEAD is detached.
+_BRANCH_IN_USE_FILES = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 _FAST_FORWARD = ("--ff-only", "--quiet", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 
 
@@ -29,7 +29,7 @@ class LocalTarget:
         return self.worktrees.git
 
     async def tip(self) -> str:
-        if tip := await run_slow(self._git.commit, f"refs/heads/{self.base}"):
+        if tip := await run_quick(self._git.commit, f"refs/heads/{self.base}"):
             return tip
         raise UsageError(
             f"There is no local branch {one_line(self.base)!r} with a commit",
@@ -37,13 +37,13 @@ class LocalTarget:
         )
 
     async def look(self, task: Task) -> BranchState:
-        return await run_slow(self._look, task, await self.tip())
+        return await run_quick(self._look, task, await self.tip())
 
     async def push(self, task: Task, expected: str | None) -> None:
         ref = f"refs/heads/{task.branch}"
-        if place := await run_slow(self._checkout_of, ref):
+        if place := await run_quick(self._checkout_of, ref):
             raise NeedsPerson(f"Its branch is checked out in {place}. Switch to another there.")
-        await run_slow(self._git.run, "update-ref", ref, str(task.head), expected or "")
+        await run_quick(self._git.run, "update-ref", ref, str(task.head), expected or "")
 
     async def propose(self, task: Task) -> None:
         return None
@@ -54,7 +54,7 @@ class LocalTarget:
     async def post(self, task: Task, review: Result) -> None:
         return None
 
-    async def require_clear_way(self) -> None:
+    async def require_safe_to_merge(self) -> None:
         await run_slow(self._clean_checkout)
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
@@ -62,8 +62,8 @@ class LocalTarget:
 
     async def discard(self, task: Task) -> None:
         ref = f"refs/heads/{task.branch}"
-        if not await run_slow(self._checkout_of, ref):
-            await run_slow(self._git.attempt, "update-ref", "-d", ref, str(task.head))
+        if not await run_quick(self._checkout_of, ref):
+            await run_quick(self._git.attempt, "update-ref", "-d", ref, str(task.head))
 
     def _look(self, task: Task, tip: str) -> BranchState:
         if task.head and self.worktrees.contains(tip, task.head):
@@ -72,7 +72,7 @@ class LocalTarget:
         return BranchState(self._git.commit(f"refs/heads/{task.branch}"))
 
     def _merge(self, task: Task, tip: str, tree: str) -> str | None:
-        ref, message = f"refs/heads/{self.base}", "\n\n".join(merge_words(task))
+        ref, message = f"refs/heads/{self.base}", "\n\n".join(merge_message(task))
         commit = self.worktrees.commit(tree, [tip, str(task.approved)], message)
         checkout = self._clean_checkout()
         if self._git.commit(ref) != tip:
@@ -84,7 +84,7 @@ class LocalTarget:
         return commit
 
     def _clean_checkout(self) -> Path | None:
-        """Where the base branch is checked out, if it is."""
+        """Return where the base is checked out, if anywhere. Raise if work is unfinished there."""
         ref = f"refs/heads/{self.base}"
         if (place := self._checkout_of(ref)) is None:
             return None
@@ -110,12 +110,16 @@ class LocalTarget:
             place = Path(first.removeprefix("worktree "))
             if not os.path.lexists(place / ".git"):
                 continue
-            if f"branch {ref}" in facts or ("detached" in facts and _borrows(place, ref)):
+            if f"branch {ref}" in facts or ("detached" in facts and _uses_branch(place, ref)):
                 return place
         return None
 
 
-def _borrows(place: Path, ref: str) -> bool:
+def _uses_branch(place: Path, ref: str) -> bool:
     own = Path(Git(place).text("rev-parse", "--absolute-git-dir"))
-    named = (os.fsdecode((own / n).read_bytes()).strip() for n in _BORROWERS if (own / n).exists())
+    named = (
+        os.fsdecode((own / n).read_bytes()).strip()
+        for n in _BRANCH_IN_USE_FILES
+        if (own / n).exists()
+    )
     return any(ref in (name, f"refs/heads/{name}") for name in named)

@@ -1,4 +1,4 @@
-"""One file for each kind of seat that can be a worker. Each has `take_turn`."""
+"""Each kind of seat that can be a worker has one module here, with a `take_turn` function."""
 
 from collections.abc import Awaitable, Callable
 

@@ -1,4 +1,4 @@
-"""`claude -p` as a worker. Its shell runs in a second sandbox, with no login and no network."""
+"""Runs `claude -p` as a worker. Its shell gets a second sandbox, without login or network."""
 
 import os
 import shlex
@@ -18,7 +18,7 @@ from quorum.seats.model import Reply
 
 _FILE_TOOLS = "Read,Grep,Glob,Edit,Write"
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_SHELL_WRAPPER = "fenced-shell"
+_SHELL_WRAPPER = "sandboxed-shell"
 
 
 async def take_turn(worker_env: WorkerEnv) -> Reply:
@@ -41,36 +41,36 @@ def _invocation(worker_env: WorkerEnv, workspace: Workspace) -> Invocation:
     args = [*claude.HEADLESS, *claude.choices(worker_env.request.seat), "--tools", allowed]
     args += ["--allowedTools", allowed]
     args += [f"--resume={session}"] if (session := worker_env.session("*/*.jsonl")) else []
-    seated = claude.signed_in(worker_env.request, workspace, args)
+    invocation = claude.signed_in(worker_env.request, workspace, args)
     files = {workspace.home / ".claude/projects": worker_env.conversation}
-    seated = replace(
-        seated, files=files, policy=replace(seated.policy, writable=tuple(files.values()))
+    invocation = replace(
+        invocation, files=files, policy=replace(invocation.policy, writable=tuple(files.values()))
     )
     return (
-        _with_sandboxed_shell(worker_env, workspace, seated)
+        _with_sandboxed_shell(worker_env, workspace, invocation)
         if has_shell
-        else worker_env.equip(seated, workspace, {})
+        else worker_env.equip(invocation, workspace, {})
     )
 
 
 def _with_sandboxed_shell(
-    worker_env: WorkerEnv, workspace: Workspace, seated: Invocation
+    worker_env: WorkerEnv, workspace: Workspace, invocation: Invocation
 ) -> Invocation:
-    # The token alone, read-only: in its folder a shell could plant settings for the user's claude.
-    tokens = [real(seated.policy.login.token)] if seated.policy.login else []
+    # Only the token is shown, read-only: in its folder a shell could plant settings for claude.
+    tokens = [real(invocation.policy.login.token)] if invocation.policy.login else []
     bwrap = real(shutil.which("bwrap") or "bwrap")
     sandbox = [str(bwrap), "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
-    # claude acts on what is in these two, outside this fence.
+    # claude acts on these two folders outside the shell's sandbox, so the shell cannot write them.
     for folder in (workspace.home, worker_env.conversation):
         sandbox += ["--ro-bind", str(folder), str(folder)]
     sandbox += ["--setenv", "HOME", str(workspace.tmp)]
     sandbox += [word for token in tokens for word in ("--ro-bind", os.devnull, str(token))]
     sandbox += [word for key in _KEYS for word in ("--unsetenv", key)]
-    policy = replace(seated.policy, login=None, readable=(bwrap, *tokens), own_sandbox=True)
-    env = {**seated.env, "CLAUDE_CODE_SHELL_PREFIX": str(tools(workspace) / _SHELL_WRAPPER)}
+    policy = replace(invocation.policy, login=None, readable=(bwrap, *tokens), own_sandbox=True)
+    env = {**invocation.env, "CLAUDE_CODE_SHELL_PREFIX": str(tools(workspace) / _SHELL_WRAPPER)}
     script = f'exec {shlex.join(sandbox)} -- bash -c "$1"'
     return worker_env.equip(
-        replace(seated, env=env, policy=policy), workspace, {_SHELL_WRAPPER: script}
+        replace(invocation, env=env, policy=policy), workspace, {_SHELL_WRAPPER: script}
     )
 
 

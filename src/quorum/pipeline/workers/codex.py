@@ -1,4 +1,4 @@
-"""`codex exec` as a worker. Its own second sandbox keeps login and network from its model."""
+"""Runs `codex exec` as a worker. Its own sandbox keeps the login and network from its model."""
 
 from dataclasses import replace
 from functools import partial
@@ -17,16 +17,16 @@ async def take_turn(worker_env: WorkerEnv) -> Reply:
 
 def _invocation(worker_env: WorkerEnv, workspace: Workspace) -> Invocation:
     session = worker_env.session("*/*/*/*.jsonl")
-    seated = codex.signed_in(
+    invocation = codex.signed_in(
         worker_env.request,
         workspace,
         ["resume", session] if session else [],
         readable=worker_env.readable(workspace),
         writable=(*worker_env.writable, workspace.tmp),
     )
-    files = {**seated.files, workspace.home / ".codex/sessions": worker_env.conversation}
-    policy = replace(seated.policy, writable=(worker_env.conversation,))
-    return worker_env.equip(replace(seated, files=files, policy=policy), workspace, {})
+    files = {**invocation.files, workspace.home / ".codex/sessions": worker_env.conversation}
+    policy = replace(invocation.policy, writable=(worker_env.conversation,))
+    return worker_env.equip(replace(invocation, files=files, policy=policy), workspace, {})
 
 
 def _on_event(worker_env: WorkerEnv, event: CliEvent, transcript: Transcript) -> None:

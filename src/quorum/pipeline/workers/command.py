@@ -1,4 +1,4 @@
-"""Any program as a worker: the task or the rework on stdin, and exit 0 as its handoff."""
+"""Runs any program as a worker. It reads the task from stdin, and hands off by exiting with 0."""
 
 import shlex
 import shutil
@@ -55,7 +55,7 @@ async def take_turn(worker_env: WorkerEnv) -> Reply:
 
 
 def _own_git(worker_env: WorkerEnv, workspace: Workspace) -> dict[str, str]:
-    """Scripts add and commit. `.git` is read-only, so theirs is a copy that goes with the cell."""
+    """Give scripts that add and commit a temporary copy of `.git`, which is itself read-only."""
     if not (git := shutil.which("git", path=search_path(worker_env.request.seat))):
         return {}
     copy = shutil.copytree(worker_env.worktree / ".git", workspace.root / "git", symlinks=True)

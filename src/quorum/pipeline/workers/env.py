@@ -1,4 +1,4 @@
-"""The write policy: what a worker is given on top of a seat's private home and environment."""
+"""Defines what a worker may read and write, beyond a seat's private home and environment."""
 
 import os
 import re
@@ -27,7 +27,7 @@ class WorkerEnv:
     """Its snapshot is the worktree."""
     mailbox: Path
     conversation: Path
-    """The only part of a CLI's home that outlives a turn."""
+    """This is the only part of a CLI's home that outlives a turn."""
     hidden: tuple[Path, ...]
     log: WorkerLog
 
@@ -40,19 +40,19 @@ class WorkerEnv:
         return self.worktree, self.mailbox
 
     def readable(self, workspace: Workspace) -> tuple[Path, ...]:
-        """`.git` is among them, or a hook planted there would run when a person looks in."""
+        """List the read-only paths. A hook planted in `.git` would run when a person used git."""
         python = programs.describe(Path(sys.executable)).files
         return self.worktree / ".git", tools(workspace), _PACKAGE, _libraries(), *python
 
     def session(self, pattern: str) -> str | None:
-        """The id of the newest conversation that the CLI has saved."""
+        """Return the id of the newest conversation that the CLI has saved."""
         saved = sorted(self.conversation.glob(pattern), key=lambda path: path.lstat().st_mtime)
         return found[0] if saved and (found := _SESSION.search(saved[-1].stem)) else None
 
     def equip(
         self, invocation: Invocation, workspace: Workspace, scripts: Mapping[str, str]
     ) -> Invocation:
-        """Start it in the worktree, with `quorum` and these other shell scripts on its PATH."""
+        """Make the invocation start in the worktree, with `quorum` and `scripts` on its PATH."""
         for name, script in {"quorum": self._quorum(), **scripts}.items():
             (tools(workspace) / name).write_text(f"#!/bin/sh\n{script}\n")
             (tools(workspace) / name).chmod(0o700)
@@ -79,7 +79,7 @@ class WorkerEnv:
 
 
 def search_path(seat: Seat, *first: Path) -> str:
-    """With as much of the user's PATH as the sandbox shows."""
+    """Build a PATH from `first` and those entries of the user's PATH that the sandbox shows."""
     shown = (*SYSTEM_FOLDERS, *seat.read_paths)
     usual = [each for each in os.get_exec_path() if any(map(Path(each).is_relative_to, shown))]
     return os.pathsep.join(dict.fromkeys([*map(str, first), *usual, *programs.SYSTEM_PATH]))
@@ -91,6 +91,6 @@ def tools(workspace: Workspace) -> Path:
 
 
 def _libraries() -> Path:
-    """Where our dependencies are installed, which need not be with the interpreter."""
+    """Return the folder of our dependencies, which may be apart from the interpreter."""
     spec = find_spec("typer")
     return Path(spec.origin).parents[1] if spec and spec.origin else _PACKAGE

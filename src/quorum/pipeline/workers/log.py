@@ -1,4 +1,4 @@
-"""What each worker has said and done lately, masked, for `quorum tail`."""
+"""Keeps each worker's recent output, masked, for `quorum tail`."""
 
 import os
 import re
@@ -51,15 +51,17 @@ class WorkerLog:
 
 
 def tail(queue_dir: QueueDir, name: str, lines: int, *, follow: bool) -> Iterator[str]:
-    """`name` is an agent's, a seat's (its newest task), or `task-N`."""
+    """Yield a worker's output. `name` is an agent, a seat (for its newest task) or `task-N`."""
     number = re.fullmatch(r"task[-#]([0-9]+)", name)
     patterns = [f"*-{number[1]}"] if number else [_plain(name), f"{_plain(name)}-*"]
     found = [path for pattern in patterns for path in _oldest_first(queue_dir, pattern)[-1:]]
     if not found:
         known = ", ".join(path.stem for path in _oldest_first(queue_dir, "*")[-8:])
         raise Refused(
-            f"There is no output of {one_line(name, 80)!r}",
-            remedy=f"The newest is that of: {known}" if known else "No worker has run here yet",
+            f"There is no output from {one_line(name, 80)!r}",
+            remedy=f"These agents have recent output: {known}"
+            if known
+            else "No worker has run here yet",
             code="no_agent",
         )
     with found[0].open("rb") as file:

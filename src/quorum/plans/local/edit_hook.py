@@ -1,4 +1,4 @@
-"""Decides whether a host's edit may go ahead. `plugin/guard` asks, where plans are on."""
+"""Decides whether a host's edit may go ahead. `plugin/guard` calls it when plans are on."""
 
 import os
 import re
@@ -23,22 +23,22 @@ class _Input(BaseModel):
     file_path: str = ""
     notebook_path: str = ""
     command: str = ""
-    """Codex's patch."""
+    """Codex sends its patch in this field."""
 
 
 class Edit(BaseModel):
-    """What both hosts say before a tool runs."""
+    """The event that both hosts send before an editing tool runs."""
 
     session_id: str
     cwd: Path
     transcript_path: Path | None = None
     agent_id: str | None = None
-    """Set inside a subagent of Claude Code."""
+    """Claude Code sets this inside a subagent."""
     tool_input: _Input
 
 
 def guarded_projects(edit: Edit) -> list[Project]:
-    """The repositories that it writes to. A host's own notes and scratch files are in none."""
+    """Return the repositories that the edit writes to. A host's own notes are in none."""
     given = edit.tool_input
     names = filter(None, [given.file_path, given.notebook_path, *_PATCHED.findall(given.command)])
     files = [Path(os.path.realpath(edit.cwd / name)) for name in names if "\0" not in name]
@@ -53,35 +53,35 @@ def guarded_projects(edit: Edit) -> list[Project]:
 
 
 def objection(edit: Edit, project: Project) -> str | None:
-    """Why not, and what to do. The board is asked each time, so no answer can go stale."""
+    """Return why the edit must wait and what to do, or None. The board is read every time."""
     notice_merges(project)
     with opened(project.key) as store:
-        claims = list(store.claims.values())
-    own = next(filter(None, _candidates(edit, claims)), [])
+        plans = list(store.plans.values())
+    own = next(filter(None, _candidates(edit, plans)), [])
     if not own:
         return (
             "Plans are on, and you have no open plan in this repository. Call the declare_intent "
             f"tool with cwd {project.root}, and edit once its verdict is proceed or "
             "proceed_with_context. If that tool is missing, ask the user to restart the host."
         )
-    latest = max(own, key=lambda claim: (claim.worktree == project.root, claim.declared_at))
+    latest = max(own, key=lambda plan: (plan.worktree == project.root, plan.declared_at))
     with opened(project.key) as store:
-        claim = store.claim(latest.id)
-        store.touch(claim)
-        cleared = claim.state != "retired" and claim.decision == "proceed"
-        return None if cleared else next_step(store, claim)
+        plan = store.plan(latest.id)
+        store.touch(plan)
+        cleared = plan.state != "retired" and plan.decision == "proceed"
+        return None if cleared else next_step(store, plan)
 
 
-def _candidates(edit: Edit, claims: list[Plan]) -> Iterator[list[Plan]]:
-    """The plans that may be the asking agent's, by the best evidence first."""
-    owners = [(claim, *claim.session.partition(" ")[::2]) for claim in claims if claim.session]
+def _candidates(edit: Edit, plans: list[Plan]) -> Iterator[list[Plan]]:
+    """Yield the plans that may be the asking agent's, with the best evidence first."""
+    owners = [(plan, *plan.session.partition(" ")[::2]) for plan in plans if plan.session]
     # Claude Code keeps its server across /clear and /resume, and shares it with subagents. The
     # transcript that holds the declaring call tells them apart.
     for transcript in _transcripts(edit) if any(call for *_, call in owners) else ():
         with suppress(OSError):
             text = transcript.read_bytes()
-            yield [claim for claim, _, call in owners if call and f'"id":"{call}"'.encode() in text]
-    yield [claim for claim, session, _ in owners if session == edit.session_id]
+            yield [plan for plan, _, call in owners if call and f'"id":"{call}"'.encode() in text]
+    yield [plan for plan, session, _ in owners if session == edit.session_id]
 
 
 def _transcripts(edit: Edit) -> Iterator[Path]:

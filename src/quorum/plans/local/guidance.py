@@ -1,4 +1,4 @@
-"""What a council is told of a repository's board."""
+"""Collects the rulings and notes that a council is given about a repository."""
 
 from quorum.core.text import one_line
 from quorum.council.options import RunOptions

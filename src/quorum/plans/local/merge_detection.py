@@ -34,9 +34,9 @@ class History:
         self.default, self._targets = _default(project.root, listing)
 
     def track(self, name: str, *, finished: bool = False) -> Branch:
-        """Until the work is finished, commits that came with the branch are somebody else's."""
+        """Start tracking a branch. Until it is finished, commits it came with are not its work."""
         branch = Branch(name=name, start=(tip := self._tips.get(name)))
-        if tip and not self._holds(tip):
+        if tip and not self._is_merged(tip):
             branch.work = (
                 tip if finished or _last_commit_made(self._root, name, None, tip) else None
             )
@@ -46,20 +46,20 @@ class History:
         return self._tips.get(branch.name) == branch.start
 
     def follow(self, branch: Branch) -> Branch | None:
-        """The branch as it is now, or None once its work has merged."""
+        """Return the branch as it is now, or None once its work has merged."""
         tip = self._tips.get(branch.name)
         if (tip == branch.start and not branch.work) or branch.name == self.default:
             return branch
-        if tip and not self._holds(tip):
+        if tip and not self._is_merged(tip):
             return branch.model_copy(update={"work": tip})
         # The tip alone proves nothing: a branch with no work of its own may have been updated.
         work = (
             tip and _last_commit_made(self._root, branch.name, branch.start, tip)
         ) or branch.work
-        return None if work and self._holds(work) else branch
+        return None if work and self._is_merged(work) else branch
 
-    def _holds(self, commit: str) -> bool:
-        """Whether the default branch has the commit's work, here or on a remote."""
+    def _is_merged(self, commit: str) -> bool:
+        """Tell whether the default branch has the commit's work, here or on a remote."""
         return any(_has_landed(self._root, commit, target) for target in self._targets)
 
 
@@ -75,7 +75,7 @@ def _default(root: Path, listing: str) -> tuple[str | None, frozenset[str]]:
 
 @lru_cache(maxsize=4096)
 def _last_commit_made(root: Path, name: str, start: str | None, tip: str) -> str | None:
-    """By the branch's reflog, since `start`. `tip` is here to keep the cache true."""
+    """Return the reflog's newest commit since `start`. `tip` only keeps the cache fresh."""
     asked = "log", "--walk-reflogs", "--no-show-signature", _MOST_COMMITS, "--format=%H %gs"
     for line in Git(root).attempt(*asked, _LOCAL + name, "--").stdout.splitlines():
         commit, _, action = line.decode(errors="replace").partition(" ")
@@ -112,7 +112,7 @@ def _patches_between(root: Path, base: str, tip: str) -> frozenset[bytes]:
 
 
 def _patches(git: Git, commits: str) -> frozenset[bytes]:
-    """A fingerprint of each commit's change, which stays the same when it is applied elsewhere."""
+    """Return a fingerprint of each commit's change, which survives a rebase or cherry-pick."""
     plain = "--no-ext-diff", "--no-textconv", "--full-index"
     changes = git.run("diff-tree", "--stdin", "-p", *plain, stdin=commits.encode())
     lines = git.run("patch-id", "--stable", stdin=changes).splitlines()

@@ -1,4 +1,4 @@
-"""Plans on GitHub, where `pull_requests` is on. The board never depends on any of it succeeding."""
+"""Links plans to GitHub when `pull_requests` is on. The board works even if this fails."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -33,41 +33,41 @@ _CONSEQUENCES = {
 
 
 async def publish(project: Project, filed: Filed, settings: Settings) -> str:
-    """Open the plan's pull request, or add the handoff to the one that is open. Its address."""
-    claim = filed.claim
-    if claim.branch is None:
+    """Open the plan's pull request, or add the handoff to the open one. Return its URL."""
+    plan = filed.plan
+    if plan.branch is None:
         raise UsageError("The plan has no branch", remedy="Check one out, and hand off again")
-    branch = claim.branch.name
+    branch = plan.branch.name
     async with _connected(settings, _WRITE_SECONDS) as client:
         repository = await run_quick(_repository, project, client.site)
         if pull := await find_pull(client, repository, branch):
-            if not (filed.repeated and claim.pull):
+            if not (filed.repeated and plan.pull):
                 await pull.comment(filed.pr_body)
         else:
             pull = await _open(client, repository, branch, filed)
     linked = PlanPullRequest(repository=repository, number=pull.number, url=pull.url)
-    await run_quick(_link, project, claim.id, linked)
+    await run_quick(_link, project, plan.id, linked)
     return pull.url
 
 
 async def announce(ruled: Ruled, settings: Settings) -> list[str]:
-    """Post a ruling, or its retraction, on the pull requests that it concerns. What happened."""
+    """Post a ruling or its retraction on the pull requests concerned, and report each result."""
     ruling, news = ruled.ruling, []
     heading = f"Ruling {ruling.id}{' is retracted' if ruling.retracted_at else ''}"
-    for claim in ruled.concerned if settings.plans.pull_requests else []:
-        if claim.pull and claim.decision:
-            body = f"**{heading}.** {escape(ruling.sentence)}\n\n{_CONSEQUENCES[claim.decision]}"
+    for plan in ruled.concerned if settings.plans.pull_requests else []:
+        if plan.pull and plan.decision:
+            body = f"**{heading}.** {escape(ruling.sentence)}\n\n{_CONSEQUENCES[plan.decision]}"
             try:
                 async with _connected(settings, _WRITE_SECONDS) as client:
-                    await _api(client, claim.pull).comment(body)
-                news.append(f"Posted on {claim.pull.url}")
+                    await _api(client, plan.pull).comment(body)
+                news.append(f"Posted on {plan.pull.url}")
             except QuorumError as error:
-                news.append(f"Not posted on {claim.pull.url}: {error}")
+                news.append(f"Not posted on {plan.pull.url}: {error}")
     return news
 
 
 async def notice_merges(project: Project, settings: Settings) -> list[str]:
-    """Retire the plans whose pull requests have merged. Notes on those that could not be read."""
+    """Retire the plans whose pull requests have merged. Return a note if one was unreadable."""
     if not settings.plans.pull_requests or settings.local_only:
         return []
     problems: list[QuorumError] = []
@@ -103,7 +103,7 @@ async def _connected(settings: Settings, seconds: float) -> AsyncIterator[GitHub
 
 
 async def _open(client: GitHub, repository: str, branch: str, filed: Filed) -> PullApi:
-    title = one_line(filed.claim.plan.partition("\n")[0], 100)
+    title = one_line(filed.plan.text.partition("\n")[0], 100)
     try:
         return await open_pull(client, repository, branch, title=title, body=filed.pr_body)
     except GitHubError as error:
@@ -130,11 +130,11 @@ def _repository(project: Project, site: Site) -> str:
 
 def _pulls(project: Project) -> dict[str, PlanPullRequest]:
     with reading() as db:
-        return {claim.id: claim.pull for claim in live_plans(db, project.key) if claim.pull}
+        return {plan.id: plan.pull for plan in live_plans(db, project.key) if plan.pull}
 
 
 def _link(project: Project, claim_id: str, pull: PlanPullRequest) -> None:
     with opened(project.key) as store:
-        claim = store.claim(claim_id)
-        claim.pull = pull
-        store.save(claim)
+        plan = store.plan(claim_id)
+        plan.pull = pull
+        store.save(plan)

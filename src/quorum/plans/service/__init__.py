@@ -1,1 +1,1 @@
-"""What agents and people can do with plans, rulings and memory."""
+"""These modules hold the operations on plans, rulings and memory."""

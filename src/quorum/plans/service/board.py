@@ -1,4 +1,4 @@
-"""What can be done with a plan: declare, check, hand off, withdraw, retire. All of it blocks.
+"""Declares, checks, hands off, withdraws and retires plans. Every function here blocks.
 
 Every worktree of a repository shares one board. git and models are asked before a transaction
 begins, never inside it.
@@ -39,7 +39,7 @@ class Intent:
     """`extraction.with_stance` fills it in. Without one, only concepts are compared."""
     task_ref: str | None = None
     branch: str | None = None
-    """By default, the one that is checked out."""
+    """The default is the branch that is checked out."""
     claim_id: str | None = None
     session: str | None = None
     extracted: bool = False
@@ -48,87 +48,87 @@ class Intent:
 
 @dataclass(frozen=True)
 class Filed:
-    claim: Plan
+    plan: Plan
     entry_id: str
     pr_body: str
     repeated: bool
 
 
 def declare(project: Project, intent: Intent) -> PlanStatus:
-    claim, history = draft(project, intent), History(project)
+    plan, history = draft(project, intent), History(project)
     if name := (intent.branch and validation.phrase("branch", intent.branch)) or history.current:
-        claim.branch = history.track(name)
-        claim.branch.named = bool(intent.branch)
+        plan.branch = history.track(name)
+        plan.branch.named = bool(intent.branch)
     notice_merges(project, history)
-    vector, notes = vectors.prepare(project.key, claim.plan), list(intent.notes)
+    vector, notes = vectors.prepare(project.key, plan.text), list(intent.notes)
     with opened(project.key) as store:
-        if not claim.stance.concepts:
-            claim.stance = claim.stance.model_copy(update={"concepts": _concepts_in(store, claim)})
-        earlier = replaced(store, claim, intent.claim_id)
-        claim.id = earlier.id if earlier else claim.id
+        if not plan.stance.concepts:
+            plan.stance = plan.stance.model_copy(update={"concepts": _concepts_in(store, plan)})
+        earlier = replaced(store, plan, intent.claim_id)
+        plan.id = earlier.id if earlier else plan.id
         if not intent.stance and earlier and earlier.stance.positions:
             # Otherwise a seat's failure would end every clash that the plan is in.
-            claim.stance, claim.stance_from = earlier.stance, "earlier"
+            plan.stance, plan.stance_from = earlier.stance, "earlier"
             notes.append(_STANCE_KEPT)
         elif not intent.stance:
             notes.append(_NO_POSITIONS)
         elif not any(map(fold, intent.stance.concepts)):
             notes.append(_NO_CONCEPTS)
-        facts = claim.model_dump(include={"plan", "stance", "stance_from", "task_ref"})
-        claim.turn = store.log("declared", claim.agent, claim_id=claim.id, **facts)
+        facts = plan.model_dump(include={"plan", "stance", "stance_from", "task_ref"})
+        plan.turn = store.log("declared", plan.agent, claim_id=plan.id, **facts)
         if earlier:
-            _inherit(claim, earlier)
-        store.claims[claim.id] = claim
-        store.settle(claim)
-        told = plan_status(store, claim, vector)
-        told.notes += notes + _namesakes(store, claim)
-    return told
+            _inherit(plan, earlier)
+        store.plans[plan.id] = plan
+        store.recompare(plan)
+        reply = plan_status(store, plan, vector)
+        reply.notes += notes + _same_name_notes(store, plan)
+    return reply
 
 
 def check(project: Project, claim_id: str) -> PlanStatus:
-    """How a plan stands now. Asking keeps it from going idle."""
+    """Return the plan's current status. Asking keeps the plan from going idle."""
     notice_merges(project)
     with opened(project.key) as store:
-        claim = store.claim(claim_id)
-        store.touch(claim)
-        return plan_status(store, claim)
+        plan = store.plan(claim_id)
+        store.touch(plan)
+        return plan_status(store, plan)
 
 
 def hand_off(project: Project, claim_id: str, handoff: Handoff) -> Filed:
     """Put the plan in review, where it still counts as open."""
     sections, history = handoff.sections(), History(project)
-    # Many declare first, and branch off afterwards.
+    # Many agents declare first and create their branch afterwards.
     here = history.track(history.current, finished=True) if history.current else None
     with opened(project.key) as store:
-        claim = store.claim(claim_id)
-        if claim.state == "retired" or claim.decision != "proceed":
-            cause = f"The plan {claim.id} cannot be handed off"
-            raise UsageError(cause, remedy=next_step(store, claim), code="held")
-        if here and _went_to(here, claim, project, history):
-            claim.branch = here
-        claim.state = "in_review"
-        store.touch(claim)
+        plan = store.plan(claim_id)
+        if plan.state == "retired" or plan.decision != "proceed":
+            cause = f"The plan {plan.id} cannot be handed off"
+            raise UsageError(cause, remedy=next_step(store, plan), code="held")
+        if here and _work_moved_to(here, plan, project, history):
+            plan.branch = here
+        plan.state = "in_review"
+        store.touch(plan)
         entry = MemoryEntry(
             type="handoff",
-            agent=claim.agent,
-            content=as_memory(claim, sections),
-            concepts=claim.stance.concepts,
+            agent=plan.agent,
+            content=as_memory(plan, sections),
+            concepts=plan.stance.concepts,
             written_at=time.time(),
         )
         repeated = memory.store(store.db, project.key, entry)
-        store.log("handed_off", claim.agent, claim_id=claim.id, entry_id=entry.id)
-        body = as_markdown(claim, sections, store.rulebook.about(claim.stance.concepts))
+        store.log("handed_off", plan.agent, claim_id=plan.id, entry_id=entry.id)
+        body = as_markdown(plan, sections, store.rulebook.about(plan.stance.concepts))
     notice_merges(project, history)
-    return Filed(claim, entry.id, body, repeated)
+    return Filed(plan, entry.id, body, repeated)
 
 
 def withdraw(project: Project, claim_id: str, reason: str = "") -> list[str]:
-    """The ids of the clashes that this ends."""
+    """Withdraw the plan, and return the ids of the clashes that this ends."""
     return _end(project, claim_id, "withdrawn", validation.prose("reason", reason, required=False))
 
 
 def retire(project: Project, claim_id: str) -> list[str]:
-    """The plan's work has merged. The ids of the clashes that this ends."""
+    """Retire a plan whose work has merged, and return the ids of the clashes that this ends."""
     return _end(project, claim_id, "merged")
 
 
@@ -136,19 +136,19 @@ def notice_merges(project: Project, history: History | None = None) -> None:
     """Retire the plans whose work is in the default branch, here or as last fetched."""
     history = history or History(project)
     with opened(project.key) as store:
-        tracked = {claim.id: claim.branch for claim in store.claims.values() if claim.branch}
+        tracked = {plan.id: plan.branch for plan in store.plans.values() if plan.branch}
     news = {key: now for key, was in tracked.items() if (now := history.follow(was)) != was}
     if not news:
         return
     with opened(project.key) as store:
-        for claim in [store.claims[key] for key in news if key in store.claims]:
-            if claim.branch == tracked[claim.id]:
-                _update_branch(store, claim, news[claim.id])
-        store.settle()
+        for plan in [store.plans[key] for key in news if key in store.plans]:
+            if plan.branch == tracked[plan.id]:
+                _update_branch(store, plan, news[plan.id])
+        store.recompare()
 
 
 def draft(project: Project, intent: Intent) -> Plan:
-    """The intent, checked, as a plan that is not on the board yet."""
+    """Check the intent, and return it as a plan that is not on the board yet."""
     return Plan(
         id=secrets.token_hex(4),
         agent=validation.phrase("agent_name", intent.agent),
@@ -164,54 +164,54 @@ def draft(project: Project, intent: Intent) -> Plan:
     )
 
 
-def replaced(store: BoardStore, claim: Plan, claim_id: str | None) -> Plan | None:
-    """The plan that this one takes the place of."""
+def replaced(store: BoardStore, plan: Plan, claim_id: str | None) -> Plan | None:
+    """Return the earlier plan that this one replaces, if there is one."""
     if claim_id:
-        named = store.claim(claim_id)
-        if not named.belongs_to(claim.agent):
+        named = store.plan(claim_id)
+        if not named.belongs_to(plan.agent):
             cause = f"The plan {named.id} is {named.agent}'s"
             raise UsageError(cause, remedy="Leave `claim_id` out to declare your own")
         return None if named.state == "retired" else named
-    # A repeated call, or a second try at a plan that was held: left behind, it would block others.
-    for own in store.claims.values():
-        same_work = (own.worktree, own.task_ref) == (claim.worktree, claim.task_ref)
-        retried = own.decision != "proceed" and shared(own.stance.concepts, claim.stance.concepts)
-        if own.belongs_to(claim.agent) and same_work and (retried or own.plan == claim.plan):
+    # A repeated call or a second try replaces the first plan, which would otherwise block others.
+    for own in store.plans.values():
+        same_work = (own.worktree, own.task_ref) == (plan.worktree, plan.task_ref)
+        retried = own.decision != "proceed" and shared(own.stance.concepts, plan.stance.concepts)
+        if own.belongs_to(plan.agent) and same_work and (retried or own.text == plan.text):
             return own
     return None
 
 
-def _inherit(claim: Plan, earlier: Plan) -> None:
-    claim.decision, claim.pull = earlier.decision, earlier.pull
-    claim.task_ref = claim.task_ref or earlier.task_ref
-    if claim.stance == earlier.stance:
-        claim.turn = earlier.turn
-    now, was = claim.branch, earlier.branch
+def _inherit(plan: Plan, earlier: Plan) -> None:
+    plan.decision, plan.pull = earlier.decision, earlier.pull
+    plan.task_ref = plan.task_ref or earlier.task_ref
+    if plan.stance == earlier.stance:
+        plan.turn = earlier.turn
+    now, was = plan.branch, earlier.branch
     if was and not (now and now.name != was.name and (now.named or not was.work)):
-        claim.branch = was
+        plan.branch = was
 
 
-def _went_to(here: Branch, claim: Plan, project: Project, history: History) -> bool:
-    if claim.branch is None or claim.branch.name == history.default:
+def _work_moved_to(here: Branch, plan: Plan, project: Project, history: History) -> bool:
+    if plan.branch is None or plan.branch.name == history.default:
         return True
-    ours = claim.worktree == project.root and not claim.branch.named
-    return bool(ours and here.work and history.is_unmoved(claim.branch))
+    ours = plan.worktree == project.root and not plan.branch.named
+    return bool(ours and here.work and history.is_unmoved(plan.branch))
 
 
-def _concepts_in(store: BoardStore, claim: Plan) -> list[str]:
-    """The board's concepts that the plan mentions, and its own first words."""
-    known = [name for other in store.claims.values() for name in other.stance.concepts]
+def _concepts_in(store: BoardStore, plan: Plan) -> list[str]:
+    """Return the board's concepts that the plan mentions, and the plan's first keywords."""
+    known = [name for other in store.plans.values() for name in other.stance.concepts]
     known += [name for ruling in store.rulebook.rulings for name in ruling.concepts]
-    words = spaced(claim.plan[: validation.LONGEST_NOTE]).split()
+    words = spaced(plan.text[: validation.LONGEST_NOTE]).split()
     runs = (" ".join(words[at : at + n]) for n in (1, 2, 3) for at in range(len(words)))
-    own = [word for word in keywords(claim.plan) if len(word) <= validation.LONGEST_PHRASE]
+    own = [word for word in keywords(plan.text) if len(word) <= validation.LONGEST_PHRASE]
     found = [*shared(known, runs), *own[:_CONCEPTS_FROM_WORDS]]
     return list({fold(name): name for name in found}.values())[: validation.MOST_CONCEPTS]
 
 
-def _namesakes(store: BoardStore, claim: Plan) -> list[str]:
-    others = (other for other in store.claims.values() if other.worktree != claim.worktree)
-    if any(other.belongs_to(claim.agent) for other in others):
+def _same_name_notes(store: BoardStore, plan: Plan) -> list[str]:
+    others = (other for other in store.plans.values() if other.worktree != plan.worktree)
+    if any(other.belongs_to(plan.agent) for other in others):
         return [
             "A plan in another worktree has this `agent_name`, and one agent's plans never clash. "
             "If it is not yours, withdraw this plan and declare it under another name."
@@ -219,19 +219,19 @@ def _namesakes(store: BoardStore, claim: Plan) -> list[str]:
     return []
 
 
-def _update_branch(store: BoardStore, claim: Plan, branch: Branch | None) -> None:
+def _update_branch(store: BoardStore, plan: Plan, branch: Branch | None) -> None:
     if branch is None:
-        store.retire(claim, "merged")
+        store.retire(plan, "merged")
     else:
-        claim.branch = branch
-        store.touch(claim)
+        plan.branch = branch
+        store.touch(plan)
 
 
 def _end(project: Project, claim_id: str, why: str, note: str = "") -> list[str]:
     with opened(project.key) as store:
-        claim = store.claim(claim_id)
-        ended = [clash.id for clash in store.clashes if clash.involves(claim.id)]
-        if claim.state != "retired":
-            store.retire(claim, why, note)
-            store.settle()
+        plan = store.plan(claim_id)
+        ended = [clash.id for clash in store.clashes if clash.involves(plan.id)]
+        if plan.state != "retired":
+            store.retire(plan, why, note)
+            store.recompare()
     return ended

@@ -1,4 +1,4 @@
-"""Has one seat read a stance out of a plan, in the words that the board already uses."""
+"""Asks one seat to extract a plan's stance, in the words that the board already uses."""
 
 import json
 import os
@@ -25,7 +25,7 @@ from quorum.seats.model import Request, Seat
 from quorum.store.database import writing
 from quorum.store.run_folder import scratch_folder
 
-# Inside the shortest time that a host waits for a tool.
+# This is less than the shortest time that a host waits for a tool.
 SECONDS = 45
 _MOST_KNOWN = 60
 
@@ -63,16 +63,16 @@ Each of the last four is a few words, or null where the plan does not address it
 async def with_stance(
     project: Project, intent: Intent, settings: Settings, host: str | None = None
 ) -> Intent:
-    """The intent with a stance if it has or can get one, or else with a note on why not."""
+    """Return the intent with a stance, or with a note on why none could be extracted."""
     if intent.stance:
         return intent
-    claim, earlier, known = await run_quick(_look, project, intent)
-    if earlier and earlier.plan == claim.plan and earlier.stance_from in ("caller", "seat"):
+    plan, earlier, known = await run_quick(_look, project, intent)
+    if earlier and earlier.text == plan.text and earlier.stance_from in ("caller", "seat"):
         return replace(intent, stance=earlier.stance, extracted=earlier.stance_from == "seat")
-    prompt = _PROMPT.format(plan=fenced(claim.plan), known=fenced("\n".join(known) or "none"))
+    prompt = _PROMPT.format(plan=fenced(plan.text), known=fenced("\n".join(known) or "none"))
     try:
         seat = await run_quick(_choose, settings, host)
-        stance = validation.stance(await _ask(project, seat, prompt, settings, claim.agent))
+        stance = validation.stance(await _ask(project, seat, prompt, settings, plan.agent))
     except QuorumError as error:
         return replace(intent, notes=(one_line(f"No stance could be extracted. {error}"),))
     note = f"The seat {seat.name} ({seat.route}) extracted the stance. Check that it is right."
@@ -80,13 +80,13 @@ async def with_stance(
 
 
 def _look(project: Project, intent: Intent) -> tuple[Plan, Plan | None, list[str]]:
-    """Whatever would refuse the plan does so here, before a call is paid for."""
-    claim = board.draft(project, intent)
+    """Read the board, and refuse an invalid plan before a call is paid for."""
+    plan = board.draft(project, intent)
     with opened(project.key) as store:
-        return claim, board.replaced(store, claim, intent.claim_id), _known(store, claim)
+        return plan, board.replaced(store, plan, intent.claim_id), _known(store, plan)
 
 
-def _known(store: BoardStore, claim: Plan) -> list[str]:
+def _known(store: BoardStore, plan: Plan) -> list[str]:
     stances = [
         {"concepts": ruling.concepts, ruling.axis: position}
         for ruling in store.rulebook.rulings
@@ -94,17 +94,17 @@ def _known(store: BoardStore, claim: Plan) -> list[str]:
     ]
     stances += [
         other.stance.model_dump(exclude_none=True)
-        for other in store.claims.values()
+        for other in store.plans.values()
         if other.stance_from != "words"
     ]
     lines = dict.fromkeys(json.dumps(stance, ensure_ascii=False) for stance in reversed(stances))
-    words = folded_keywords(claim.plan)
+    words = folded_keywords(plan.text)
     return sorted(lines, key=lambda line: -len(words & folded_keywords(line)))[:_MOST_KNOWN]
 
 
 def _choose(settings: Settings, host: str | None) -> Seat:
     if os.environ.get(SEAT_VARIABLE):
-        raise UsageError("A seat cannot ask another", remedy="Give the stance yourself")
+        raise UsageError("A seat cannot ask another seat", remedy="Give the stance yourself")
     named = [settings.plans.seat] if settings.plans.seat else []
     chosen = roster.choose(settings, agents=named, host=host)
     if usable := [seat for seat in chosen.seats if seat.name not in chosen.unusable]:

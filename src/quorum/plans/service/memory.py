@@ -1,4 +1,4 @@
-"""What agents have learnt about a repository, for those who come after them."""
+"""Stores and searches what agents have learnt about a repository."""
 
 import hashlib
 import math
@@ -19,23 +19,25 @@ from quorum.store.database import reading, writing
 from quorum.store.tables.plans import memories
 
 MOST_TERMS = 24
-# The usual constant of reciprocal rank fusion.
+# This is the usual constant of reciprocal rank fusion.
 _FUSION = 60
 
 
 @dataclass(frozen=True)
 class MemoryQuery:
     phrases: dict[str, int]
-    floor: int
+    threshold: int
     vector: bytes | None
     nearness: float
 
 
 def about_plan(plan: str, concepts: Sequence[str], vector: bytes | None) -> MemoryQuery:
-    """Nobody asked, so the floor is high: one of its concepts, or several of its words."""
+    """Build a strict query, as nobody asked: it needs one concept or several of the words."""
     terms = keywords(plan)[:MOST_TERMS]
-    floor = max(2, math.ceil(len(terms) / 5))
-    return MemoryQuery(dict.fromkeys(terms, 1) | dict.fromkeys(concepts, floor), floor, vector, 0.5)
+    threshold = max(2, math.ceil(len(terms) / 5))
+    return MemoryQuery(
+        dict.fromkeys(terms, 1) | dict.fromkeys(concepts, threshold), threshold, vector, 0.5
+    )
 
 
 def asking(question: str, vector: bytes | None) -> MemoryQuery:
@@ -44,7 +46,7 @@ def asking(question: str, vector: bytes | None) -> MemoryQuery:
 
 
 def retrieve(db: Connection, project: str, query: MemoryQuery, limit: int) -> list[MemoryEntry]:
-    rankings = [search.find(db, project, query.phrases, query.floor)]
+    rankings = [search.find(db, project, query.phrases, query.threshold)]
     if query.vector:
         rankings.append(vectors.nearest(db, project, query.vector, query.nearness))
     scores: dict[int, float] = defaultdict(float)
@@ -57,14 +59,14 @@ def retrieve(db: Connection, project: str, query: MemoryQuery, limit: int) -> li
 
 
 def recall(project: str, question: str, limit: int) -> list[Ruling | MemoryEntry]:
-    """The rulings that bear on any text, then the entries."""
+    """Return the rulings that bear on the question, and then the matching entries."""
     question = validation.clean(question[: validation.LONGEST_NOTE])
     query, terms = asking(question, vectors.prepare(project, question)), folded_keywords(question)
     with reading() as db:
         rulings = [
             ruling
             for ruling in reversed(rulings_in_force(db, project))
-            if len(terms & folded_keywords(ruling.sentence)) >= max(query.floor, 1)
+            if len(terms & folded_keywords(ruling.sentence)) >= max(query.threshold, 1)
         ]
         found: list[Ruling | MemoryEntry] = [*rulings, *retrieve(db, project, query, limit)]
     return found[:limit]
@@ -85,7 +87,7 @@ def write(
     concepts: Sequence[str] = (),
     supersedes: str | None = None,
 ) -> tuple[str, bool]:
-    """The entry's id, and whether the same text was there already."""
+    """Store an entry. Return its id, and whether the same text was there already."""
     entry = MemoryEntry(
         type=kind,
         agent=validation.phrase("agent_name", agent),
@@ -101,7 +103,7 @@ def write(
 
 
 def store(db: Connection, project: str, entry: MemoryEntry) -> bool:
-    """Give the entry its number. True if that is an earlier one's, with exactly this text."""
+    """Store the entry and set its number. Return True if an earlier one has the same text."""
     row = {"project": project, "digest": hashlib.sha256(entry.content.encode()).hexdigest()}
     same = select(memories.c.id).filter_by(**row, superseded_by=None)
     if number := db.scalar(same):

@@ -1,4 +1,4 @@
-"""A person's word on a clash. No MCP tool reaches this."""
+"""Makes and retracts a person's rulings on clashes. No MCP tool can call this."""
 
 import time
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from quorum.store.tables.plans import rulings
 class Ruled:
     ruling: Ruling
     concerned: list[Plan]
-    """The open plans that it bears on, as they stand afterwards."""
+    """These are the open plans that the ruling affects, with their new verdicts."""
 
 
 def rule(project: str, clash_id: str, choice: RulingChoice, note: str) -> Ruled:
@@ -60,16 +60,14 @@ def in_force(project: str) -> list[Ruling]:
 
 
 def _apply(store: BoardStore, ruling: Ruling, event: str) -> Ruled:
-    before = {claim.id: claim.decision for claim in store.claims.values()}
+    before = {plan.id: plan.decision for plan in store.plans.values()}
     store.log(event, None, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
     store.rulebook = Rulebook(rulings_in_force(store.db, store.project))
-    store.settle()
+    store.recompare()
     concerned = [
-        claim
-        for claim in store.claims.values()
-        if claim.decision != before[claim.id]
-        or (
-            ruling.axis in claim.stance.positions and shared(claim.stance.concepts, ruling.concepts)
-        )
+        plan
+        for plan in store.plans.values()
+        if plan.decision != before[plan.id]
+        or (ruling.axis in plan.stance.positions and shared(plan.stance.concepts, ruling.concepts))
     ]
     return Ruled(ruling, concerned)

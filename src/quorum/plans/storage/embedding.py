@@ -1,4 +1,4 @@
-"""all-MiniLM-L6-v2, run on this machine through ONNX. Only `download` uses the network."""
+"""Runs all-MiniLM-L6-v2 on this machine through ONNX. Only `download` uses the network."""
 
 import os
 from functools import cache
@@ -60,7 +60,7 @@ def require_model() -> None:
 
 
 def embed(text: str) -> bytes:
-    """A vector of length 1. Texts go one at a time: quantised, a batch would sway each other."""
+    """Return a unit vector. Texts go one at a time, as a quantised batch alters each result."""
     import numpy as np
 
     tokenizer, session = _load(folder())

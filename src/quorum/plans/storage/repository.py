@@ -1,4 +1,4 @@
-"""One repository's board inside one transaction, and the log of all that happens on it."""
+"""Reads and writes one repository's board in a transaction, and logs what happens on it."""
 
 import json
 import time
@@ -42,7 +42,7 @@ def load(
 
 def live_plans(db: Connection, project: str) -> list[Plan]:
     found = load(db, claims, Plan, project, claims.c.state.in_(["open", "in_review"]))
-    return sorted(found, key=lambda claim: claim.turn)
+    return sorted(found, key=lambda plan: plan.turn)
 
 
 def rulings_in_force(db: Connection, project: str) -> list[Ruling]:
@@ -56,7 +56,7 @@ def log(db: Connection, project: str, kind: str, agent: str | None, **facts: Any
 
 
 def last_event(project: str) -> int:
-    """It changes with the board, in whichever process."""
+    """Return the id of the latest event, which changes when any process changes the board."""
     last = select(func.max(plan_events.c.id)).where(plan_events.c.project == project)
     with reading() as db:
         return int(db.scalar(last) or 0)
@@ -65,21 +65,21 @@ def last_event(project: str) -> int:
 class BoardStore:
     def __init__(self, db: Connection, project: str) -> None:
         self.db, self.project = db, project
-        self.claims = {claim.id: claim for claim in live_plans(db, project)}
+        self.plans = {plan.id: plan for plan in live_plans(db, project)}
         self.clashes = load(db, clashes, Clash, project, clashes.c.status == "open")
         self.rulebook = Rulebook(rulings_in_force(db, project))
 
-    def claim(self, claim_id: str) -> Plan:
-        """Retired ones too."""
-        if live := self.claims.get(claim_id):
+    def plan(self, claim_id: str) -> Plan:
+        """Return the plan with this id, even if it is retired."""
+        if live := self.plans.get(claim_id):
             return live
         key = validation.clean(claim_id)
-        for claim in load(self.db, claims, Plan, self.project, claims.c.id == key):
-            return claim
+        for plan in load(self.db, claims, Plan, self.project, claims.c.id == key):
+            return plan
         raise validation.unknown("plan", claim_id, "`get_status` and `quorum plans` list the plans")
 
     def clash(self, clash_id: str) -> Clash:
-        """Closed ones too."""
+        """Return the clash with this id, even if it is closed."""
         wanted = clashes.c.id == validation.number(clash_id, "C")
         for clash in load(self.db, clashes, Clash, self.project, wanted):
             return clash
@@ -90,36 +90,36 @@ class BoardStore:
     def log(self, kind: str, agent: str | None, **facts: Any) -> int:
         return log(self.db, self.project, kind, agent, **facts)
 
-    def save(self, claim: Plan) -> None:
-        row = {"project": self.project, "state": claim.state, "record": claim.model_dump_json()}
-        if not self.db.execute(claims.update().where(claims.c.id == claim.id), row).rowcount:
-            self.db.execute(claims.insert(), row | {"id": claim.id})
-        if claim.state == "retired":
-            self.claims.pop(claim.id, None)
+    def save(self, plan: Plan) -> None:
+        row = {"project": self.project, "state": plan.state, "record": plan.model_dump_json()}
+        if not self.db.execute(claims.update().where(claims.c.id == plan.id), row).rowcount:
+            self.db.execute(claims.insert(), row | {"id": plan.id})
+        if plan.state == "retired":
+            self.plans.pop(plan.id, None)
         else:
-            self.claims[claim.id] = claim
+            self.plans[plan.id] = plan
 
-    def touch(self, claim: Plan) -> None:
-        claim.active_at = time.time()
-        self.save(claim)
+    def touch(self, plan: Plan) -> None:
+        plan.active_at = time.time()
+        self.save(plan)
 
-    def retire(self, claim: Plan, why: str, note: str = "") -> None:
-        claim.state, claim.retired_as = "retired", why
-        self.save(claim)
-        self.log(why, claim.agent, claim_id=claim.id, note=note)
+    def retire(self, plan: Plan, why: str, note: str = "") -> None:
+        plan.state, plan.retired_as = "retired", why
+        self.save(plan)
+        self.log(why, plan.agent, claim_id=plan.id, note=note)
 
     def reopen(self, closed: Clash) -> None:
-        """Have the next `settle` keep this id and these sides, if the two plans still clash."""
+        """Make the next `recompare` keep this id and these sides, if the two plans still clash."""
         if _identity(closed) not in map(_identity, self.clashes):
             self.clashes.append(closed)
 
-    def settle(self, declared: Plan | None = None) -> None:
+    def recompare(self, declared: Plan | None = None) -> None:
         """Bring every verdict and clash up to date with the plans and the rulings."""
-        outcomes = decide(self.claims.values(), self.rulebook)
+        outcomes = decide(self.plans.values(), self.rulebook)
         before = {_identity(clash): clash for clash in self.clashes}
         self.clashes = []
         for claim_id, outcome in outcomes.items():
-            claim, news = self.claims[claim_id], False
+            plan, news = self.plans[claim_id], False
             for clash in outcome.clashes:
                 if earlier := before.pop(_identity(clash), None):
                     clash.number = earlier.number
@@ -128,10 +128,10 @@ class BoardStore:
                     self._save_clash(clash)
                     news = True
                 self.clashes.append(clash)
-            if news or claim is declared or claim.decision != outcome.decision:
-                claim.decision = outcome.decision
-                self.save(claim)
-                self._log_comparison(claim, outcome)
+            if news or plan is declared or plan.decision != outcome.decision:
+                plan.decision = outcome.decision
+                self.save(plan)
+                self._log_comparison(plan, outcome)
         for gone in before.values():
             gone.open = False
             self._save_clash(gone)
@@ -145,16 +145,16 @@ class BoardStore:
             added = self.db.execute(clashes.insert().returning(clashes.c.id), row)
             clash.number = added.scalar_one()
 
-    def _log_comparison(self, claim: Plan, outcome: Comparison) -> None:
+    def _log_comparison(self, plan: Plan, outcome: Comparison) -> None:
         aliases = [ruling for ruling in self.rulebook.rulings if ruling.choice == "same"]
-        rulings = self.rulebook.about(claim.stance.concepts) + aliases
+        rulings = self.rulebook.about(plan.stance.concepts) + aliases
         self.log(
             "compared",
-            claim.agent,
-            claim_id=claim.id,
+            plan.agent,
+            claim_id=plan.id,
             verdict=outcome.decision,
             clashes=[clash.id for clash in outcome.clashes],
-            stance=claim.stance.model_dump(exclude_none=True),
+            stance=plan.stance.model_dump(exclude_none=True),
             against={o.id: o.stance.model_dump(exclude_none=True) for o in outcome.compared},
             rulings=list(dict.fromkeys(ruling.id for ruling in rulings)),
         )
@@ -162,14 +162,14 @@ class BoardStore:
 
 @contextmanager
 def opened(project: str) -> Iterator[BoardStore]:
-    """The board, with no other writer until the end. No model and no network may be called."""
+    """Open the board and lock out other writers. Call no model or network while it is open."""
     with writing() as db:
         store = BoardStore(db, project)
         cutoff = time.time() - IDLE_SECONDS
-        if idle := [claim for claim in store.claims.values() if claim.active_at < cutoff]:
-            for claim in idle:
-                store.retire(claim, "idle")
-            store.settle()
+        if idle := [plan for plan in store.plans.values() if plan.active_at < cutoff]:
+            for plan in idle:
+                store.retire(plan, "idle")
+            store.recompare()
         yield store
 
 

@@ -1,4 +1,4 @@
-"""The full-text index of memory: `add`, `remove` and `find`. All that is SQLite's own is here.
+"""Keeps the full-text index of memory. All the code that is specific to SQLite is here.
 
 The index is made with the first entry and not by a migration, so that the council alone works on
 an SQLite without FTS5.
@@ -35,10 +35,10 @@ def remove(db: Connection, number: int) -> None:
     db.exec_driver_sql("DELETE FROM memory_index WHERE rowid = ?", (number,))
 
 
-def find(db: Connection, project: str, phrases: Mapping[str, int], floor: int) -> list[int]:
-    """The entries whose matched phrases are worth `floor` points or more, best first.
+def find(db: Connection, project: str, phrases: Mapping[str, int], threshold: int) -> list[int]:
+    """Return the entries whose matched phrases score `threshold` or more, best first.
 
-    BM25 cannot set the floor: on a small board every score is near zero.
+    BM25 cannot set the threshold: on a small board every score is near zero.
     """
     if not db.scalar(_EXISTS):
         return []
@@ -51,7 +51,7 @@ def find(db: Connection, project: str, phrases: Mapping[str, int], floor: int) -
         rarity = math.log(1 + 100_000 / (1 + len(matches)))
         for number in matches:
             weight[number] += rarity
-    passed = [number for number, sum_ in points.items() if sum_ >= floor]
+    passed = [number for number, sum_ in points.items() if sum_ >= threshold]
     passed.sort(key=lambda number: (weight[number], number), reverse=True)
     wanted = {"ranked": json.dumps(passed), "project": project, "limit": _CANDIDATES}
     # A long entry matches more by chance.

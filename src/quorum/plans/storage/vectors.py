@@ -1,4 +1,4 @@
-"""Vector search over memory, with the `semantic` extra.
+"""Searches memory by vector, when the `semantic` extra is installed.
 
 Vectors only find candidates. They never decide a clash or a duplicate, since opposite statements
 come out almost equal. They are stored as blobs: many Pythons cannot load SQLite extensions.
@@ -19,12 +19,12 @@ from quorum.store.tables.plans import memories, memory_vectors
 _BATCH = 100
 _CANDIDATES = 50
 
-# Each project's entry numbers and vectors. They are only ever appended, so they are read once.
+# This caches each project's entry numbers and vectors, which are only ever appended to.
 _loaded: dict[str, tuple[list[int], Any]] = {}
 
 
 def prepare(project: str, text: str) -> bytes | None:
-    """The text's vector, if there is a model. That runs it, so call this outside transactions."""
+    """Return the text's vector, if there is a model. It is slow, so hold no transaction."""
     if not (text and embedding.is_downloaded()) or trouble():
         return None
     catch_up(project)
@@ -32,7 +32,7 @@ def prepare(project: str, text: str) -> bytes | None:
 
 
 def trouble() -> str | None:
-    """Why only words are searched, for a user who has asked for more."""
+    """Explain why only words are searched, if the user has started to set up vector search."""
     if not embedding.is_downloaded() and not all(map(find_spec, embedding.PACKAGES)):
         return None
     try:
@@ -43,7 +43,7 @@ def trouble() -> str | None:
 
 
 def catch_up(project: str) -> int:
-    """Embed the next batch of entries, oldest first. Returns how many there were."""
+    """Embed the next batch of entries, oldest first, and return how many there were."""
     with reading() as db:
         ours = memories.c.project == project
         due = select(memories.c.id).where(ours, memories.c.id > _last_embedded(db, project))
@@ -59,8 +59,8 @@ def catch_up(project: str) -> int:
     return len(rows)
 
 
-def nearest(db: Connection, project: str, vector: bytes, floor: float) -> list[int]:
-    """The entries whose cosine with the vector is at least `floor`, nearest first."""
+def nearest(db: Connection, project: str, vector: bytes, threshold: float) -> list[int]:
+    """Return the entries whose cosine with the vector reaches `threshold`, nearest first."""
     import numpy as np
 
     wanted = np.frombuffer(vector, embedding.NUMBER)
@@ -71,7 +71,7 @@ def nearest(db: Connection, project: str, vector: bytes, floor: float) -> list[i
         numbers, matrix = [*numbers, *(number for number, _ in rows)], np.vstack([matrix, *added])
         _loaded[project] = numbers, matrix
     cosines = np.einsum("ij,j->i", matrix, wanted)
-    near = [numbers[at] for at in np.argsort(-cosines)[:_CANDIDATES] if cosines[at] >= floor]
+    near = [numbers[at] for at in np.argsort(-cosines)[:_CANDIDATES] if cosines[at] >= threshold]
     current = select(memories.c.id).where(memories.c.id.in_(near)).filter_by(superseded_by=None)
     return sorted(db.scalars(current), key=near.index)
 

@@ -1,4 +1,4 @@
-"""The handlers of the tools in `plan_catalog`."""
+"""Handles the MCP tools that `schemas` lists."""
 
 import json
 import time
@@ -34,7 +34,7 @@ from quorum.server.plans import schemas as given
 T = TypeVar("T")
 
 POLL_SECONDS = 0.1
-# Merges and idleness leave nothing in the log until somebody looks.
+# A merge or an idle plan is not logged until the board is read, so it is read this often.
 LOOK_SECONDS = 3
 GITHUB_SECONDS = 15
 REPLY_CHARACTERS = 30_000
@@ -52,7 +52,7 @@ class PlanCall:
     async def wait(
         self, seconds: float, look: Callable[[], T], now: T, over: Callable[[T], bool]
     ) -> T:
-        """Look again whenever any process has changed the board, until it is over or time is up."""
+        """Call `look` after each change to the board, until `over` is true or the time is up."""
         left = self.started + min(seconds, self.caller.longest_wait) - time.monotonic()
         seen, asked_github = None, time.monotonic()
         with anyio.move_on_after(left):
@@ -73,7 +73,7 @@ class PlanCall:
 
 
 async def declare_intent(caller: Caller, arguments: given.Declare) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     intent = board.Intent(
         agent=arguments.agent_name,
         plan=arguments.plan_text,
@@ -87,30 +87,30 @@ async def declare_intent(caller: Caller, arguments: given.Declare) -> str:
     intent = await extraction.with_stance(call.project, intent, call.settings, caller.host)
     first = await run_quick(board.declare, call.project, intent)
     look = partial(board.check, call.project, first.claim_id)
-    told = await call.wait(arguments.wait_seconds, look, first, lambda now: now.verdict != "wait")
-    told.notes = list(dict.fromkeys([*first.notes, *told.notes, *notes]))
-    return _json(**told.model_dump())
+    reply = await call.wait(arguments.wait_seconds, look, first, lambda now: now.verdict != "wait")
+    reply.notes = list(dict.fromkeys([*first.notes, *reply.notes, *notes]))
+    return _json(**reply.model_dump())
 
 
 async def check_verdict(caller: Caller, arguments: given.CheckVerdict) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     notes = await pull_requests.notice_merges(call.project, call.settings)
     look = partial(status.party, call.project, arguments.clash_id, arguments.agent_name)
     first = await run_quick(look)
 
     def is_over(now: tuple[status.Case, PlanStatus]) -> bool:
-        case, told = now
-        undecided = told.verdict == "wait" or (told.may_proceed and case.clash.open)
+        case, reply = now
+        undecided = reply.verdict == "wait" or (reply.may_proceed and case.clash.open)
         return not undecided or case.status != first[0].status
 
-    case, told = await call.wait(arguments.wait_seconds, look, first, is_over)
-    told.notes += notes
+    case, reply = await call.wait(arguments.wait_seconds, look, first, is_over)
+    reply.notes += notes
     ruling = case.ruling and show_ruling(case.ruling)
-    return _json(status=case.status, ruling=ruling, **told.model_dump())
+    return _json(status=case.status, ruling=ruling, **reply.model_dump())
 
 
 async def query_memory(caller: Caller, arguments: given.Ask) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     found = await run_quick(memory.recall, call.project.key, arguments.question, arguments.limit)
     notes = [found and UNTRUSTED, await run_quick(vectors.trouble)]
     entries = show_recalled(found, REPLY_CHARACTERS // max(len(found), 1))
@@ -118,14 +118,14 @@ async def query_memory(caller: Caller, arguments: given.Ask) -> str:
 
 
 async def write_memory(caller: Caller, arguments: given.Remember) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     said = arguments.type, arguments.content, arguments.concepts, arguments.supersedes
     entry_id, known = await run_quick(memory.write, call.project.key, arguments.agent_name, *said)
     return _json(entry_id=entry_id, deduplicated=known)
 
 
 async def file_handoff(caller: Caller, arguments: given.HandOff) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     handoff = Handoff(**arguments.model_dump(exclude={"cwd", "claim_id"}))
     filed = await run_quick(board.hand_off, call.project, arguments.claim_id, handoff)
     reply = partial(_json, entry_id=filed.entry_id, pr_body=filed.pr_body)
@@ -138,35 +138,35 @@ async def file_handoff(caller: Caller, arguments: given.HandOff) -> str:
 
 
 async def withdraw_claim(caller: Caller, arguments: given.Withdraw) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     ended = await run_quick(board.withdraw, call.project, arguments.claim_id, arguments.reason)
     return _json(released_clashes=ended)
 
 
 async def get_status(caller: Caller, arguments: given.GetStatus) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     notes = await pull_requests.notice_merges(call.project, call.settings)
     seen = await run_quick(status.overview, call.project, arguments.agent_name)
     waiting_on, blocking = list[object](), list[object]()
-    for claim in seen.claims:
+    for plan in seen.plans:
         for clash in seen.clashes:
-            if clash.involves(claim.id):
-                shown = {"claim_id": claim.id} | show_clash(clash, claim.id)
-                (waiting_on if clash.held == claim.id else blocking).append(shown)
-    room = max(REPLY_CHARACTERS // 4 // max(len(seen.claims), 1), 80)
-    claims = [show_plan(claim, room) for claim in seen.claims]
-    notes += [UNTRUSTED] if claims else []
-    return _json(claims=claims, waiting_on=waiting_on, blocking=blocking, notes=notes)
+            if clash.involves(plan.id):
+                shown = {"claim_id": plan.id} | show_clash(clash, plan.id)
+                (waiting_on if clash.held == plan.id else blocking).append(shown)
+    room = max(REPLY_CHARACTERS // 4 // max(len(seen.plans), 1), 80)
+    plans = [show_plan(plan, room) for plan in seen.plans]
+    notes += [UNTRUSTED] if plans else []
+    return _json(claims=plans, waiting_on=waiting_on, blocking=blocking, notes=notes)
 
 
 async def report_usage(caller: Caller, arguments: given.ReportUsage) -> str:
-    call = await _admit(caller, arguments)
+    call = await _check_call(caller, arguments)
     spent = arguments.agent_name, arguments.tokens, arguments.kind
     return _json(event_id=await run_quick(status.report_usage, call.project, *spent))
 
 
-async def _admit(caller: Caller, arguments: given.InRepository) -> PlanCall:
-    def admit() -> PlanCall:
+async def _check_call(caller: Caller, arguments: given.InRepository) -> PlanCall:
+    def check() -> PlanCall:
         settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
         caller.require_allowed(cwd, settings)
         project = validation.repository(cwd)
@@ -177,7 +177,7 @@ async def _admit(caller: Caller, arguments: given.InRepository) -> PlanCall:
         return PlanCall(caller, project, settings, started)
 
     started = time.monotonic()
-    return await run_quick(admit)
+    return await run_quick(check)
 
 
 def _json(**fields: object) -> str:

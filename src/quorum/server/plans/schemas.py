@@ -1,4 +1,4 @@
-"""The tools of plan coordination, which are listed only when it is on. Be brief here too."""
+"""Describes the plan tools, listed only when plans are on. Hosts pay for each word here."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ class InRepository(Arguments):
 
 
 class GivenStance(PlanStance):
-    # Refused, not ignored: a misspelt axis would hide a clash.
+    # Unknown keys are refused, because a misspelt axis would hide a clash.
     model_config = ConfigDict(extra="forbid")
 
 
@@ -80,7 +80,7 @@ class ReportUsage(InRepository):
 
 
 def tools(*, asks_github: bool) -> dict[str, Tool]:
-    """With `pull_requests` on, the tools that report verdicts ask GitHub what has merged."""
+    """Return the tools. With `pull_requests` on, those that report verdicts contact GitHub."""
     return {
         "declare_intent": Tool(
             "Declare your plan before you edit. It is compared with other agents' plans and the "

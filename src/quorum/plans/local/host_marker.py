@@ -1,7 +1,8 @@
 """Tells the edit hook, `plugin/guard`, that a host's server was started with plans on.
 
 The marker is the file `hosts/PID` in the state folder, named for the host's process. It counts only
-while a server holds its lock, which the kernel ends with the server, so none can be stale.
+while a server holds its lock, which the kernel releases when the server ends. This module is apart
+from `edit_hook` so that the server's start, and the hook with plans off, do not load SQLAlchemy.
 """
 
 import os
@@ -13,7 +14,7 @@ from quorum.core.paths import make_private, state_folder
 
 
 def announce() -> None:
-    """For as long as this process lives."""
+    """Mark this server's host as having plans on, for as long as this process lives."""
     # The tools themselves explain a state folder that cannot be written.
     with suppress(OSError):
         make_private(state_folder())
