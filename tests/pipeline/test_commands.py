@@ -14,7 +14,7 @@ CREATE = ("task-create", "--created-by", "me", "--title", "Fix mean")
 
 @pytest.fixture
 def run(queue, user, monkeypatch):
-    """In this process, since there are many."""
+    """Run commands in this process, because there are many of them."""
     monkeypatch.setenv("PATH", user.env["PATH"])
 
     def run(*args, stdin=b""):
@@ -77,7 +77,7 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "`parked`", ("task-list", "--status", "parkd")),
         (2, "--body-stdin", CREATE),
         (2, "cannot be read", (*CREATE, "--body-file", "absent")),
-        (2, "UTF-8", filing, b"caf\xe9"),
+        (2, "UTF-8", filing, b"\x89PNG\x01\x02\xe9"),
         (2, "NUL", filing, b"a\0b"),
         (2, "1 MB", filing, b"a" * 1_000_001),
         (2, "--title is empty", (*filing, "--title", " ")),

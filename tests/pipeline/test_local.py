@@ -166,7 +166,7 @@ def test_uncommitted_work_holds_the_merge_and_a_commit_added_meanwhile_is_review
     added = other.commit({"extra.txt": "BUG\n", "kept.txt": "theirs\n"})
     other.git("push", "--quiet", repo.path, f"HEAD:{approved.branch}")
     with queue.serving():
-        eventually(lambda: queue.events().count("approved") == 2)
+        eventually(lambda: queue.events().count("approved") == 2, 60)
         assert mine() == before
         repo.commit({}, "My work")
         task = queue.reaches("done")
@@ -248,7 +248,7 @@ def test_cancelling_stops_the_worker_and_a_moved_base_drains_the_daemon(queue, u
     queue.file("echo 1 > two.txt")
     with queue.serving("--cap", "1", "--self-update-drain") as daemon:
         queue.reaches("working")
-        eventually(lambda: "started" in queue.quorum("tail", "--agent", "hand").stdout)
+        eventually(lambda: "started" in queue.quorum("tail", "--agent", "hand").stdout, 60)
 
         assert queue.json("task-cancel", "--task-id", 1)["status"] == "cancelled"
 

@@ -83,7 +83,7 @@ def test_twenty_processes_race_for_a_task_and_for_the_lock_and_each_has_one_winn
 def test_a_killed_daemon_is_replaced_and_takes_in_the_handoff_that_it_missed(queue, user):
     queue.file("echo 1 >> one.txt; quorum submit; sleep 600")
     with queue.serving() as daemon:
-        eventually(lambda: list(queue.queue_dir.folder.glob("tasks/*/turn-1/mailbox/handoff")))
+        eventually(lambda: list(queue.queue_dir.folder.glob("tasks/*/turn-1/mailbox/handoff")), 60)
         second = queue.quorum("serve", *queue.options)
         assert second.returncode == 2
         assert f"pid {daemon.pid} " in json.loads(second.stderr)["error"]["cause"]

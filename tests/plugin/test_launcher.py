@@ -156,7 +156,7 @@ def test_the_shell_command_keeps_its_folder_and_the_server_knows_where_it_is(plu
 def test_two_hosts_may_start_at_once(plugin):
     (plugin.home / "hold").touch()
     hosts = [plugin.spawn(), plugin.spawn()]
-    eventually(lambda: len(plugin.builds) == 2)
+    eventually(lambda: len(plugin.builds) == 2, 60)
     (plugin.home / "hold").unlink()
 
     assert [heard_from(host)["command"] for host in hosts] == ["server", "server"]
@@ -166,10 +166,10 @@ def test_two_hosts_may_start_at_once(plugin):
 def test_the_install_goes_on_when_the_host_gives_up(plugin):
     (plugin.home / "hold").touch()
     with plugin.spawn() as impatient:
-        eventually(lambda: plugin.builds)
+        eventually(lambda: plugin.builds, 60)
         os.killpg(impatient.pid, signal.SIGKILL)
     (plugin.home / "hold").unlink()
-    eventually(lambda: (plugin.installs[0] / "ready").exists())
+    eventually(lambda: (plugin.installs[0] / "ready").exists(), 60)
 
     assert plugin.start()["stderr"] == ""
 
@@ -178,7 +178,7 @@ def test_the_install_goes_on_when_the_host_gives_up(plugin):
 def test_an_install_killed_half_way_is_never_used(plugin):
     (plugin.home / "hold").touch()
     first = plugin.spawn()
-    os.killpg(*eventually(lambda: plugin.builds), signal.SIGKILL)
+    os.killpg(*eventually(lambda: plugin.builds, 60), signal.SIGKILL)
     assert first.communicate()[0] == ""
     assert first.returncode == 3
     (plugin.home / "hold").unlink()

@@ -28,7 +28,7 @@ def hook(user, stdin):
 
 
 def stop(user, **fields):
-    """The reason for which the host is held up, if it is."""
+    """Return the reason why the hook blocks the host, if it does."""
     event = {"session_id": "ours", "stop_hook_active": False} | fields
     said = hook(user, json.dumps(event).encode())
     assert said is None or said["decision"] == "block"

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def clone(target):
-    """What a clone would hold if everything were committed."""
+    """Copy what a clone would hold if everything were committed."""
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     names = subprocess.run(listing, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     for name in names.split("\0"):
@@ -110,7 +110,7 @@ class Codex:
         return run(self.user, "codex", "exec", *options, prompt, cwd=cwd)
 
     def trust_hooks(self):
-        """What a user does in `/hooks`."""
+        """Trust the hooks, as a user does in `/hooks`."""
         for hook in self.hooks():
             definition, content = hook["currentHash"].split("/")
             hashes = f'trusted_hash = "{definition}"\ntrusted_content_hash = "{content}"'

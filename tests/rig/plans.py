@@ -65,7 +65,7 @@ class Board:
         return board.check(self.project, told.claim_id)
 
     def verdicts(self, *told):
-        """With `proceed` for either kind, and None for a retired plan."""
+        """Return the verdicts, with `proceed` for either kind and None for a retired plan."""
         return ["proceed" if now.may_proceed else now.verdict for now in map(self.check, told)]
 
     def hand_off(self, told, **said):

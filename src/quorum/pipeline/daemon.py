@@ -135,7 +135,7 @@ class _Daemon:
             self.draining = await self.context.target.tip() != self.first_tip
         if self.draining:
             self.tell(
-                f"{self.context.target.base} has moved. Finishing the running tasks before a restart."
+                f"{self.context.target.base} has moved. The running tasks finish before a restart."
             )
 
     async def _run_task(self, task_id: int, scope: anyio.CancelScope) -> None:
