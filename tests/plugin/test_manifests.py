@@ -18,7 +18,7 @@ SKILLS = {path.parent.name: path.read_text() for path in ROOT.glob("skills/*/SKI
 (CODEX,) = json.loads((ROOT / "plugin/codex.mcp.json").read_text())["mcpServers"].values()
 
 VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
-SHELL_ONLY = ("cli", "diagnostics", "pipeline")
+SHELL_ONLY = ("cli", "doctor", "setup", "pipeline")
 NOT_FORWARDED = {
     "Codex forwards it unasked": "LC_ALL",
     "Codex is not the host that sets it": "CODE_QUORUM_(HOST|COMMAND)|CLAUDE_PROJECT_DIR",
