@@ -18,6 +18,7 @@ BENCHMARKS = (
     "api_seats",
     "cli_seats",
     "crowd",
+    "busy_server",
     "kills",
     "grouping",
     "snapshot",

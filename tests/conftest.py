@@ -1,6 +1,7 @@
 import functools
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -22,6 +23,9 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    # A background job starts with SIGINT ignored, and the commands under test would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.option.markexpr != "live":
         network.go_offline()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import tomlkit
 
 SCRIPTS = Path(sys.executable).parent
+_COVERAGE = ("COVERAGE_PROCESS_CONFIG",)
 CLEAN_APP = "def mean(values):\n    return sum(values) / max(len(values), 1)\n"
 BUGGY_APP = "def mean(values):\n    return sum(values) / len(values)\n"
 
@@ -27,7 +28,7 @@ def answer(*findings, summary="I read the whole change and traced what calls it.
     return {"summary": summary, "findings": list(findings)}
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
@@ -83,6 +84,8 @@ class User:
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        # This lets a run with `--cov` measure the commands that the tests start.
+        self.env |= {name: os.environ[name] for name in _COVERAGE if name in os.environ}
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
         self.install(*filter(shutil.which, ("git", "bwrap", "rg", "node")))

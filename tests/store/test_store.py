@@ -8,9 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
-import quorum.store.tables.council
-import quorum.store.tables.pipeline  # noqa: F401 - they add their tables to the metadata
-from quorum.store.tables import metadata
+from quorum.store.tables import council, metadata, pipeline, plans  # noqa: F401 - they add tables
 from rig.user import answer, finding
 
 TOKEN = "ghp_" + "aB3dE6gH9j" * 3 + "K2mN5p"
@@ -88,3 +86,10 @@ def test_no_secret_reaches_the_store_or_a_model(user, project, models):
     for secret in (TOKEN, "ENV-CANARY"):
         assert secret.encode() not in kept
         assert secret not in models.sent()
+
+
+def test_a_runs_record_does_not_hold_its_diff(user, stored):
+    with closing(sqlite3.connect(user.state / "quorum.db")) as db:
+        ((spec, diff),) = db.execute("SELECT brief, parts FROM runs JOIN diffs ON run_id = id")
+
+    assert ("len(values)" in spec, "len(values)" in diff) == (False, True)

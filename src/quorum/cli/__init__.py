@@ -9,7 +9,6 @@ from quorum.core.errors import explain
 from quorum.core.startup import restart_in_utf8
 from quorum.core.text import inert
 
-INTERRUPTED = 130
 BROKEN_PIPE = 141
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 

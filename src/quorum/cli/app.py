@@ -16,7 +16,7 @@ from quorum.cli.setup import doctor, seat_helper, settings
 
 
 class _Sections(TyperGroup):
-    """Lists the commands under headings, which Typer does only with its slower rich help."""
+    """List the commands under headings, which Typer does only with its slower rich help."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str | None, list[tuple[str, str]]] = {}

@@ -1,4 +1,4 @@
-"""Where a result goes, and in which format."""
+"""Decides where a result goes, and in which format."""
 
 import os
 import stat
@@ -54,7 +54,7 @@ class Destination:
 
 
 def destination(as_json: bool, format_name: str | None, file: Path | None) -> Destination:
-    """Checked before a run starts, so that no paid result is left with nowhere to go."""
+    """Check the destination before a run starts, so that no paid result has nowhere to go."""
     chosen = format_name and format_name.lower()
     if chosen and chosen not in FORMATS:
         raise UsageError(f"There is no format {format_name!r}", remedy=suggest(chosen, FORMATS))
@@ -97,13 +97,13 @@ def project_folder(cwd: Path) -> Path:
         ) from None
 
 
-def say(news: str) -> None:
+def say(message: str) -> None:
     """Progress and confirmations go to stderr, which leaves stdout to the result."""
-    typer.echo(for_a_log(one_line(news)), err=True)
+    typer.echo(for_a_log(one_line(message)), err=True)
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
-    """Plain aligned columns, so that each record stays on one line for `grep`."""
+    """Print plain aligned columns, so that each record stays on one line for `grep`."""
     cells = [headings, *([one_line(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

@@ -1,1 +1,1 @@
-"""The run: rounds, gate, matrix, citations and verdict."""
+"""Runs a council. Other packages enter it through `service`."""

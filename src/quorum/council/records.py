@@ -42,9 +42,9 @@ class Guidance(BaseModel):
     """What is already known of the project, for the first round."""
 
     rulings: list[str] = []
-    """Made by a person."""
+    """A person made these."""
     notes: list[str] = []
-    """Written by agents, and checked by nobody."""
+    """Agents wrote these, and nobody has checked them."""
 
 
 class RunSpec(BaseModel):
@@ -76,7 +76,7 @@ class RunSpec(BaseModel):
 
     @property
     def roster_key(self) -> str:
-        """Equal for two runs that put the same seats in the same stances."""
+        """This is equal for two runs that put the same seats in the same stances."""
         return key_of(*sorted(seat_key(seat) + self.stances[seat.name] for seat in self.seats))
 
 
@@ -112,7 +112,7 @@ class Run(BaseModel):
     calls: list[Call] = []
 
     def covered(self, seat: str, round: int) -> set[str]:
-        """What a seat has answered in a round, and so is never asked again."""
+        """Return what a seat has answered in a round, and so is never asked again."""
         return {
             item
             for call in self.calls
@@ -122,7 +122,7 @@ class Run(BaseModel):
 
     @property
     def unanswered(self) -> list[Call]:
-        """The attempts that came to nothing and have not been made good since."""
+        """The calls that gave no answer, and whose question has not been answered since."""
         failures = [call for call in self.calls if call.state != "answered"]
         covered = {key: self.covered(*key) for key in {(c.seat, c.round) for c in failures}}
         return [c for c in failures if not covered[c.seat, c.round].issuperset(c.covers)]

@@ -78,7 +78,7 @@ def _changeable(run: Run) -> dict[str, object]:
 
 
 def find_run(typed: str, *, whole: bool = False) -> str:
-    """The id of the one run that `typed` is, or is the start of."""
+    """Return the id of the one run that `typed` is, or is the start of."""
     prefix = one_line(typed).lower()
     last = prefix if whole else f"{prefix}~"
     query = select(runs.c.id).where(runs.c.id.between(prefix, last)).limit(2)
@@ -118,7 +118,7 @@ def insert_call(run_id: str, key: str, call: Call) -> None:
 
 
 def reusable_call(run: Run, key: str) -> Call | None:
-    """The newest answer to the same question that this run may see."""
+    """Find the newest answer to the same question that this run may see."""
     visible = runs.c.gate == "open"
     if run.gate != "open":
         # Under any other roster, or in a run that shows names, reuse would tell who said what.

@@ -25,7 +25,7 @@ CODEX_STATE = "codex/sandbox-state-meta"
 
 @dataclass
 class ActiveRun:
-    """A run that this server is holding."""
+    """A run that this server is carrying out."""
 
     ended: anyio.Event = field(default_factory=anyio.Event)
     failure: QuorumError | None = None
@@ -52,7 +52,7 @@ class Caller:
 
     @property
     def identity(self) -> str | None:
-        """How the hooks will recognise this caller: see `pending`."""
+        """The value by which the hooks recognise this caller. See `stop_hook`."""
         # Another client may have inherited Claude Code's variables from a shell.
         if self.host == "claude":
             session = os.environ.get("CLAUDE_CODE_SESSION_ID")
@@ -71,7 +71,7 @@ class Caller:
         return dict(self.request.meta or {})
 
     def _project_folders(self) -> Iterator[Path]:
-        """As the host program reports them. The model that it runs can set neither."""
+        """Yield the folders that the host program reports, which its model cannot set."""
         reported = [os.environ.get("CLAUDE_PROJECT_DIR", "")]
         # The keys are the roots of git repositories, so a folder outside git is not among them.
         turn = self._meta.get("x-codex-turn-metadata")

@@ -1,4 +1,4 @@
-"""How a tool is described to a host."""
+"""Describes a tool to a host."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -26,12 +26,12 @@ def database_path() -> Path:
 
 
 def reading() -> AbstractContextManager[Connection]:
-    """One consistent view of the store."""
+    """Open one consistent view of the store."""
     return _transaction("BEGIN")
 
 
 def writing() -> AbstractContextManager[Connection]:
-    """The only writer until it ends, so that what it has read is still true when it writes."""
+    """Become the only writer, so that what the block has read is still true when it writes."""
     return _transaction("BEGIN IMMEDIATE")
 
 

@@ -40,7 +40,7 @@ class RunFolder:
         return self.path / "cancel"
 
     def lease(self, patience: float = 0) -> Lock | None:
-        """Take the folder, creating it if need be. None if another still holds it."""
+        """Lock the folder, creating it if need be. Return None if it stays locked."""
         deadline = time.monotonic() + patience
         make_private(state_folder())
         make_private(_parent())
@@ -66,7 +66,7 @@ class RunFolder:
         shutil.rmtree(self.path, ignore_errors=True)
 
     def leftovers(self) -> list[Path]:
-        """The folders beside the snapshot. Without a holder, they are a killed process's."""
+        """List the folders beside the snapshot. With no lease, a killed process has left them."""
         return [path for path in self.path.glob("*/") if path != self.snapshot]
 
     def _lock(self, *, shared: bool = False) -> Lock | None:

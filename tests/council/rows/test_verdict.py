@@ -125,13 +125,12 @@ def test_seats_that_give_no_answer_are_named_and_the_rest_go_on(user, project):
         "silent": ({"text": ""}, "empty"),
         "sorry": ({"text": "I'm sorry, I can't help with that."}, "refused"),
         "cut": ({"text": '{"summary": "Fine", "findings": [{"ti'}, "malformed"),
-        "stalled": ({"stall": True}, "timeout"),
     }
     for name, (step, _) in faults.items():
         user.api_seat(name, [step])
     user.council(sound=answer())
 
-    result = user.review(project, "--timeout", "4")
+    result = user.review(project)
 
     errors = {seat["name"]: seat["error"] for seat in result["seats"] if not seat["label"]}
     assert {name: error["code"] for name, error in errors.items()} == {
@@ -141,6 +140,14 @@ def test_seats_that_give_no_answer_are_named_and_the_rest_go_on(user, project):
     assert result["verdict"] == "incomplete"
     enough = user.review(project, "--agent", "sound", "--agent", "denied", "--min-seats", "1")
     assert enough["verdict"] == "approve"
+
+
+def test_a_seat_that_never_answers_times_out(user, project):
+    user.api_seat("stalled", [{"stall": True}])
+
+    result = user.review(project, "--timeout", "0.5")
+
+    assert (result["verdict"], result["seats"][0]["error"]["code"]) == ("incomplete", "timeout")
 
 
 def big_change(project):

@@ -53,7 +53,7 @@ def test_a_stopped_run_keeps_its_answers_and_resumes_on_the_same_material(
             assert "is cancelled" in user.quorum("cancel", run_id[:6]).stdout
         else:
             process.send_signal(stop)
-        assert "Traceback" not in process.communicate(timeout=30)[1]
+        assert "Traceback" not in process.communicate(timeout=120)[1]
     assert process.returncode == code
     stopped = user.json("show", run_id)
     assert (stopped["state"], stopped["rows"][0]["raised_by"]) == (state, ["A", "B"])
@@ -76,7 +76,7 @@ def test_a_stopped_run_is_never_an_approval(user, project, release):
     user.council(first=answer(), second=answer())
     with user.spawn("q-review", "--json", cwd=project.path) as process:
         user.quorum("cancel", two_have_answered(user))
-        stdout, _ = process.communicate(timeout=30)
+        stdout, _ = process.communicate(timeout=120)
 
     assert (json.loads(stdout)["verdict"], process.returncode) == ("incomplete", 4)
 

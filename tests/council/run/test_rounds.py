@@ -190,6 +190,8 @@ def test_a_finding_about_a_vendors_library_reaches_its_examiner_whole(user, proj
 def test_the_grace_period_also_ends_an_examination(user, project):
     user.council(raiser=answer(finding()), prompt=answer())
     user.api_seat("slow", lambda r: {"stall": True} if is_ballot(r) else {"answer": answer()})
+    # Round 1 is stored first, so that no answer to it has to beat the grace period.
+    user.review(project, "--rounds", "1")
 
     result = user.review(project, "--grace", "2")
 

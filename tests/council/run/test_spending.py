@@ -1,5 +1,6 @@
 import pytest
 
+from rig.host import connect
 from rig.user import answer, finding, voter
 
 
@@ -62,6 +63,19 @@ def test_the_cost_cap_stops_new_calls_and_leaves_a_resumable_run(user, project, 
     assert user.json("resume", capped["run_id"], "--max-cost", "0.5")["state"] == "interrupted"
     resumed = user.json("resume", capped["run_id"], "--max-cost", "1")
     assert (resumed["state"], len(models.requests)) == ("done", 3)
+
+
+@pytest.mark.anyio
+async def test_a_hosts_resume_keeps_the_cap_and_a_persons_lifts_it(user, project, models, metered):
+    async with connect(user) as host:
+        run_id = await host.start(project, max_cost=0.5)
+        assert "Only the user can lift the cost cap" in await host.report(run_id)
+        for raised in ({}, {"max_cost": 100}):
+            await host.call("q_start", resume=run_id, **raised)
+            assert "cost cap of" in await host.call("q_await", run_id=run_id)
+    assert len(models.requests) == 2
+
+    assert (user.json("resume", run_id)["state"], len(models.requests)) == ("done", 3)
 
 
 def test_an_unknown_price_is_not_zero(user, project, metered):

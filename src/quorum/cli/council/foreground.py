@@ -2,7 +2,6 @@
 
 import anyio
 
-from quorum.cli import INTERRUPTED
 from quorum.cli.council.live import live_view
 from quorum.cli.output import Destination
 from quorum.core.signals import until_signal
@@ -10,6 +9,7 @@ from quorum.council import service
 from quorum.council.view.result import Result
 
 INCOMPLETE = 4
+INTERRUPTED = 130
 _EXIT_CODES = {"request-changes": 1, "incomplete": INCOMPLETE}
 
 

@@ -1,4 +1,4 @@
-"""Progress on stderr: a live line for each seat at a terminal, plain lines elsewhere."""
+"""Shows progress on stderr: a live line for each seat at a terminal, and plain lines elsewhere."""
 
 import time
 from collections.abc import Callable, Iterator

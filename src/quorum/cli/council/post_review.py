@@ -1,4 +1,4 @@
-"""`quorum post-review`: the only command that writes to a pull request."""
+"""`quorum post-review` posts a stored run as a review on its pull request."""
 
 from typing import Annotated
 

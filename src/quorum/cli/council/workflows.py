@@ -1,4 +1,4 @@
-"""The five commands that convene a council. They differ only in their subject."""
+"""The five commands that start a council. They differ only in their subject."""
 
 from collections.abc import Callable
 from inspect import signature

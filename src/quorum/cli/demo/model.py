@@ -56,13 +56,13 @@ SEATS = {
     "script2": [_DISCOUNT_REWORDED, _MISTAKEN],
     "script3": [_DISCOUNT, _INVENTED],
 }
-# Long enough to see each seat's line move.
+# This is long enough to see each seat's line move.
 TURN_SECONDS = 0.25
 
 
 @contextmanager
 def scripted_model() -> Iterator[str]:
-    """Serves chat completions, and yields their base URL."""
+    """Serve chat completions, and yield their base URL."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

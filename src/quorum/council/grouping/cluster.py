@@ -35,49 +35,49 @@ def join_findings(groups: Sequence[Sequence[Finding]], newcomers: Sequence[Findi
 
     The given groups are never merged or split.
     """
-    settled = [{FindingKey.of(finding) for finding in group} for group in groups]
+    given = [{FindingKey.of(finding) for finding in group} for group in groups]
     arrivals = [FindingKey.of(finding) for finding in newcomers]
     # Sorting makes every later tie fall the same way, whatever the order of the input.
-    claims = sorted(set(arrivals).union(*settled))
-    index = {claim: position for position, claim in enumerate(claims)}
-    clusters = _Clusters(profiles(claims), [sorted(map(index.__getitem__, g)) for g in settled])
+    keys = sorted(set(arrivals).union(*given))
+    index = {key: position for position, key in enumerate(keys)}
+    clusters = _Clusters(profiles(keys), [sorted(map(index.__getitem__, g)) for g in given])
     clusters.merge_alike()
     numbers = {number: number for number in range(len(groups))}
-    return [numbers.setdefault(clusters.of(index[claim]), len(numbers)) for claim in arrivals]
+    return [numbers.setdefault(clusters.of(index[key]), len(numbers)) for key in arrivals]
 
 
 class _Clusters:
-    """Average linkage over a union-find forest, whose first clusters are the settled groups."""
+    """Groups by average linkage in a union-find forest. Its first clusters are the given groups."""
 
-    def __init__(self, panel: Sequence[Profile], settled: Sequence[list[int]]) -> None:
-        self._panel = panel
-        self._settled = len(settled)
-        self._samples = [*map(self._sample, settled), *([member] for member in range(len(panel)))]
+    def __init__(self, profiled: Sequence[Profile], given: Sequence[list[int]]) -> None:
+        self._profiles = profiled
+        self._given = len(given)
+        self._samples = [*map(self._sample, given), *([member] for member in range(len(profiled)))]
         self._parents = list(range(len(self._samples)))
-        for number, members in reversed(list(enumerate(settled))):
+        for number, members in reversed(list(enumerate(given))):
             for member in members:
-                self._parents[self._settled + member] = number
+                self._parents[self._given + member] = number
 
     def of(self, member: int) -> int:
-        parents, cluster = self._parents, self._settled + member
+        parents, cluster = self._parents, self._given + member
         while parents[cluster] != cluster:
             parents[cluster] = parents[parents[cluster]]
             cluster = parents[cluster]
         return cluster
 
     def merge_alike(self) -> None:
-        @lru_cache(maxsize=len(self._panel) * _CANDIDATES_PER_FINDING)
+        @lru_cache(maxsize=len(self._profiles) * _CANDIDATES_PER_FINDING)
         def score(a: int, b: int) -> float:
-            return similarity(self._panel[a], self._panel[b])
+            return similarity(self._profiles[a], self._profiles[b])
 
         links = [
             (-score(a, b), b - a, a, b)
-            for a, b in _candidates(self._panel)
-            if max(self.of(a), self.of(b)) >= self._settled and score(a, b) >= THRESHOLD
+            for a, b in _candidates(self._profiles)
+            if max(self.of(a), self.of(b)) >= self._given and score(a, b) >= THRESHOLD
         ]
         for _, _, a, b in sorted(links):
             kept, other = sorted((self.of(a), self.of(b)))
-            if kept == other or other < self._settled:
+            if kept == other or other < self._given:
                 continue
             pairs = product(self._samples[kept], self._samples[other])
             if fmean(score(*sorted(pair)) for pair in pairs) >= THRESHOLD:
@@ -86,23 +86,23 @@ class _Clusters:
 
     def _sample(self, members: list[int]) -> list[int]:
         # Members with a place come first, or those without could bridge two places.
-        panel = self._panel
-        placed_first = sorted(members, key=lambda m: (not panel[m].path, not panel[m].line))
+        profiled = self._profiles
+        placed_first = sorted(members, key=lambda m: (not profiled[m].path, not profiled[m].line))
         return placed_first[:_MEMBERS_COMPARED]
 
 
-def _candidates(panel: Sequence[Profile]) -> Iterator[tuple[int, int]]:
+def _candidates(profiled: Sequence[Profile]) -> Iterator[tuple[int, int]]:
     """Pair each finding with the earlier ones that share most with it.
 
     The panel is sorted by place, so a term's latest postings are also the nearest.
     """
     postings: dict[str, list[int]] = defaultdict(list)
-    for later, profile in enumerate(panel):
+    for later, profile in enumerate(profiled):
         shared: dict[int, float] = defaultdict(float)
         for term, weight in profile.weights.items():
             for earlier in postings[term][-_POSTINGS_PER_TERM:]:
                 shared[earlier] += weight
             postings[term].append(later)
-        possible = [m for m in shared if not elsewhere(panel[m], profile)]
+        possible = [m for m in shared if not elsewhere(profiled[m], profile)]
         possible.sort(key=lambda m: (shared[m], m), reverse=True)
         yield from ((earlier, later) for earlier in possible[:_CANDIDATES_PER_FINDING])

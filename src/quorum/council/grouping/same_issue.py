@@ -17,7 +17,7 @@ _FULL_DETAIL_TERMS = 5
 
 
 def same_issue(a: Finding, b: Finding) -> bool:
-    """Whether two findings on the same code surely say the same thing. In doubt, False."""
+    """Say whether two findings on the same code surely say the same thing. Doubt means no."""
     if _spelling(a) == _spelling(b):
         return True
     titles = a.title[:_READ_CHARACTERS], b.title[:_READ_CHARACTERS]
@@ -53,14 +53,14 @@ def _spelling(finding: Finding) -> list[str]:
 
 
 def _contradicts(title: str, other_text: str) -> bool:
-    """Whether the title holds a negation or an operator that the other finding lacks."""
+    """Say whether the title holds a negation or an operator that the other finding lacks."""
     if _NEGATION.search(title) and not _NEGATION.search(other_text):
         return True
     return not set(_OPERATOR.findall(title)) <= set(_OPERATOR.findall(other_text))
 
 
 def _swaps_a_name(a: str, b: str) -> bool:
-    """Whether the texts are one sentence about two different names."""
+    """Say whether the texts are one sentence about two different names."""
     first, second, named = words(a), words(b), names(a) | names(b)
     return (
         len(first) == len(second)

@@ -1,4 +1,4 @@
-"""How alike two findings of one panel are, by their words and their place."""
+"""Scores how alike two findings are, by their words and their place."""
 
 import math
 import posixpath
@@ -14,7 +14,7 @@ from quorum.core.words import FILLER, Weights, cosine, identifiers, names, terms
 THRESHOLD = 0.21
 APART = -math.inf
 
-_SMALLEST_PANEL = 8
+_FEWEST_FINDINGS = 8
 _NEARBY_LINES = 10
 _TELLING_QUOTE = 16
 _SAME_PLACE_BOOST = 1.25
@@ -30,7 +30,7 @@ _WHEREABOUTS = re.compile(
 
 
 class FindingKey(NamedTuple):
-    """What grouping reads of a finding. Claims sort by place, then by words."""
+    """The parts of a finding that grouping compares. Keys sort by place, then by words."""
 
     path: str
     line: int
@@ -72,9 +72,9 @@ class Profile:
     templates: tuple[Template, Template]  # of the title, and of the title with its detail
 
 
-def profiles(claims: Sequence[FindingKey]) -> list[Profile]:
-    """Read each claim, weighing its terms by their rarity in this panel."""
-    clipped = [claim.clipped() for claim in claims]
+def profiles(keys: Sequence[FindingKey]) -> list[Profile]:
+    """Read each finding, weighing its terms by how rare they are among these findings."""
+    clipped = [key.clipped() for key in keys]
     # The title is counted twice, or a long detail would drown it.
     bags = [
         terms(words(f"{c.title} {c.title if c.detail else ''} {c.detail} {c.fix}")) for c in clipped
@@ -82,13 +82,13 @@ def profiles(claims: Sequence[FindingKey]) -> list[Profile]:
     spread = Counter(term for bag in bags for term in bag)
     rarity = {term: _rarity(count, len(bags)) for term, count in spread.items()}
     return [
-        _profile(claim, {term: weight * rarity[term] for term, weight in bag.items()})
-        for claim, bag in zip(clipped, bags, strict=True)
+        _profile(key, {term: weight * rarity[term] for term, weight in bag.items()})
+        for key, bag in zip(clipped, bags, strict=True)
     ]
 
 
 def elsewhere(a: Profile, b: Profile) -> bool:
-    """Whether the two cite different files, or far-apart lines without quoting the same code."""
+    """Say whether the two cite different files, or far-apart lines without quoting the same code."""
     if a.path and b.path and a.path != b.path:
         return True
     return (
@@ -97,7 +97,7 @@ def elsewhere(a: Profile, b: Profile) -> bool:
 
 
 def similarity(a: Profile, b: Profile) -> float:
-    """At least THRESHOLD for one issue, and APART for two that no group may hold together."""
+    """Score at least THRESHOLD for one issue, and APART for two that must stay apart."""
     same_line = a.line == b.line != 0
     if elsewhere(a, b) or (not same_line and _one_template(a, b)):
         return APART
@@ -118,7 +118,7 @@ def similarity(a: Profile, b: Profile) -> float:
 
 
 def _titles_agree(a: Profile, b: Profile, context: frozenset[str]) -> bool:
-    """Whether one title says all that the other does."""
+    """Say whether one title says all that the other does."""
     shorter, longer = sorted((a.title_terms - context, b.title_terms - context), key=len)
     return shorter <= longer if len(shorter) > 1 else bool(shorter) and shorter == longer
 
@@ -129,28 +129,28 @@ def _same_quote(a: Profile, b: Profile) -> bool:
     return shorter in longer if len(shorter) >= _TELLING_QUOTE else shorter == longer != ""
 
 
-def _rarity(holders: int, panel_size: int) -> float:
-    # In a panel of two or three, a word that all use is agreement and not a common word.
-    return 0.3 + math.log((max(panel_size, _SMALLEST_PANEL) + 3) / (holders + 3))
+def _rarity(holders: int, total: int) -> float:
+    # Among two or three findings, a word that all use is agreement and not a common word.
+    return 0.3 + math.log((max(total, _FEWEST_FINDINGS) + 3) / (holders + 3))
 
 
-def _profile(claim: FindingKey, weights: Weights) -> Profile:
-    named = names(f"{claim.title}\n{claim.detail}") | identifiers(claim.quote)
-    whereabouts = _WHEREABOUTS.search(claim.title)
-    title = words(claim.title)
+def _profile(key: FindingKey, weights: Weights) -> Profile:
+    named = names(f"{key.title}\n{key.detail}") | identifiers(key.quote)
+    whereabouts = _WHEREABOUTS.search(key.title)
+    title = words(key.title)
     return Profile(
-        claim.path,
-        claim.line,
-        code="".join(claim.quote.split()),
+        key.path,
+        key.line,
+        code="".join(key.quote.split()),
         weights=weights,
         context=frozenset(terms([*named, *words(whereabouts[0] if whereabouts else "")])),
         title_terms=frozenset(terms(title)),
-        templates=(Template.of(title, named), Template.of(title + words(claim.detail), named)),
+        templates=(Template.of(title, named), Template.of(title + words(key.detail), named)),
     )
 
 
 def _one_template(a: Profile, b: Profile) -> bool:
-    """Whether the two are one sentence, filled in with other names or numbers."""
+    """Say whether the two are one sentence, filled in with other names or numbers."""
     pairs = zip(a.templates, b.templates, strict=True)
     return any(x.sentence == y.sentence and x.blanks != y.blanks for x, y in pairs)
 

@@ -35,15 +35,15 @@ def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
     with writing() as db:
         run = repository.load_run(db, run_id)
         _require_report(run)
-        standing = decisions_in_force(db, run_id)
+        in_force = decisions_in_force(db, run_id)
         for decision in wanted:
             row = _find_row(run, decision.row)
-            earlier = standing.get(row.id)
+            earlier = in_force.get(row.id)
             if by == PERSON or not earlier or earlier.by != PERSON:
                 _record(db, run, row, decision, _reason(row, decision, earlier))
-                standing[row.id] = decision
+                in_force[row.id] = decision
         blocking = [row.id for row in run.matrix.rows if row.blocks and run.spec.workflow.judges]
-        if by == HOST and (undecided := [row for row in blocking if row not in standing]):
+        if by == HOST and (undecided := [row for row in blocking if row not in in_force]):
             raise UsageError(
                 f"These blocking rows have no decision: {', '.join(undecided)}",
                 remedy="Check each against the code, then send all decisions again",
@@ -54,7 +54,7 @@ def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
 
 
 def undo(run_id: str, row_id: str) -> tuple[str, str]:
-    """Take back the decision on a row, or the earlier one that dismissed it. Says which."""
+    """Take back the decision on a row, or the earlier one that dismissed it. Say which."""
     target = run_id, one_line(row_id).upper()
     with writing() as db:
         if _withdraw(db, *target):
@@ -118,11 +118,11 @@ def _record(db: Connection, run: Run, row: Row, decision: Decision, reason: str)
 
 
 def _withdraw(db: Connection, run_id: str, row_id: str) -> bool:
-    standing: list[ColumnElement[bool]] = [
+    in_force: list[ColumnElement[bool]] = [
         decisions.c.run_id == run_id,
         decisions.c.row_id == row_id,
         decisions.c.undone_at.is_(None),
     ]
     return (
-        db.execute(decisions.update().where(*standing).values(undone_at=time.time())).rowcount > 0
+        db.execute(decisions.update().where(*in_force).values(undone_at=time.time())).rowcount > 0
     )

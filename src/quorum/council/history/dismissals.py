@@ -37,7 +37,7 @@ class Evidence(BaseModel):
 def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
     if not rows or not run.spec.workflow.judges:
         return
-    standing = db.execute(
+    in_force = db.execute(
         select(decisions)
         .where(
             decisions.c.project == run.spec.material.project.key,
@@ -48,7 +48,7 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
         .order_by((decisions.c.decided_by == PERSON).desc(), decisions.c.id.desc())
     )
     by_path: dict[str | None, list[tuple[Evidence, Dismissal | None]]] = {}
-    for stored in standing:
+    for stored in in_force:
         evidence = Evidence.model_validate_json(stored.evidence)
         if stored.decision == "accept":
             by_path.setdefault(stored.path, []).append((evidence, None))

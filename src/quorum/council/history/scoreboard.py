@@ -1,4 +1,4 @@
-"""Which seats earn their place, counted over the runs whose names are public."""
+"""Counts each seat's results over the runs whose names are public."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -84,7 +84,7 @@ class _Record:
 
 
 def scoreboard(project: str | None = None) -> list[Score]:
-    """One score for each seat and model, from reviews and validations."""
+    """Give one score for each seat and model, from reviews and validations."""
     records: dict[tuple[str, str | None], _Record] = {}
     for run, decisions in _public_runs(project):
         for seat in run.spec.seats:

@@ -87,7 +87,7 @@ class CitationChecker:
         self._diffs = [file for part in diff for file in part]
         self._changed = set(material.receipt.files)
         self._omitted = {omission.path for omission in material.receipt.omitted}
-        self._sides = lru_cache(maxsize=64)(self._load)
+        self._versions = lru_cache(maxsize=64)(self._load)
 
     def check(self, finding: Finding, seat: str) -> Member:
         path, line = self._place(finding)
@@ -114,35 +114,39 @@ class CitationChecker:
             readings.append((path[2:], finding.line))
         if len(longer := [name for name in self._changed if name.endswith(f"/{path}")]) == 1:
             readings.append((longer[0], finding.line))
-        known = (place for place in readings if place[0] in self._changed or self._sides(place[0]))
+        known = (
+            place for place in readings if place[0] in self._changed or self._versions(place[0])
+        )
         return next(known, (path or None, finding.line))
 
     def _locate(
         self, path: str, line: int | None, quote: str | None
     ) -> tuple[Citation, Code | None]:
-        sides = self._sides(path)
-        if not self._snapshot.is_dir() or (not sides and self._is_real(path)):
+        versions = self._versions(path)
+        if not self._snapshot.is_dir() or (not versions and self._is_real(path)):
             # There is nothing to check it against, which does not make it false.
             return "none", None
         if quote and _squeezed(quote):
-            return self._find_quote(sides, path, line, quote)
-        if sides and line is None:
+            return self._find_quote(versions, path, line, quote)
+        if versions and line is None:
             return "unquoted", None
-        for side in sides:
-            if line in side.lines:
-                return "unquoted", side.code((line, line))
+        for version in versions:
+            if line in version.lines:
+                return "unquoted", version.code((line, line))
         return "false", None
 
     def _find_quote(
-        self, sides: list[_Lines], path: str, line: int | None, quote: str
+        self, versions: list[_Lines], path: str, line: int | None, quote: str
     ) -> tuple[Citation, Code | None]:
-        for needle in _needles(quote, sides):
-            found = [(side, span) for side in sides if (span := side.nearest(needle, line))]
-            for side, span in found:
-                if side.removed or (line and span[0] <= line <= span[1]):
-                    return "verified", side.code(span)
-            for side, span in found:
-                return "moved", side.code(span)
+        for needle in _needles(quote, versions):
+            found = [
+                (version, span) for version in versions if (span := version.nearest(needle, line))
+            ]
+            for version, span in found:
+                if version.removed or (line and span[0] <= line <= span[1]):
+                    return "verified", version.code(span)
+            for version, span in found:
+                return "moved", version.code(span)
         # A mode, a link's target or a submodule's commit stands only in the diff.
         diff = _squeezed("".join(diff.text for diff in self._diffs if diff.path == path))
         return ("none" if _squeezed(quote) in diff else "false"), None
@@ -159,20 +163,20 @@ class CitationChecker:
         text = next((doc.text for doc in documents if doc and doc.path == path), None)
         if text is None:
             text = read_text(self._snapshot, path)
-        sides = []
+        versions = []
         if text is not None:
-            sides.append(_Lines(enumerate(text.removesuffix("\n").split("\n"), start=1)))
+            versions.append(_Lines(enumerate(text.removesuffix("\n").split("\n"), start=1)))
         if removed := removed_lines(self._diffs, path):
-            sides.append(_Lines(removed, removed=True))
-        return sides
+            versions.append(_Lines(removed, removed=True))
+        return versions
 
 
-def _needles(quote: str, sides: list[_Lines]) -> Iterator[str]:
+def _needles(quote: str, versions: list[_Lines]) -> Iterator[str]:
     """Readings of a quote, the most literal first. A real bug must not be lost to its dressing."""
     undressed = _DRESSING.sub("", quote).strip().strip("`").replace("\\@", "@")
     unremarked = _REMARK.sub("", undressed)
     yield from filter(None, dict.fromkeys(map(_squeezed, (quote, undressed, unremarked))))
     # With lines left out, or old and new lines mixed, every piece still has to be real.
     pieces = [piece for piece in map(_squeezed, _GAP.split(unremarked)) if piece]
-    if pieces and all(any(side.holds(piece) for side in sides) for piece in pieces):
+    if pieces and all(any(version.holds(piece) for version in versions) for piece in pieces):
         yield max(pieces, key=len)

@@ -10,7 +10,7 @@ HOST = "host"
 PERSON = "person"
 
 Citation = Literal["verified", "moved", "unquoted", "none", "false"]
-"""Best first."""
+"""The best comes first."""
 
 
 class Code(BaseModel):
@@ -33,7 +33,7 @@ class Member(Finding):
 
     @property
     def merit(self) -> tuple[int, int, int, str]:
-        """Sorts the best first. It ignores the seat, so that equal answers give equal rows."""
+        """This sorts the best first. It ignores the seat, so equal answers give equal rows."""
         return (
             get_args(Citation).index(self.citation),
             severity_rank(self.severity),
@@ -73,9 +73,9 @@ class Dismissal(BaseModel):
 class Row(BaseModel):
     id: str
     members: list[Member]
-    """Best first."""
+    """The best comes first."""
     votes: list[CastVote] = []
-    """Each examiner's latest."""
+    """Only each examiner's latest vote is kept."""
     dismissed: Dismissal | None = None
     status: Literal["new", "still-open"] | None = None
 
@@ -121,11 +121,11 @@ class Row(BaseModel):
 
     @property
     def rank(self) -> tuple[object, ...]:
-        standing = (not self.counts, self.refuted, severity_rank(self.severity), -self.support)
-        return (*standing, self.lead.merit)
+        status = (not self.counts, self.refuted, severity_rank(self.severity), -self.support)
+        return (*status, self.lead.merit)
 
     def without_host(self) -> "Row | None":
-        """The row as seats may see it."""
+        """Return the row as seats may see it, or None if only the host raised it."""
         members = [member for member in self.members if member.seat != HOST]
         return self.model_copy(update={"members": members}) if members else None
 

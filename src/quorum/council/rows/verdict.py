@@ -30,7 +30,7 @@ def decide(run: Run) -> Verdict | None:
 
 
 def missing_quorum(run: Run) -> list[str]:
-    """A sentence for each part that too few seats answered."""
+    """Give a sentence for each part that too few seats answered."""
     spec = run.spec
     answered = [parts_answered(run, seat.name) for seat in spec.seats]
     shortfalls = []
@@ -44,7 +44,7 @@ def missing_quorum(run: Run) -> list[str]:
 
 
 def coverage_gaps(run: Run) -> list[str]:
-    """A sentence for each reason why the run cannot vouch for the whole of its material."""
+    """Give a sentence for each reason why the run cannot vouch for all of its material."""
     receipt, gaps = run.spec.material.receipt, []
     if run.spec.part_count == 0:
         gaps.append("Nothing in the change could be sent to the seats; see the receipt.")

@@ -21,7 +21,7 @@ from quorum.store.run_folder import RunFolder
 
 @dataclass(frozen=True)
 class Update:
-    """News of one seat, for a live view."""
+    """How one seat is doing, for a live view."""
 
     seat: str
     round: int
@@ -31,7 +31,7 @@ class Update:
 
 @dataclass
 class SeatCaller:
-    """One process's stretch of work on a run: from its start or resumption until it stops."""
+    """Makes a run's calls, from its start or resumption until this process stops."""
 
     run: Run
     unusable: dict[str, SeatError]
@@ -67,7 +67,7 @@ class SeatCaller:
                     seats.start_soon(ask_seat, name)
 
     async def _ask_seat(self, questions: Sequence[Question]) -> bool:
-        """One seat's share of a round. True if it answered all of it."""
+        """Ask one seat its share of a round. Return whether it answered all of it."""
         seat, calls = questions[0].seat, []
         # A small local server would let queued calls time out, and a cap only sees ended calls.
         in_turn = seat.context_tokens or (
@@ -158,7 +158,7 @@ class SeatCaller:
 
 
 def _within_limit(answer: Answer) -> tuple[Answer, int]:
-    """The answer with its gravest findings, and how many that leaves out."""
+    """Keep an answer's most serious findings, and say how many that leaves out."""
     if len(answer.findings) <= MAX_FINDINGS:
         return answer, 0
     most_serious = sorted(answer.findings, key=lambda finding: severity_rank(finding.severity))

@@ -22,7 +22,7 @@ _AGAINST = re.compile(r"\W*against\b", re.IGNORECASE)
 
 
 def load_settled(run_id: str) -> Run:
-    """The run as it stands. One whose process has died is `interrupted`, with its answers."""
+    """Load a run. If its process has died, first mark it `interrupted` and merge its answers."""
     with reading() as db:
         run = repository.load_run(db, run_id)
     if not _is_stale(run):
@@ -43,7 +43,7 @@ def load_settled(run_id: str) -> Run:
 def merge_answers(
     run_id: str, diff: Diff, state: State = "running", stop_reason: str | None = None
 ) -> Run:
-    """For the process that holds the run: take in a round's answers, or end the run."""
+    """Merge a round's answers, or end the run. Only the holder of its lease calls this."""
     with writing() as db:
         run = repository.load_run(db, run_id)
         run.stop_reason = stop_reason

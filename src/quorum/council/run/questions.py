@@ -35,7 +35,7 @@ def count_pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[int]:
 def first_questions(
     spec: RunSpec, diff: Diff, seat: Seat, research: str | None = None
 ) -> list[Question]:
-    """Round 1. It holds nothing that a peer or the host has said."""
+    """Write a seat's questions for round 1. They hold nothing that a peer or the host has said."""
     if research and seat.context_tokens:
         research = research[: _room(seat, _first_prompt(spec, seat))]
     parts = _pieces(spec, diff, seat)
@@ -50,7 +50,7 @@ def first_questions(
 
 
 def due_questions(run: Run, diff: Diff, round: int) -> list[Question]:
-    """What is still to be asked in a round. No stored answer is asked for again."""
+    """Return what is still to be asked in a round. No stored answer is asked for again."""
     spec = run.spec
     if round == 1:
         return [
@@ -82,7 +82,7 @@ def _first_prompt(
 
 
 def _pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[list[list[FileDiff]]]:
-    """For each part, the diffs of each call that it takes this seat."""
+    """Split each part into as many calls as this seat's context needs."""
     if spec.material.whole_project:
         return [[[]]]
     if not seat.context_tokens:
@@ -92,7 +92,7 @@ def _pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[list[list[FileDiff]]]
 
 
 def _room(seat: Seat, frame: str) -> int:
-    """How many bytes of material fit around the fixed text of a prompt."""
+    """Return how many bytes of material fit around the fixed text of a prompt."""
     if not seat.context_tokens:
         return PART_BYTES
     room = int(seat.context_tokens * PROMPT_BYTES_PER_CONTEXT_TOKEN) - _size(frame)
@@ -130,10 +130,10 @@ def _examinations(
 
 
 def _stance(spec: RunSpec, seat: Seat, round: int) -> str:
-    opening = spec.stances[seat.name]
+    first = spec.stances[seat.name]
     turns = round - 1 if spec.workflow.divergent else round - 2
     position = sorted(spec.stances).index(seat.name)
-    return rotated(opening, turns, position) if turns else opening
+    return rotated(first, turns, position) if turns else first
 
 
 def _row_text(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
@@ -170,7 +170,7 @@ def _batches(rows: Sequence[Row], claims: dict[str, str], room: int) -> list[lis
 
 
 def _relevant_diff(diff: Diff, rows: Sequence[Row], room: int) -> str:
-    """The cited files' changes, as far as they fit. The examiner has tools for the rest."""
+    """Return the cited files' changes, as far as they fit. The examiner can read the rest."""
     diffs = [file for part in diff for file in part]
     cited = {row.lead.path for row in rows}
     if None not in cited:

@@ -68,7 +68,7 @@ async def _ask_rounds(run: Run, diff: Diff, caller: SeatCaller) -> None:
 
 
 async def _research(topic: str) -> str:
-    """The digest for the prompts. It is empty if nothing was found: ideas do not depend on it."""
+    """Return the research for the prompts, or nothing: the ideas do not depend on it."""
     from quorum.research.digest import to_markdown
     from quorum.research.search import research
 
@@ -80,7 +80,7 @@ async def _research(topic: str) -> str:
 
 
 async def cancel(run_id: str) -> str:
-    """Stop a run, whichever process holds it, and keep its answers. Says what became of it."""
+    """Stop a run, whichever process holds it, and keep its answers. Say what became of it."""
     folder = RunFolder(run_id)
     if (await run_quick(load_settled, run_id)).state == "running":
         with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""Letters in place of seats, and words that no longer say who wrote them."""
+"""Gives the seats letters, and removes from their words whatever says who wrote them."""
 
 import random
 import re
@@ -25,7 +25,7 @@ _MADE_BY = re.compile(
 
 
 def deal_letters(labels: dict[str, str], seats: Iterable[str]) -> dict[str, str]:
-    """`labels`, plus the next letters for those of `seats` that have none, in a random order."""
+    """Add the next letters to `labels`, in a random order, for the seats that have none."""
     newcomers = list(set(seats) - labels.keys())
     random.SystemRandom().shuffle(newcomers)
     free = (letter for letter in _letters() if letter not in labels.values())
@@ -52,7 +52,7 @@ def _names(seats: Iterable[Seat]) -> set[str]:
 
 
 def redactor(run: Run) -> Callable[[str], str]:
-    """A function that takes out of a seat's words whatever says which seat wrote them."""
+    """Make a function that takes out of a seat's words whatever says which seat wrote them."""
     names = _names(run.spec.seats)
     # A name that is also a word ("local"), or that the material is about, carries meaning. It
     # goes only where the writer introduces itself or signs with it.
@@ -77,7 +77,7 @@ def redactor(run: Run) -> Callable[[str], str]:
 
 
 def _any_of(names: Iterable[str]) -> str:
-    """A pattern for these names as words of their own, so that paths and identifiers stay whole."""
+    """Match these names only as words of their own, so that paths and identifiers stay whole."""
     choices = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
     return rf"(?<![\w/.])(?:{choices or '(?!)'}){_EDITION}(?![\w/]|\.\w)"
 

@@ -1,4 +1,4 @@
-"""The one way out for what seats have said: after the host has committed, and under letters."""
+"""Shows what the seats said, but only after the host has committed, and under letters."""
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -30,7 +30,7 @@ MIN_SUMMARY_CHARACTERS = 40
 
 
 def commit_answer(run_id: str, answer: Answer | None) -> bool:
-    """Store the host's answer if it is the first. False if it comes too late to be stored."""
+    """Store the host's answer if it is the first. Return False if it comes too late."""
     if answer and len(answer.model_dump_json().encode()) > MAX_TEXT_BYTES:
         raise UsageError("The answer is over the limit of 1 MB", remedy="Send a shorter one")
     masked = answer and answer.rewritten(lambda text: mask_text(text)[0])
@@ -52,7 +52,7 @@ def commit_answer(run_id: str, answer: Answer | None) -> bool:
 
 
 def view(run_id: str) -> Result:
-    """Every report, in every format and on both surfaces, is made from this."""
+    """Return what a reader may see now. Every report on every surface is made from this."""
     run = load_settled(run_id)
     spec, material = run.spec, run.spec.material
     result = Result(

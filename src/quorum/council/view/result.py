@@ -16,7 +16,7 @@ SeatState = Literal["running", "answered", "partial", "failed", "late", "capped"
 
 
 def label_order(label: str | None) -> tuple[bool, int, str]:
-    """Letters as in a spreadsheet, then the host, then seats that have none."""
+    """Sort letters as a spreadsheet does, then the host, then the seats that have no letter."""
     return label is None, len(label or ""), label or ""
 
 
@@ -81,7 +81,7 @@ class ShownRow(BaseModel):
 
     @property
     def checked(self) -> bool:
-        """Whether its quote was found in the code."""
+        """Say whether its quote was found in the code."""
         return self.citation in ("verified", "moved")
 
 

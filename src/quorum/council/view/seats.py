@@ -1,4 +1,4 @@
-"""How each seat fared in a run, told as far as the gate allows."""
+"""Tells how each seat did in a run, as far as the gate allows."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def state_of(run: Run, seat: str) -> SeatState:
 
 
 def seconds_of(calls: Sequence[Call]) -> float:
-    """A seat's waiting time: the slowest call of each round, since parts run side by side."""
+    """Add up the slowest call of each round, since a round's calls run side by side."""
     slowest: dict[int, float] = {}
     for call in calls:
         slowest[call.round] = max(call.seconds, slowest.get(call.round, 0))
@@ -38,7 +38,7 @@ def seconds_of(calls: Sequence[Call]) -> float:
 
 
 def total_usage(calls: Sequence[Call]) -> Usage:
-    """A figure that one answered call lacks is unknown in the total too."""
+    """Add up the usage. A figure that one answered call lacks is unknown in the total too."""
     total = sum((call.usage for call in calls), Usage())
     answered = [call.usage for call in calls if call.state == "answered"]
     unknown = {name: None for usage in answered for name, value in usage if value is None}
@@ -50,7 +50,7 @@ def _shown(run: Run, seat: Seat) -> ShownSeat:
     calls = [call for call in run.calls if call.seat == seat.name]
     unanswered = None if run.state == "running" else _last_unanswered(run, seat.name)
     if run.gate != "open" and state in ("running", "answered", "partial"):
-        # Not while the gate is closed: a later round would tell the host that a grave row exists.
+        # Not while the gate is closed: a later round would tell the host that a serious row exists.
         problem = (
             _problem(run, unanswered, named=False) if unanswered and run.gate != "closed" else None
         )

@@ -102,10 +102,10 @@ async def _wait(caller: Caller, run_id: str, seconds: float) -> None:
             with anyio.move_on_after(PROGRESS_SECONDS):
                 await (active.ended.wait() if active else service.wait_until_stopped(run_id))
                 break
-            news = wording.seats_answered(await run_quick(service.view, run_id))
-            await caller.request.session.report_progress(time.monotonic() - started, None, news)
+            message = wording.seats_answered(await run_quick(service.view, run_id))
+            await caller.request.session.report_progress(time.monotonic() - started, None, message)
     if active and active.failure:
-        # Told once. The next call shows what the run had stored by then.
+        # The failure is told once. The next call shows what the run had stored by then.
         caller.active.pop(run_id, None)
         raise active.failure
 

@@ -44,7 +44,7 @@ StartWithOptions = create_model(
 
 
 class HostFinding(Finding):
-    # Refused, not ignored: the answer cannot be replaced once a misspelt key has lost its value.
+    # A misspelt key is refused, because the answer cannot be replaced once its value is lost.
     model_config = ConfigDict(extra="forbid")
 
 
