@@ -8,7 +8,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from rig import network
+from rig import forking, network
 from rig.github import GitHub
 from rig.model_server import ModelServer
 from rig.user import BUGGY_APP, CLEAN_APP, User
@@ -28,6 +28,7 @@ def pytest_configure(config):
         signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.option.markexpr != "live":
         network.go_offline()
+    forking.prepare()
 
 
 @functools.cache

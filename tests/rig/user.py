@@ -11,8 +11,11 @@ from pathlib import Path
 
 import tomlkit
 
+from rig import forking
+
 SCRIPTS = Path(sys.executable).parent
 _COVERAGE = ("COVERAGE_PROCESS_CONFIG",)
+PATIENCE_SECONDS = 120
 CLEAN_APP = "def mean(values):\n    return sum(values) / max(len(values), 1)\n"
 BUGGY_APP = "def mean(values):\n    return sum(values) / len(values)\n"
 
@@ -28,7 +31,7 @@ def answer(*findings, summary="I read the whole change and traced what calls it.
     return {"summary": summary, "findings": list(findings)}
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
@@ -130,13 +133,14 @@ class User:
         )
 
     def quorum(self, *args, cwd=None, stdin=""):
-        with self.spawn(*args, cwd=cwd) as process:
-            try:
-                stdout, stderr = process.communicate(stdin, timeout=120)
-            finally:
-                process.kill()
-        assert "Traceback" not in stderr, stderr
-        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+        argv, cwd = [str(SCRIPTS / "quorum"), *map(str, args)], cwd or self.home
+        if forking.can_run(self.env):
+            done = forking.run(argv, cwd, self.env, stdin, PATIENCE_SECONDS)
+        else:
+            options = {"cwd": cwd, "env": self.env, "timeout": PATIENCE_SECONDS}
+            done = subprocess.run(argv, input=stdin, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
 
     def json(self, *args, cwd=None):
         done = self.quorum(*args, "--json", cwd=cwd)

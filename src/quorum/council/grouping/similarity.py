@@ -88,7 +88,7 @@ def profiles(keys: Sequence[FindingKey]) -> list[Profile]:
 
 
 def elsewhere(a: Profile, b: Profile) -> bool:
-    """Say whether the two cite different files, or far-apart lines without quoting the same code."""
+    """Say whether the two cite different files, or far-apart lines and different code."""
     if a.path and b.path and a.path != b.path:
         return True
     return (
