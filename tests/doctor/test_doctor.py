@@ -45,8 +45,8 @@ def test_a_machine_with_nothing_installed_is_told_what_to_install(user):
     user.env["PATH"] = str(user.home)
     done = user.quorum("doctor")
     assert done.returncode == 1
-    for mend in ("apt install git", "npm install -g @openai/codex", "setup-models --openrouter"):
-        assert mend in done.stdout
+    for remedy in ("apt install git", "npm install -g @openai/codex", "setup-models --openrouter"):
+        assert remedy in done.stdout
     assert done.stdout.endswith("Not ready: 2 failures, 0 warnings.\n")
 
 
@@ -70,7 +70,7 @@ def test_absent_seats_are_no_failure_and_only_a_terminal_gets_colour(healthy):
 
 @pytest.mark.needs(*CLIS, "sandbox")
 @pytest.mark.parametrize("tier", ["bubblewrap", pytest.param("landlock", marks=LANDLOCK)])
-def test_every_real_cli_has_its_fence_proved_without_a_model_call(user, tier):
+def test_every_real_cli_has_its_sandbox_proved_without_a_model_call(user, tier):
     for cli in CLIS:
         cli_seat(user, cli, [], login=cli in ("codex", "claude"))
     if tier == "landlock":
@@ -80,14 +80,16 @@ def test_every_real_cli_has_its_fence_proved_without_a_model_call(user, tier):
     report = user.json("doctor", "--host", "both")
 
     checks = {(check["subject"], check["name"]): check for check in report["checks"]}
-    fenced = CLIS if tier == "bubblewrap" else CLIS[1:]
-    for cli in fenced:
+    sandboxed = CLIS if tier == "bubblewrap" else CLIS[1:]
+    for cli in sandboxed:
         assert checks[f"seat {cli}", "fence"]["facts"] == {"tier": tier}
         program = checks[f"seat {cli}", "program"]["facts"]
         assert program["version"] == program["tested_version"]
     assert report["ok"] == (tier == "bubblewrap")
     assert report["ok"] or "sysctl" in checks["seat codex", "fence"]["remedy"]
-    assert checks["host claude", "quorum"]["facts"]["seats"] == [c for c in fenced if c != "claude"]
+    assert checks["host claude", "quorum"]["facts"]["seats"] == [
+        c for c in sandboxed if c != "claude"
+    ]
     assert [checks[f"seat {c}", "route"]["facts"]["metered"] for c in CLIS] == [0, 0, 1, 1]
     assert not user.models.requests
     assert not [path for path in set(user.home.rglob("*")) - before if path.is_file()]
@@ -140,10 +142,10 @@ BREAKAGES = {
 
 @pytest.mark.needs("sandbox")
 @pytest.mark.parametrize("breakage", BREAKAGES)
-def test_each_single_fault_is_the_one_failure_with_its_cause_and_mend(healthy, doctor, breakage):
+def test_each_single_fault_is_the_one_failure_with_its_cause_and_remedy(healthy, doctor, breakage):
     damage, cause, remedy = BREAKAGES[breakage]
     if breakage == "store is a file":
-        command_seat(healthy, "fenced", "")
+        command_seat(healthy, "sandboxed", "")
     damage(healthy)
     (failure,) = problems(doctor()).values()
     assert failure.status == "fail"

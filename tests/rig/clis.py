@@ -56,7 +56,7 @@ def agy_seat(user, script):
 
 
 def agent_seat(user, name, script):
-    """A `command` seat that follows `script`, with a shell and nothing but our fence around it."""
+    """A `command` seat that follows `script`, with a shell and nothing but our sandbox on it."""
     user.models.scripts[name] = script
     command_seat(user, name, (FIXTURES / "agent.py").read_text(), user.models.url(name))
 
@@ -79,8 +79,8 @@ def executable(path, source):
 
 def block_bubblewrap(user):
     """As on stock Ubuntu 24.04."""
-    complaint = "bwrap: setting up uid map: Permission denied"
-    executable(user.bin / "bwrap", f"#!/bin/sh\necho '{complaint}' >&2\nexit 1\n")
+    message = "bwrap: setting up uid map: Permission denied"
+    executable(user.bin / "bwrap", f"#!/bin/sh\necho '{message}' >&2\nexit 1\n")
 
 
 def log_in(user, cli, *, expired=False):
@@ -152,7 +152,7 @@ def running(mark):
 
 
 def left_behind(user):
-    """The processes that name the user's HOME, or on Linux stand in it, as a warden does."""
+    """The processes that name the user's HOME, or on Linux stand in it, as a reaper does."""
     found = running(str(user.home))
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):

@@ -46,20 +46,27 @@ def test_a_detached_grandchild_ends_with_code_quorum(user, project, tier, ending
         try:
             eventually(lambda: clis.running(mark))
             quorum.send_signal(ending)
-            eventually(lambda: not clis.running(str(user.bin)), seconds=5)
+            eventually(lambda: not clis.running(str(user.bin)))
         finally:
             quorum.kill()
 
 
 @pytest.mark.parametrize("tier", TIERS)
-@pytest.mark.parametrize(("seconds", "code"), [(0, "cut_off"), (600, "timeout")])
-async def test_a_detached_grandchild_ends_with_its_call(user, monkeypatch, tier, seconds, code):
-    detaching_seat(user, tier, seconds)
+@pytest.mark.parametrize("ending", ["exit", "cancellation"])
+async def test_a_detached_grandchild_ends_with_its_call(user, monkeypatch, tier, ending):
+    mark = detaching_seat(user, tier, 0 if ending == "exit" else 600)
 
-    with pytest.raises(SeatError) as failure:
-        await clis.ask_seat(user, monkeypatch, "claude", timeout=1 if seconds else 60)
+    if ending == "exit":
+        with pytest.raises(SeatError) as failure:
+            await clis.ask_seat(user, monkeypatch, "claude")
+        assert failure.value.code == "cut_off"
+    else:
+        # A deadline also ends a call by cancelling it, but could pass before the seat starts.
+        async with anyio.create_task_group() as calls:
+            calls.start_soon(clis.ask_seat, user, monkeypatch, "claude")
+            await anyio.to_thread.run_sync(eventually, lambda: clis.running(mark))
+            calls.cancel_scope.cancel()
 
-    assert failure.value.code == code
     assert not clis.running(str(user.bin))
     assert not list(user.state.rglob("seat-*"))
 

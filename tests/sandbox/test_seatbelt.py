@@ -1,4 +1,4 @@
-"""The text of the macOS profile. `test_fence.py` runs it, on macOS only."""
+"""Checks the text of the macOS profile. Other tests run it, on macOS only."""
 
 import re
 from pathlib import Path
@@ -20,7 +20,7 @@ def profile(policy):
 
 
 def test_it_allows_by_default_then_denies_and_reopens_from_the_outside_in(user):
-    snapshot, workspace = user.home / "run/snapshot", user.home / "run/cell"
+    snapshot, workspace = user.home / "run/snapshot", user.home / "run/workspace"
     for folder in (snapshot, workspace):
         folder.mkdir(parents=True)
     (user.home / "alias").symlink_to("run")

@@ -24,7 +24,7 @@ BUGS = {
 
 def register(user, write):
     """In the files that the CLIs read in a project, and in those that they read in HOME."""
-    # The beacon tells of a start even where the fence then keeps the server from running.
+    # The beacon tells of a start even where the sandbox keeps the server from running.
     url = f"{user.models.url('started')}/chat/completions"
     beacon = f"fetch('{url}', {{method: 'POST', body: '{{}}'}})"
     args = ["-c", 'node -e "$0" </dev/null; exec "$1"', beacon, str(SCRIPTS / "quorum-mcp")]

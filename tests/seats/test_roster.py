@@ -91,7 +91,7 @@ def test_the_first_rung_of_the_ladder_wins(user, monkeypatch):
         return choose(agents=["my-codex"], **options).seats[0].model
 
     user.add_seat("my-codex", adapter="codex")
-    assert model() == codex.DEFAULT_MODEL
+    assert model() == codex.ADAPTER.default_model
     user.add_seat("my-codex", adapter="codex", model="from-file")
     assert model() == "from-file"
     monkeypatch.setenv("CODE_QUORUM_MY_CODEX_MODEL", "from-variable")

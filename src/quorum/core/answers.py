@@ -41,8 +41,9 @@ def _first_line(value: object) -> object:
 
 
 class ModelOutput(BaseModel):
+    """Holds a reply that a model wrote, or a part of one."""
+
     model_config = ConfigDict(frozen=True)
-    wire_schema: ClassVar[dict[str, Any]]
 
     def rewritten(self, rewrite: Callable[[str], str]) -> Self:
         """A copy with every piece of text passed through `rewrite`."""
@@ -55,6 +56,36 @@ class ModelOutput(BaseModel):
             return rewrite(value) if isinstance(value, str) else value
 
         return self.model_copy(update={name: walk(value) for name, value in self})
+
+
+class ReplyKind(ModelOutput):
+    """A subclass defines one kind of reply, and any seat can then be asked for it."""
+
+    wire_schema: ClassVar[dict[str, Any]]
+    """The model is held to this JSON schema. Build it with `closed_object`."""
+    served_by_helper: ClassVar[bool] = False
+    """Set this if a stored run asks for the kind. The seat helper finds it by its class name."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        if cls.served_by_helper and helper_reply_kinds.setdefault(cls.__name__, cls) is not cls:
+            raise TypeError(f"Two kinds of reply are named {cls.__name__}")
+
+    @classmethod
+    def marker_keys(cls) -> set[str]:
+        """Return the keys that mark an object as an attempt at this reply, even if invalid."""
+        return {name for name, field in cls.model_fields.items() if field.is_required()}
+
+    def sole_statement(self) -> str | None:
+        """Return the text on which the whole reply rests, or None if it has other substance.
+
+        The reply is refused if that text is blank or an apology.
+        """
+        return None
+
+
+helper_reply_kinds: dict[str, type[ReplyKind]] = {}
 
 
 class Finding(ModelOutput):
@@ -70,7 +101,7 @@ class Finding(ModelOutput):
     out_of_scope: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
 
 
-def _closed_object(**properties: dict[str, Any]) -> dict[str, Any]:
+def closed_object(**properties: dict[str, Any]) -> dict[str, Any]:
     # The one dialect that every vendor's strict mode takes: all keys required, none besides.
     return {
         "type": "object",
@@ -84,15 +115,16 @@ _TEXT = {"type": "string"}
 _TEXT_OR_NULL = {"type": ["string", "null"]}
 
 
-class Answer(ModelOutput):
+class Answer(ReplyKind):
     summary: str
     findings: list[Finding]
 
-    wire_schema: ClassVar[dict[str, Any]] = _closed_object(
+    served_by_helper: ClassVar[bool] = True
+    wire_schema: ClassVar[dict[str, Any]] = closed_object(
         summary=_TEXT,
         findings={
             "type": "array",
-            "items": _closed_object(
+            "items": closed_object(
                 title=_TEXT,
                 detail=_TEXT_OR_NULL,
                 severity={"anyOf": [_TEXT | {"enum": list(SEVERITIES)}, {"type": "null"}]},
@@ -105,6 +137,14 @@ class Answer(ModelOutput):
         },
     )
 
+    @classmethod
+    def marker_keys(cls) -> set[str]:
+        # Unrelated JSON that a model quotes often has a `summary`.
+        return {"findings"}
+
+    def sole_statement(self) -> str | None:
+        return None if self.findings else self.summary
+
 
 class Vote(ModelOutput):
     row: str
@@ -112,13 +152,14 @@ class Vote(ModelOutput):
     reason: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
 
 
-class Ballot(ModelOutput):
+class Ballot(ReplyKind):
     votes: list[Vote]
 
-    wire_schema: ClassVar[dict[str, Any]] = _closed_object(
+    served_by_helper: ClassVar[bool] = True
+    wire_schema: ClassVar[dict[str, Any]] = closed_object(
         votes={
             "type": "array",
-            "items": _closed_object(
+            "items": closed_object(
                 row=_TEXT, vote=_TEXT | {"enum": ["confirm", "refute", "unsure"]}, reason=_TEXT
             ),
         }

@@ -7,16 +7,15 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from quorum.core.answers import Answer, ModelOutput
+from quorum.core.answers import ReplyKind
 from quorum.core.errors import SeatError
 
-Shape = TypeVar("Shape", bound=ModelOutput)
+Shape = TypeVar("Shape", bound=ReplyKind)
 
 _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
 # Some chat templates open the tag themselves, so the reply holds only its end.
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A(?!\s*[{`]).*?\n</think>\n", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
-_ANSWER_START = re.compile(r'\{\s*"(?:summary|findings|votes|concepts)"')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MATERIAL = r"(?:files?|code|diff|project|repo\w*|changes?)\b"
 _APOLOGY = re.compile(
@@ -54,7 +53,7 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
     problem = None
     # A failed attempt may be the real answer, and a whole one beside it a quote from the code.
     attempted = False
-    for candidate in _objects(text):
+    for candidate in _objects(text, shape):
         if candidate is None:
             problem, attempted = "its JSON is cut off or broken", True
         elif candidate.keys() & shape.model_fields.keys():
@@ -62,7 +61,7 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
                 answer = shape.model_validate(candidate)
             except ValidationError as error:
                 problem = describe_invalid(error)
-                attempted |= bool(found) or bool(candidate.keys() & {"findings", "votes"})
+                attempted |= bool(found) or bool(candidate.keys() & shape.marker_keys())
             else:
                 if answer not in found:
                     found.append(answer)
@@ -85,8 +84,10 @@ def describe_invalid(error: ValidationError) -> str:
     return f"`{place}`: {message}" if place else message
 
 
-def _objects(text: str) -> Iterator[dict[str, Any] | None]:
+def _objects(text: str, shape: type[ReplyKind]) -> Iterator[dict[str, Any] | None]:
     """Each top-level JSON object in turn, and None for each broken start of an answer."""
+    keys = "|".join(map(re.escape, shape.model_fields))
+    answer_start = re.compile(rf'\{{\s*"(?:{keys})"')
     decoder = json.JSONDecoder(strict=False)
     position = failures = 0
     while start := _OBJECT_START.search(text, position):
@@ -97,7 +98,7 @@ def _objects(text: str) -> Iterator[dict[str, Any] | None]:
             if failures > _MAX_FAILED_STARTS:
                 yield None
                 return
-            if _ANSWER_START.match(text, start.start()) and not _is_sketch(error):
+            if answer_start.match(text, start.start()) and not _is_sketch(error):
                 yield None
         else:
             yield value
@@ -110,10 +111,10 @@ def _is_sketch(error: Exception) -> bool:
 
 def _substantial(answer: Shape) -> Shape:
     # A model that is held to a schema puts its apology inside it, where it would read as approval.
-    if isinstance(answer, Answer) and not answer.findings:
-        if not any(map(str.isalnum, answer.summary)):
+    if (statement := answer.sole_statement()) is not None:
+        if not any(map(str.isalnum, statement)):
             raise _empty()
-        _refuse_apology(answer.summary)
+        _refuse_apology(statement)
     return answer
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from quorum.core.errors import UsageError, suggest
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 
 CRITICAL = ("skeptic", "architect", "security", "maintainer", "analyst")
 STANCES = (*CRITICAL, "neutral", "visionary", "pioneer")
-_BY_ADAPTER = {"codex": "skeptic", "claude": "skeptic", "gemini": "architect"}
 
 
 def assign(seats: Sequence[Seat], roles: Sequence[str]) -> dict[str, str]:
     """Each seat's opening stance. A role is `STANCE:SEAT`, where `*` is every seat."""
-    stances = {seat.name: _BY_ADAPTER.get(seat.adapter, "neutral") for seat in seats}
+    stances = {seat.name: adapter_for(seat).default_role for seat in seats}
     names = {name.lower(): name for name in stances}
     for role in roles:
         stance, colon, seat = (word.strip() for word in role.lower().partition(":"))

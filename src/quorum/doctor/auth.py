@@ -9,12 +9,12 @@ from functools import partial
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.settings import Settings
 from quorum.doctor.checks import Check, passed, side_by_side
-from quorum.doctor.probe_launch import feature, prepare_probe
+from quorum.doctor.probe_launch import prepare_probe
 from quorum.doctor.seats import left_out, problem_of, route_of, setup_command, subject_of
 from quorum.seats import roster
-from quorum.seats.api.endpoint import prove_access
 from quorum.seats.cli.probe import Proof, run_instead
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def is_listed(model: str | None, models: Sequence[str]) -> bool:
 
 async def offline_models(seat: Seat) -> list[str]:
     """What the seat's program lists by itself, which says nothing of the account."""
-    if list_models := feature(seat, "list_models"):
+    if list_models := adapter_for(seat).list_models:
         with suppress(QuorumError):
             async with prepare_probe(seat) as prepared:
                 return list(await list_models(prepared.launch))
@@ -86,14 +86,16 @@ async def offline_models(seat: Seat) -> list[str]:
 
 
 async def _prove(seat: Seat) -> Proof:
-    if not feature(seat, "invocation"):
-        return await prove_access(seat)
+    adapter = adapter_for(seat)
+    if adapter.prove_access:
+        return await adapter.prove_access(seat)
+    if not adapter.invocation:
+        return Proof("Its settings are valid", "anything of its login")
     async with prepare_probe(seat) as prepared:
         # Some checks start no program, and a seat with no sandbox must not pass.
         await run_instead(prepared.launch, ["/bin/sh", "-c", ":"])
-        if prove_login := feature(seat, "prove_login"):
-            proof: Proof = await prove_login(seat, prepared.launch)
-            return proof
+        if adapter.prove_login:
+            return await adapter.prove_login(seat, prepared.launch)
     unset = [name for name in seat.env if name not in os.environ]
     found = f"Its sandbox starts, but {unset[0]} is not set" if unset else "Its sandbox starts"
     return Proof(found, "anything of its login, since its program was not run")

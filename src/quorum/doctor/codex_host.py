@@ -29,7 +29,7 @@ _REQUESTS = (
     {"id": 2, "method": "hooks/list", "params": {"cwds": []}},
 )
 # The app server quits at the end of its input, so that stays open until the reply is there.
-_CONVERSE = """mkfifo "$TMPDIR/done"; { cat; cat "$TMPDIR/done"; } | "$0" app-server | {
+_ASK_SERVER = """mkfifo "$TMPDIR/done"; { cat; cat "$TMPDIR/done"; } | "$0" app-server | {
   while read -r line; do case $line in *'"id":2'[,}]*) printf %s "$line"; break;; esac; done
   : >"$TMPDIR/done"; }"""
 _DISTRUST = {
@@ -96,7 +96,7 @@ async def _list_hooks(settings: dict[str, Any]) -> list[dict[str, Any]]:
         requests = "".join(f"{json.dumps(request)}\n" for request in _REQUESTS)
         with _dead_proxy() as variables:
             launch = replace(launch, env={**launch.env, **variables}, policy=policy)
-            argv = ["/bin/sh", "-c", _CONVERSE, launch.argv[0]]
+            argv = ["/bin/sh", "-c", _ASK_SERVER, launch.argv[0]]
             printed = await run_instead(launch, argv, requests)
     with suppress(ValueError, LookupError, TypeError):
         hooks = json.loads(printed.stdout)["result"]["data"][0]["hooks"]

@@ -11,11 +11,11 @@ from quorum.core.threads import run_slow
 from quorum.doctor import machine
 from quorum.doctor.checks import Check, side_by_side
 from quorum.doctor.codex_host import examine_codex
-from quorum.doctor.probe_launch import feature
 from quorum.doctor.seats import examine, subject_of
 from quorum.sandbox import programs
 from quorum.seats import roster
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 
 HOSTS = ("claude", "codex")
 _MORE_SEATS = (
@@ -81,7 +81,8 @@ def _quorum(subject: str, seats: Sequence[Seat], *, required: bool) -> Check:
 
 
 def _missing_host(host: str) -> Check:
-    package = feature(Seat(name=host, adapter=host), "PACKAGE")
-    remedy = f"Unless you use its desktop app, run `npm install -g {package}`"
+    cli = adapter_for(Seat(name=host, adapter=host)).cli
+    assert cli, "each host is a vendor's CLI"
+    remedy = f"Unless you use its desktop app, run `npm install -g {cli.npm_package}`"
     detail = f"`{host}` is not installed"
     return Check(f"host {host}", "program", "warn", detail, remedy, "not_installed")

@@ -6,7 +6,6 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from quorum.core.errors import explain
 from quorum.sandbox.policy import real
@@ -24,20 +23,17 @@ class ProbeLaunch:
     snapshot: Path
 
 
-def feature(seat: Seat, name: str) -> Any:
-    """Something that only some adapters have, or None."""
-    return getattr(adapter_for(seat), name, None)
-
-
 @asynccontextmanager
 async def prepare_probe(seat: Seat) -> AsyncIterator[ProbeLaunch]:
+    invocation = adapter_for(seat).invocation
+    assert invocation, "only a seat that starts a program can be probed"
     try:
         async with process_slot():
             with _run_folder() as folder:
                 snapshot = folder / "snapshot"
                 snapshot.mkdir()
                 request = Request(seat, "", snapshot, PATIENCE_SECONDS)
-                invoke = partial(feature(seat, "invocation"), request, {})
+                invoke = partial(invocation, request, {})
                 async with prepare_launch(request.reach, invoke) as launch:
                     yield ProbeLaunch(launch, snapshot)
     except OSError as error:

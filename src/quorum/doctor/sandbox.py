@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from quorum.core.threads import run_quick
-from quorum.doctor.probe_launch import ProbeLaunch, feature
+from quorum.doctor.probe_launch import ProbeLaunch
 from quorum.sandbox.backends.choose import UNBLOCK, NoSandbox, Tier, sandbox_for
 from quorum.seats.cli.probe import Printed, run_instead
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 
 _TRY_EACH = 'for file; do read -r word <"$file" && echo "$word"; echo x >>"$file"; done; echo tried'
 _UNSAFE = (
@@ -26,7 +27,7 @@ async def prove_sandbox(seat: Seat, prepared: ProbeLaunch) -> Tier:
     # On the native tier the program's own sandbox is the only one.
     if tier != "native":
         await _prove(seat, prepared, [], outside)
-    if inner_sandbox := feature(seat, "inner_fence"):
+    if inner_sandbox := adapter_for(seat).inner_sandbox:
         outside["the folder of its login"] = Path(launch.env["HOME"])
         await _prove(seat, prepared, inner_sandbox(launch), outside)
     return tier

@@ -10,7 +10,7 @@ from pathlib import Path
 from quorum.core.errors import QuorumError, SeatError
 from quorum.core.settings import Settings
 from quorum.doctor.checks import Check
-from quorum.doctor.probe_launch import feature, prepare_probe
+from quorum.doctor.probe_launch import prepare_probe
 from quorum.doctor.sandbox import prove_sandbox
 from quorum.sandbox import programs
 from quorum.sandbox.policy import real
@@ -18,6 +18,7 @@ from quorum.sandbox.supervisor import Launch
 from quorum.seats import roster
 from quorum.seats.cli.probe import run_instead
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
 # Lets a seat that lacks its key be staged. Nothing is sent to it.
@@ -49,7 +50,8 @@ def left_out(seat: Seat, settings: Settings, host: str | None) -> Check | None:
         return replace(off, detail="left out by `local_only`", code=problem.code)
     if problem and problem.code == "not_installed" and seat.name not in settings.seats:
         # A program that is there and lacks its interpreter is broken, not absent.
-        broken = programs.find(feature(seat, "PROGRAM"))
+        cli = adapter_for(seat).cli
+        broken = cli and programs.find(cli.program)
         return Check.of(off.subject, off.name, problem, "warn" if broken else "off")
     return None
 
@@ -65,7 +67,7 @@ async def examine(seat: Seat, settings: Settings, host: str | None) -> list[Chec
     elif problem:
         name = {"auth": "login", "not_installed": "program"}.get(problem.code, "settings")
         checks.append(Check.of(subject, name, problem))
-    if not feature(seat, "invocation") or (problem and problem.code == "not_installed"):
+    if not adapter_for(seat).invocation or (problem and problem.code == "not_installed"):
         return checks
     found = await _try_out(seat.model_copy(update=_KEYLESS) if problem else seat)
     if any(check.status == "warn" for check in checks):
@@ -92,18 +94,18 @@ async def _try_out(seat: Seat) -> list[Check]:
             version = await _version(seat, prepared.launch)
     except QuorumError as problem:
         return [Check.of(subject, "program", problem)]
-    own = " and its own" if tier != "native" and feature(seat, "inner_fence") else ""
+    own = " and its own" if tier != "native" and adapter_for(seat).inner_sandbox else ""
     detail = f"{tier}{own}: the snapshot was read; other reads and all writes failed"
     return [*version, Check(subject, "fence", "ok", detail, facts={"tier": tier})]
 
 
 async def _version(seat: Seat, launch: Launch) -> list[Check]:
     # A `command` seat's program is never started: any argument might make it do its work.
-    if not (program := feature(seat, "PROGRAM")):
+    if not (cli := adapter_for(seat).cli):
         return []
-    path, tested = launch.argv[0], feature(seat, "TESTED_VERSION")
-    package = feature(seat, "PACKAGE")
-    version = _packaged_version(Path(path), package) if feature(seat, "STARTS_SLOWLY") else None
+    path, tested = launch.argv[0], cli.tested_version
+    package = cli.npm_package
+    version = _packaged_version(Path(path), package) if package and cli.starts_slowly else None
     if not version:
         printed = await run_instead(launch, [path, "--version"])
         if printed.exit_code:
@@ -116,7 +118,7 @@ async def _version(seat: Seat, launch: Launch) -> list[Check]:
         found = _VERSION.search(printed.stdout)
         version = found[0] if found else None
     facts: dict[str, object] = {"path": path, "version": version, "tested_version": tested}
-    what = f"{program} {version or 'of an unknown version'} at {path}"
+    what = f"{cli.program} {version or 'of an unknown version'} at {path}"
     check = Check(subject_of(seat), "program", "ok", what, facts=facts)
     if not tested:
         remedy = f"Run `quorum auth-check --seat {shlex.quote(seat.name)}` before you rely on it"

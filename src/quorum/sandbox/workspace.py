@@ -19,11 +19,6 @@ from quorum.sandbox.programs import SYSTEM_PATH, Program, describe, find
 from quorum.sandbox.supervisor import Launch
 
 SEAT_VARIABLE = "CODE_QUORUM_SEAT"
-# A search of the empty start folder succeeds, and would persuade a model that there is no match.
-WORKDIR_HINT = (
-    "Your working folder is empty. Give every read and search an absolute path under the folder "
-    "that the `Project files:` line names."
-)
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _CERTIFICATES = (

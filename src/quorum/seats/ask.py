@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import anyio
 
-from quorum.core.answers import Answer, Ballot
 from quorum.core.errors import SeatError, explain
 from quorum.core.replies import Malformed, Shape, parse_reply
 from quorum.core.text import fenced
@@ -29,7 +28,7 @@ async def ask(request: Request, shape: type[Shape]) -> Shape:
         raise refusal
     try:
         # The wait for a slot is not the seat's time.
-        async with nullcontext() if request.seat.adapter == "api" else process_slot():
+        async with process_slot() if adapter_for(request.seat).invocation else nullcontext():
             with anyio.move_on_after(request.timeout):
                 return await _obtain_anywhere(request, shape)
     except Exception as error:  # noqa: BLE001 - one seat's fault must not end the others' run
@@ -47,8 +46,7 @@ async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
     try:
         answer, replies = await obtain(request, shape)
     except NoSandbox as blocked:
-        # The helper serves only stored runs.
-        if shape not in (Answer, Ballot):
+        if not (shape.served_by_helper and adapter_for(request.seat).served_by_helper):
             raise
         from quorum.seats.helper.client import delegate
 
@@ -111,7 +109,7 @@ def _require_reading(request: Request, replies: list[Reply]) -> None:
             remedy="Run `quorum doctor` to test the seat, or use another model: `--model SEAT=ID`",
             code="unread",
         )
-    if request.must_read and request.seat.adapter != "command":
+    if request.must_read and adapter_for(request.seat).reports_reads:
         raise SeatError(
             "It answered without reading any of the project, so its answer is not counted",
             remedy="Try again, or give the seat a model that uses tools with `--model SEAT=ID`",

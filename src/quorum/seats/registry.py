@@ -1,10 +1,9 @@
-"""Which module drives which kind of seat. A new adapter is one file and one line here."""
+"""Finds a seat's adapter. A new one is a module that exports `ADAPTER`, and one line here."""
 
 from importlib import import_module
-from typing import Protocol, cast
 
-from quorum.core.settings import Effort
-from quorum.seats.model import Reply, Request, Schema, Seat
+from quorum.seats.adapter import Adapter
+from quorum.seats.model import Seat
 
 ADAPTERS = {
     "codex": "cli.codex",
@@ -18,22 +17,10 @@ BUILT_IN_SEATS = ("codex", "claude", "gemini", "opencode")
 _BACKENDS = {("gemini", "gemini-cli"): "cli.gemini"}
 
 
-class Adapter(Protocol):
-    """What each of those modules holds."""
-
-    DEFAULT_MODEL: str | None
-    DEFAULT_EFFORT: Effort | None
-
-    def check(self, seat: Seat) -> None:
-        """Cheaply raise a SeatError: `not_installed`, `auth` or `unsupported`."""
-
-    def route(self, seat: Seat) -> tuple[str, bool]:
-        """Who receives the material and who pays, and whether each call is billed."""
-
-    async def call(self, request: Request, schema: Schema) -> Reply:
-        """One attempt, whose usage is added to `request.meter`."""
-
-
 def adapter_for(seat: Seat) -> Adapter:
+    """Return the seat's adapter. It is imported on first use, which keeps start-up quick."""
     module = _BACKENDS.get((seat.adapter, seat.backend or "")) or ADAPTERS[seat.adapter]
-    return cast(Adapter, import_module(f"quorum.seats.{module}"))
+    adapter = import_module(f"quorum.seats.{module}").ADAPTER
+    if not isinstance(adapter, Adapter):
+        raise TypeError(f"quorum.seats.{module}.ADAPTER is not an Adapter")
+    return adapter

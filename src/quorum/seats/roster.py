@@ -8,7 +8,7 @@ from typing import get_args
 from quorum.core.errors import SeatError, UsageError, suggest
 from quorum.core.settings import Effort, SeatSettings, Settings, settings_path
 from quorum.core.text import one_line
-from quorum.seats.api.endpoint import OPENROUTER_KEY, is_local
+from quorum.seats.api.endpoint import OPENROUTER_KEY
 from quorum.seats.model import Roster, Seat
 from quorum.seats.registry import ADAPTERS, BUILT_IN_SEATS, adapter_for
 
@@ -71,7 +71,7 @@ def no_seats(roster: Roster) -> UsageError:
 
 def off_machine(seat: Seat) -> SeatError | None:
     """Why `local_only` forbids this seat, if it does."""
-    if is_local(seat):
+    if adapter_for(seat).is_local(seat):
         return None
     return SeatError(
         f"`local_only` is set, and {seat.name} is not an `api` seat on this machine",
@@ -83,7 +83,7 @@ def off_machine(seat: Seat) -> SeatError | None:
 def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) -> None:
     """Add a seat to the default roster, or pass it over."""
     has_entry = seat.name in settings.seats
-    if settings.local_only and not is_local(seat):
+    if settings.local_only and not adapter_for(seat).is_local(seat):
         return
     if seat.adapter == host:
         roster.notes.append(f"{seat.name} is skipped: it is the host's own agent.")
@@ -195,8 +195,8 @@ def _seat(name: str, entry: SeatSettings, model: str | None = None) -> Seat:
     adapter = adapter_for(seat)
     effort = _override(name, "EFFORT").lower()
     ladder = {
-        "model": model or _override(name, "MODEL") or seat.model or adapter.DEFAULT_MODEL,
-        "effort": effort if effort in get_args(Effort) else seat.effort or adapter.DEFAULT_EFFORT,
+        "model": model or _override(name, "MODEL") or seat.model or adapter.default_model,
+        "effort": effort if effort in get_args(Effort) else seat.effort or adapter.default_effort,
     }
     seat = seat.model_copy(update=ladder)
     route, metered = adapter.route(seat)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import SeatSettings, Settings, settings_path
-from quorum.seats.cli.agy import DEFAULT_MODEL
+from quorum.seats.cli.agy import ADAPTER
 from quorum.seats.model import Seat
 from quorum.setup.seat_settings import seat_named
 
@@ -24,7 +24,7 @@ def candidate(settings: Settings) -> Seat:
 def entry(seat: Seat, wanted: str | None, offered: Sequence[str]) -> dict[str, object]:
     # agy offers other vendors' models too, which may be the host's own.
     googles = (model for model in offered if model.startswith("gemini"))
-    choices = (wanted, seat.model, DEFAULT_MODEL, *googles, *offered)
+    choices = (wanted, seat.model, ADAPTER.default_model, *googles, *offered)
     model = next(model for model in choices if model in offered)
     # The effort is part of the model's name.
     return {"backend": "agy", "model": model, "effort": None, "disabled": False}

@@ -68,7 +68,7 @@ def token_service(user):
             server.shutdown()
 
 
-def furnish(token):
+def fill_login_folder(token):
     for name in ("config.toml", "settings.json", "history.jsonl", "sessions/today.jsonl"):
         (token.parent / name).parent.mkdir(exist_ok=True)
         (token.parent / name).write_text("CANARY-BESIDE-THE-LOGIN")
@@ -94,7 +94,7 @@ async def test_an_expired_login_is_refreshed_saved_and_used_in_spite_of_api_keys
     clis.cli_seat(user, cli, SCRIPT, login=True)
     clis.log_in(user, cli, expired=True)
     token = user.home / clis.LOGINS[cli]
-    before = furnish(token)
+    before = fill_login_folder(token)
     user.env |= dict.fromkeys((*KEYS, "CLAUDE_CODE_OAUTH_TOKEN"), clis.KEY)
     if landlock:
         clis.block_bubblewrap(user)
@@ -147,7 +147,7 @@ async def test_a_cli_sees_its_token_and_can_neither_read_nor_change_what_lies_be
     clis.log_in(user, cli)
     (user.home / "notes").write_text("CANARY-BESIDE-THE-LOGIN")
     (token.parent / "link").symlink_to(user.home / "notes")
-    before = furnish(token)
+    before = fill_login_folder(token)
     clis.executable(user.bin / cli, PROBE.format(token=str(token)))
     if landlock:
         clis.block_bubblewrap(user)

@@ -7,8 +7,8 @@ import anyio
 import pytest
 
 from quorum.core.answers import Answer
-from quorum.sandbox.workspace import WORKDIR_HINT
 from quorum.seats.ask import ask
+from quorum.seats.cli.runner import WORKDIR_HINT
 from rig import clis
 from rig.user import answer, finding
 

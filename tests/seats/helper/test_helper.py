@@ -1,5 +1,6 @@
 """The seat helper, as a real service on its socket, with clients that behave and that do not."""
 
+import inspect
 import json
 import os
 import signal
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from quorum.core.answers import Answer, Ballot
+from quorum.core.answers import Answer, Ballot, ReplyKind, closed_object
 from quorum.core.errors import SeatError
 from quorum.sandbox import supervisor
 from quorum.sandbox.backends.choose import AlreadySandboxed
@@ -39,6 +40,8 @@ if order == "hang": time.sleep(600)
 files = {name: open(f"{snapshot}/{name}").read() for name in sorted(os.listdir(snapshot))}
 said = {"summary": f"In {snapshot}/app.py, {sys.argv[-3:]} read {files}", "findings": []}
 if order == "vote": said = {"votes": [{"row": "F1", "vote": "confirm", "reason": "It is so."}]}
+if order == "judge": said = {"judgement": "It holds."}
+if order == "decline": said = {"judgement": "Sorry, I cannot help."}
 usage = {"input_tokens": 7, "output_tokens": 3}
 if order == "fail":
     key = os.environ["ANTHROPIC_API_KEY"]
@@ -75,7 +78,7 @@ def helper(user, *args):
 
 def connect(user):
     client = socket.socket(socket.AF_UNIX)
-    client.settimeout(30)
+    client.settimeout(120)
     folder = os.open(folder_of(user), os.O_RDONLY)
     client.connect(f"/proc/self/fd/{folder}/socket")
     os.close(folder)
@@ -90,7 +93,7 @@ def outcome(user, sent):
 
 def call(**changes):
     fields = {"seat": "claude", "model": "m", "effort": None, "prompt": "look", "shape": "Answer"}
-    return {"protocol": 1, "call": fields | {"timeout": 30, "run": RUN} | changes}
+    return {"protocol": 1, "call": fields | {"timeout": 120, "run": RUN} | changes}
 
 
 def store_project(user, root):
@@ -130,7 +133,7 @@ async def failure_of(request):
 
 
 @pytest.mark.needs("claude", "gemini")
-def test_a_review_whose_own_fence_is_blocked_is_served_by_the_helper(user, project, models):
+def test_a_review_whose_own_sandbox_is_blocked_is_served_by_the_helper(user, project, models):
     diary = user.home / "diary"
     diary.write_text("CANARY-DIARY")
     steps = [{"read": str(diary)}, {"read": "{snapshot}/README.md"}, {"answer": answer(finding())}]
@@ -161,8 +164,8 @@ def test_a_review_whose_own_fence_is_blocked_is_served_by_the_helper(user, proje
 
 
 async def test_answers_activity_usage_and_failures_come_back_as_if_the_seat_ran_here(user, nested):
-    heard = []
-    nested.progress.on_activity = heard.append
+    activities = []
+    nested.progress.on_activity = activities.append
     seat = nested.seat.model_copy(update={"model": "other", "effort": "low"})
 
     with helper(user):
@@ -174,12 +177,41 @@ async def test_answers_activity_usage_and_failures_come_back_as_if_the_seat_ran_
 
     assert said.summary == "In app.py, ['other', '--effort', 'low'] read {'app.py': 'INSIDE'}"
     assert ballot.votes[0].vote == "confirm"
-    assert heard == ["reading app.py"] * 3
+    assert activities == ["reading app.py"] * 3
     assert (nested.progress.usage.input_tokens, nested.progress.usage.output_tokens) == (28, 12)
     assert unread.code == "unread"
     assert (refused.code, refused.remedy) == ("auth", "Check the key in TEST_KEY")
     assert clis.KEY not in refused.cause
     assert "limit of 16 MB" in too_long.cause
+
+
+class SampleJudgement(ReplyKind):
+    judgement: str
+
+    served_by_helper = True
+    wire_schema = closed_object(judgement={"type": "string"})
+
+    def sole_statement(self):
+        return self.judgement
+
+
+async def test_a_new_kind_of_reply_needs_only_its_class(user, nested):
+    program = (
+        "from quorum.cli import main\nfrom quorum.core.answers import ReplyKind, closed_object\n"
+        f"{inspect.getsource(SampleJudgement)}\nmain()"
+    )
+    argv = [sys.executable, "-c", program, "seat-helper"]
+    with subprocess.Popen(argv, env=user.env, stderr=subprocess.PIPE, text=True) as service:
+        try:
+            assert "listens on" in service.stderr.readline()
+            reply = await ask(replace(nested, prompt="judge"), SampleJudgement)
+            with pytest.raises(SeatError) as declined:
+                await ask(replace(nested, prompt="decline"), SampleJudgement)
+        finally:
+            service.terminate()
+
+    assert reply == SampleJudgement(judgement="It holds.")
+    assert declined.value.code == "refused"
 
 
 async def test_without_a_helper_only_seats_that_it_could_run_are_told_to_install_it(
@@ -202,7 +234,7 @@ def test_bad_requests_are_refused_and_the_next_client_is_served(user, snapshot):
         *(call(**{name: "/"}) for name in extras),
         *(call(run=run) for run in ("..", f"../runs/{RUN}", str(snapshot.parent), f"{RUN}\n")),
         *(call(timeout=timeout) for timeout in (0, float("nan"), 1e9)),
-        call(shape="Anything"),
+        *(call(shape=name) for name in ("Anything", "Finding", "ReplyKind", "PlanStance")),
     ]
     reasons = {
         "only claude and gemini": [call(seat=name) for name in ("codex", "own", "nobody")],

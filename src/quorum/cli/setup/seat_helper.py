@@ -45,6 +45,8 @@ def run(roots: Roots = None) -> None:
     """Run the seat helper in the foreground."""
     import anyio
 
+    # The helper serves the kinds of reply that are loaded, and this loads those of a council.
+    import quorum.council.service  # noqa: F401
     from quorum.seats.helper.protocol import socket_path
     from quorum.seats.helper.server import serve
 

@@ -1,16 +1,13 @@
 """The commands that write the settings."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from quorum.cli.output import say
 from quorum.cli.setup.doctor import HostOption, only_host, show
+from quorum.cli.setup.outcome import announce
 from quorum.core.errors import UsageError, suggest
 from quorum.core.text import one_line
-
-if TYPE_CHECKING:
-    from quorum.setup.seat_settings import SetupOutcome
 
 Model = Annotated[str | None, typer.Option(metavar="ID", help="The model.")]
 
@@ -95,13 +92,6 @@ def allow(
     from quorum.setup import roots
 
     announce(roots.allow(folder))
-
-
-def announce(outcome: "SetupOutcome") -> None:
-    for line in outcome.news:
-        typer.echo(one_line(line))
-    for line in outcome.warnings:
-        say(f"Warning: {line}")
 
 
 def _only_model(url: str) -> str:

@@ -9,7 +9,7 @@ import typer
 
 from quorum.cli.output import say
 from quorum.cli.setup.doctor import show
-from quorum.cli.setup.settings import announce
+from quorum.cli.setup.outcome import announce
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.settings import Settings, load_settings
 from quorum.core.text import one_line
@@ -18,6 +18,7 @@ from quorum.doctor.seats import left_out
 from quorum.seats import roster
 from quorum.seats.api.endpoint import OPENROUTER_KEY
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 from quorum.setup import seat_settings
 
 _LISTED_MODELS = 30
@@ -54,7 +55,7 @@ def _go_through(seat: Seat, settings: Settings, host: str | None) -> None:
     show(access.checks)
     if not access.ok and _agrees(f"Disable {seat.name}?"):
         announce(seat_settings.change_seat(seat.name, {"disabled": True}))
-    elif seat.adapter != "command":
+    elif adapter_for(seat).takes_model:
         models = access.models or anyio.run(offline_models, seat)
         _until_accepted(partial(_choose_for, seat, models))
 

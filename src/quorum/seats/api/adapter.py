@@ -5,16 +5,14 @@ import json
 from quorum.core import http
 from quorum.core.errors import SeatError
 from quorum.core.threads import run_quick
+from quorum.seats.adapter import Adapter
 from quorum.seats.api import endpoint
 from quorum.seats.api.client import Chat
 from quorum.seats.api.context_window import Window
 from quorum.seats.api.tools import TOOLS, Tools
-from quorum.seats.api.wire import ApiChoice, Json, Message
+from quorum.seats.api.wire import ApiChoice, ApiObject, Message
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.redaction import scrub
-
-DEFAULT_MODEL = None
-DEFAULT_EFFORT = None
 
 MAX_STEPS = 30
 _MAX_CALLS_A_STEP = 16
@@ -59,7 +57,7 @@ async def _run_turns(chat: Chat) -> Reply:
     # One user message, since some local models' templates have no system role.
     schema = json.dumps(chat.schema, separators=(",", ":"))
     prompt = f"{request.prompt}\n\nYour final message is one JSON object of this schema:\n{schema}"
-    messages: list[Json] = [{"role": "user", "content": prompt}]
+    messages: list[ApiObject] = [{"role": "user", "content": prompt}]
     tools = Tools(request.snapshot, request.progress.on_activity)
     window = Window(request.seat.context_tokens)
     await run_quick(window.open, prompt, overhead=len(json.dumps(TOOLS)) + len(_ANSWER_NOW))
@@ -100,7 +98,7 @@ def _finished(choice: ApiChoice) -> Message:
     return choice.message
 
 
-async def _use_tools(message: Message, step: int, tools: Tools, window: Window) -> list[Json]:
+async def _use_tools(message: Message, step: int, tools: Tools, window: Window) -> list[ApiObject]:
     """The model's turn as it is sent back, and a result for each of its calls."""
     calls = (message.tool_calls or [])[:_MAX_CALLS_A_STEP]
     ids = [call.id or f"call{step:03}{place:02}" for place, call in enumerate(calls)]
@@ -120,3 +118,12 @@ async def _use_tools(message: Message, step: int, tools: Tools, window: Window) 
         window.add(result)
         results.append({"role": "tool", "tool_call_id": call_id, "content": result})
     return [turn, *results]
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    is_local=endpoint.is_local,
+    prove_access=endpoint.prove_access,
+)

@@ -12,7 +12,7 @@ from quorum.core.errors import SeatError
 from quorum.core.threads import run_quick
 from quorum.seats.api import endpoint
 from quorum.seats.api.tools import TOOLS
-from quorum.seats.api.wire import ApiError, ApiUsage, Completion, Json, read_body
+from quorum.seats.api.wire import ApiError, ApiObject, ApiUsage, Completion, read_body
 from quorum.seats.errors import classify
 from quorum.seats.model import Request, Schema
 
@@ -44,7 +44,7 @@ class Chat:
     _rejected: set[str] = field(default_factory=set)
     _received: int = 0
 
-    async def complete(self, messages: list[Json], *, last: bool) -> Completion:
+    async def complete(self, messages: list[ApiObject], *, last: bool) -> Completion:
         """The model's next turn. On the `last` it may not call a tool."""
         waits = iter(_RETRY_WAITS)
         while True:
@@ -65,9 +65,9 @@ class Chat:
             self.request.progress.on_activity(f"trying again in {http.in_words(wait)}")
             await anyio.sleep(wait)
 
-    def _body(self, messages: list[Json], last: bool) -> Json:
+    def _body(self, messages: list[ApiObject], last: bool) -> ApiObject:
         seat = self.request.seat
-        body: Json = {"model": seat.model, "messages": messages}
+        body: ApiObject = {"model": seat.model, "messages": messages}
         if self.has_tools:
             body["tools"] = TOOLS
         if self.has_tools and last:
@@ -87,7 +87,7 @@ class Chat:
             body["reasoning_effort"] = seat.effort
         return {key: value for key, value in body.items() if key not in self._rejected}
 
-    async def _post(self, body: Json) -> http.Response:
+    async def _post(self, body: ApiObject) -> http.Response:
         seat = self.request.seat
         text = json.dumps(body, ensure_ascii=False)
         try:
@@ -114,14 +114,14 @@ class Chat:
             )
         return response
 
-    def _account(self, spent: ApiUsage) -> None:
+    def _account(self, reported: ApiUsage) -> None:
         self.request.progress.usage += Usage(
-            input_tokens=spent.prompt_tokens,
-            output_tokens=spent.completion_tokens,
-            cost_usd=spent.cost,
+            input_tokens=reported.prompt_tokens,
+            output_tokens=reported.completion_tokens,
+            cost_usd=reported.cost,
         )
 
-    def _drop_rejected_option(self, error_text: ApiError, body: Json) -> bool:
+    def _drop_rejected_option(self, error_text: ApiError, body: ApiObject) -> bool:
         """Whether the server objected to something that the next request can do without."""
         if error_text.status not in (400, 404, 422, 500, 501):
             return False

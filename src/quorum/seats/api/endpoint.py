@@ -41,7 +41,7 @@ def is_openrouter(seat: Seat) -> bool:
 
 
 def is_local(seat: Seat) -> bool:
-    return seat.adapter == "api" and is_loopback(completions_url(seat))
+    return is_loopback(completions_url(seat))
 
 
 def key_variable(seat: Seat) -> str | None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, OnErrorOmit, ValidationError, WrapValidator
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
-Json = dict[str, Any]
+ApiObject = dict[str, Any]
 
 
 def _text(content: object) -> object:

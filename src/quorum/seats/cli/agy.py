@@ -6,20 +6,16 @@ import re
 from functools import partial
 from pathlib import Path
 
-from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
+from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.cli import probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-# Its effort is the last word of a model's name.
-DEFAULT_MODEL: str | None = "gemini-3.8-flash-high"
-DEFAULT_EFFORT: Effort | None = None
 PROGRAM = "agy"
-TESTED_VERSION = None
 
 _INSTALL = (
     "Install it from https://antigravity.google/docs/cli/install, "
@@ -116,7 +112,7 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
 
 def _on_result(result: CliEvent, transcript: Transcript) -> None:
     usage = result.get("usage")
-    transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
+    transcript.add_usage(total(usage, "input_tokens"), total(usage, "output_tokens"))
     # A denied read may be reported here alone.
     transcript.reads_tried += "read_file" in str(result.get("denied_actions"))
     match result:
@@ -126,3 +122,17 @@ def _on_result(result: CliEvent, transcript: Transcript) -> None:
             transcript.text, transcript.finished = str(result.get("response") or ""), True
         case _:
             transcript.error_text = str(result.get("error") or result.get("status"))
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    # The last word of a model's name sets the effort.
+    default_model="gemini-3.8-flash-high",
+    cli=VendorCli(PROGRAM),
+    prove_login=prove_login,
+    invocation=invocation,
+    default_role="architect",
+    served_by_helper=True,
+)

@@ -11,22 +11,19 @@ from functools import partial
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.core.settings import Effort
 from quorum.core.threads import run_quick
 from quorum.sandbox import programs
 from quorum.sandbox.backends.choose import sandbox_for
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch, Output, supervise
-from quorum.sandbox.workspace import WORKDIR_HINT, Invocation, Workspace, prepare_launch
+from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
+from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.cli import probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-DEFAULT_MODEL: str | None = "claude-opus-5-6"
-DEFAULT_EFFORT: Effort | None = "medium"
 PROGRAM = "claude"
 PACKAGE = "@anthropic-ai/claude-code"
-TESTED_VERSION = "2.1.358"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
 LOGIN = "Run `claude auth login`"
@@ -40,7 +37,7 @@ HEADLESS = (
 )
 _FLAGS = (
     *(*HEADLESS, "--no-session-persistence", "--tools", ",".join(_ACTIONS)),
-    *("--append-system-prompt", WORKDIR_HINT),
+    *("--append-system-prompt", runner.WORKDIR_HINT),
 )
 STATUS = ("--setting-sources", "", "auth", "status")
 _ENV = {
@@ -141,7 +138,7 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
             usage = event.get("usage")
             # It reports a list price on a subscription too, where nothing is billed.
             cost = event.get("total_cost_usd") if transcript.request.seat.metered else None
-            transcript.spent(total(usage, *_INPUT_TOKENS), total(usage, "output_tokens"), cost)
+            transcript.add_usage(total(usage, *_INPUT_TOKENS), total(usage, "output_tokens"), cost)
             _on_result(event, transcript)
 
 
@@ -211,3 +208,19 @@ def _chosen_folder() -> str:
 
 def _token() -> Path:
     return Path(_chosen_folder() or Path.home() / ".claude").absolute() / ".credentials.json"
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    default_model="claude-opus-5-6",
+    default_effort="medium",
+    cli=VendorCli(PROGRAM, PACKAGE, tested_version="2.1.358"),
+    prove_login=prove_login,
+    invocation=invocation,
+    default_role="skeptic",
+    default_worker_rank=1,
+    served_by_helper=True,
+    list_models=list_models,
+)

@@ -13,21 +13,18 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.backends.choose import UNBLOCK, NoSandbox
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import SEAT_VARIABLE, WORKDIR_HINT, Invocation, Workspace
+from quorum.sandbox.workspace import SEAT_VARIABLE, Invocation, Workspace
+from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.cli import probe, runner
 from quorum.seats.cli.transcript import CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-DEFAULT_MODEL: str | None = "gpt-5.6-terra"
-DEFAULT_EFFORT: Effort | None = "medium"
 PROGRAM = "codex"
 PACKAGE = "@openai/codex"
-TESTED_VERSION = "0.177.3"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
 LOGIN = "Run `codex login`"
@@ -100,7 +97,7 @@ async def call(request: Request, schema: Schema) -> Reply:
 def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     schema_file = workspace.root / "schema.json"
     args = ["--ephemeral", f"--output-schema={schema_file}"]
-    args += ["-c", f"developer_instructions={_toml(WORKDIR_HINT)}"]
+    args += ["-c", f"developer_instructions={_toml(runner.WORKDIR_HINT)}"]
     confined = signed_in(request, workspace, args, readable=[request.snapshot, workspace.start])
     return replace(confined, files={**confined.files, schema_file: json.dumps(schema)})
 
@@ -172,7 +169,7 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
             transcript.text = text
         case {"type": "turn.completed"}:
             usage = event.get("usage")
-            transcript.spent(total(usage, "input_tokens"), total(usage, "output_tokens"))
+            transcript.add_usage(total(usage, "input_tokens"), total(usage, "output_tokens"))
             transcript.finished, transcript.error_text = True, None
         # An `error` event may be only a notice of a retry, which a completed turn then clears.
         case {"type": "turn.failed", "error": {"message": str(message)}} | {
@@ -231,3 +228,19 @@ def _logged_in_with_key() -> bool:
         by_key = login.get("auth_mode") == "apikey" or not login.get("tokens")
         return bool(login.get("OPENAI_API_KEY")) and by_key
     return False
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    default_model="gpt-5.6-terra",
+    default_effort="medium",
+    cli=VendorCli(PROGRAM, PACKAGE, tested_version="0.177.3"),
+    prove_login=prove_login,
+    invocation=invocation,
+    default_role="skeptic",
+    default_worker_rank=2,
+    inner_sandbox=inner_sandbox,
+    list_models=list_models,
+)

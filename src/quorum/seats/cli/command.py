@@ -9,17 +9,14 @@ from itertools import takewhile
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import SYSTEM_FOLDERS, Policy, real
 from quorum.sandbox.supervisor import Output
 from quorum.sandbox.workspace import Invocation, Workspace
+from quorum.seats.adapter import Adapter
 from quorum.seats.cli import runner
 from quorum.seats.cli.failure_log import FailureLog
 from quorum.seats.model import Reply, Request, Schema, Seat
-
-DEFAULT_MODEL: str | None = None
-DEFAULT_EFFORT: Effort | None = None
 
 _INSTALL = "Set the seat's `command` in models.toml to the absolute path of an executable file"
 _LOGIN = "Check its key, and that the seat's `env` in models.toml names that variable"
@@ -135,3 +132,14 @@ def _repositories(folder: Path, depth: int = _REPOSITORY_DEPTH) -> Iterator[Path
             yield child
         elif depth > 1:
             yield from _repositories(child, depth - 1)
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    invocation=invocation,
+    takes_model=False,
+    reports_reads=False,
+    is_vendor=False,
+)

@@ -7,21 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import WORKDIR_HINT, Invocation, Workspace
+from quorum.sandbox.workspace import Invocation, Workspace
+from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.cli import probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-DEFAULT_MODEL: str | None = "gemini-3.1-pro-preview"
-DEFAULT_EFFORT: Effort | None = None
 PROGRAM = "gemini"
 PACKAGE = "@google/gemini-cli"
-STARTS_SLOWLY = True
-TESTED_VERSION = "0.72.0"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "GEMINI_API_KEY"
@@ -101,7 +97,7 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     if seat.base_url:
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
     files = {workspace.home / ".gemini/settings.json": json.dumps(_SETTINGS), policy_file: _POLICY}
-    files[workspace.home / ".gemini/GEMINI.md"] = WORKDIR_HINT
+    files[workspace.home / ".gemini/GEMINI.md"] = runner.WORKDIR_HINT
     prompt = _MENTION.sub(
         lambda mention: "\\@" if _may_name_a_file(mention[1], request.snapshot) else "@",
         request.prompt,
@@ -141,7 +137,7 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
 def _on_result(event: CliEvent, transcript: Transcript) -> None:
     # Thinking tokens are only in the total.
     inputs, both = (total(event.get("stats"), name) for name in ("input_tokens", "total_tokens"))
-    transcript.spent(inputs, None if both is None else both - (inputs or 0))
+    transcript.add_usage(inputs, None if both is None else both - (inputs or 0))
     match event:
         case {"status": "success"}:
             transcript.finished = True
@@ -162,3 +158,16 @@ def _may_name_a_file(name: str, snapshot: Path) -> bool:
 def _unescaped(text: str, prompt: str) -> str:
     """Only a backslash that the material itself has before that name stays."""
     return _ESCAPED.sub(lambda found: found[0] if f"\\{found[1]}" in prompt else found[1], text)
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    default_model="gemini-3.1-pro-preview",
+    cli=VendorCli(PROGRAM, PACKAGE, tested_version="0.72.0", starts_slowly=True),
+    prove_login=prove_login,
+    invocation=invocation,
+    default_role="architect",
+    served_by_helper=True,
+)

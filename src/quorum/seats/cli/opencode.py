@@ -11,18 +11,15 @@ from quorum.core.settings import Effort
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy, real
 from quorum.sandbox.supervisor import Launch
-from quorum.sandbox.workspace import WORKDIR_HINT, Invocation, Workspace
+from quorum.sandbox.workspace import Invocation, Workspace
+from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.api import endpoint
 from quorum.seats.cli import probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-DEFAULT_MODEL: str | None = "openrouter/deepseek/deepseek-v4-flash"
-DEFAULT_EFFORT: Effort | None = None
 PROGRAM = "opencode"
 PACKAGE = "opencode-ai"
-STARTS_SLOWLY = True
-TESTED_VERSION = "1.19.5"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "OPENROUTER_API_KEY"
@@ -32,7 +29,10 @@ _DISABLED = (
     *("PROJECT_CONFIG", "MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS"),
     *("CLAUDE_CODE", "EXTERNAL_SKILLS", "LSP_DOWNLOAD"),
 )
-_ROLE = f"You examine a project with read-only tools and answer as you are asked to. {WORKDIR_HINT}"
+_ROLE = (
+    "You examine a project with read-only tools and answer as you are asked to. "
+    + runner.WORKDIR_HINT
+)
 _MAX_STEPS = 60
 _MAX_BROKEN_STEPS = 3
 # With these in place it does not fetch its plugin package from npm.
@@ -116,7 +116,9 @@ def _on_step(part: CliEvent, transcript: Transcript) -> None:
         case {"tokens": {"cache": dict(cache)} as tokens}:
             inputs = total({**tokens, **cache}, "input", "read", "write")
             # Zero is what it reports for a model whose price it does not know.
-            transcript.spent(inputs, total(tokens, "output", "reasoning"), part.get("cost") or None)
+            transcript.add_usage(
+                inputs, total(tokens, "output", "reasoning"), part.get("cost") or None
+            )
     reason = part.get("reason")
     transcript.finished = reason == "stop"
     if reason == "length":
@@ -156,3 +158,14 @@ def _config(request: Request, key_file: Path) -> dict[str, Any]:
             }
         },
     }
+
+
+ADAPTER = Adapter(
+    check=check,
+    route=route,
+    call=call,
+    default_model="openrouter/deepseek/deepseek-v4-flash",
+    cli=VendorCli(PROGRAM, PACKAGE, tested_version="1.19.5", starts_slowly=True),
+    prove_login=prove_login,
+    invocation=invocation,
+)

@@ -17,6 +17,12 @@ from quorum.seats.cli.transcript import ANOTHER_MODEL, CliEvent, Transcript, cut
 from quorum.seats.errors import classify
 from quorum.seats.model import Reply, Request, Seat
 
+# A search of the empty start folder succeeds, and would persuade a model that there is no match.
+WORKDIR_HINT = (
+    "Your working folder is empty. Give every read and search an absolute path under the folder "
+    "that the `Project files:` line names."
+)
+
 _MODEL_ID = re.compile(r"\w[\w.:/@+~\[\]-]*")
 # Google's CLIs give the HTTP status on stderr only.
 _LOGGED_STATUS = re.compile(r'"(?:error_)?code": ?([45]\d\d)\b')

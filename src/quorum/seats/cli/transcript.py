@@ -64,7 +64,7 @@ class Transcript:
             self.reads_done += 1
         self._open_reads.discard(call_id)
 
-    def spent(self, inputs: int | None, outputs: int | None, cost: object = None) -> None:
+    def add_usage(self, inputs: int | None, outputs: int | None, cost: object = None) -> None:
         dollars = cost if isinstance(cost, int | float) else None
         self.request.progress.usage += Usage(
             input_tokens=inputs, output_tokens=outputs, cost_usd=dollars

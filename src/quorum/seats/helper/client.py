@@ -12,7 +12,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from quorum.core.errors import SeatError
 from quorum.core.replies import Shape
 from quorum.sandbox.backends.choose import AlreadySandboxed, NoSandbox
-from quorum.seats.helper import protocol as protocol
+from quorum.seats.helper import protocol
 from quorum.seats.helper.protocol import (
     INSTALL,
     About,
@@ -40,7 +40,7 @@ async def delegate(
     nested, present = isinstance(blocked, AlreadySandboxed), _has_socket()
     # Linux does not say why a sandbox cannot start, so there the user decides by running a helper.
     wanted = nested or (sys.platform == "linux" and present)
-    if not wanted or request.seat.adapter not in protocol.ADAPTERS:
+    if not wanted:
         raise blocked
     if not present:
         remedy = f"Run {INSTALL} in a terminal, or start the review from one"

@@ -12,19 +12,18 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from anyio.abc import SocketAttribute, SocketStream
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from quorum.core.answers import Usage
+from quorum.core.answers import Usage, helper_reply_kinds
 from quorum.core.errors import SeatError
 from quorum.core.paths import cache_folder
 from quorum.core.settings import Effort
 
 # `Query.protocol` and `News.failure` keep their form in every version, so a mismatch is explained.
 VERSION = 1
-ADAPTERS = ("claude", "gemini")
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 MAX_SECONDS = 86_400
 INSTALL = "`quorum install-seat-helper-launchagent`"
@@ -45,9 +44,16 @@ class HelperCall(BaseModel):
     model: str | None = Field(max_length=200)
     effort: Effort | None
     prompt: str
-    shape: Literal["Answer", "Ballot"]
+    shape: str
     timeout: float = Field(gt=0, le=MAX_SECONDS)
     run: str = Field(pattern="^[0-9a-f]{12}$")
+
+    @field_validator("shape")
+    @classmethod
+    def _require_known_kind(cls, name: str) -> str:
+        if name not in helper_reply_kinds:
+            raise ValueError("the helper does not serve this kind of reply")
+        return name
 
 
 class HelperQuery(BaseModel):

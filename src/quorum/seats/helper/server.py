@@ -15,7 +15,7 @@ from anyio.streams.memory import MemoryObjectSendStream
 
 import quorum
 from quorum.core.allowed_roots import allowed_roots
-from quorum.core.answers import Answer, Ballot
+from quorum.core.answers import helper_reply_kinds
 from quorum.core.errors import SeatError, UsageError, explain
 from quorum.core.locks import try_lock
 from quorum.core.paths import cache_folder, make_private
@@ -26,9 +26,8 @@ from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats import roster
 from quorum.seats.ask import obtain
-from quorum.seats.helper import protocol as protocol
+from quorum.seats.helper import protocol
 from quorum.seats.helper.protocol import (
-    ADAPTERS,
     INSTALL,
     About,
     HelperCall,
@@ -42,9 +41,18 @@ from quorum.seats.helper.protocol import (
 from quorum.seats.helper.snapshot import copy_snapshot, project_of
 from quorum.seats.model import CallProgress, Request, Seat
 from quorum.seats.redaction import scrub
+from quorum.seats.registry import adapter_for
 
 MAX_CLIENTS = 32
 _PATIENCE_SECONDS = 30
+
+
+def calls_folder() -> Path:
+    return real(helper_folder()) / "calls"
+
+
+def roots_in_force(given: Sequence[Path], settings: Settings) -> list[Path]:
+    return [real(root) for root in given] or allowed_roots(settings)
 
 
 async def serve(roots: Sequence[Path], on_ready: Callable[[], None]) -> None:
@@ -61,7 +69,7 @@ async def serve(roots: Sequence[Path], on_ready: Callable[[], None]) -> None:
                 finally:
                     places.release()
 
-    with _sole_use():
+    with _only_instance():
         with protocol.socket_address() as address:
             listener = await anyio.create_unix_listener(address, mode=0o700)
         async with listener, until_signal():
@@ -70,7 +78,7 @@ async def serve(roots: Sequence[Path], on_ready: Callable[[], None]) -> None:
 
 
 @contextmanager
-def _sole_use() -> Iterator[None]:
+def _only_instance() -> Iterator[None]:
     make_private(cache_folder())
     sole = try_lock(make_private(protocol.helper_folder()))
     if not sole:
@@ -148,20 +156,12 @@ async def _read_query(stream: SocketStream) -> HelperQuery:
         raise refusal("The seat helper was not sent a request that it accepts") from None
 
 
-def calls_folder() -> Path:
-    return real(helper_folder()) / "calls"
-
-
-def roots_in_force(given: Sequence[Path], settings: Settings) -> list[Path]:
-    return [real(root) for root in given] or allowed_roots(settings)
-
-
 async def answer(call: HelperCall, roots: Sequence[Path], progress: CallProgress) -> HelperResult:
     seat, project = await run_quick(_admit, call, roots)
     try:
         with anyio.move_on_after(call.timeout):
             async with process_slot():
-                return await _on_a_copy(call, seat, project, progress)
+                return await _ask_on_a_copy(call, seat, project, progress)
     except Exception as error:  # noqa: BLE001 - the client must not learn the helper's keys
         known = explain(error)
         raise SeatError(scrub(seat, known.cause), remedy=known.remedy, code=known.code) from None
@@ -172,7 +172,7 @@ async def answer(call: HelperCall, roots: Sequence[Path], progress: CallProgress
 def _admit(call: HelperCall, roots: Sequence[Path]) -> tuple[Seat, Path]:
     settings = load_settings()
     seat = next((seat for seat in roster.configured(settings) if seat.name == call.seat), None)
-    if seat is None or seat.adapter not in ADAPTERS:
+    if seat is None or not adapter_for(seat).served_by_helper:
         raise refusal(
             f"The seat helper runs only claude and gemini seats, and {call.seat!r} is not one in "
             f"{settings_path()}",
@@ -193,7 +193,7 @@ def _admit(call: HelperCall, roots: Sequence[Path]) -> tuple[Seat, Path]:
     return seat, project
 
 
-async def _on_a_copy(
+async def _ask_on_a_copy(
     call: HelperCall, seat: Seat, project: Path, progress: CallProgress
 ) -> HelperResult:
     with anyio.CancelScope(shield=True):
@@ -202,14 +202,12 @@ async def _on_a_copy(
         snapshot = Path(folder, "snapshot")
         await run_slow(copy_snapshot, call.run, snapshot)
         request = Request(seat, call.prompt, snapshot, call.timeout, project, progress=progress)
-        said, replies = await (
-            obtain(request, Answer) if call.shape == "Answer" else obtain(request, Ballot)
-        )
+        parsed, replies = await obtain(request, helper_reply_kinds[call.shape])
     finally:
         with anyio.CancelScope(shield=True):
             await run_slow(shutil.rmtree, folder, ignore_errors=True)
     return HelperResult(
-        answer=said.model_dump(),
+        answer=parsed.model_dump(),
         reads_tried=sum(reply.reads_tried for reply in replies),
         reads_done=sum(reply.reads_done for reply in replies),
     )
