@@ -12,20 +12,9 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from rig import network
 
-# Each is a file in this folder whose `measure` yields figures.
-BENCHMARKS = (
-    "start_up",
-    "api_seats",
-    "cli_seats",
-    "crowd",
-    "busy_server",
-    "kills",
-    "grouping",
-    "snapshot",
-    "growth",
-    "plans",
-    "task_queue",
-)
+_SHARED = ("run", "measuring", "corpus")
+# Each other file in this folder is a benchmark, whose `measure` yields figures.
+BENCHMARKS = sorted(f.stem for f in Path(__file__).parent.glob("*.py") if f.stem not in _SHARED)
 
 
 def main():
