@@ -134,6 +134,10 @@ class RunOptions:
     fresh: bool = _option(
         False, Offer("--fresh", "Reuse no stored answer.", "Reuse no stored answer.")
     )
+    line: str | None = None
+    """Names the line of reviews that this one continues, where the target alone cannot."""
+    author_summary: str | None = None
+    """What the change's author says of it. The seats get it as an untrusted claim."""
     only_persons_dismiss: bool = False
     """Set when the verdict is acted on unattended, so that no agent's dismissal carries over."""
 
@@ -171,7 +175,12 @@ def check_options(**given: Any) -> RunOptions:
     if given.get("max_cost") == math.inf:
         del given["max_cost"]
     options = _validated(given)
-    options = replace(options, subject=_masked(options.subject), focus=_masked(options.focus))
+    options = replace(
+        options,
+        subject=_masked(options.subject),
+        focus=_masked(options.focus),
+        author_summary=_masked(options.author_summary),
+    )
     if inert(str(options.cwd)) != str(options.cwd):
         raise UsageError(
             f"The folder {inert(str(options.cwd))} has a name that is not plain UTF-8 text",

@@ -78,6 +78,8 @@ class ShownRow(BaseModel):
     votes: list[ShownVote]
     status: Literal["new", "still-open"] | None
     decision: Decision | None
+    unverified: bool = False
+    """It is serious, its citation is false, and no examiner has confirmed or refuted it."""
 
     @property
     def checked(self) -> bool:
