@@ -211,7 +211,7 @@ def test_codex_is_caught_when_its_commands_could_reach_its_login(user, doctor, m
         seat = request.seat.model_copy(update={"read_paths": (workspace.root,)})
         return invocation(replace(request, seat=seat), schema, workspace)
 
-    monkeypatch.setattr(codex, "invocation", with_open_home)
+    monkeypatch.setattr(codex, "ADAPTER", replace(codex.ADAPTER, invocation=with_open_home))
     assert "the folder of its login" in doctor()["seat codex", "fence"].detail
 
 

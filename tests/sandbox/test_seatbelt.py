@@ -20,7 +20,7 @@ def profile(policy):
 
 
 def test_it_allows_by_default_then_denies_and_reopens_from_the_outside_in(user):
-    snapshot, workspace = user.home / "run/snapshot", user.home / "run/workspace"
+    snapshot, workspace = user.home / "run/snapshot", user.home / "run/seat"
     for folder in (snapshot, workspace):
         folder.mkdir(parents=True)
     (user.home / "alias").symlink_to("run")
