@@ -2,6 +2,8 @@ import pytest
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import Settings, load_settings, parse_settings
+from quorum.git.client import Git
+from quorum.git.project import find_project
 from rig.seats import become
 
 CLEAN = """\
@@ -65,6 +67,22 @@ def test_an_empty_effort_is_no_choice():
         ("[seats.codex]\n[seats.Codex]", "two entries"),
         ('[[seats]]\nname = "codex"', "[seats.NAME]"),
         ('[seats]\ncodex = "gpt"', "[seats.NAME]"),
+        ('[seats.codex]\nstance = "sceptic"', "`skeptic`"),
+        ('[seats.codex]\ndisabled = "ture"', "`true`"),
+        ('[seats.mine]\nheaders = ["X-Team: a"]', "[seats.mine.headers]"),
+        ('[seats.mine]\nheaders = { X-Team = "a\\nb" }', "one line"),
+        ("max_cost = 2", "below [defaults]"),
+        ("[default]", "`defaults`"),
+        ("[defaults]\nlocal_only = true", "above the first"),
+        ('[projects."/app"]\nlocal_only = true', "above the first"),
+        ("[profiles]\nrounds = 1", "[profiles.NAME]"),
+        ("[profiles.quick]\n[profiles.Quick]", "two entries"),
+        ("[projects.app]", '`projects."app"` has a bad value: it must be an absolute'),
+        ('[projects."/app"]\n[projects."/app/"]', "two entries"),
+        ("[serve]", '[projects."~/Code/app".serve]'),
+        ('[projects."/app".serve]\nchek = "make"', "`check`"),
+        ('[projects."/app".environment]\nfolders = ["../x"]', "inside the project"),
+        ('[projects."/app".environment]\nenv = ["CI"]', '[projects."/app".environment.env]'),
     ],
 )
 def test_a_mistake_is_refused_with_the_way_to_mend_it(text, said):
@@ -74,8 +92,30 @@ def test_a_mistake_is_refused_with_the_way_to_mend_it(text, said):
     assert said in str(caught.value)
 
 
-@pytest.mark.parametrize("line", ['api_key_env = "sk-SECRET"', 'base_url = "http://me:SECRET/v1"'])
+@pytest.mark.parametrize(
+    "line",
+    [
+        'api_key_env = "sk-SECRET"',
+        'base_url = "http://me:SECRET/v1"',
+        'headers = { "Bearer SECRET" = "" }',
+    ],
+)
 def test_a_secret_in_the_wrong_place_is_not_repeated(line):
     with pytest.raises(UsageError) as caught:
         parse_settings(f"[seats.mine]\n{line}")
     assert "SECRET" not in str(caught.value)
+
+
+def test_a_projects_table_holds_for_all_its_worktrees_and_no_other_project(tmp_path):
+    main, linked, other = (tmp_path / name for name in ("main", "linked", "other"))
+    for folder in (main, other):
+        Git(tmp_path).run("init", str(folder))
+    identity = ("-c", "user.name=Me", "-c", "user.email=me@example.com")
+    Git(main).run(*identity, "commit", "--allow-empty", "-m", "Start")
+    Git(main).run("worktree", "add", str(linked))
+
+    for named in (main, linked):
+        settings = parse_settings(f'[projects."{named}"]\nrounds = 1\nserve.cap = 2')
+        found = [settings.for_project(find_project(each)) for each in (main, linked, other)]
+        assert [table.options for table in found] == [{"rounds": 1}, {"rounds": 1}, {}]
+        assert [table.serve.cap for table in found] == [2, 2, None]

@@ -1,6 +1,10 @@
 """Reads `models.toml`. Settings never come from the reviewed repository."""
 
+import os
+import re
 import tomllib
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
@@ -16,10 +20,14 @@ from pydantic import (
 
 from quorum.core.errors import UsageError, suggest
 from quorum.core.paths import config_folder
+from quorum.core.project import Project
 from quorum.core.text import decode_document
 
 Backend = Literal["agy", "gemini-cli"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Stance = Literal[
+    "skeptic", "architect", "security", "maintainer", "analyst", "neutral", "visionary", "pioneer"
+]
 
 
 def _absolute(path: Path) -> Path:
@@ -50,6 +58,25 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError("a header's name has only letters, digits, `-` and `_`")
+    return name
+
+
+def _header_value(value: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("a header's value must be one line of plain ASCII")
+    return value
+
+
+def _inside_project(folder: str) -> str:
+    path = Path(folder)
+    if not path.parts or path.is_absolute() or ".." in path.parts or folder.startswith("~"):
+        raise ValueError("it must be a relative path inside the project; `read_paths` takes others")
+    return path.as_posix()
+
+
 def _folded(value: object) -> object:
     return (value.strip().lower() or None) if isinstance(value, str) else value
 
@@ -57,6 +84,12 @@ def _folded(value: object) -> object:
 _Folded = BeforeValidator(_folded)
 _AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 _VariableName = Annotated[str, AfterValidator(_variable_name)]
+_HeaderName = Annotated[str, AfterValidator(_header_name)]
+_Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+SavedOptions = dict[str, Any]
+"""A run's options by their `q_start` names. The council declares them, so it also checks them."""
 
 
 class _Table(BaseModel):
@@ -75,6 +108,9 @@ class SeatSettings(_Table):
     command: tuple[str, ...] = ()
     env: tuple[_VariableName, ...] = ()
     read_paths: tuple[_AbsolutePath, ...] = ()
+    stance: Annotated[Stance | None, _Folded] = None
+    api_key_header: _HeaderName | None = None
+    headers: dict[_HeaderName, Annotated[str, AfterValidator(_header_value)]] = {}
 
 
 class PlanSettings(_Table):
@@ -83,16 +119,105 @@ class PlanSettings(_Table):
     pull_requests: bool = False
 
 
+class ServeSettings(_Table):
+    """The saved options of `quorum serve`. One that is not saved is None."""
+
+    repo: str | None = None
+    base: str | None = None
+    worktree_base: _AbsolutePath | None = None
+    cap: Annotated[int, Field(ge=1, le=64)] | None = None
+    worker: str | None = None
+    agents: tuple[str, ...] | None = None
+    check: str | None = None
+    timeout: _Seconds | None = None
+    poll: _Seconds | None = None
+    approve_merges: bool | None = None
+    max_cost: _Dollars | None = None
+    max_total_cost: _Dollars | None = None
+    max_rework: Annotated[int, Field(ge=0)] | None = None
+    notify: str | None = None
+    prove: bool | None = None
+    self_update_drain: bool | None = None
+    until_idle: bool | None = None
+
+
+class EnvironmentSettings(_Table):
+    """What the project's own commands need in order to run on a copy of it."""
+
+    folders: tuple[Annotated[str, AfterValidator(_inside_project)], ...] = ()
+    read_paths: tuple[_AbsolutePath, ...] = ()
+    env: dict[_VariableName, str] = {}
+    setup: str | None = None
+
+
+class ProjectSettings(_Table):
+    model_config = ConfigDict(extra="allow")
+
+    serve: ServeSettings = ServeSettings()
+    environment: EnvironmentSettings = EnvironmentSettings()
+
+    @property
+    def options(self) -> SavedOptions:
+        return self.model_extra or {}
+
+
 class Settings(_Table):
     allowed_roots: tuple[_AbsolutePath, ...] | None = None
     local_only: bool = False
     seats: dict[str, SeatSettings] = {}
     plans: PlanSettings = PlanSettings()
+    defaults: SavedOptions = {}
+    profiles: dict[str, SavedOptions] = {}
+    projects: dict[_AbsolutePath, ProjectSettings] = {}
+
+    def for_project(self, project: Project) -> ProjectSettings:
+        """Return the table that names this worktree, or else another of its repository's."""
+        here = [path for path in self.projects if _same(path, project.root)]
+        related = [path for path in self.projects if _same(_git_folder(path), Path(project.key))]
+        return next((self.projects[path] for path in here + related), ProjectSettings())
+
+    def saved_options(self) -> dict[str, SavedOptions]:
+        """Return every table of a run's options, by the name that it has in the file."""
+        return {
+            "defaults": self.defaults,
+            **{f"profiles.{name}": table for name, table in self.profiles.items()},
+            **{f'projects."{path}"': table.options for path, table in self.projects.items()},
+        }
 
 
-_CHOICES = {"backend": get_args(Backend), "effort": get_args(Effort), "disabled": ("true", "false")}
-_CHOICES |= dict.fromkeys(("local_only", "enabled", "pull_requests"), _CHOICES["disabled"])
-_TABLES: dict[str, type[_Table]] = {"seats": SeatSettings, "plans": PlanSettings}
+def _same(one: Path, other: Path) -> bool:
+    # The file system is asked, since it may ignore case.
+    try:
+        return one.samefile(other)
+    except (OSError, ValueError):
+        return False
+
+
+def _git_folder(worktree: Path) -> Path:
+    """Return the git folder that all the worktrees of a repository share."""
+    folder = worktree / ".git"
+    for pointer in ("", "commondir"):
+        with suppress(OSError, ValueError):
+            written = os.fsdecode((folder / pointer).read_bytes()).removeprefix("gitdir: ")
+            folder = (folder / pointer).parent / written.rstrip("\r\n")
+    return folder if os.path.exists(folder) else worktree
+
+
+_CHOICES = {"backend": get_args(Backend), "effort": get_args(Effort), "stance": get_args(Stance)}
+_TABLES: dict[str, type[_Table]] = {
+    "seats": SeatSettings,
+    "plans": PlanSettings,
+    "serve": ServeSettings,
+    "environment": EnvironmentSettings,
+}
+_HOW_TO_START = {
+    "seats": "Start each seat with a [seats.NAME] line",
+    "plans": "Write a [plans] line, and enabled = true below it",
+    "defaults": "Write a [defaults] line, and the options below it",
+    "profiles": "Start each profile with a [profiles.NAME] line",
+    "projects": 'Start each project with a line such as [projects."~/Code/app"]',
+}
+_MOVE_UP = "Move it above the first line in [brackets]"
 
 
 def settings_path() -> Path:
@@ -109,7 +234,9 @@ def read_settings_text() -> str:
     except FileNotFoundError:
         return ""
     except OSError as error:
-        raise _invalid(f"it cannot be read ({error.strerror})", "Make it a readable file") from None
+        raise invalid_settings(
+            f"it cannot be read ({error.strerror})", "Make it a readable file"
+        ) from None
 
 
 def parse_settings(text: str) -> Settings:
@@ -117,20 +244,30 @@ def parse_settings(text: str) -> Settings:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         remedy = 'Retype that line with plain spaces and straight quotes, as in model = "name"'
-        raise _invalid(f"it is not valid TOML: {error}", remedy) from None
-    if isinstance(table.get("seats"), dict):
-        table["seats"] = _fold_names(table["seats"])
+        raise invalid_settings(f"it is not valid TOML: {error}", remedy) from None
+    for group, kind in (("seats", "seat"), ("profiles", "profile")):
+        if isinstance(table.get(group), dict):
+            table[group] = _fold_names(table[group], kind)
     try:
-        return Settings.model_validate(table)
+        settings = Settings.model_validate(table)
     except ValidationError as error:
         raise _explain(error) from None
+    if len(settings.projects) < len(table.get("projects", ())):
+        raise invalid_settings("one project has two entries", "Merge them")
+    # A misplaced `local_only` must also stop the commands that never read a run's options.
+    for place, options in settings.saved_options().items():
+        for name in options.keys() & Settings.model_fields.keys():
+            raise invalid_settings(f"`{place}.{name}` is not a setting", _MOVE_UP)
+    return settings
 
 
-def _fold_names(seats: dict[str, Any]) -> dict[str, Any]:
+def _fold_names(entries: dict[str, Any], kind: str) -> dict[str, Any]:
     folded: dict[str, Any] = {}
-    for name, entry in seats.items():
+    for name, entry in entries.items():
         if name.strip().lower() in folded:
-            raise _invalid(f"the seat `{name}` has two entries", "Merge them: case is ignored")
+            raise invalid_settings(
+                f"the {kind} `{name}` has two entries", "Merge them: case is ignored"
+            )
         folded[name.strip().lower()] = entry
     return folded
 
@@ -138,27 +275,44 @@ def _fold_names(seats: dict[str, Any]) -> dict[str, Any]:
 def _explain(error: ValidationError) -> UsageError:
     first = error.errors()[0]
     place = [part for part in first["loc"] if isinstance(part, str)]
+    if place[0] == "projects" and len(place) > 1:
+        place[1] = f'"{place[1]}"'
+    if place[-1] == "[key]":
+        # A wrong key inside a table may be a secret, but a project's path is not.
+        place = place[: -1 if len(place) == 3 and place[0] == "projects" else -2]
     key = ".".join(place)
     if first["type"] == "extra_forbidden":
-        table = _TABLES[place[0]] if len(place) > 1 else Settings
-        remedy = suggest(place[-1], table.model_fields)
-        if table is not Settings and place[-1] in Settings.model_fields.keys() - _TABLES.keys():
-            remedy = "Move it above the first [seats.NAME] or [plans] line"
-        return _invalid(f"`{key}` is not a setting", remedy)
-    if choices := _CHOICES.get(place[-1]):
+        return invalid_settings(f"`{key}` is not a setting", _remedy_for_unknown(place))
+    choices = ("true", "false") if first["type"].startswith("bool_") else _CHOICES.get(place[-1])
+    if choices:
         typed = str(first["input"])
-        return _invalid(f"`{key}` cannot be {typed!r}", suggest(typed, choices))
+        return invalid_settings(f"`{key}` cannot be {typed!r}", suggest(typed, choices))
     if first["type"] in ("dict_type", "model_type"):
-        remedy = "Start each seat with a [seats.NAME] line"
-        if key == "plans":
-            remedy = "Write a [plans] line, and enabled = true below it"
-        return _invalid(f"`{key}` must be a table", remedy)
+        inner = f'Write a [{key}] line, and NAME = "value" lines below it'
+        return invalid_settings(
+            f"`{key}` must be a table", inner if len(place) > 2 else _HOW_TO_START[place[0]]
+        )
     if first["type"] == "tuple_type":
-        return _invalid(f"`{key}` must be a list", f'Write it as {place[-1]} = ["one", "two"]')
+        return invalid_settings(
+            f"`{key}` must be a list", f'Write it as {place[-1]} = ["one", "two"]'
+        )
     # The value is left out: people paste keys where a variable's name belongs.
     problem = first["msg"].removeprefix("Value error, ")
-    return _invalid(f"`{key}` has a bad value: {problem}", "Correct it or remove it")
+    return invalid_settings(f"`{key}` has a bad value: {problem}", "Correct it or remove it")
 
 
-def _invalid(problem: str, remedy: str) -> UsageError:
+def _remedy_for_unknown(place: list[str]) -> str:
+    name = place[-1]
+    if len(place) == 1:
+        if name in ProjectSettings.model_fields:
+            return f'It belongs to one project, as in [projects."~/Code/app".{name}]'
+        if get_close_matches(name.lower(), Settings.model_fields):
+            return suggest(name, Settings.model_fields)
+        return f"{suggest(name, Settings.model_fields)}. A run's options go below [defaults]"
+    if name in ("allowed_roots", "local_only"):
+        return _MOVE_UP
+    return suggest(name, _TABLES[place[2] if place[0] == "projects" else place[0]].model_fields)
+
+
+def invalid_settings(problem: str, remedy: str) -> UsageError:
     return UsageError(f"{settings_path()}: {problem}", remedy=remedy, code="settings")

@@ -46,6 +46,8 @@ class RunOptions:
     workflow: WorkflowName
     cwd: Path
     subject: str | None = field(default=None, metadata={"max_length": MAX_TEXT_BYTES})
+    plan_text: str | None = field(default=None, metadata={"max_length": MAX_TEXT_BYTES})
+    """The plan to validate, where it is not a file of the project."""
     agents: tuple[str, ...] = _option(
         (),
         Offer(
@@ -99,6 +101,32 @@ class RunOptions:
         (),
         Offer(
             "--path DIR", "Send only this part of the project.", "Send only these relative folders."
+        ),
+    )
+    only: tuple[str, ...] = _option(
+        (),
+        Offer(
+            "--only DIR",
+            "Review only the changes here. The seats can still read the rest.",
+            "Review only the changes in these folders.",
+            only_for="review",
+        ),
+    )
+    exclude: tuple[str, ...] = _option(
+        (),
+        Offer(
+            "--exclude GLOB",
+            "Leave these files' changes out. The seats can still read them.",
+            "Globs to leave out of the diff.",
+            only_for="review",
+        ),
+    )
+    rules: bool = _option(
+        True,
+        Offer(
+            "--rules/--no-rules",
+            "Send the team's rules, such as REVIEW.md. It is on by default.",
+            "False: leave out REVIEW.md and the like.",
         ),
     )
     research: bool = _option(
@@ -178,6 +206,7 @@ def check_options(**given: Any) -> RunOptions:
     options = replace(
         options,
         subject=_masked(options.subject),
+        plan_text=_masked(options.plan_text) or None,
         focus=_masked(options.focus),
         author_summary=_masked(options.author_summary),
     )
@@ -187,7 +216,12 @@ def check_options(**given: Any) -> RunOptions:
             remedy="Rename it",
         )
     kind = WORKFLOWS[options.workflow].subject
-    if kind != "target" and not options.subject:
+    if options.plan_text and (kind != "plan path" or options.subject):
+        remedy = "Give it to `validate`, and leave the subject out"
+        raise UsageError("`plan_text` takes the place of a plan's path", remedy=remedy)
+    if kind != "target" and (options.only or options.exclude):
+        raise UsageError("Only a review has a diff to narrow", remedy="Use `--path DIR`")
+    if kind != "target" and not (options.subject or options.plan_text):
         raise UsageError(f"`{options.workflow}` has no {kind}", remedy="Give one as its subject")
     if kind != "target" and options.base:
         raise UsageError("Only a review has a base", remedy="Leave the base out")

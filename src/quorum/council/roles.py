@@ -1,18 +1,20 @@
 """Which stance each seat takes in each round. Their wording is in `prompts/stances.toml`."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from quorum.core.errors import UsageError, suggest
+from quorum.core.settings import Stance
 from quorum.seats.model import Seat
 from quorum.seats.registry import adapter_for
 
 CRITICAL = ("skeptic", "architect", "security", "maintainer", "analyst")
-STANCES = (*CRITICAL, "neutral", "visionary", "pioneer")
+STANCES: tuple[str, ...] = get_args(Stance)
 
 
 def assign(seats: Sequence[Seat], roles: Sequence[str]) -> dict[str, str]:
     """Each seat's opening stance. A role is `STANCE:SEAT`, where `*` is every seat."""
-    stances = {seat.name: adapter_for(seat).default_role for seat in seats}
+    stances = {seat.name: seat.stance or adapter_for(seat).default_role for seat in seats}
     names = {name.lower(): name for name in stances}
     for role in roles:
         stance, colon, seat = (word.strip() for word in role.lower().partition(":"))
