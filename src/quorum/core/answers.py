@@ -174,6 +174,7 @@ class Usage(BaseModel):
     input_tokens: int | None = Field(default=None, description="Cached tokens included.")
     output_tokens: int | None = Field(default=None, description="Reasoning tokens included.")
     cost_usd: float | None = None
+    cached_tokens: int | None = Field(default=None, description="Input tokens read from a cache.")
 
     def __add__(self, other: "Usage") -> "Usage":
         """The sum of what is known."""

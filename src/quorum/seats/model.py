@@ -38,6 +38,14 @@ class CallProgress:
     usage: Usage = field(default_factory=Usage)
     on_activity: Callable[[str], None] = lambda activity: None
     """Takes a few words for the live view, such as "reading app.py"."""
+    opened: set[str] = field(default_factory=set)
+    """The files that the model has read, by their paths in the snapshot."""
+    opened_is_partial: bool = False
+    """The model may have read more files than the adapter can name."""
+    lost_tools: bool = False
+    """The server refused the tools, so the model saw only its prompt."""
+    unreadable: list[str] = field(default_factory=list)
+    """The replies that could not be read, masked."""
 
 
 @dataclass(frozen=True)
