@@ -1,19 +1,13 @@
 """Cuts a diff into parts that each fit a prompt, and reads back what it removes."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from quorum.material.diff.hunks import CONTINUES, HUNK_START, Line, read_hunk, write_hunk
 from quorum.material.model import FileDiff
 
 PART_BYTES = 200 * 1024
 
-_HUNK_START = re.compile(r"^(?=@@ -\d)", re.MULTILINE)
-_HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)\n")
-# A line keeps the remark that follows it, such as "No newline at end of file".
-_LINE = re.compile(r".*\n(?:\\.*\n)?|.+")
-_CONTINUES = "\\ This line continues in the next part\n"
 _MIN_ROOM = 64
 
 
@@ -26,7 +20,7 @@ def split(diffs: Sequence[FileDiff], budget: int, *, tight: bool = False) -> lis
     parts = _Parts(budget)
     for diff in diffs:
         size = byte_size(diff.text)
-        header, *hunks = _HUNK_START.split(diff.text) if size > parts.room else [diff.text]
+        header, *hunks = HUNK_START.split(diff.text) if size > parts.room else [diff.text]
         if hunks and (tight or size > budget):
             _Cutter(parts, diff.path, header, tight).cut(hunks)
         else:
@@ -42,8 +36,8 @@ def removed_lines(diffs: Sequence[FileDiff], path: str) -> list[tuple[int, str]]
         header = diff.text.partition("\n@@ -")[0]
         if diff.path != path and not any(name in header for name in names):
             continue
-        for hunk in _HUNK_START.split(diff.text)[1:]:
-            for line in _numbered(hunk)[1]:
+        for hunk in HUNK_START.split(diff.text)[1:]:
+            for line in read_hunk(hunk)[1]:
                 if line.text.startswith("-"):
                     text = line.text[1:].partition("\n")[0]
                     removed[line.old] = removed.get(line.old, "") + text
@@ -52,13 +46,6 @@ def removed_lines(diffs: Sequence[FileDiff], path: str) -> list[tuple[int, str]]
 
 def byte_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())
-
-
-@dataclass(frozen=True, slots=True)
-class _Line:
-    old: int
-    new: int
-    text: str
 
 
 class _Parts:
@@ -100,22 +87,22 @@ class _Cutter:
         self._flush()
 
     def _cut_hunk(self, hunk: str) -> None:
-        heading, lines = _numbered(hunk)
-        last = lines[-1] if lines else _Line(0, 0, "")
+        heading, lines = read_hunk(hunk)
+        last = lines[-1] if lines else Line(0, 0, "")
         digits = len(str(max(last.old, last.new, len(lines))))
         reserve = len("@@ -, +, @@\n") + 4 * digits + byte_size(heading)
         longest = max(self._whole_room - reserve, _MIN_ROOM)
-        run: list[_Line] = []
+        run: list[Line] = []
         used = reserve
         for line in (piece for whole in lines for piece in _pieces(whole, longest)):
             size = byte_size(line.text)
-            if used + size > self._room or (run and run[-1].text.endswith(f"\n{_CONTINUES}")):
-                self._take(_hunk(run, heading))
+            if used + size > self._room or (run and run[-1].text.endswith(f"\n{CONTINUES}")):
+                self._take(write_hunk(run, heading))
                 self._next_part()
                 run, used = [], reserve
             run.append(line)
             used += size
-        self._take(_hunk(run, heading))
+        self._take(write_hunk(run, heading))
 
     def _take(self, hunk: str) -> None:
         self._hunks.append(hunk)
@@ -132,40 +119,16 @@ class _Cutter:
         self._hunks = []
 
 
-def _numbered(hunk: str) -> tuple[str, list[_Line]]:
-    """Return a hunk's heading, and its lines with their old and new numbers."""
-    found = _HUNK_HEADER.match(hunk)
-    if found is None:
-        raise ValueError("not a hunk")
-    # An empty range names the line before it.
-    old, new = int(found[1]) + (found[2] == "0"), int(found[3]) + (found[4] == "0")
-    lines = []
-    for line in _LINE.finditer(hunk, found.end()):
-        lines.append(_Line(old, new, line[0]))
-        old += line[0][0] != "+"
-        new += line[0][0] != "-"
-    return found[5], lines
-
-
-def _hunk(lines: list[_Line], heading: str) -> str:
-    if not lines:
-        return ""
-    old = sum(line.text[0] != "+" for line in lines)
-    new = sum(line.text[0] != "-" for line in lines)
-    ranges = f"-{lines[0].old - (not old)},{old} +{lines[0].new - (not new)},{new}"
-    return f"@@ {ranges} @@{heading}\n" + "".join(line.text for line in lines)
-
-
-def _pieces(line: _Line, room: int) -> Iterator[_Line]:
+def _pieces(line: Line, room: int) -> Iterator[Line]:
     """Split a line that no part could hold into several with the same number."""
     if byte_size(line.text) <= room:
         yield line
         return
     sign, (text, _, remark) = line.text[0], line.text[1:].partition("\n")
-    data, start, step = text.encode(), 0, room - len(_CONTINUES) - 2
+    data, start, step = text.encode(), 0, room - len(CONTINUES) - 2
     while start < len(data):
         piece = data[start : start + step].decode(errors="ignore")
         start += byte_size(piece)
-        yield _Line(
-            line.old, line.new, f"{sign}{piece}\n{_CONTINUES if start < len(data) else remark}"
+        yield Line(
+            line.old, line.new, f"{sign}{piece}\n{CONTINUES if start < len(data) else remark}"
         )

@@ -4,7 +4,6 @@ Git compares numbered scratch copies outside any repository, so no setting, attr
 the user's or the project's can have a say.
 """
 
-import json
 import os
 import re
 import shutil
@@ -13,21 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.masking import mask
-from quorum.core.text import decode_source, display_name
+from quorum.core.text import decode_source
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.diff.changes import Change
+from quorum.material.diff.hunks import NO_NEWLINE, Header, Version, write_file_diff
 from quorum.material.file_types import is_binary
 from quorum.material.limits import MB
 from quorum.material.snapshot import masked_lines
-from quorum.material.source.listing import FILE, SUBMODULE, Entry
+from quorum.material.source.listing import SUBMODULE, Entry
 from quorum.material.source.reader import SourceReader
 
 _BATCH_BYTES = 4 * MB
-_NO_NEWLINE = "\n\\ No newline at end of file\n"
-_INVISIBLE = "Only the encoding or the line ends changed\n"
+_INVISIBLE = "Only the encoding or the line ends changed"
 # Decoded text holds no NUL, so one can mark the end of a masked line.
 _TAG = re.compile(r"\0[-\d]*")
-_NEEDS_QUOTES = re.compile('[\x00-\x1f"\\\\]')
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ def _one_sided_hunk(pair: _Pair) -> str:
     lines = body.count("\n") + 1
     span = "1" if lines == 1 else f"1,{lines}"
     ranges = f"-{span} +0,0" if pair.old else f"-0,0 +{span}"
-    ending = _NO_NEWLINE if body == text else "\n"
+    ending = f"\n{NO_NEWLINE}" if body == text else "\n"
     return f"@@ {ranges} @@\n{sign}" + body.replace("\n", f"\n{sign}") + ending
 
 
@@ -132,25 +130,9 @@ def _compare(pairs: list[_Pair], scratch: Path) -> Iterator[tuple[Change, str]]:
 
 def _file_diff(change: Change, hunks: str) -> str:
     old, new = change.old, change.new
-    origin = change.renamed_from or change.path
-    before, after = _quoted(f"a/{origin}"), _quoted(f"b/{change.path}")
-    header = f"diff --git {before} {after}\n"
-    if new and not old:
-        header, before = f"{header}new file mode {new.mode}\n", os.devnull
-    elif old and not new:
-        header, after = f"{header}deleted file mode {old.mode}\n", os.devnull
-    elif old and new and old.mode != new.mode:
-        header += f"old mode {old.mode}\nnew mode {new.mode}\n"
-    elif new and new.mode != FILE:
-        # Real ids would let a reader test guesses at a masked value.
-        header += f"index 0000000..0000000 {new.mode}\n"
-    if change.renamed_from:
-        header += f"rename from {_quoted(origin)}\nrename to {_quoted(change.path)}\n"
-    if hunks:
-        return f"{header}--- {before}\n+++ {after}\n{_TAG.sub('', hunks)}"
-    return header + (_INVISIBLE if old and new and old.blob != new.blob else "")
-
-
-def _quoted(path: str) -> str:
-    name = display_name(path)
-    return json.dumps(name, ensure_ascii=False) if _NEEDS_QUOTES.search(name) else name
+    header = Header(
+        Version(change.renamed_from or change.path, old.mode) if old else None,
+        Version(change.path, new.mode) if new else None,
+        _INVISIBLE if old and new and old.blob != new.blob else "",
+    )
+    return write_file_diff(header, _TAG.sub("", hunks))
