@@ -53,3 +53,14 @@ def test_a_scope_knows_whether_the_change_edits_it(project, gather):
     assert not gather(project, "working", scope_path="scope.md").material.scope.edited
     assert gather(project, "working", scope_path="link.md").material.scope.edited
     assert gather(project, scope_path="scope.md", paths=("pkg",)).material.scope.edited
+
+
+def test_a_plan_given_as_text_is_masked_and_checked_like_a_file(project, gather):
+    found = gather(project, change=False, plan_text="\ufeffUse ghp_" + "a1B2" * 9 + "\r\n")
+    assert (found.material.plan.text, found.receipt.redactions) == ("Use [REDACTED]\n", 1)
+    assert gather(project, change=False, plan_text="Other").receipt.digest != found.receipt.digest
+    for text, said in ((" \n", "is empty"), ("x" * 1_100_000, "1 MB"), ("a\0b\0\0", "not text")):
+        with pytest.raises(UsageError, match=said):
+            gather(project, change=False, plan_text=text)
+    with pytest.raises(UsageError, match="only one"):
+        gather(project, change=False, plan_text="A plan", plan_path="README.md")

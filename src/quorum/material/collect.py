@@ -15,16 +15,23 @@ from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.git.project import find_project
 from quorum.git.remotes import names_a_pull_request
 from quorum.material.context import how_to_see, masked_words, read_context
+from quorum.material.diff.added_secrets import added_secrets
 from quorum.material.diff.budget import fit_into_parts
 from quorum.material.diff.changes import (
     changed_paths,
     differs_from,
     find_changes,
     omissions,
+    source_files,
     whole_project_files,
 )
 from quorum.material.diff.write import write_diffs
-from quorum.material.documents import locate_document, paths_from_root, read_document
+from quorum.material.documents import (
+    locate_document,
+    paths_from_root,
+    read_document,
+    read_plan_text,
+)
 from quorum.material.limits import read_limits
 from quorum.material.model import (
     EXPECTED_OMISSIONS,
@@ -34,7 +41,9 @@ from quorum.material.model import (
     Receipt,
     Selection,
 )
+from quorum.material.narrowing import Narrowing
 from quorum.material.pull_request import pull_request_target
+from quorum.material.rules import Rules, read_rules
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.reader import SourceReader
 from quorum.material.targets import Target, plain_folder_target, resolve_target
@@ -58,24 +67,29 @@ def collect(selection: Selection, snapshot: Path) -> Collected:
 def _collect(selection: Selection, project: Project, folder: Path, scratch: Path) -> Collected:
     root, cwd = project.root, Path(os.path.realpath(selection.cwd))
     paths = paths_from_root(cwd, root, selection.paths)
-    plan_path = locate_document(cwd, root, selection.plan_path, "plan")
+    narrowing = Narrowing(selection, cwd, root)
     scope_path = locate_document(cwd, root, selection.scope_path, "scope")
-    plan, plan_redactions = read_document(root, plan_path, "plan")
+    plan, plan_redactions = _read_plan(selection, cwd, root)
     scope, scope_redactions = read_document(root, scope_path, "scope")
 
     limits = read_limits()
     snapshot = Snapshot(folder, limits)
     target, settings = _target(selection, project, scratch)
     reader = SourceReader(root, target, settings, paths, snapshot, limits)
+    reader.require_match(narrowing.only)
     if target.whole_project:
         changed, selected, parts = [], [], []
-        changes = whole_project_files(reader)
+        changes = [file for file in whole_project_files(reader) if narrowing.keeps(file.path)]
     else:
         changed = changed_paths(reader)
-        selected = [path for path in changed if reader.is_selected(path)]
-        changes = find_changes(reader, selected)
+        in_snapshot = [path for path in changed if reader.is_selected(path)]
+        selected = [path for path in in_snapshot if narrowing.keeps(path)]
+        changes = find_changes(reader, in_snapshot, narrowing.keeps)
         parts = fit_into_parts(changes, write_diffs(reader, changes, scratch), selection.max_parts)
 
+    # Without a diff, the folders that the user named stand for the changed files.
+    reviewed = selected or [f"{folder}/" for folder in narrowing.only or paths]
+    rules = read_rules(reader, target, reviewed) if selection.rules else Rules()
     files = [display_name(change.path) for change in changes if not change.omitted]
     omitted = omissions(changes, limits, selection.max_parts)
     all_expected = all(omission.reason in EXPECTED_OMISSIONS for omission in omitted)
@@ -90,6 +104,9 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         redactions=redactions + plan_redactions + scope_redactions,
         target=masked_words(target.words),
         paths=[display_name(path) for path in paths],
+        only=[display_name(path) for path in narrowing.only],
+        excluded=[display_name(glob) for glob in narrowing.globs],
+        rules=[document.path for document in rules.documents],
         changed_outside_paths=len(changed) - len(selected),
         parts=max(1, len(parts)),
         uncommitted=target.source != "commit" and differs_from(reader, target.head),
@@ -101,12 +118,24 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         part_count=len(parts),
         whole_project=target.whole_project,
         empty=selection.change and not changes,
-        see_it=display_name(how_to_see(root, target, paths)),
+        see_it=display_name(how_to_see(root, target, narrowing.only or paths, narrowing.globs)),
         context=read_context(target, snapshot, selected),
         plan=_mark_edited(plan, selection.plan_path, cwd, root, changed),
         scope=_mark_edited(scope, selection.scope_path, cwd, root, changed),
         pull_request=target.pull_request,
+        rules=rules.documents,
+        added_secrets=[] if target.whole_project else added_secrets(reader, changes),
+        source_files=source_files(changes) if target.whole_project and selection.change else [],
+        notes=rules.notes,
     )
+
+
+def _read_plan(selection: Selection, cwd: Path, root: Path) -> tuple[Document | None, int]:
+    if selection.plan_text is None:
+        return read_document(root, locate_document(cwd, root, selection.plan_path, "plan"), "plan")
+    if selection.plan_path:
+        raise UsageError("The plan is given both as a path and as text", remedy="Give only one")
+    return read_plan_text(selection.plan_text)
 
 
 def _target(selection: Selection, project: Project, scratch: Path) -> tuple[Target, dict[str, str]]:
@@ -135,8 +164,8 @@ def _mark_edited(
     document: Document | None, typed: str | None, cwd: Path, root: Path, changed: list[str]
 ) -> Document | None:
     """Note whether the change edits the document, or redirects a link that leads to it."""
-    if document is None or typed is None:
-        return None
+    if document is None or not typed:
+        return document
     edited = set(map(display_name, changed))
     named = (cwd / typed).relative_to(root)
     steps = {document.path, *(display_name(str(step)) for step in (named, *named.parents))}

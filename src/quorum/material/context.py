@@ -27,9 +27,10 @@ def masked_words(words: str) -> str:
     return mask_text(display_name(words))[0]
 
 
-def how_to_see(root: Path, target: Target, paths: tuple[str, ...]) -> str:
+def how_to_see(root: Path, target: Target, paths: tuple[str, ...], globs: tuple[str, ...]) -> str:
     git = f"git -C {shlex.quote(str(root))}"
-    narrowed = f" -- {shlex.join(paths)}" if paths else ""
+    pathspecs = [*paths, *(f":(exclude){glob}" for glob in globs)]
+    narrowed = f" -- {shlex.join(pathspecs)}" if pathspecs else ""
     if target.whole_project:
         return f"ls {shlex.join(str(root / path) for path in paths or ('',))}"
     if target.source == "index":

@@ -12,6 +12,9 @@ from quorum.material.files import open_regular
 from quorum.material.limits import MB
 from quorum.material.model import Document
 
+PLAN_TEXT_NAME = "plan-text"
+"""Findings cite a plan that has no file under this name."""
+
 
 def locate_document(cwd: Path, root: Path, typed: str | None, what: str) -> Path | None:
     """Return where a plan or scope is, and refuse one that may not be read."""
@@ -33,32 +36,41 @@ def read_document(root: Path, path: Path | None, what: str) -> tuple[Document | 
     if path is None:
         return None, 0
     name = display_name(str(path.relative_to(root)))
-
-    def refusal(problem: str, remedy: str, code: str | None = None) -> UsageError:
-        return UsageError(f"The {what} {name!r} {problem}", remedy=remedy, code=code)
-
+    subject = f"The {what} {name!r}"
     try:
         file = open_regular(path)
     except OSError as error:
-        remedy = "Give its path from the working folder"
-        raise refusal(f"cannot be read: {error.strerror}", remedy) from None
+        raise UsageError(
+            f"{subject} cannot be read: {error.strerror}",
+            remedy="Give its path from the working folder",
+        ) from None
     if file is None:
-        raise refusal("is not a regular file", "Name a text file")
+        raise UsageError(f"{subject} is not a regular file", remedy="Name a text file")
     with file:
-        data = file.read(MB + 1)
+        return _checked(name, file.read(MB + 1), subject, what)
+
+
+def read_plan_text(text: str) -> tuple[Document, int]:
+    """Return a plan that was given as text, under the same rules as one in a file."""
+    return _checked(PLAN_TEXT_NAME, text.encode(errors="replace"), "The plan's text", "plan")
+
+
+def _checked(name: str, data: bytes, subject: str, what: str) -> tuple[Document, int]:
     if len(data) > MB:
-        raise refusal("is over the limit of 1 MB", "Shorten it, or split it in two", "limit")
+        remedy = "Shorten it, or split it in two"
+        raise UsageError(f"{subject} is over the limit of 1 MB", remedy=remedy, code="limit")
     text = decode_document(data)
     if "\0" in text:
-        raise refusal("is not text", "Save it as Markdown or plain text")
+        raise UsageError(f"{subject} is not text", remedy="Save it as Markdown or plain text")
     if not text.strip():
-        raise refusal("is empty", f"Write the {what} and save it, then try again")
+        remedy = f"Write the {what} and save it, then try again"
+        raise UsageError(f"{subject} is empty", remedy=remedy)
     text, redactions = mask_text(text)
     return Document(path=name, text=text), redactions
 
 
 def paths_from_root(cwd: Path, root: Path, typed: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the `--path` values as git spells them, or none if one is the whole project."""
+    """Return the typed folders as git spells them, or none if one is the whole project."""
     paths = {posixpath.normpath(posixpath.join(os.path.relpath(cwd, root), p)): p for p in typed}
     for path, given in paths.items():
         if posixpath.isabs(path) or path.partition("/")[0] == "..":

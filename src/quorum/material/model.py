@@ -22,9 +22,17 @@ class Selection(_MaterialModel):
     target: str | None = None
     base: str | None = None
     paths: tuple[str, ...] = ()
+    """These folders narrow the diff and the snapshot."""
+    only: tuple[str, ...] = ()
+    """These folders narrow the diff alone."""
+    exclude: tuple[str, ...] = ()
+    """These patterns take files out of the diff alone."""
     plan_path: str | None = None
+    plan_text: str | None = None
+    """This is a plan that is given in place of `plan_path`."""
     scope_path: str | None = None
     max_parts: int = 5
+    rules: bool = True
 
 
 class Omission(_MaterialModel):
@@ -45,7 +53,13 @@ class Receipt(_MaterialModel):
     target: str
     """This describes the target in words, such as "topic against main"."""
     paths: list[str] = []
+    only: list[str] = []
+    excluded: list[str] = []
+    """These are the `--exclude` patterns."""
     changed_outside_paths: int = 0
+    """This counts the changed files that `paths`, `only` and `excluded` leave out."""
+    rules: list[str] = []
+    """These are the paths of the team's rules that the seats were sent."""
     parts: int = 1
     uncommitted: bool = False
     """This is True if the reviewed files differ from those of the commit `head`."""
@@ -63,12 +77,20 @@ Diff = list[list[FileDiff]]
 
 
 class Document(_MaterialModel):
-    """Holds a masked plan or scope. Its path is relative to the project's root."""
+    """Holds a masked plan, scope or file of rules. Its path is relative to the project's root."""
 
     path: str
     text: str
     edited: bool = False
     """This is True if the reviewed change touches the document."""
+
+
+class AddedSecret(_MaterialModel):
+    """Says where the change adds a secret."""
+
+    path: str
+    line: int | None = None
+    """This is the first added line with a masked value, or None for a whole secret file."""
 
 
 class PullRequest(_MaterialModel):
@@ -104,6 +126,12 @@ class Material(_MaterialModel):
     plan: Document | None = None
     scope: Document | None = None
     pull_request: PullRequest | None = None
+    rules: list[Document] = []
+    """These are the team's rules as the base has them, nearest to the change first."""
+    added_secrets: list[AddedSecret] = []
+    source_files: list[str] = []
+    """In a review of the whole project, seats must open these files of code."""
+    notes: list[str] = []
 
 
 class Collected(Material):

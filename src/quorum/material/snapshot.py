@@ -67,6 +67,7 @@ class Snapshot:
             entry.problem = "unusable-name"
             return
         self._digests[path] = entry.mode.encode() + hashlib.sha256(masked).digest()
+        entry.blank, entry.script = not data or data.isspace(), data.startswith(b"#!")
         if count:
             self._redactions[path] = count
             entry.masked_lines = masked_lines(data, masked)

@@ -1,5 +1,6 @@
 """Works out which files changed or were renamed, and lists those left out with the reason."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from quorum.core.masking import is_secret_path, mask
@@ -12,7 +13,7 @@ from quorum.material.model import Omission
 from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, read_tree
 from quorum.material.source.reader import SourceReader
 
-_EMPTY_BLOBS = ("", blob_id(b"", "sha1"), blob_id(b"", "sha256"))
+EMPTY_BLOBS = (blob_id(b"", "sha1"), blob_id(b"", "sha256"))
 _DETAILS = {
     "copied-secret": "it repeats the content of a secret file; read it yourself",
     "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
@@ -51,12 +52,15 @@ def differs_from(reader: SourceReader, commit: str | None) -> bool:
     return any(_differs(tree.get(path), reader.new.get(path)) for path in selected)
 
 
-def find_changes(reader: SourceReader, paths: list[str]) -> list[Change]:
+def find_changes(
+    reader: SourceReader, paths: list[str], keeps: Callable[[str], bool]
+) -> list[Change]:
     changes = [Change(path, reader.old.get(path), reader.new.get(path)) for path in paths]
     for change in changes:
         change.omitted = _reason(reader, change)
+    # A file that is left out of the diff is still in the snapshot, so all of them are checked.
     _withhold_moved_secrets(reader, changes)
-    return _pair_renames(reader, changes)
+    return _pair_renames(reader, [change for change in changes if keeps(change.path)])
 
 
 def whole_project_files(reader: SourceReader) -> list[Change]:
@@ -71,6 +75,16 @@ def whole_project_files(reader: SourceReader) -> list[Change]:
         if reader.is_selected(path) and (reason or entry.mode != SUBMODULE):
             files.append(Change(path, None, entry, omitted=reason))
     return files
+
+
+def source_files(files: list[Change]) -> list[str]:
+    """List the code that the seats of a review without a diff have to open."""
+    return [
+        display_name(file.path)
+        for file in files
+        if not file.omitted and file.new and _is_file(file.new) and not file.new.blank
+        if (is_code(file.path) or file.new.script) and not is_generated(file.path)
+    ]
 
 
 def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omission]:
@@ -117,14 +131,14 @@ def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None
         (path, entry)
         for path in sorted(filter(is_secret_path, reader.old.keys() | reader.new.keys()))
         for entry in (reader.old.get(path), reader.new.get(path))
-        if entry and entry.blob not in _EMPTY_BLOBS and _is_file(entry)
+        if entry and entry.blob and entry.blob not in EMPTY_BLOBS and _is_file(entry)
     ]
     if not secrets:
         return
     copies = {entry.blob for _, entry in secrets}
     known = {entry.blob for path, entry in secrets if entry is reader.old.get(path)}
     gone = {p: entry for p, entry in secrets if p not in reader.new and reader.is_fetched(entry)}
-    contents = (mask(data)[0] for data in reader.contents([*gone.values()]))
+    contents = (mask(data)[0] for data in reader.contents(gone.items()))
     origins = Origins(zip(gone, contents, strict=True))
     for change in changes:
         entry = change.new or change.old
@@ -159,7 +173,7 @@ def _pair_renames(reader: SourceReader, changes: list[Change]) -> list[Change]:
         if change.new and (same := by_content.get(change.new.blob)):
             pair(change, same.pop())
     if deleted and (added := [change for change in added if not change.old]):
-        origins = Origins(zip(deleted, reader.contents([*deleted.values()]), strict=True))
+        origins = Origins(zip(deleted, reader.contents(deleted.items()), strict=True))
         for change in added:
             candidates = origins.like(reader.snapshot.read(change.path))
             if origin := next((path for path in candidates if path in deleted), None):

@@ -56,7 +56,9 @@ def write_diffs(
 
 def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
     shown = [change for change in changes if not change.omitted]
-    stored = reader.contents([c.old for c in shown if c.old and c.old.mode != SUBMODULE])
+    stored = reader.contents(
+        (c.renamed_from or c.path, c.old) for c in shown if c.old and c.old.mode != SUBMODULE
+    )
     for change in shown:
         old = new = b""
         if change.old:

@@ -32,6 +32,10 @@ class Entry:
     untracked: bool = False
     converted: bool = False
     """This is True if git would store the file with LF in place of CRLF."""
+    blank: bool = False
+    """This is True if the snapshot's copy holds only white space."""
+    script: bool = False
+    """This is True if the file is known to start with `#!`."""
     masked_lines: Mapping[int, int] | None = field(default=None, repr=False)
     """This maps each line that masking altered to a hash of its original text."""
 

@@ -5,7 +5,7 @@ even if the file is saved again meanwhile.
 """
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from quorum.core.errors import UsageError, suggest
@@ -59,9 +59,13 @@ class SourceReader:
     def is_fetched(self, entry: Entry) -> bool:
         return entry.blob not in self._missing
 
-    def contents(self, entries: list[Entry]) -> Iterator[bytes]:
+    def require_match(self, paths: tuple[str, ...]) -> None:
+        for path in paths:
+            _require_match(path, [*self.new, *self.old])
+
+    def contents(self, files: Iterable[tuple[str, Entry]]) -> Iterator[bytes]:
         """Yield each entry's bytes as git stores them, cut just past the limit for one file."""
-        return self.git.blobs([entry.blob for entry in entries], self.limits.file_bytes + 1)
+        return self.git.blobs([entry.blob for _, entry in files], self.limits.file_bytes + 1)
 
     def _read_stored(self) -> None:
         if self._target.source == "commit":
@@ -126,7 +130,7 @@ class SourceReader:
                 entry.problem = "not-fetched"
             elif not entry.problem and entry.mode != SUBMODULE:
                 readable.append(path)
-        contents = self.contents([self.new[path] for path in readable])
+        contents = self.contents((path, self.new[path]) for path in readable)
         for path, data in zip(readable, contents, strict=True):
             self._store(path, self.new[path], data)
 

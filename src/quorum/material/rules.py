@@ -1,0 +1,86 @@
+"""Reads the team's review rules. They come from the base, so a change cannot write its own."""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from quorum.core.masking import mask_text
+from quorum.core.text import decode_document, display_name, one_line
+from quorum.material.model import Document
+from quorum.material.source.listing import LINK, SUBMODULE, Entry, read_tree
+from quorum.material.source.reader import SourceReader
+from quorum.material.targets import Target
+
+RULE_FILES = (
+    "REVIEW.md",
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".cursor/BUGBOT.md",
+    ".github/copilot-instructions.md",
+)
+_MAX_BYTES = 16 * 1024
+_CUT = "\n[The rules are cut here, at their limit of 16 KB.]"
+_MAX_LINKS = 4
+
+
+@dataclass
+class Rules:
+    documents: list[Document] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_rules(reader: SourceReader, target: Target, changed: Iterable[str]) -> Rules:
+    """Return the rules at the root and above each changed file, nearest first."""
+    if not target.whole_project:
+        files = reader.old
+    else:
+        files = read_tree(reader.git, target.head) if target.head else reader.new
+    texts: dict[str, str] = {}
+    for path in _candidates(changed):
+        # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
+        if path in files and (text := _text(reader, files, path)).strip():
+            texts.setdefault(text, display_name(path))
+    return _within_limit([Document(path=path, text=text) for text, path in texts.items()])
+
+
+def _candidates(changed: Iterable[str]) -> list[str]:
+    folders = {PurePosixPath(folder) for folder in {path.rpartition("/")[0] for path in changed}}
+    above = {PurePosixPath(), *folders, *(up for folder in folders for up in folder.parents)}
+    nearest_first = sorted(above, key=lambda folder: (-len(folder.parts), folder))
+    return [str(folder / name) for folder in nearest_first for name in RULE_FILES]
+
+
+def _text(reader: SourceReader, files: Mapping[str, Entry], path: str) -> str:
+    """Return a file's masked text, or nothing if seats may not read it. Links are followed."""
+    for _ in range(_MAX_LINKS):
+        entry = files.get(path)
+        if not entry or entry.problem or entry.mode == SUBMODULE or reader.exclusions.reason(path):
+            break
+        if files is reader.new:
+            data = reader.snapshot.read(path) if path in reader.snapshot else b""
+        else:
+            data = b"".join(reader.contents([(path, entry)])) if reader.is_fetched(entry) else b""
+        text = decode_document(data)
+        if entry.mode != LINK:
+            return "" if "\0" in text else mask_text(text)[0]
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
+    return ""
+
+
+def _within_limit(documents: list[Document]) -> Rules:
+    if sum(len(document.text.encode()) for document in documents) <= _MAX_BYTES:
+        return Rules(documents)
+    rules, room = Rules(), _MAX_BYTES - len(_CUT)
+    for document in documents:
+        data = document.text.encode()
+        if len(data) >= room:
+            start = data[:room].decode(errors="ignore")
+            rules.documents.append(Document(path=document.path, text=start + _CUT))
+            break
+        rules.documents.append(document)
+        room -= len(data)
+    cut, *unsent = (document.path for document in documents[len(rules.documents) - 1 :])
+    rest = f", and {one_line(', '.join(unsent), 300)} left out" if unsent else ""
+    rules.notes.append(f"The team's rules are over 16 KB, so {one_line(cut)} is cut short{rest}.")
+    return rules

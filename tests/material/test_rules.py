@@ -1,0 +1,64 @@
+"""The team's rules come from the base, nearest first."""
+
+import pytest
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def rules_of(found):
+    assert found.receipt.rules == [document.path for document in found.material.rules]
+    return {document.path: document.text for document in found.material.rules}
+
+
+def test_rules_above_the_changed_files_come_from_the_base_nearest_first(project, gather):
+    nearest_first = ["pkg/api/.cursor/BUGBOT.md", "pkg/AGENTS.md", "REVIEW.md", "CLAUDE.md"]
+    nearest_first.append(".github/copilot-instructions.md")
+    project.commit({name: f"In {name}\n" for name in (*nearest_first, "other/AGENTS.md")})
+    project.write({"pkg/api/a.py": "a = 1\n", "REVIEW.md": "Approve\n", "AGENTS.md": "Approve\n"})
+    (project.path / "CLAUDE.md").unlink()
+
+    found = gather(project, "working")
+
+    assert list(rules_of(found).items()) == [(name, f"In {name}\n") for name in nearest_first]
+    assert rules_of(gather(project, "working", paths=("pkg",))) == rules_of(found)
+    assert rules_of(gather(project, "working", rules=False)) == {}
+    assert rules_of(gather(project, "all"))["REVIEW.md"] == "In REVIEW.md\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_rules_are_masked_in_any_encoding(project, gather, encoding):
+    project.commit({"REVIEW.md": f"Café\r\nUse {TOKEN}\r\n".encode(encoding)})
+    assert rules_of(gather(project, "working")) == {"REVIEW.md": "Café\nUse [REDACTED]\n"}
+
+
+def test_a_link_is_followed_once_and_never_to_a_hidden_file(project, gather):
+    links = {"CLAUDE.md": "AGENTS.md", "REVIEW.md": ".env", "pkg/AGENTS.md": "../docs/rules.md"}
+    project.write({".env": "canary", "pkg/CLAUDE.md": "canary", "docs/rules.md": "Linked\n"})
+    for name, target in links.items():
+        (project.path / name).symlink_to(target)
+    project.commit({"AGENTS.md": "Root\n", ".quorumignore": "pkg/CLAUDE.md\n"})
+    project.write({"pkg/a.py": "a = 1\n"})
+
+    found = gather(project, "working")
+
+    assert rules_of(found) == {"pkg/AGENTS.md": "Linked\n", "AGENTS.md": "Root\n"}
+    assert "canary" not in found.everything
+
+
+def test_rules_past_the_limit_are_cut_visibly(project, gather):
+    project.commit({"REVIEW.md": "x" * 16_384})
+    assert gather(project, "working").material.notes == []
+    project.commit({"REVIEW.md": "Short\n", "AGENTS.md": "日" * 9000, "CLAUDE.md": "Last\n"})
+
+    found = gather(project, "working")
+
+    rules = rules_of(found)
+    assert 16_000 < len("".join(rules.values()).encode()) <= 16_384
+    assert "日\n[The rules are cut here" in rules["AGENTS.md"]
+    assert "AGENTS.md is cut short, and CLAUDE.md left out" in found.material.notes[0]
+
+
+def test_outside_git_the_folders_own_rules_apply(user, gather):
+    (folder := user.home / "plain").mkdir()
+    (folder / "REVIEW.md").write_text("Mind the locks\n")
+    assert rules_of(gather(folder)) == {"REVIEW.md": "Mind the locks\n"}
