@@ -134,7 +134,7 @@ class ServeSettings(_Table):
     approve_merges: bool | None = None
     max_cost: _Dollars | None = None
     max_total_cost: _Dollars | None = None
-    max_rework: Annotated[int, Field(ge=0)] | None = None
+    max_rework: Annotated[int, Field(ge=0, le=100)] | None = None
     notify: str | None = None
     prove: bool | None = None
     self_update_drain: bool | None = None

@@ -4,14 +4,19 @@
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
 from quorum.core.text import inert
 from quorum.council.workflows import MAX_ROUNDS, WORKFLOWS, WorkflowName
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 MAX_TEXT_BYTES = 1_000_000
 
@@ -69,7 +74,7 @@ class RunOptions:
     extended: bool = _option(
         False,
         Offer(
-            "--extended",
+            "--extended/--no-extended",
             "Examine every row, for as long as disputed.",
             "Examine every row, for up to 4 rounds.",
         ),
@@ -160,7 +165,12 @@ class RunOptions:
         None, Offer("--max-cost USD", "Start no metered call past this cost.", "In USD."), ge=0
     )
     fresh: bool = _option(
-        False, Offer("--fresh", "Reuse no stored answer.", "Reuse no stored answer.")
+        False,
+        Offer(
+            "--fresh/--no-fresh",
+            "Review in full, and reuse no stored answer.",
+            "Review in full; reuse nothing.",
+        ),
     )
     line: str | None = None
     """Names the line of reviews that this one continues, where the target alone cannot."""
@@ -195,14 +205,25 @@ OFFERED = [
 ]
 
 
+def check_values(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Check some of a run's options, each by itself. None means that one was not given."""
+    values = {name: value for name, value in given.items() if value is not None}
+    if isinstance(values.get("models"), list):
+        values["models"] = _parse_models(values["models"])
+    if isinstance(values.get("roles"), dict):
+        values["roles"] = [_role(*map(str, pair)) for pair in values["roles"].items()]
+    # No cap is stored as None, but until then it has to beat a saved cap.
+    uncapped = {"max_cost": values.pop("max_cost")} if values.get("max_cost") == math.inf else {}
+    options = _validated({"workflow": "review", "cwd": Path()} | values)
+    return {name: getattr(options, name) for name in values} | uncapped
+
+
 def check_options(**given: Any) -> RunOptions:
-    """Make options from a caller's arguments, where None means that one was not given."""
-    given = {name: value for name, value in given.items() if value is not None}
-    if isinstance(given.get("models"), list):
-        given["models"] = _parse_models(given["models"])
-    if given.get("max_cost") == math.inf:
-        del given["max_cost"]
-    options = _validated(given)
+    """Make options from a caller's arguments alone. `choose_options` adds the saved ones."""
+    values = check_values(given)
+    if values.get("max_cost") == math.inf:
+        del values["max_cost"]
+    options = RunOptions(**values)
     options = replace(
         options,
         subject=_masked(options.subject),
@@ -229,14 +250,28 @@ def check_options(**given: Any) -> RunOptions:
 
 
 def _validated(given: dict[str, Any]) -> RunOptions:
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     from quorum.core.replies import describe_invalid
 
     try:
-        return TypeAdapter(RunOptions).validate_python(given)
+        return _adapter().validate_python(given)
     except ValidationError as error:
         raise UsageError(describe_invalid(error), remedy="Correct that option") from None
+
+
+@cache
+def _adapter() -> "TypeAdapter[RunOptions]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(RunOptions)
+
+
+def _role(one: str, other: str) -> str:
+    """Read one entry of a table of roles, whichever of the seat and the stance is its key."""
+    from quorum.core.settings import Stance
+
+    return f"{one}:{other}" if one.lower() in get_args(Stance) else f"{other}:{one}"
 
 
 def _masked(text: str | None) -> str | None:
@@ -246,7 +281,7 @@ def _masked(text: str | None) -> str | None:
 def _parse_models(choices: list[str]) -> dict[str, str]:
     models = {}
     for choice in choices:
-        seat, _, model = (word.strip() for word in choice.partition("="))
+        seat, _, model = (word.strip() for word in str(choice).partition("="))
         if not (seat and model):
             raise UsageError(f"{choice!r} does not name a seat and a model", remedy="Use SEAT=ID")
         models[seat] = model

@@ -17,16 +17,22 @@ def assign(seats: Sequence[Seat], roles: Sequence[str]) -> dict[str, str]:
     stances = {seat.name: seat.stance or adapter_for(seat).default_role for seat in seats}
     names = {name.lower(): name for name in stances}
     for role in roles:
-        stance, colon, seat = (word.strip() for word in role.lower().partition(":"))
-        if not colon:
-            raise UsageError(f"The role {role!r} names no seat", remedy="Write it as STANCE:SEAT")
-        if stance not in STANCES:
-            raise UsageError(f"There is no stance {stance!r}", remedy=suggest(stance, STANCES))
+        stance, seat = parse(role)
         if seat != "*" and seat not in names:
             remedy = suggest(seat, names) if names else "Add that seat first"
             raise UsageError(f"The role {role!r} is for a seat that is not asked", remedy=remedy)
         stances |= dict.fromkeys(stances if seat == "*" else [names[seat]], stance)
     return stances
+
+
+def parse(role: str) -> tuple[str, str]:
+    """Return the stance and the seat of `STANCE:SEAT`."""
+    stance, colon, seat = (word.strip() for word in role.lower().partition(":"))
+    if not colon:
+        raise UsageError(f"The role {role!r} names no seat", remedy="Write it as STANCE:SEAT")
+    if stance not in STANCES:
+        raise UsageError(f"There is no stance {stance!r}", remedy=suggest(stance, STANCES))
+    return stance, seat
 
 
 def rotated(stance: str, steps: int, position: int) -> str:

@@ -18,6 +18,7 @@ from quorum.council.run.calls import Update
 from quorum.council.run.merge import load_settled
 from quorum.council.run.rounds import cancel, run_rounds, wait_until_stopped
 from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
+from quorum.council.saved import check_saved, choose_options, host_cost_cap
 from quorum.council.view.gate import commit_answer, view
 
 __all__ = [
@@ -25,8 +26,11 @@ __all__ = [
     "OpenRun",
     "Update",
     "cancel",
+    "check_saved",
+    "choose_options",
     "commit_answer",
     "find_run",
+    "host_cost_cap",
     "preview",
     "prune",
     "recent_runs",
