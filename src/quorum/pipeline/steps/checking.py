@@ -34,10 +34,11 @@ async def run_check(context: DaemonContext, task: Task, base: str, tree: str) ->
     """Run the check on a fresh copy of `tree`. Return its failure report, or None if it passes."""
     if not (command := context.options.check):
         return None
-    status, account = await _run(context, task, command, base, tree)
+    folder = context.folder(task) / "check"
+    status, account = await run_once(context, folder, command, base, tree)
     # The task may be to write that program, so the worker has had one round to do so.
     is_lost = status == _NOT_FOUND and task.rework_round > 0
-    if is_lost and (await _run(context, task, command, base, base))[0] == _NOT_FOUND:
+    if is_lost and (await run_once(context, folder, command, base, base))[0] == _NOT_FOUND:
         raise UsageError(
             f"The check cannot find a program, even on the base branch: {account.splitlines()[-1]}",
             remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
@@ -45,10 +46,14 @@ async def run_check(context: DaemonContext, task: Task, base: str, tree: str) ->
     return None if status == 0 else account
 
 
-async def _run(
-    context: DaemonContext, task: Task, command: str, base: str, tree: str
+async def run_once(
+    context: DaemonContext, folder: Path, command: str, base: str, tree: str
 ) -> tuple[int | None, str]:
-    copy, timeout = context.folder(task) / "check/files", context.options.timeout
+    """Run `command` on a copy of `tree` in `folder`, which is made and then removed.
+
+    Return the exit status, which is None after the time limit, and a report.
+    """
+    copy, timeout = folder / "files", context.options.timeout
     read_paths = context.worker.read_paths if context.worker else ()
     seat = Seat(name="check", adapter="command", read_paths=read_paths)
     request = Request(seat, "", copy, timeout, project=context.queue_dir.root)

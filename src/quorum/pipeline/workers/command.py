@@ -12,6 +12,8 @@ from quorum.seats.cli import command, runner
 from quorum.seats.cli.failure_log import FailureLog
 from quorum.seats.model import Reply
 
+SILENT = "The program exited with status 0."
+
 _SUMMARY_LINES = 20
 # Any repository but the worktree's, such as one that a test makes, is left alone.
 _GIT = """\
@@ -49,7 +51,7 @@ async def take_turn(worker_env: WorkerEnv) -> Reply:
             worker_env.log.write(line)
         if output.exit_code:
             raise runner.crash(request, output, "Check its key, and the seat's `env`")
-        return Reply("\n".join(last).strip() or "The program exited with status 0.")
+        return Reply("\n".join(last).strip() or SILENT)
 
     return await runner.run(FailureLog(request), invoke, on_line, conclude)
 
