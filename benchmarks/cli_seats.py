@@ -1,4 +1,4 @@
-"""The four real CLIs in a council, against the same four started at once with no fence."""
+"""Times the four real CLIs in a council, and the same four started at once with no sandbox."""
 
 import os
 import shutil
@@ -41,14 +41,14 @@ def measure():
 
 async def started_bare(user):
     """The adapters' own arguments and settings, which are made before the clock starts."""
-    async with AsyncExitStack() as cells:
+    async with AsyncExitStack() as workspaces:
         launches = []
         with pytest.MonkeyPatch.context() as environment:
             for cli in clis.CLIS:
                 request = clis.seat_request(user, environment, cli)
                 invoke = partial(adapter_for(request.seat).invocation, request, Answer.wire_schema)
                 launches.append(
-                    await cells.enter_async_context(prepare_launch(request.reach, invoke))
+                    await workspaces.enter_async_context(prepare_launch(request.reach, invoke))
                 )
         with ThreadPoolExecutor(len(launches)) as side:
             return timed(lambda: list(side.map(run, launches)))

@@ -138,7 +138,7 @@ def test_a_real_host_edits_only_once_its_plan_may_proceed(kind, user, project, t
             user.configure(plans={})
         return steps[len(seen) - 1]
 
-    host.converse(prompt, model, project.path, *options)
+    host.run_prompt(prompt, model, project.path, *options)
 
     assert [written for written, _ in seen] == [False] * 5 + [True]
     assert "never reword a stance" in seen[0][1]

@@ -72,7 +72,7 @@ def test_a_host_holds_a_slow_council_through_the_installed_plugin(kind, user, pr
             return host.call("q_resolve", run_id=run_id, decisions=accepted)
         return {"text": "Changes are requested."}
 
-    host.converse(host.review_skill, model, folder)
+    host.run_prompt(host.review_skill, model, folder)
 
     started, waiting, report, names = results
     note = json.loads(started[started.index("{") :])
@@ -114,7 +114,7 @@ def test_a_host_that_stops_before_the_report_is_reminded_once(kind, user, projec
         return host.call("q_start", workflow="review", cwd=str(folder))
 
     options = ["--skip-git-repo-check"] if kind is Codex else []
-    host.converse(host.review_skill, forgetful, folder, *options)
+    host.run_prompt(host.review_skill, forgetful, folder, *options)
 
     turns = [request.text for request in user.models.requests if request.script == "host"]
     assert [REMINDER in turn for turn in turns] == [False, False, True]
@@ -132,7 +132,7 @@ def test_nothing_leaves_the_machine_without_the_users_approval(kind, user, proje
         {"text": "I was not allowed to."},
     ]
 
-    host.converse(host.review_skill, lambda r: calls[len(host.results(r))], project.path)
+    host.run_prompt(host.review_skill, lambda r: calls[len(host.results(r))], project.path)
 
     start, research, cancel = host.results(user.models.requests[-1])
     assert re.search("approv|permission", start)

@@ -66,7 +66,7 @@ class Claude:
     def trust_hooks(self):
         """Claude Code runs an installed plugin's hooks without asking."""
 
-    def converse(self, prompt, script, cwd, *options):
+    def run_prompt(self, prompt, script, cwd, *options):
         self.user.models.scripts["host"] = script
         return run(self.user, "claude", "-p", prompt, *self.options, *options, cwd=cwd)
 
@@ -105,7 +105,7 @@ class Codex:
         table = f'plugins."code-quorum@code-quorum".mcp_servers.quorum.tools.{tool}'
         self.configure(f'[{table}]\napproval_mode = "approve"')
 
-    def converse(self, prompt, script, cwd, *options):
+    def run_prompt(self, prompt, script, cwd, *options):
         self.user.models.scripts["host"] = script
         return run(self.user, "codex", "exec", *options, prompt, cwd=cwd)
 

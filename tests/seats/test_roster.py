@@ -86,7 +86,7 @@ def test_a_disabled_seat_runs_only_when_named(user, both):
     assert listed == ["codex", "claude", "gemini", "opencode"]
 
 
-def test_the_first_rung_of_the_ladder_wins(user, monkeypatch):
+def test_a_flag_overrides_a_variable_which_overrides_the_file(user, monkeypatch):
     def model(**options):
         return choose(agents=["my-codex"], **options).seats[0].model
 

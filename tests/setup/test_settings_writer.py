@@ -102,7 +102,7 @@ def test_a_broken_file_is_explained_and_left(path, work, text):
     assert path.read_text() == text
 
 
-def test_a_bad_value_can_be_mended_and_cannot_be_written(path):
+def test_a_bad_value_can_be_fixed_and_cannot_be_written(path):
     path.write_text('[seats.codex]\neffort = "hihg"\n')
     change_seat("codex", {"effort": "high"})
     with pytest.raises(UsageError, match="`low`"):
@@ -143,7 +143,7 @@ def test_allow_adds_to_a_list_once(path, work):
     path.write_text('allowed_roots = [\n    "/srv",  # shared\n]\n')
     assert not allow("~/work").warnings
     (work / "inner").mkdir()
-    assert "already" in allow("~/work/inner").news[0]
+    assert "already" in allow("~/work/inner").messages[0]
     assert path.read_text() == 'allowed_roots = [\n    "/srv",  # shared\n    "~/work",\n]\n'
 
 

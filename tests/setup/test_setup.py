@@ -14,7 +14,7 @@ def seats(user):
     return tomllib.loads(user.settings_path.read_text())["seats"]
 
 
-def test_a_script_sets_a_seat_and_hears_what_overrides_it(user):
+def test_a_script_sets_a_seat_and_is_told_what_overrides_it(user):
     user.env["CODE_QUORUM_CODEX_MODEL"] = "other"
     done = user.quorum("setup-models", "--seat", "Codex", "--model", "gpt-x", "--effort", "High")
     assert (done.returncode, seats(user)) == (0, {"codex": {"model": "gpt-x", "effort": "high"}})
@@ -86,7 +86,7 @@ def test_a_local_seat_is_local_holds_no_key_and_replaces_no_other(user, monkeypa
     ("host", "cli", "listed"),
     [("claude", "codex", "gpt-5.5"), ("codex", "claude", "claude-haiku-5-5")],
 )
-def test_the_interview_lists_the_real_models_and_passes_over_the_host(user, host, cli, listed):
+def test_the_wizard_lists_the_real_models_and_passes_over_the_host(user, host, cli, listed):
     for name in (host, cli):
         cli_seat(user, name, [], login=True)
     answers = ["99", "y", "2", "hihg", "y", "2", "high", "n", "n"]
@@ -98,7 +98,7 @@ def test_the_interview_lists_the_real_models_and_passes_over_the_host(user, host
     assert not user.models.requests
 
 
-def test_the_interview_disables_a_failing_seat_and_adds_new_ones(user, server):
+def test_the_wizard_disables_a_failing_seat_and_adds_new_ones(user, server):
     user.add_seat("broken", adapter="api", model="m", base_url=f"{server.url}/wrong")
     answers = ["perhaps", "y", "y", "y", server.url, "", "32000", "Mine"]
     done = user.quorum("setup-models", "--host", "both", stdin="\n".join(answers) + "\n")
@@ -108,7 +108,7 @@ def test_the_interview_disables_a_failing_seat_and_adds_new_ones(user, server):
     assert seats(user)["mine"]["context_tokens"] == 32000
 
 
-def test_an_interview_without_input_names_the_flags_and_writes_nothing(user):
+def test_a_wizard_without_input_names_the_flags_and_writes_nothing(user):
     done = user.quorum("setup-models", "--host", "claude")
     assert (done.returncode, "--seat NAME" in done.stderr) == (2, True)
     assert not user.settings_path.exists()

@@ -8,7 +8,7 @@ from functools import partial
 
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.settings import Settings
-from quorum.doctor.checks import Check, passed, side_by_side
+from quorum.doctor.checks import Check, passed, run_concurrently
 from quorum.doctor.probe_launch import prepare_probe
 from quorum.doctor.seats import left_out, problem_of, route_of, setup_command, subject_of
 from quorum.seats import roster
@@ -21,7 +21,7 @@ from quorum.seats.registry import adapter_for
 class SeatAccess:
     checks: list[Check]
     models: list[str] = field(default_factory=list)
-    """Those that the account or server offers, if the check showed them."""
+    """These are the models that the account or server offers, if the check lists them."""
 
     @property
     def ok(self) -> bool:
@@ -29,7 +29,7 @@ class SeatAccess:
 
 
 async def check_seats(settings: Settings, names: list[str], host: str | None) -> list[Check]:
-    """The named seats, disabled or not, or else all that a run would consider."""
+    """Check the named seats, even disabled ones, or else all that a run would consider."""
 
     async def check(seat: Seat) -> list[Check]:
         absence = None if names else left_out(seat, settings, host)
@@ -44,7 +44,7 @@ async def check_seats(settings: Settings, names: list[str], host: str | None) ->
                 remedy="Leave out `--host` to check it for the shell and the other host",
                 code="own_adapter",
             )
-    results = await side_by_side(partial(check, seat) for seat in seats)
+    results = await run_concurrently(partial(check, seat) for seat in seats)
     checks = [check for found in results for check in found]
     if not any(check.name == "login" for check in checks):
         remedy = "Run `quorum setup-models` to get one"
@@ -63,7 +63,7 @@ async def check_access(seat: Seat, settings: Settings) -> SeatAccess:
     facts: dict[str, object] = {"proved": proof.proved, "unproved": proof.unproved}
     detail = f"{proof.proved}. Not proved: {proof.unproved}"
     checks = [route, Check(subject, "login", "ok", detail, facts=facts)]
-    # Only a warning: llama.cpp answers to any name.
+    # This is only a warning, because llama.cpp accepts any model name.
     if proof.models is not None and not is_listed(seat.model, proof.models):
         listed = ", ".join(proof.models[:8]) or "it has none"
         detail = f"`{seat.model}` is not among its models: {listed}"
@@ -77,7 +77,7 @@ def is_listed(model: str | None, models: Sequence[str]) -> bool:
 
 
 async def offline_models(seat: Seat) -> list[str]:
-    """What the seat's program lists by itself, which says nothing of the account."""
+    """Return the models that the program knows. The account may not offer all of them."""
     if list_models := adapter_for(seat).list_models:
         with suppress(QuorumError):
             async with prepare_probe(seat) as prepared:

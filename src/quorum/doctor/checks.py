@@ -1,4 +1,4 @@
-"""One line of a diagnosis, and running many side by side."""
+"""Defines the result of one check, and runs checks concurrently."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ CheckStatus = Literal["ok", "off", "warn", "fail"]
 @dataclass(frozen=True)
 class Check:
     subject: str
-    """What it is about: `machine`, `seat NAME`, `host NAME` or `shell`."""
+    """This is `machine`, `seat NAME`, `host NAME` or `shell`."""
     name: str
     status: CheckStatus
     """`off` is for what is absent or left out by choice, and is no problem."""
@@ -23,7 +23,7 @@ class Check:
     remedy: str | None = None
     code: str | None = None
     facts: dict[str, object] = field(default_factory=dict)
-    """What `detail` says, for programs."""
+    """This repeats `detail` in a form that programs can read."""
 
     @classmethod
     def of(cls, subject: str, name: str, error: QuorumError, status: CheckStatus = "fail") -> Self:
@@ -34,8 +34,8 @@ def passed(checks: Iterable[Check]) -> bool:
     return all(check.status != "fail" for check in checks)
 
 
-async def side_by_side(jobs: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
-    """Their results, in the order of the jobs."""
+async def run_concurrently(jobs: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
+    """Run the jobs concurrently, and return their results in the order of the jobs."""
     results: dict[int, T] = {}
 
     async def run(place: int, job: Callable[[], Awaitable[T]]) -> None:

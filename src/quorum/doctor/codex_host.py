@@ -1,4 +1,4 @@
-"""Whether Codex has the plugin, trusts its hook, and hands the seats' keys to the server."""
+"""Checks that Codex has the plugin, trusts its hook, and passes the seats' keys to the server."""
 
 import json
 import os
@@ -82,7 +82,7 @@ async def _check_hooks(config: dict[str, Any], plugins: dict[str, Any]) -> Check
 
 
 async def _list_hooks(settings: dict[str, Any]) -> list[dict[str, Any]]:
-    """Only Codex can judge its hashes. It does so fenced, with no login and no way out."""
+    """Ask Codex, which alone can check its hashes. It runs in a sandbox, offline and signed out."""
     cache = _home() / "plugins/cache"
     async with prepare_probe(Seat(name="codex", adapter="codex", read_paths=(cache,))) as prepared:
         launch = prepared.launch
@@ -106,7 +106,7 @@ async def _list_hooks(settings: dict[str, Any]) -> list[dict[str, Any]]:
 
 @contextmanager
 def _dead_proxy() -> Iterator[dict[str, str]]:
-    """The app server fetches a catalogue as it starts. This port is ours, and refuses it."""
+    """Yield a proxy that refuses connections, so that the app server cannot fetch a catalogue."""
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{port.getsockname()[1]}"

@@ -9,7 +9,7 @@ from quorum.core.settings import Settings, load_settings
 from quorum.core.text import counted
 from quorum.core.threads import run_slow
 from quorum.doctor import machine
-from quorum.doctor.checks import Check, side_by_side
+from quorum.doctor.checks import Check, run_concurrently
 from quorum.doctor.codex_host import examine_codex
 from quorum.doctor.seats import examine, subject_of
 from quorum.sandbox import programs
@@ -19,13 +19,13 @@ from quorum.seats.registry import adapter_for
 
 HOSTS = ("claude", "codex")
 _MORE_SEATS = (
-    "Install or mend a seat above, or run `quorum setup-models --openrouter` for three vendors "
+    "Install or fix a seat above, or run `quorum setup-models --openrouter` for three vendors "
     "on one key, or `quorum setup-models --local URL` for a local server"
 )
 
 
 async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
-    """A host that is named must have a seat. With none named, the installed ones are looked at."""
+    """Run every check. A named host must have a seat. By default, installed hosts are checked."""
     try:
         settings = load_settings()
         seats = roster.configured(settings)
@@ -39,7 +39,7 @@ async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
     jobs += [partial(examine, seat, settings, only_host) for seat in seats]
     if "codex" in hosts and programs.find("codex"):
         jobs.append(partial(examine_codex, roster.choose(settings, host="codex").seats))
-    checks = [check for found in await side_by_side(jobs) for check in found]
+    checks = [check for found in await run_concurrently(jobs) for check in found]
 
     failed = {check.subject for check in checks if check.status == "fail"}
     ready = [seat for seat in roster.choose(settings).seats if subject_of(seat) not in failed]
@@ -58,7 +58,7 @@ def _hosts_last(check: Check) -> str:
 
 
 async def _basics() -> list[Check]:
-    return await side_by_side(
+    return await run_concurrently(
         partial(run_slow, check) for check in (machine.check_git, machine.check_store)
     )
 

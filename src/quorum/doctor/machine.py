@@ -1,4 +1,4 @@
-"""What every run needs, whichever seats it asks: git, the store and somewhere to review."""
+"""Checks what every run needs: git, the store, the settings and the allowed roots."""
 
 import errno
 import os

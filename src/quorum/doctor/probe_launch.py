@@ -1,4 +1,4 @@
-"""A seat's real launch on an empty snapshot, so that a probe meets the fence that a run would."""
+"""Prepares a seat's launch on an empty snapshot, so that a probe gets the sandbox of a real run."""
 
 import tempfile
 from collections.abc import AsyncIterator, Iterator

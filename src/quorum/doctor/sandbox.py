@@ -1,4 +1,4 @@
-"""Proves a seat's fence on canary files: one read must work, other reads and all writes fail."""
+"""Tests a seat's sandbox on canary files. One read must work; other reads and writes must fail."""
 
 import secrets
 import tempfile

@@ -1,4 +1,4 @@
-"""What `doctor` finds out about one seat."""
+"""Runs `doctor`'s checks on one seat."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from quorum.seats.model import Seat
 from quorum.seats.registry import adapter_for
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
-# Lets a seat that lacks its key be staged. Nothing is sent to it.
+# These values let us test the sandbox of a seat that lacks its key. No request is sent.
 _KEYLESS = {"api_key_env": None, "base_url": "http://unused.invalid"}
 
 
@@ -38,7 +38,7 @@ def setup_command(seat: Seat, flag: str) -> str:
 
 
 def left_out(seat: Seat, settings: Settings, host: str | None) -> Check | None:
-    """Why a run would pass over this seat, if that is by choice or it is simply absent."""
+    """Say why runs skip this seat, if the user chose that or it is not installed."""
     off = Check(subject_of(seat), "roster", "off", "")
     if seat.disabled:
         remedy = f"To use it, run {setup_command(seat, '--enable')}"
@@ -71,7 +71,7 @@ async def examine(seat: Seat, settings: Settings, host: str | None) -> list[Chec
         return checks
     found = await _try_out(seat.model_copy(update=_KEYLESS) if problem else seat)
     if any(check.status == "warn" for check in checks):
-        # What is wrong with a seat that no run asks stops nothing.
+        # A fault in a seat that runs skip is only a warning.
         found = [replace(each, status="warn") if each.status == "fail" else each for each in found]
     return checks + found
 

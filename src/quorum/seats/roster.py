@@ -25,7 +25,7 @@ def choose(
     models: Mapping[str, str] = {},
     host: str | None = None,
 ) -> Roster:
-    """The seats named in `agents`, or else the default ones. It may be empty."""
+    """Return the seats named in `agents`, or else the default ones. The roster may be empty."""
     entries = _entries(settings)
     asked = list(dict.fromkeys(name.strip().lower() for name in agents))
     for name in asked:
@@ -48,12 +48,12 @@ def choose(
 
 
 def configured(settings: Settings) -> list[Seat]:
-    """Every built-in and configured seat, disabled ones too."""
+    """Return every built-in and configured seat, including disabled ones."""
     return [_seat(name, entry) for name, entry in _entries(settings).items()]
 
 
 def recheck(seats: Sequence[Seat], settings: Settings) -> dict[str, SeatError]:
-    """Those of a stored roster that cannot be asked now."""
+    """Return the problem of each seat in a stored roster that cannot be asked now."""
     problems = {seat.name: _problem(seat, local_only=settings.local_only) for seat in seats}
     return {name: problem for name, problem in problems.items() if problem}
 
@@ -70,7 +70,7 @@ def no_seats(roster: Roster) -> UsageError:
 
 
 def off_machine(seat: Seat) -> SeatError | None:
-    """Why `local_only` forbids this seat, if it does."""
+    """Return the error for a seat that `local_only` forbids, or None."""
     if adapter_for(seat).is_local(seat):
         return None
     return SeatError(
@@ -81,7 +81,7 @@ def off_machine(seat: Seat) -> SeatError | None:
 
 
 def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) -> None:
-    """Add a seat to the default roster, or pass it over."""
+    """Add a seat to the default roster, or skip it."""
     has_entry = seat.name in settings.seats
     if settings.local_only and not adapter_for(seat).is_local(seat):
         return
@@ -141,13 +141,13 @@ def _problem(seat: Seat, *, local_only: bool = False) -> SeatError | None:
 
 def _entries(settings: Settings) -> dict[str, SeatSettings]:
     for name, entry in settings.seats.items():
-        if flaw := _flaw(name, entry):
-            cause = f"{settings_path()}: [seats.{one_line(name, 80)}] {flaw[0]}"
-            raise UsageError(cause, remedy=flaw[1], code="settings")
+        if error := _entry_error(name, entry):
+            cause = f"{settings_path()}: [seats.{one_line(name, 80)}] {error[0]}"
+            raise UsageError(cause, remedy=error[1], code="settings")
     return {name: SeatSettings() for name in BUILT_IN_SEATS} | settings.seats
 
 
-def _flaw(name: str, entry: SeatSettings) -> tuple[str, str] | None:
+def _entry_error(name: str, entry: SeatSettings) -> tuple[str, str] | None:
     if name == "host":
         return "takes the name that reports give to the asking agent", "Rename it"
     if not _SEAT_NAME.fullmatch(name):
@@ -190,15 +190,15 @@ def _unknown(name: str, entries: Mapping[str, SeatSettings]) -> UsageError:
 
 
 def _seat(name: str, entry: SeatSettings, model: str | None = None) -> Seat:
-    """The entry after the ladder: the caller, the environment, the file, the shipped pin."""
+    """Build the seat. The caller overrides the environment, the file and then the default."""
     seat = Seat(**entry.model_dump() | {"name": name, "adapter": entry.adapter or name})
     adapter = adapter_for(seat)
     effort = _override(name, "EFFORT").lower()
-    ladder = {
+    chosen = {
         "model": model or _override(name, "MODEL") or seat.model or adapter.default_model,
         "effort": effort if effort in get_args(Effort) else seat.effort or adapter.default_effort,
     }
-    seat = seat.model_copy(update=ladder)
+    seat = seat.model_copy(update=chosen)
     route, metered = adapter.route(seat)
     return seat.model_copy(update={"route": route, "metered": metered})
 

@@ -1,4 +1,4 @@
-"""What `setup-agy` writes for the gemini seat."""
+"""Builds the entry that `setup-agy` writes for the gemini seat."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _SEAT = "gemini"
 
 
 def candidate(settings: Settings) -> Seat:
-    """The gemini seat as it would be on agy."""
+    """Return the gemini seat as it would be with agy as its backend."""
     current = settings.seats.get(_SEAT, SeatSettings())
     if current.adapter not in (None, _SEAT):
         cause = f"The seat `{_SEAT}` has the adapter `{current.adapter}`"

@@ -72,7 +72,7 @@ def _existing_folders(roots: Sequence[Path]) -> list[Path]:
 
 
 def install(roots: Sequence[Path], platform: str = sys.platform) -> HelperStatus:
-    """Replaces an earlier install, and returns once the helper answers."""
+    """Replace any earlier install, and return once the helper answers."""
     if platform != "darwin":
         raise UsageError(
             "A LaunchAgent can be installed only on macOS",
@@ -88,16 +88,16 @@ def install(roots: Sequence[Path], platform: str = sys.platform) -> HelperStatus
     domain, deadline = f"gui/{os.getuid()}", time.monotonic() + START_SECONDS
     _launchctl("bootout", f"{domain}/{LABEL}")
     # launchd refuses the new job until the old one has ended.
-    while complaint := _launchctl("bootstrap", domain, str(plist_path())):
+    while refusal := _launchctl("bootstrap", domain, str(plist_path())):
         remedy = f"Run {INSTALL} in a terminal on this Mac's desktop, outside any agent"
-        _wait(deadline, Fault(f"launchd refused the seat helper: {complaint}", remedy=remedy))
+        _wait(deadline, Fault(f"launchd refused the seat helper: {refusal}", remedy=remedy))
     while problem := (found := status()).problem:
         _wait(deadline, Fault(problem.cause, remedy=f"See {log}, then run {INSTALL} again"))
     return found
 
 
 def _refuse_plugin_cache() -> None:
-    """Such a copy is deleted by an upgrade, and launchd would go on trying to start it."""
+    """Refuse a copy that a plugin upgrade deletes, since launchd would keep trying to start it."""
     home = Path.home()
     caches = [home / ".claude/plugins", home / ".codex/plugins", cache_folder() / "installs"]
     for variable, inside in (("CODEX_HOME", ""), ("CLAUDE_CONFIG_DIR", "plugins")):
@@ -144,7 +144,7 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _launchctl(*args: str) -> str | None:
-    """Its complaint, if it has one."""
+    """Run launchctl, and return its error message if it fails."""
     try:
         done = subprocess.run([LAUNCHCTL, *args], capture_output=True, timeout=60)
     except subprocess.TimeoutExpired:

@@ -21,18 +21,18 @@ def allow(typed: str) -> SetupOutcome:
     if not str(folder).isprintable():
         cause = f"The name {str(folder)!r} cannot be kept in models.toml"
         raise UsageError(cause, remedy="Allow the folder above it")
-    news = ""
+    message = ""
     warnings: list[str] = []
 
     def change(text: str) -> str:
-        nonlocal news, warnings
+        nonlocal message, warnings
         listed = parse_settings(text).allowed_roots
         roots = [
             real(os.path.expanduser(root)) for root in (_DEFAULTS if listed is None else listed)
         ]
-        news, warnings = f"Allowed {folder} in {settings_path()}.", []
+        message, warnings = f"Allowed {folder} in {settings_path()}.", []
         if above := [root for root in roots if folder.is_relative_to(root)]:
-            news = f"{folder} is already allowed by the root {above[0]}."
+            message = f"{folder} is already allowed by the root {above[0]}."
             return text
         if listed is None:
             warnings.append(
@@ -49,7 +49,7 @@ def allow(typed: str) -> SetupOutcome:
         )
     if os.environ.get(ROOTS_VARIABLE):
         warnings.append(f"{ROOTS_VARIABLE} overrides the file. Add the folder there, or unset it.")
-    return SetupOutcome([news], warnings)
+    return SetupOutcome([message], warnings)
 
 
 def _portable(folder: Path) -> str:

@@ -1,4 +1,4 @@
-"""The changes that the set-up commands make to the seats. None of them stores a key."""
+"""Makes the set-up commands' changes to the seats. It never stores a key."""
 
 import os
 import tomllib
@@ -27,7 +27,7 @@ OPENROUTER_COUNCIL = {
 
 @dataclass(frozen=True)
 class SetupOutcome:
-    news: list[str]
+    messages: list[str]
     warnings: list[str]
 
 
@@ -57,7 +57,9 @@ def add_openrouter_council() -> SetupOutcome:
         return text
 
     outcome = _outcome(edit(change), list(OPENROUTER_COUNCIL))
-    outcome.news.append(f"Each call is billed. The key is read from {OPENROUTER_KEY}, not stored.")
+    outcome.messages.append(
+        f"Each call is billed. The key is read from {OPENROUTER_KEY}, not stored."
+    )
     return outcome
 
 
@@ -76,7 +78,7 @@ def add_local_seat(name: str, url: str, values: Mapping[str, object]) -> SetupOu
 
 
 def local_url(typed: str) -> str:
-    """The address in full: `localhost:11434` is http://localhost:11434/v1."""
+    """Complete the address, so that `localhost:11434` becomes http://localhost:11434/v1."""
     typed = typed.strip()
     try:
         url = urlsplit(typed if "://" in typed else f"http://{typed}")
@@ -121,15 +123,15 @@ def _require_honoured(settings: Settings, name: str, values: Mapping[str, object
 
 
 def _outcome(settings: Settings, names: list[str]) -> SetupOutcome:
-    news, warnings = [], []
+    messages, warnings = [], []
     for name in names:
         seat = seat_named(settings, name)
-        news.append(f"{name}: {'disabled' if seat.disabled else route_of(seat).detail}")
+        messages.append(f"{name}: {'disabled' if seat.disabled else route_of(seat).detail}")
         if not seat.disabled and (problem := problem_of(seat, settings)):
             warnings.append(f"It cannot be asked yet. {problem}")
         for setting in ("MODEL", "EFFORT"):
             if os.environ.get(variable := roster.variable_for(name, setting), "").strip():
                 warnings.append(f"{variable} is set, and overrides the file.")
     return SetupOutcome(
-        [*news, f"The settings are in {settings_path()}."], list(dict.fromkeys(warnings))
+        [*messages, f"The settings are in {settings_path()}."], list(dict.fromkeys(warnings))
     )

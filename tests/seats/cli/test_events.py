@@ -207,9 +207,7 @@ async def test_agy_reports_the_status_that_it_logs(user, monkeypatch, status, co
     assert (await failure(clis.seat_request(user, monkeypatch, "agy"))).code == code
 
 
-async def test_failures_leave_twenty_private_captures_without_prompt_key_or_answer(
-    user, monkeypatch
-):
+async def test_failures_leave_twenty_private_logs_without_prompt_key_or_answer(user, monkeypatch):
     folder = user.home / ".cache/code-quorum/opencode-debug"
     folder.mkdir(parents=True)
     for number in range(25):
@@ -227,7 +225,7 @@ async def test_failures_leave_twenty_private_captures_without_prompt_key_or_answ
     assert not re.search("CANARY|WORDS-OF", newest.read_text())
 
 
-async def test_there_is_no_capture_of_a_success_or_when_they_are_off(user, monkeypatch):
+async def test_there_is_no_log_of_a_success_or_when_logs_are_off(user, monkeypatch):
     await ask(replaying(user, monkeypatch, "codex", CODEX_ANSWERS), Answer)
     user.env["CODE_QUORUM_OPENCODE_DEBUG"] = "0"
     await failure(replaying(user, monkeypatch, "opencode", **recorded("opencode-401")))

@@ -50,12 +50,12 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         shutil.move(user.bin / name, nvm)
     requests = [clis.seat_request(user, monkeypatch, cli, PROMPT, timeout=120) for cli in clis.CLIS]
 
-    async def on_event(request):
+    async def ask_one(request):
         answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
 
     async with anyio.create_task_group() as seats:
         for request in requests:
-            seats.start_soon(on_event, request)
+            seats.start_soon(ask_one, request)
 
     assert len(PROMPT.encode()) > 300_000
     for request in requests:

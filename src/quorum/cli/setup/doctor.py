@@ -71,7 +71,7 @@ def hosts_named(host: str | None) -> list[str]:
 
 
 def only_host(host: str | None) -> str | None:
-    """The host whose own seat is never asked. With both hosts, each seat serves one of them."""
+    """Return the host whose own seat is skipped. With both hosts, no seat is skipped."""
     named = hosts_named(host)
     return named[0] if len(named) == 1 else None
 
@@ -105,7 +105,7 @@ def _styled(text: str, colour: str | None) -> str:
 
 
 def _fitted(text: str) -> str:
-    """One line for a pipe. On a terminal it is wrapped, but never inside a command."""
+    """Return one line for a pipe. Wrap it for a terminal, but never inside a command."""
     home = re.escape(f"{Path.home()}/")
     text = re.sub(rf"(?<![^\s`(]){home}", "~/", one_line(text))
     if not sys.stdout.isatty():

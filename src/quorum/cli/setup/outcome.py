@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def announce(outcome: "SetupOutcome") -> None:
-    for line in outcome.news:
+    for line in outcome.messages:
         typer.echo(one_line(line))
     for line in outcome.warnings:
         say(f"Warning: {line}")

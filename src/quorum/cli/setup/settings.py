@@ -77,7 +77,7 @@ def setup_agy(model: Model = None) -> None:
     access = anyio.run(check_access, seat, settings)
     show([check for check in access.checks if check.name == "login"])
     if not access.ok:
-        typer.echo("Nothing was written. Run `quorum setup-agy` again once that is mended.")
+        typer.echo("Nothing was written. Run `quorum setup-agy` again once that is fixed.")
         raise typer.Exit(1)
     typer.echo(one_line(f"Its models: {', '.join(access.models)}"))
     if model and model not in access.models:

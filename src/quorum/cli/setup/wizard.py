@@ -1,4 +1,4 @@
-"""The questions of `setup-models`. Each answer is saved as it is given."""
+"""Asks the questions of `setup-models`, and saves each answer as it is given."""
 
 import os
 from collections.abc import Callable, Sequence

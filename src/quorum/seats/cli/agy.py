@@ -1,4 +1,4 @@
-"""Google's Antigravity CLI as a seat. Written from its documented contract; it has not been run."""
+"""Runs Google's Antigravity CLI, `agy`, as a seat."""
 
 import json
 import math
@@ -60,7 +60,7 @@ async def call(request: Request, schema: Schema) -> Reply:
 
 def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     seat, token = request.seat, Path.home() / _TOKEN
-    # The snapshot is allowed by a rule and is no workspace, whose `.agents/` would be obeyed.
+    # A rule allows the snapshot. As a workspace, its `.agents/` folder would be obeyed.
     secrets = [f"read_file({path})" for path in ("/proc", real(token), workspace.home / _TOKEN)]
     permissions = {"allow": [f"read_file({request.snapshot})"], "deny": [*_DENIED, *secrets]}
     settings: dict[str, object] = {"permissions": permissions}
@@ -70,7 +70,7 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     if seat.api_key_env:
         settings["modelProvider"], env["GEMINI_API_KEY"] = "gemini", runner.key_of(seat)
     else:
-        # Its tools have not been seen to be confined, so it gets the file and never the folder.
+        # Its tools may not be confined, so it gets the token file without the folder around it.
         login = Login(token, keychain=True)
         files[workspace.home / _TOKEN] = real(token)
     if seat.base_url:

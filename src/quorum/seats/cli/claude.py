@@ -1,4 +1,4 @@
-"""`claude -p` as a seat. Its model has three read tools and no shell."""
+"""Runs `claude -p` as a seat. Its model has three read tools and no shell."""
 
 import json
 import os
@@ -41,7 +41,7 @@ _FLAGS = (
 )
 STATUS = ("--setting-sources", "", "auth", "status")
 _ENV = {
-    # Or `@path` in a diff would inline that file.
+    # Without this, `@path` in a diff would inline that file.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     # By default it spends three minutes on a refused key.
@@ -87,7 +87,7 @@ def choices(seat: Seat) -> list[str]:
 
 
 def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> Invocation:
-    """claude with these arguments, the seat's endpoint and login, and no settings of the user's."""
+    """Start claude with the seat's endpoint and login, and without the user's settings."""
     seat = request.seat
     env = _ENV | {"CLAUDE_CONFIG_DIR": str(workspace.home / ".claude")}
     env["CLAUDE_CODE_TMPDIR"] = str(workspace.tmp)
@@ -174,7 +174,7 @@ def _on_result(event: CliEvent, transcript: Transcript) -> None:
 async def _renew_under_landlock(
     request: Request, invoke: Callable[[Workspace], Invocation]
 ) -> None:
-    """Landlock opens a folder whole or not at all, so a run with no model does the refresh."""
+    """Refresh the token in a run with no model, since Landlock must open its whole folder."""
     async with prepare_launch(request.reach, invoke) as launch:
         if (await run_quick(sandbox_for, launch.policy, launch.cwd)).tier != "landlock":
             return
@@ -194,7 +194,7 @@ def is_due() -> bool:
 
 
 def _login_variables() -> dict[str, str]:
-    """Point claude at the user's token and its refresh lock; its settings stay in the cell."""
+    """Point claude at the user's token and refresh lock, but not at the user's settings."""
     if sys.platform == "darwin":
         # The Keychain item is named after this value; empty stands for the default.
         return {"CLAUDE_SECURESTORAGE_CONFIG_DIR": _chosen_folder(), "HOME": str(Path.home())}

@@ -1,4 +1,4 @@
-"""`codex exec` as a seat. Its model reads through a shell, inside codex's own second sandbox."""
+"""Runs `codex exec` as a seat. Its model reads through a shell, inside codex's own sandbox."""
 
 import json
 import os
@@ -110,7 +110,7 @@ def signed_in(
     readable: Sequence[Path],
     writable: Sequence[Path] = (),
 ) -> Invocation:
-    """`codex exec` on the seat's login. Its model's commands reach these paths and its install."""
+    """Start `codex exec` on the seat's login, confined to these paths and its install."""
     seat, program = request.seat, programs.require(PROGRAM, _INSTALL)
     # Outside npm, its helpers lie beside it or beside its `bin`.
     helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
@@ -127,7 +127,7 @@ def signed_in(
     if seat.api_key_env:
         env["CODEX_API_KEY"] = runner.key_of(seat)
     else:
-        # codex follows the link when it saves a refreshed token, and keeps all else in the cell.
+        # codex saves a refreshed token through the link. Its other files stay in the workspace.
         login = Login(_token(), companions=("auth.json.lock", ".auth-"))
         files[home / "auth.json"] = real(login.token)
         env |= {name: os.environ[name] for name in [_REFRESH_URL] if name in os.environ}
@@ -136,7 +136,7 @@ def signed_in(
 
 
 def inner_sandbox(launch: Launch) -> list[str]:
-    """What goes in front of a command to run it as this launch's model would."""
+    """Return the arguments that run a command in the sandbox of this launch's model."""
     profile = next(arg for arg in launch.argv if arg.startswith("permissions.seat."))
     return [launch.argv[0], "sandbox", "-P", "seat", "-c", profile, "--"]
 

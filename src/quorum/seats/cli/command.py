@@ -1,4 +1,4 @@
-"""Any program as a seat: the prompt on stdin, the answer on stdout."""
+"""Runs any program as a seat. It gets the prompt on stdin, and answers on stdout."""
 
 import os
 import re
@@ -69,7 +69,7 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     files = _files(arg.partition("=")[2] if arg.startswith("--") else arg for arg in args)
     folder = real(_script(program, args) or program.path).parent
     policy = Policy(readable=tuple(files))
-    if _is_its_own(folder, request.project):
+    if _is_dedicated(folder, request.project):
         # An environment's interpreter is a link to an install elsewhere.
         for python in _files(str(folder / name / "bin/python") for name in (".venv", "venv")):
             files += programs.describe(python).files
@@ -88,7 +88,7 @@ def _arguments(seat: Seat) -> list[str]:
 
 
 def _script(program: programs.Program, args: list[str]) -> Path | None:
-    """What an interpreter or a launcher is told to run, if that is a file."""
+    """Return the file that an interpreter or a launcher is told to run, if there is one."""
     is_interpreter = _INTERPRETER.fullmatch(program.path.name)
     if not is_interpreter and program.path.name not in _LAUNCHERS:
         return None
@@ -116,8 +116,8 @@ def _program(seat: Seat) -> programs.Program:
     raise SeatError(f"`{name}` is not an executable file", remedy=_INSTALL, code="not_installed")
 
 
-def _is_its_own(folder: Path, project: Path | None) -> bool:
-    """Not a folder that holds everything else too, and not part of the real project."""
+def _is_dedicated(folder: Path, project: Path | None) -> bool:
+    """Say whether the folder is neither a shared one nor part of the real project."""
     named = map(Path, (*_SHARED_FOLDERS, tempfile.gettempdir()))
     shared = map(real, (Path.home(), *SYSTEM_FOLDERS, *named))
     return folder not in shared and not (project and folder.is_relative_to(real(project)))

@@ -1,4 +1,4 @@
-"""Keeps a private note of each failed call to a seat's program, for finding out why."""
+"""Keeps a private log of each failed call to a seat's program, to help find the cause."""
 
 import json
 import os
@@ -24,7 +24,7 @@ _ANSWER_KEY = re.compile(r"""\b(?:summary|findings|title|votes|reason)\\*["']\s*
 
 @dataclass
 class FailureLog:
-    """It holds the kinds of the events and not their content, so no prompt and no answer."""
+    """Records only the kinds of the events, so that it holds no prompt and no answer."""
 
     request: Request
     events: deque[str] = field(default_factory=lambda: deque(maxlen=200))
@@ -50,7 +50,7 @@ class FailureLog:
             "events": list(self.events),
             "stderr": diagnostics(self.request, output),
         }
-        # A note that cannot be written must not replace the failure that it is about.
+        # An error in writing the log must not hide the failure that it describes.
         with suppress(OSError):
             folder = make_private(make_private(cache_folder()) / f"{seat.adapter}-debug")
             path = folder / f"{time.time_ns()}-{os.getpid()}.json"
@@ -61,7 +61,7 @@ class FailureLog:
 
 
 def diagnostics(request: Request, output: Output) -> list[str]:
-    """The end of stderr, masked, and without what it repeats of the prompt or of an answer."""
+    """Return the end of stderr, masked, without lines that repeat the prompt or an answer."""
     text = _ANSWER_KEY.split(scrub(request.seat, output.stderr), maxsplit=1)[0]
     lines = [line.strip() for line in text.splitlines() if not line.startswith("    at ")]
     recent = [line for line in lines if line][-_STDERR_LINES:]

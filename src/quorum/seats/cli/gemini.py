@@ -1,4 +1,4 @@
-"""The `gemini` CLI as a seat, on an API key. Its model has four read tools and no shell."""
+"""Runs the `gemini` CLI as a seat, on an API key. Its model has four read tools and no shell."""
 
 import json
 import os
@@ -40,7 +40,7 @@ _SETTINGS = {
     },
     "context": {
         "fileFiltering": {
-            # Or `@word` would inline any file with that word in its name.
+            # Without this, `@word` would inline any file with that word in its name.
             "enableRecursiveFileSearch": False,
             # The project does not get to choose what its reviewer can read.
             "respectGitIgnore": False,
@@ -110,7 +110,7 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
-    """It has no status command."""
+    """Check only that a key is set, since the CLI has no status command."""
     if not (seat.api_key_env or os.environ.get(_KEY)):
         return probe.Proof("It has no key", "that the server at `base_url` needs none")
     return probe.key_is_set(seat.api_key_env or _KEY)
@@ -156,7 +156,7 @@ def _may_name_a_file(name: str, snapshot: Path) -> bool:
 
 
 def _unescaped(text: str, prompt: str) -> str:
-    """Only a backslash that the material itself has before that name stays."""
+    """Remove the backslashes that we added, and keep those that the material has."""
     return _ESCAPED.sub(lambda found: found[0] if f"\\{found[1]}" in prompt else found[1], text)
 
 

@@ -1,4 +1,4 @@
-"""`opencode run` as a seat, through OpenRouter. Its model has three read tools and no shell."""
+"""Runs `opencode run` as a seat, on OpenRouter. Its model has three read tools and no shell."""
 
 import json
 import os

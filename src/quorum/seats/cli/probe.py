@@ -1,4 +1,4 @@
-"""Asks a seat's program about itself, inside the seat's fence and without a prompt."""
+"""Asks a seat's program about itself, inside the seat's sandbox and without a prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,12 +29,12 @@ class Printed:
 
 @dataclass(frozen=True)
 class Proof:
-    """What a check of a login or key showed, and what it could not."""
+    """Says what a check of a login or key showed, and what it could not show."""
 
     proved: str
     unproved: str
     models: Sequence[str] | None = None
-    """Those that the account or server offers, where the check lists them."""
+    """These are the models that the account or server offers, if the check lists them."""
 
 
 async def run_instead(launch: Launch, argv: Sequence[str], stdin: str = "") -> Printed:

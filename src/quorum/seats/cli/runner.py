@@ -92,7 +92,7 @@ async def run_json_cli(
 
 
 def crash(request: Request, output: Output, login: str, *, quote: bool = True) -> SeatError:
-    """The failure of a program that exited with an error before it said anything."""
+    """Explain why a program exited with an error before it printed any event."""
     lines = [line for line in diagnostics(request, output) if quote and not _NOISE.match(line)]
     said = " ".join(lines[-3:])
     error = classify(request.seat, said, login=login)
@@ -107,7 +107,7 @@ def crash(request: Request, output: Output, login: str, *, quote: bool = True) -
 
 
 def check_choices(seat: Seat, efforts: tuple[str, ...]) -> None:
-    """Refuse what a CLI cannot honour, would take for something else, or would bill unseen."""
+    """Refuse settings that the CLI cannot honour, would misread, or would bill silently."""
     if keys := sorted(_OVERRIDING_KEYS.intersection(seat.env)):
         raise SeatError(
             f"Its `env` passes {keys[0]}, which would be billed while its route shows a login",
@@ -129,7 +129,7 @@ def check_choices(seat: Seat, efforts: tuple[str, ...]) -> None:
 
 
 def key_of(seat: Seat, usual: str | None = None) -> str:
-    """The key in the seat's `api_key_env`, or else in the variable that is `usual` for it."""
+    """Return the key in the seat's `api_key_env`, or else in the `usual` variable."""
     variable = seat.api_key_env or usual or ""
     if key := os.environ.get(variable, "").strip():
         return key

@@ -1,4 +1,4 @@
-"""What a vendor CLI's events have said so far."""
+"""Collects the answer, the reads and the usage from a vendor CLI's events."""
 
 import json
 import os
@@ -27,7 +27,7 @@ class Transcript:
     finished: bool = False
     """The CLI said that the answer is whole."""
     error_text: str | None = None
-    """The CLI's or the provider's words for a failure, never the model's."""
+    """This holds the CLI's or the provider's error message, and never the model's text."""
     status: int | None = None
     reads_tried: int = 0
     reads_done: int = 0
@@ -47,7 +47,7 @@ class Transcript:
         raise SeatError(cause, remedy=ANOTHER_MODEL, code="looping")
 
     def began(self, call_id: object, action: Action, path: object) -> None:
-        """A tool was aimed at `path`. A list of names is not a read of the code."""
+        """Record the start of a tool call on `path`. Listing a folder does not count as a read."""
         name = self._in_snapshot(path)
         # The path is the model's text, and is shown only if it names a file that exists.
         found = resolve_inside(self.request.snapshot, name) if name else None
@@ -79,7 +79,7 @@ class Transcript:
 
 
 def total(counts: object, *names: str) -> int | None:
-    """The sum of those counts that a CLI reported, or None if it reported none."""
+    """Sum the named counts that a CLI reported. Return None if it reported none of them."""
     known = [counts.get(name) for name in names] if isinstance(counts, dict) else []
     numbers = [count for count in known if isinstance(count, int)]
     return sum(numbers) if numbers else None
