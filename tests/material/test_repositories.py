@@ -13,6 +13,14 @@ from rig.user import BUGGY_APP
 LINES = "".join(f"line {n}\n" for n in range(30))
 
 
+@pytest.fixture
+def any_bytes_in_names(tmp_path):
+    try:
+        (tmp_path / os.fsdecode(b"\xe9")).touch()
+    except OSError:
+        pytest.skip("this file system refuses names that are not UTF-8")
+
+
 def test_nothing_of_the_repository_runs_and_nothing_in_it_changes(project, gather, tmp_path):
     ran, script = tmp_path / "ran", tmp_path / "script"
     script.write_text(f"#!/bin/sh\ntouch {ran}\ncat\n")
@@ -156,14 +164,23 @@ def test_a_submodule_shows_its_commits_and_owns_up_to_uncommitted_work(project, 
 @pytest.mark.parametrize("target", [None, "HEAD"])
 def test_odd_names_arrive_and_can_be_cited(project, gather, target):
     names = ["with space.py", "-dash", "new\nline", 'q"uote', "ü/日本.py", ":(top)*", "a\\b"]
-    project.commit(dict.fromkeys([*names, os.fsdecode(b"caf\xe9.py")], "x = 1\n"))
+    project.commit(dict.fromkeys(names, "x = 1\n"))
 
     found = gather(project, target)
 
-    for name in (*names, "caf\\xe9.py"):
+    for name in names:
         assert name in found.files
         assert read_text(found.snapshot, name) == "x = 1\n"
     assert '+++ "b/new\\nline"\n' in found.diff
+
+
+@pytest.mark.usefixtures("any_bytes_in_names")
+@pytest.mark.parametrize("target", [None, "HEAD"])
+def test_a_name_that_is_not_utf8_is_spelled_out(project, gather, target):
+    project.commit({os.fsdecode(b"caf\xe9.py"): "x = 1\n"})
+    found = gather(project, target)
+    assert "caf\\xe9.py" in found.files
+    assert read_text(found.snapshot, "caf\\xe9.py") == "x = 1\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
@@ -203,6 +220,7 @@ def test_a_forged_tree_writes_nothing_outside_the_snapshot(project, gather, tmp_
     assert not found.receipt.complete
 
 
+@pytest.mark.usefixtures("any_bytes_in_names")
 def test_two_names_that_the_snapshot_takes_for_one_are_not_both_called_delivered(project, gather):
     project.write({os.fsdecode(b"\xe9.py"): "a = 1\n", "\\xe9.py": "b = 1\n"})
     found = gather(project, "working")

@@ -1,5 +1,7 @@
 """What a person sees, and what reaches a council."""
 
+import pytest
+
 from quorum.plans.service import memory, status
 from rig.user import answer, finding, is_ballot
 
@@ -37,12 +39,20 @@ def test_a_person_sees_why_plans_clash_gets_advice_and_rules(user, project, boar
     assert compared["against"][first.claim_id]["auth_check"] == "signed tokens"
 
 
+def test_a_folder_whose_name_is_not_utf8_is_refused(user, board):
+    try:
+        repo = user.repo("caf\udce9")
+    except OSError:
+        pytest.skip("this file system refuses names that are not UTF-8")
+    done = user.quorum("plans", cwd=repo.path)
+    assert (done.returncode, "not plain UTF-8" in done.stderr) == (2, True)
+
+
 def test_bad_usage_and_another_repositorys_clash_are_refused(user, project, board):
     board.declare("a", "tokens")
     waiting = board.declare("b", "cookies")
 
     for words, cwd, expected in [
-        (("plans",), user.repo("caf\udce9").path, "not plain UTF-8"),
         (("rule", "C1"), project.path, "--for"),
         (("rule", "C1", "--for", "both"), user.repo("elsewhere").path, "has no clash 'C1'"),
     ]:

@@ -1,6 +1,7 @@
 """Finds the default branch, and the commit where a line of work left it."""
 
 import os
+import re
 from collections.abc import Mapping
 
 from quorum.core.errors import UsageError, suggest
@@ -9,6 +10,7 @@ from quorum.git.client import Git
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _LOCAL, _REMOTE, _TAG = "refs/heads/", "refs/remotes/", "refs/tags/"
+_FULL_NAME = re.compile(r"^(?:refs/)?(?:heads|remotes)/")
 _MAX_NAMES_OFFERED = 8
 
 
@@ -36,7 +38,28 @@ class Branches:
         """Return the branch that a revision names, or None if it is not just a branch's name."""
         if revision in ("HEAD", "@"):
             return self.current
-        return next((name for name, found in self._commits.items() if revision in found), None)
+        labels = (revision, _FULL_NAME.sub("", revision))
+        names = (name for label in labels for name, tips in self._commits.items() if label in tips)
+        return next(names, None)
+
+    def other_than_default(self, revision: str) -> str | None:
+        """Return the tip of the branch that a revision names, unless it is the default branch."""
+        name = None if revision in ("HEAD", "@") else self.named(revision)
+        if name is None or name == self.default():
+            return None
+        tips = self._commits[name]
+        return tips.get(revision) or tips[_FULL_NAME.sub("", revision)]
+
+    def remote_copies(self, name: str) -> dict[str, str]:
+        """Return the tip of each remote's copy of a branch."""
+        return {label: tip for label, tip in self._commits.get(name, {}).items() if label != name}
+
+    def tracked(self, name: str) -> str | None:
+        """Return the branch that a local branch is set to follow."""
+        remote, ref = (self._settings.get(f"branch.{name}.{key}") for key in ("remote", "merge"))
+        if not remote or not ref:
+            return None
+        return ("" if remote == "." else f"{remote}/") + ref.removeprefix(_LOCAL)
 
     def fork_point(
         self, head: str, base: str | None, merging: str | None = None

@@ -5,10 +5,11 @@ import json
 import os
 import shutil
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from quorum.core.errors import UsageError
-from quorum.core.masking import MASK
+from quorum.core.masking import MASK, safe_line
 from quorum.core.project import Project
 from quorum.core.text import display_name
 from quorum.git.client import NO_USER_SETTINGS, Git
@@ -18,6 +19,8 @@ from quorum.material.context import how_to_see, masked_words, read_context
 from quorum.material.diff.added_secrets import added_secrets
 from quorum.material.diff.budget import fit_into_parts
 from quorum.material.diff.changes import (
+    Change,
+    admit_lock_files,
     changed_paths,
     differs_from,
     find_changes,
@@ -25,7 +28,7 @@ from quorum.material.diff.changes import (
     source_files,
     whole_project_files,
 )
-from quorum.material.diff.write import write_diffs
+from quorum.material.diff.write import named_deletion, write_diffs
 from quorum.material.documents import (
     locate_document,
     paths_from_root,
@@ -36,6 +39,7 @@ from quorum.material.limits import read_limits
 from quorum.material.model import (
     EXPECTED_OMISSIONS,
     Collected,
+    Diff,
     Document,
     FileDiff,
     Receipt,
@@ -46,7 +50,7 @@ from quorum.material.pull_request import pull_request_target
 from quorum.material.rules import Rules, read_rules
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.reader import SourceReader
-from quorum.material.targets import Target, plain_folder_target, resolve_target
+from quorum.material.targets import Target, plain_folder_target, refuse_jj_workspace, resolve_target
 
 
 def collect(selection: Selection, snapshot: Path) -> Collected:
@@ -72,6 +76,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     plan, plan_redactions = _read_plan(selection, cwd, root)
     scope, scope_redactions = read_document(root, scope_path, "scope")
 
+    refuse_jj_workspace(project, cwd, selection)
     limits = read_limits()
     snapshot = Snapshot(folder, limits)
     target, settings = _target(selection, project, scratch)
@@ -85,7 +90,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         in_snapshot = [path for path in changed if reader.is_selected(path)]
         selected = [path for path in in_snapshot if narrowing.keeps(path)]
         changes = find_changes(reader, in_snapshot, narrowing.keeps)
-        parts = fit_into_parts(changes, write_diffs(reader, changes, scratch), selection.max_parts)
+        parts = _parts(reader, changes, scratch, selection.max_parts)
 
     # Without a diff, the folders that the user named stand for the changed files.
     reviewed = selected or [f"{folder}/" for folder in narrowing.only or paths]
@@ -126,8 +131,25 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         rules=rules.documents,
         added_secrets=[] if target.whole_project else added_secrets(reader, changes),
         source_files=source_files(changes) if target.whole_project and selection.change else [],
-        notes=rules.notes,
+        notes=[safe_line(display_name(n)) for n in (*target.notes, *reader.notes, *rules.notes)],
     )
+
+
+def _parts(reader: SourceReader, changes: list[Change], scratch: Path, max_parts: int) -> Diff:
+    parts = fit_into_parts(changes, write_diffs(reader, changes, scratch), max_parts)
+    # Lock files are noise beside other changes, but on their own they are the change.
+    if not parts and (locks := admit_lock_files(reader, changes)):
+        parts = fit_into_parts(changes, write_diffs(reader, locks, scratch), max_parts)
+    unfitted = [change for change in changes if change.omitted == "max-parts"]
+    deleted = [c for c in changes if not c.new and c.omitted in (None, "max-parts")]
+    if unfitted and deleted:
+        # The lines of deleted files give way before any file goes unread.
+        for change in unfitted:
+            change.omitted = None
+        named = ((change, named_deletion(change)) for change in deleted)
+        others = write_diffs(reader, [change for change in changes if change.new], scratch)
+        parts = fit_into_parts(changes, chain(named, others), max_parts)
+    return parts
 
 
 def _read_plan(selection: Selection, cwd: Path, root: Path) -> tuple[Document | None, int]:

@@ -1,5 +1,7 @@
 """Tells source from generated and binary files, whatever a repository's attributes say."""
 
+import re
+
 from quorum.core.text import decode_source
 
 
@@ -36,6 +38,9 @@ _BUILD_FOLDERS = _words("""
 """)
 _CONTROL_BYTES = bytes([*range(8), *range(14, 27), *range(28, 32)])
 _SAMPLE_BYTES = 8000
+_IMPORT_LINE = re.compile(rb"(?<![ -~])import[ \t]")
+# An MPEG transport stream starts with one of these, and no TypeScript does.
+_VIDEO_STARTS = (b"G@\x00", b"G@\x11")
 
 
 def is_code(path: str) -> bool:
@@ -47,7 +52,11 @@ def is_source(path: str) -> bool:
 
 
 def is_generated(path: str) -> bool:
-    return path.rpartition("/")[2] in _LOCK_FILES or path.endswith(_GENERATED_ENDINGS)
+    return is_lock_file(path) or path.endswith(_GENERATED_ENDINGS)
+
+
+def is_lock_file(path: str) -> bool:
+    return path.rpartition("/")[2] in _LOCK_FILES
 
 
 def is_in_build_folder(path: str) -> bool:
@@ -56,16 +65,27 @@ def is_in_build_folder(path: str) -> bool:
 
 def is_binary(path: str, data: bytes) -> bool:
     """One NUL is not enough, since anyone can put that in a script to keep it from review."""
-    if is_source(path) or data.startswith(b"#!"):
+    if data.startswith(b"#!") or (is_source(path) and not _only_named_like_source(path, data)):
         return False
     sample = data[:_SAMPLE_BYTES]
     controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
-    if _extension(path) in _MEDIA:
+    if _extension(path) in _MEDIA or is_source(path):
         # Some media files start with a long header in plain text.
         tail = data[-_SAMPLE_BYTES:]
         controls += len(tail) - len(tail.translate(None, _CONTROL_BYTES))
         return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
     return controls > max(1, len(sample) // 20) and not decode_source(data).is_wide
+
+
+def _only_named_like_source(path: str, data: bytes) -> bool:
+    """Return whether a file with an extension of two meanings cannot be run as code."""
+    match _extension(path):
+        case "pth":
+            # PyTorch saves weights under this name. Python runs only a path file's imports.
+            return not _IMPORT_LINE.search(data)
+        case "ts" | "mts":
+            return data.startswith(_VIDEO_STARTS)
+    return False
 
 
 def _extension(path: str) -> str:

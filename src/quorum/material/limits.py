@@ -22,6 +22,11 @@ class Limits:
     def too_large(self) -> str:
         return f"over the limit of {self.file_bytes // MB} MB for one file; {_FILE} raises it"
 
+    @property
+    def notebook_bytes(self) -> int:
+        """A notebook is mostly outputs, and the limit for one file applies to its cells."""
+        return 50 * self.file_bytes
+
     def check(self, *, files: int = 0, size: int = 0) -> None:
         if files > self.files:
             raise _exceeded(f"{self.files:,} files", _FILES)

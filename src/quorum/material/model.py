@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from quorum.core.project import Project
 
-EXPECTED_OMISSIONS = frozenset({"generated", "binary", "secret", "ignored"})
+EXPECTED_OMISSIONS = frozenset({"generated", "binary", "secret", "ignored", "history", "submodule"})
 
 
 class _MaterialModel(BaseModel):

@@ -55,7 +55,7 @@ def _text(reader: SourceReader, files: Mapping[str, Entry], path: str) -> str:
     """Return a file's masked text, or nothing if seats may not read it. Links are followed."""
     for _ in range(_MAX_LINKS):
         entry = files.get(path)
-        if not entry or entry.problem or entry.mode == SUBMODULE or reader.exclusions.reason(path):
+        if not entry or entry.problem or entry.mode == SUBMODULE or reader.reason_to_hide(path):
             break
         if files is reader.new:
             data = reader.snapshot.read(path) if path in reader.snapshot else b""

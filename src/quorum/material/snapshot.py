@@ -58,6 +58,10 @@ class Snapshot:
     def redactions(self) -> int:
         return sum(self._redactions.values())
 
+    def has_room(self, size: int) -> bool:
+        within_size = self._size + size <= self._limits.snapshot_bytes
+        return within_size and len(self._digests) < self._limits.files
+
     def add(self, path: str, entry: Entry, data: bytes) -> None:
         """Store a file's masked content, or note in its entry why that cannot be done."""
         self._size += len(data)

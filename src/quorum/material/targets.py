@@ -4,15 +4,24 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from quorum.core.errors import UsageError
+from quorum.core.project import Project
 from quorum.git.branches import Branches, cut_off_history, merge_base
 from quorum.git.client import Git
 from quorum.material.model import PullRequest, Selection
+from quorum.material.surprises import surprises
 
 _KEYWORDS = ("working", "staged", "all")
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
+_COMMIT_ID = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,52}$")
+# A range from git's empty tree, under SHA-1 or SHA-256, is a whole history.
+_EMPTY_TREES = (
+    "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class Target:
     pull_request: PullRequest | None = None
     remote: str | None = None
     """Both versions can be fetched from this remote, if the user's repository lacks them."""
+    notes: tuple[str, ...] = ()
 
 
 def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) -> Target:
@@ -51,7 +61,8 @@ def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) 
     words = f"{branch or head[:12]} against {against}"
     if base == head:
         words = f"the uncommitted work on {branch or head[:12]} (no commits beyond {against})"
-    return Target(git, words, "worktree", base, head, branch)
+    notes = () if selection.base else surprises(git, branches, base, head)
+    return Target(git, words, "worktree", base, head, branch, notes=notes)
 
 
 def plain_folder_target(git: Git, selection: Selection) -> Target:
@@ -63,6 +74,20 @@ def plain_folder_target(git: Git, selection: Selection) -> Target:
         )
     refuse_base(selection, "a folder outside git")
     return Target(git, "the whole folder", whole_project=True)
+
+
+def refuse_jj_workspace(project: Project, cwd: Path, selection: Selection) -> None:
+    """Git cannot see the change of a jj workspace that has no `.git` of its own."""
+    if not selection.change or (selection.target or "").strip() == "all":
+        return
+    for folder in (cwd, *cwd.parents):
+        if project.is_git and folder == project.root:
+            return
+        if os.path.lexists(folder / ".jj/repo"):
+            raise UsageError(
+                f"{folder} is a jj workspace without `.git`, so its change cannot be read",
+                remedy="Start in a jj repository that is colocated with git, or review `all`",
+            )
 
 
 def refuse_base(selection: Selection, what: str) -> None:
@@ -84,14 +109,22 @@ def _committed(git: Git, branches: Branches, typed: str, base_name: str | None) 
     base: str | None
     if found := _RANGE.fullmatch(typed):
         start, end = found[1] or "HEAD", found[3] or "HEAD"
+        shown_start, shown_end = (_COMMIT_ID.sub(r"\1", name) for name in (start, end))
+        if found[2] == ".." and start in _EMPTY_TREES:
+            words = f"everything up to {shown_end}"
+            return Target(git, words, "commit", None, branches.require(end), branches.named(end))
         base, head = branches.require(start), branches.require(end)
         if found[2] == "...":
             base = merge_base(git, base, head)
-        return Target(git, f"{start}{found[2]}{end}", "commit", base, head, branches.named(end))
-    head = branches.require(typed, _KEYWORDS)
-    if base_name:
+        words = f"{shown_start}{found[2]}{shown_end}"
+        return Target(git, words, "commit", base, head, branches.named(end))
+    tip = None if base_name else branches.other_than_default(typed)
+    head = tip or branches.require(typed, _KEYWORDS)
+    if base_name or tip:
         base, against = branches.fork_point(head, base_name)
         words = f"{typed} against {against}"
+        if base == head:
+            words = f"{typed} (no commits beyond {against})"
     else:
         base = _first_parent(git, head)
         words = f"the one commit {head[:12]}" + ("" if head.startswith(typed) else f" ({typed})")

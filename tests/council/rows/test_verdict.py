@@ -113,7 +113,7 @@ def test_an_empty_change_calls_no_seat(user, project, models):
 
 def test_a_change_of_which_nothing_can_be_sent_is_not_approved(user, project, models):
     user.council(first=answer(), second=answer())
-    project.write({"uv.lock": "version = 1\n"})
+    project.write({"app.min.js": "run()\n"})
 
     assert user.review(project, "working")["verdict"] == "incomplete"
     assert not models.requests

@@ -20,7 +20,11 @@ def added_secrets(reader: SourceReader, changes: list[Change]) -> list[AddedSecr
         # A file with the problem `secret` is one that git stores encrypted.
         if not new or new.mode not in (FILE, PROGRAM) or new.problem == "secret":
             continue
-        if new.blob in EMPTY_BLOBS or (new.blob == old.blob if old else new.blob in moved):
+        if (
+            new.submodule
+            or new.blob in EMPTY_BLOBS
+            or (new.blob == old.blob if old else new.blob in moved)
+        ):
             continue
         if _is_secret_file(change):
             places[change.path] = None

@@ -7,22 +7,28 @@ from quorum.core.masking import is_secret_path, mask
 from quorum.core.text import display_name
 from quorum.material.diff.renames import Origins
 from quorum.material.diff.split import PART_BYTES
-from quorum.material.file_types import is_binary, is_code, is_generated
+from quorum.material.file_types import is_binary, is_code, is_generated, is_lock_file
 from quorum.material.limits import Limits
 from quorum.material.model import Omission
 from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, read_tree
 from quorum.material.source.reader import SourceReader
 
 EMPTY_BLOBS = (blob_id(b"", "sha1"), blob_id(b"", "sha256"))
+_HIDDEN = ("ignored", "hidden-by-change")
+_IF_CODE = {"secret": "secret-code", "history": "nested-repository"}
 _DETAILS = {
+    "history": "it is part of a version-control store, which can hold any file ever committed",
     "copied-secret": "it repeats the content of a secret file; read it yourself",
     "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
     "hidden-by-change": "the change itself adds the .quorumignore pattern; land the pattern first",
     "nested-repository": "it is a repository of its own; review it from inside, or git-ignore it",
+    "no-room": "its submodule does not fit in the snapshot's limits; review it from inside",
     "not-fetched": "this partial clone lacks its content; `git diff` on the change fetches it",
     "secret-code": "it is a program with the name of a secret file; read it yourself",
     "special-file": "it is a FIFO, socket or device",
+    "submodule": "it is another project, which seats may read if it is checked out",
     "unmerged": "resolve the conflict and stage the file",
+    "unread-submodule": "its old or new commit is not here; run `git submodule update --init`",
     "unreadable": "check its permissions",
     "unsafe-path": "git itself would refuse to check this path out",
     "unusable-name": "the file system cannot hold this name, or takes it for another file's",
@@ -48,7 +54,8 @@ def changed_paths(reader: SourceReader) -> list[str]:
 def differs_from(reader: SourceReader, commit: str | None) -> bool:
     """Return whether the selected files differ from that commit's."""
     tree = read_tree(reader.git, commit)
-    selected = filter(reader.is_selected, tree.keys() | reader.new.keys())
+    own = {path for path, entry in reader.new.items() if not entry.submodule}
+    selected = filter(reader.is_selected, tree.keys() | own)
     return any(_differs(tree.get(path), reader.new.get(path)) for path in selected)
 
 
@@ -63,17 +70,28 @@ def find_changes(
     return _pair_renames(reader, [change for change in changes if keeps(change.path)])
 
 
+def admit_lock_files(reader: SourceReader, changes: list[Change]) -> list[Change]:
+    """Take the lock files back into the change, and return them."""
+    locks = [c for c in changes if c.omitted == "generated" and is_lock_file(c.path)]
+    for change in locks:
+        change.omitted = _obstacle(reader, change)
+    return locks
+
+
 def whole_project_files(reader: SourceReader) -> list[Change]:
     """List the files of a review without a diff. Each one in the snapshot counts as sent."""
     files = []
     for path, entry in sorted(reader.new.items()):
-        reason = reader.exclusions.reason(path) or entry.problem
-        if reason == "secret":
-            reason = _secret_reason(path)
-        elif reason == "too-large" and is_generated(path):
-            reason = "generated"
-        if reader.is_selected(path) and (reason or entry.mode != SUBMODULE):
-            files.append(Change(path, None, entry, omitted=reason))
+        if not reader.is_selected(path):
+            continue
+        change = Change(path, None, entry, omitted=reader.reason_to_hide(path) or entry.problem)
+        if change.omitted in _IF_CODE:
+            change.omitted = _withheld_reason(reader, change, change.omitted)
+        elif change.omitted == "too-large" and is_generated(path):
+            change.omitted = "generated"
+        elif not change.omitted and entry.mode == SUBMODULE:
+            change.omitted = "submodule"
+        files.append(change)
     return files
 
 
@@ -100,9 +118,13 @@ def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omi
     ]
 
 
-def _secret_reason(path: str) -> str:
-    """Return the reason for a secret file. Leaving out a program makes a review incomplete."""
-    return "secret-code" if is_code(path) else "secret"
+def _withheld_reason(reader: SourceReader, change: Change, reason: str) -> str:
+    """Return the reason for a withheld file. Leaving out a program makes a review incomplete."""
+    entry = change.new or change.old
+    # Most files of a store are objects, and looking into each would be slow.
+    may_be_script = entry and (reason == "secret" or entry.mode == PROGRAM)
+    is_script = entry and may_be_script and reader.is_script(change.path, entry)
+    return _IF_CODE[reason] if is_code(change.path) or is_script else reason
 
 
 def _differs(old: Entry | None, new: Entry | None) -> bool:
@@ -113,16 +135,19 @@ def _differs(old: Entry | None, new: Entry | None) -> bool:
 
 def _reason(reader: SourceReader, change: Change) -> str | None:
     problems = [entry.problem for entry in (change.new, change.old) if entry and entry.problem]
-    reason = reader.exclusions.reason(change.path)
-    if reason == "secret" or "secret" in problems:
-        return _secret_reason(change.path)
-    if reason:
+    reason = "secret" if "secret" in problems else reader.reason_to_hide(change.path)
+    if reason in _IF_CODE:
+        return _withheld_reason(reader, change, reason)
+    if reason := reason or next((each for each in problems if each in _HIDDEN), None):
         return reason
-    if is_generated(change.path):
-        return "generated"
+    return "generated" if is_generated(change.path) else _obstacle(reader, change)
+
+
+def _obstacle(reader: SourceReader, change: Change) -> str | None:
+    """Return what keeps a file that is not hidden from being shown."""
     if change.old and not reader.is_fetched(change.old):
         return "not-fetched"
-    return problems[0] if problems else None
+    return next((e.problem for e in (change.new, change.old) if e and e.problem), None)
 
 
 def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None:

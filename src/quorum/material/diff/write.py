@@ -15,15 +15,20 @@ from quorum.core.masking import mask
 from quorum.core.text import decode_source
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.diff.changes import Change
+from quorum.material.diff.compare import compare
 from quorum.material.diff.hunks import NO_NEWLINE, Header, Version, write_file_diff
+from quorum.material.diff.split import PART_BYTES
 from quorum.material.file_types import is_binary
 from quorum.material.limits import MB
+from quorum.material.notebooks import cell_lines, is_notebook
 from quorum.material.snapshot import masked_lines
 from quorum.material.source.listing import SUBMODULE, Entry
 from quorum.material.source.reader import SourceReader
 
 _BATCH_BYTES = 4 * MB
 _INVISIBLE = "Only the encoding or the line ends changed"
+_SAME_CELLS = "Only the outputs or the metadata changed"
+_ONLY_NAMED = "The whole file is deleted. Its lines are not shown, for lack of room"
 # Decoded text holds no NUL, so one can mark the end of a masked line.
 _TAG = re.compile(r"\0[-\d]*")
 
@@ -42,7 +47,12 @@ def write_diffs(
     batch: list[_Pair] = []
     size = 0
     for pair in _pairs(reader, changes):
-        if pair.old and pair.new and pair.old != pair.new:
+        if not pair.change.new and len(pair.old) > PART_BYTES:
+            yield pair.change, named_deletion(pair.change)
+        elif is_notebook(pair.change.path):
+            hunks = compare(cell_lines(pair.old), cell_lines(pair.new))
+            yield pair.change, _file_diff(pair.change, hunks, _SAME_CELLS)
+        elif pair.old and pair.new and pair.old != pair.new:
             batch.append(pair)
             size += len(pair.old) + len(pair.new)
         else:
@@ -52,6 +62,12 @@ def write_diffs(
             batch, size = [], 0
     if batch:
         yield from _compare(batch, scratch)
+
+
+def named_deletion(change: Change) -> str:
+    """Return the diff of a deleted file without its lines."""
+    old = Version(change.path, change.old.mode) if change.old else None
+    return write_file_diff(Header(old, None, _ONLY_NAMED), "")
 
 
 def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
@@ -70,7 +86,7 @@ def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
             change.omitted = "binary"
         elif old_is_binary:
             yield _pair(change, b"", new)
-        elif len(old) > reader.limits.file_bytes:
+        elif len(old) > reader.limits.file_bytes and change.new:
             change.omitted = "too-large"
         else:
             yield _pair(change, old, new)
@@ -130,11 +146,11 @@ def _compare(pairs: list[_Pair], scratch: Path) -> Iterator[tuple[Change, str]]:
         yield change, _file_diff(change, hunks)
 
 
-def _file_diff(change: Change, hunks: str) -> str:
+def _file_diff(change: Change, hunks: str, if_unseen: str = _INVISIBLE) -> str:
     old, new = change.old, change.new
     header = Header(
         Version(change.renamed_from or change.path, old.mode) if old else None,
         Version(change.path, new.mode) if new else None,
-        _INVISIBLE if old and new and old.blob != new.blob else "",
+        if_unseen if old and new and old.blob != new.blob else "",
     )
     return write_file_diff(header, _TAG.sub("", hunks))

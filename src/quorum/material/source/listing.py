@@ -17,6 +17,7 @@ _INDEX_RECORD = re.compile(
     r" +size: (\d+)\tflags: (\w+)\n"
 )
 _SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
+_UNOPENED = re.compile(r"(?ms)^warning: could not open directory '(.*?)/?': [^'\n]*$")
 _UNSAFE_PATH = re.compile(r"/(?:\.{0,2}|\.git)/", re.IGNORECASE)
 
 
@@ -36,6 +37,8 @@ class Entry:
     """This is True if the snapshot's copy holds only white space."""
     script: bool = False
     """This is True if the file is known to start with `#!`."""
+    submodule: Git | None = None
+    """This repository holds the content, if the file is a submodule's."""
     masked_lines: Mapping[int, int] | None = field(default=None, repr=False)
     """This maps each line that masking altered to a hash of its original text."""
 
@@ -88,8 +91,15 @@ def read_index(git: Git) -> dict[str, Indexed]:
 
 def read_untracked(git: Git) -> list[str]:
     """List the untracked files. A nested repository is listed as its folder, with a slash."""
-    listing = git.run("ls-files", "--others", "--exclude-standard", "-z")
-    return os.fsdecode(listing).split("\0")[:-1]
+    return search_untracked(git)[0]
+
+
+def search_untracked(git: Git) -> tuple[list[str], list[str]]:
+    """Return the untracked files, and the folders that git could not look into."""
+    done = git.attempt("ls-files", "--others", "--exclude-standard", "-z")
+    if done.returncode:
+        raise git.failure("ls-files", done.stderr)
+    return os.fsdecode(done.stdout).split("\0")[:-1], _UNOPENED.findall(os.fsdecode(done.stderr))
 
 
 def missing_blobs(git: Git, settings: Mapping[str, str], commits: Iterable[str]) -> set[str]:

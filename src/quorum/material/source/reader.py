@@ -6,6 +6,7 @@ even if the file is saved again meanwhile.
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 
 from quorum.core.errors import UsageError, suggest
@@ -14,11 +15,14 @@ from quorum.material.documents import is_under
 from quorum.material.exclusions import IGNORE_FILE, Exclusions, local_rules, stored_rules
 from quorum.material.file_types import is_binary
 from quorum.material.limits import Limits
+from quorum.material.notebooks import as_code, is_notebook
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.git_filters import Differing, allow_for_git_filters
+from quorum.material.source.history_stores import is_store_file, store_folders, without_stores
 from quorum.material.source.listing import (
     FILE,
     LINK,
+    PROGRAM,
     SUBMODULE,
     Entry,
     Indexed,
@@ -27,8 +31,9 @@ from quorum.material.source.listing import (
     missing_blobs,
     read_index,
     read_tree,
-    read_untracked,
+    search_untracked,
 )
+from quorum.material.source.submodules import open_submodule, submodule_exclusions, submodule_files
 from quorum.material.source.worktree import Worktree
 from quorum.material.targets import Target
 
@@ -48,10 +53,30 @@ class SourceReader:
         self._missing = missing_blobs(self.git, settings, filter(None, (target.base, target.head)))
         self.old = read_tree(self.git, target.base)
         self.new: dict[str, Entry] = {}
+        self.notes: list[str] = []
+        self._not_checked_out: set[str] = set()
         if target.source == "worktree":
             self._read_worktree()
         else:
             self._read_stored()
+        for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
+            is_changed = not target.whole_project and self.old.get(path) != self.new[path]
+            self._read_submodule(path, self.new[path], is_changed)
+
+    def reason_to_hide(self, path: str) -> str | None:
+        return self.exclusions.reason(path) or (
+            "history" if path.startswith(self._stores) else None
+        )
+
+    def is_script(self, path: str, entry: Entry) -> bool:
+        """Return whether a file that is kept out of the snapshot starts with `#!`."""
+        if entry.mode not in (FILE, PROGRAM):
+            return False
+        if self._is_on_disk(path, entry):
+            return self._read_again(path, 2).startswith(b"#!")
+        git = entry.submodule or self.git
+        is_stored = bool(entry.blob) and self.is_fetched(entry)
+        return is_stored and [*git.blobs([entry.blob], 2)] == [b"#!"]
 
     def is_selected(self, path: str) -> bool:
         return not self._paths or is_under(path, self._paths)
@@ -64,8 +89,17 @@ class SourceReader:
             _require_match(path, [*self.new, *self.old])
 
     def contents(self, files: Iterable[tuple[str, Entry]]) -> Iterator[bytes]:
-        """Yield each entry's bytes as git stores them, cut just past the limit for one file."""
-        return self.git.blobs([entry.blob for _, entry in files], self.limits.file_bytes + 1)
+        """Yield each stored file as seats get it, but unmasked, and cut just past the limit."""
+        for submodule, group in groupby(files, lambda file: file[1].submodule):
+            git, wanted = submodule or self.git, list(group)
+            blobs = git.blobs([entry.blob for _, entry in wanted], self.limits.file_bytes + 1)
+            for (path, entry), data in zip(wanted, blobs, strict=True):
+                if not is_notebook(path):
+                    yield data
+                elif len(data) <= self.limits.file_bytes:
+                    yield as_code(data)
+                else:
+                    yield as_code(b"".join(git.blobs([entry.blob], self.limits.notebook_bytes)))
 
     def _read_stored(self) -> None:
         if self._target.source == "commit":
@@ -74,12 +108,14 @@ class SourceReader:
             index = read_index(self.git).items()
             self.new = {path: _staged(indexed) for path, indexed in index if indexed.is_staged}
         rules = stored_rules(self.git, self.new)
-        self._store_blobs(self._choose(self.new, rules, local_rules(self._root) or b""))
+        wanted = self._choose(self.new, rules, local_rules(self._root) or b"")
+        self._store_blobs({path: self.new[path] for path in wanted})
 
     def _read_worktree(self) -> None:
         index = read_index(self.git)
         own = self._own_folders()
-        untracked = (path.removesuffix("/") for path in read_untracked(self.git))
+        found_files, unopened = search_untracked(self.git)
+        untracked = (path.removesuffix("/") for path in without_stores(found_files))
         listed = sorted({*index, *(path for path in untracked if not path.startswith(own))})
         local = local_rules(self._root)
         if local is None and IGNORE_FILE in index:
@@ -87,7 +123,7 @@ class SourceReader:
         # Rules that git ignores are the user's own, and no part of the change.
         in_change = local if IGNORE_FILE in listed and not self._target.whole_project else None
         wanted = self._choose(listed, in_change or b"", local or b"")
-        not_checked_out, differing = set(), []
+        not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
             for path in listed:
                 indexed = index.get(path)
@@ -99,7 +135,8 @@ class SourceReader:
                     if entry.problem or entry.mode == SUBMODULE:
                         continue
                     if path in wanted:
-                        self._store(path, entry, data)
+                        shown = self._notebook(path, data) if is_notebook(path) else data
+                        self._store(path, entry, shown)
                     if entry.mode != LINK and (indexed is None or indexed.blob != entry.blob):
                         with_lf = self._blob_with_lf(data, worktree.algorithm)
                         differing.append(Differing(path, entry, indexed, with_lf))
@@ -110,7 +147,51 @@ class SourceReader:
         for file in differing:
             if file.entry.problem == "secret":
                 self.snapshot.remove(file.path)
-        self._store_blobs(not_checked_out & wanted)
+        self._store_blobs({path: self.new[path] for path in not_checked_out & wanted})
+        for folder in (f"{name}/" for name in unopened if not f"{name}/".startswith(own)):
+            if not self.reason_to_hide(f"{folder}*"):
+                self.new.setdefault(folder[:-1], Entry(FILE, "", "unreadable", untracked=True))
+
+    def _is_on_disk(self, path: str, entry: Entry) -> bool:
+        is_working = self._target.source == "worktree" and entry is self.new.get(path)
+        return is_working and not entry.submodule and path not in self._not_checked_out
+
+    def _read_again(self, path: str, limit: int) -> bytes:
+        with Worktree(self._root, self._settings, limit) as worktree:
+            found = worktree.read(path, None, wanted=True)
+        return found[1] if found else b""
+
+    def _notebook(self, path: str, data: bytes) -> bytes:
+        if len(data) > self.limits.file_bytes:
+            data = self._read_again(path, self.limits.notebook_bytes) or data
+        return as_code(data)
+
+    def _read_submodule(self, path: str, link: Entry, is_changed: bool) -> None:
+        """Put a submodule's files in the snapshot, and in the change if its commit has changed."""
+        if link.problem or not self.is_selected(path) or self.reason_to_hide(path):
+            return
+        git = open_submodule(self._root, path)
+        new = submodule_files(git, link.blob) if git else None
+        was = self.old.get(path) if is_changed else None
+        old = submodule_files(git, was.blob) if git and was and was.mode == SUBMODULE else {}
+        if is_changed and (new is None or old is None):
+            link.problem, is_changed = "unread-submodule", False
+        if git is None or new is None:
+            return
+        own_rules = submodule_exclusions(git, old or new, new)
+        for name, entry in (*(old or {}).items(), *new.items()):
+            entry.problem = entry.problem or own_rules.reason(name)
+        files = {f"{path}/{name}": new[name] for name in new if f"{path}/{name}" not in self.new}
+        if is_changed:
+            self.old = {f"{path}/{name}": entry for name, entry in (old or {}).items()} | self.old
+            self.new |= files
+        self._stores += tuple(f"{path}/{store}" for store in store_folders([*new, *(old or ())]))
+        self._store_blobs({p: entry for p, entry in files.items() if not self.reason_to_hide(p)})
+        if any(entry.problem == "no-room" for entry in files.values()):
+            self.notes.append(f"Only part of the submodule {path} fits in the snapshot's limits.")
+        for inner, entry in files.items():
+            if entry.mode == SUBMODULE:
+                self._read_submodule(inner, entry, is_changed and self.old.get(inner) != entry)
 
     def _choose(self, listed: Collection[str], in_change: bytes, local: bytes) -> set[str]:
         """Decide what is excluded, and return the paths that belong in the snapshot."""
@@ -118,24 +199,30 @@ class SourceReader:
         self.exclusions = Exclusions(before=before, in_change=in_change, local=local)
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
-        wanted = {p for p in listed if self.is_selected(p) and not self.exclusions.reason(p)}
+        self._stores = store_folders([*listed, *self.old])
+        wanted = {p for p in listed if self.is_selected(p) and not self.reason_to_hide(p)}
         self.limits.check(files=len(wanted))
         return wanted
 
-    def _store_blobs(self, paths: set[str]) -> None:
+    def _store_blobs(self, files: Mapping[str, Entry]) -> None:
         readable = []
-        for path in sorted(paths):
-            entry = self.new[path]
+        for path in sorted(files):
+            entry = files[path]
             if not self.is_fetched(entry):
                 entry.problem = "not-fetched"
             elif not entry.problem and entry.mode != SUBMODULE:
-                readable.append(path)
-        contents = self.contents((path, self.new[path]) for path in readable)
-        for path, data in zip(readable, contents, strict=True):
-            self._store(path, self.new[path], data)
+                readable.append((path, entry))
+        for (path, entry), data in zip(readable, self.contents(readable), strict=True):
+            # A large submodule must not stop the review of the project that uses it.
+            if entry.submodule and not self.snapshot.has_room(len(data)):
+                entry.problem = "no-room"
+            else:
+                self._store(path, entry, data)
 
     def _store(self, path: str, entry: Entry, data: bytes) -> None:
-        if len(data) > self.limits.file_bytes:
+        if is_store_file(path, data) and is_binary(path, data):
+            entry.problem = "history"
+        elif len(data) > self.limits.file_bytes:
             entry.problem = "binary" if is_binary(path, data) else "too-large"
         else:
             self.snapshot.add(path, entry, data)

@@ -22,6 +22,7 @@ from quorum.material.source.listing import (
     read_tree,
     read_untracked,
 )
+from quorum.material.source.submodules import open_submodule
 
 # A file also counts as absent when a folder above it has become a link or a file.
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -117,9 +118,9 @@ class Worktree:
         return PROGRAM if runs else FILE
 
     def _submodule(self, path: str, indexed: Indexed) -> Entry:
-        if not os.path.lexists(self.root / path / ".git"):
+        git = open_submodule(self.root, path)
+        if git is None:
             return Entry(SUBMODULE, indexed.blob)
-        git = Git(self.root / path, {"GIT_DIR": ".git"})
         commit = git.commit("HEAD")
         if commit is None:
             return Entry(SUBMODULE, "", "unreadable")
