@@ -11,8 +11,8 @@ from rig.host import connect
 from rig.user import answer
 
 # These say what to ask and how to deliver the result, and not how the run goes.
-SHELL_ONLY = {"dry_run", "as_json", "format_name", "output"}
-HOST_ONLY = {"workflow", "resume"}
+SHELL_ONLY = {"dry_run", "as_json", "format_name", "output", "fail_on", "allow_incomplete", "quiet"}
+HOST_ONLY = {"workflow", "resume", "plan_text"}
 
 
 def stored_options(user, run_id):

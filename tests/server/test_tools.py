@@ -13,7 +13,7 @@ async def test_the_tool_list_is_small_and_keeps_the_users_consent(user):
     async with connect(user) as host:
         listing = await host.client.list_tools()
 
-    assert len(listing.model_dump_json(by_alias=True, exclude_none=True).encode()) <= 8000
+    assert len(listing.model_dump_json(by_alias=True, exclude_none=True).encode()) < 6000
     hints = {tool.name: tool.annotations for tool in listing.tools}
     assert list(hints) == ["q_start", "q_await", "q_resolve", "q_cancel", "q_research"]
     for name, hint in hints.items():

@@ -8,7 +8,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import quorum
 from quorum.cli import demo, research
-from quorum.cli.council import decisions, history, post_review, workflows
+from quorum.cli.council import decisions, history, hooks, post_review, workflows
 from quorum.cli.pipeline import serve, tasks
 from quorum.cli.pipeline.json_command import JsonCommand
 from quorum.cli.plans import board, edit_hook, memory, rule
@@ -21,7 +21,7 @@ class _Sections(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str | None, list[tuple[str, str]]] = {}
         for name, command in self.commands.items():
-            if isinstance(command, TyperCommand) and not command.hidden:
+            if isinstance(command, TyperCommand | TyperGroup) and not command.hidden:
                 line = name, command.get_short_help_str(limit=200)
                 sections.setdefault(command.rich_help_panel, []).append(line)
         for title, lines in sections.items():
@@ -32,7 +32,6 @@ class _Sections(TyperGroup):
 app = typer.Typer(
     cls=_Sections,
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -69,9 +68,11 @@ _section(
     {
         "runs": history.runs,
         "show": history.show,
+        "wait": history.wait,
         "resume": history.resume,
         "cancel": history.cancel,
         "resolve": decisions.resolve,
+        "reveal": history.reveal,
         "post-review": post_review.post_review,
         "scoreboard": decisions.scoreboard,
         "prune": history.prune,
@@ -87,6 +88,7 @@ _section(
         "allow": settings.allow,
     },
 )
+app.add_typer(hooks.commands, name="hook", rich_help_panel="Set-up")
 _section(
     "Seat helper, for a host whose sandbox blocks ours",
     {

@@ -1,8 +1,10 @@
 """Decides where a result goes, and in which format."""
 
 import os
+import shutil
 import stat
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,9 +16,28 @@ from quorum.core.text import for_a_log, json_text, one_line
 from quorum.report.formats import FORMATS, render
 
 if TYPE_CHECKING:
-    from quorum.council.view.result import Result
+    from quorum.council.view.result import Result, ShownRow
 
-RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
+NARROWEST_COLUMN = 10
+
+
+def _run_ids(incomplete: str) -> list[str]:
+    from quorum.council import service
+
+    return [run for run in ("last", *service.recent_runs(30)) if run.startswith(incomplete)]
+
+
+RunId = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help="A run's id, the start of it, or `last` for this project's newest.",
+        autocompletion=_run_ids,
+    ),
+]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", "-q", help="Print the verdict line alone, and no progress.")
+]
 Cwd = Annotated[Path, typer.Option(metavar="DIR", help="A folder of the project.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Format = Annotated[
@@ -32,11 +53,15 @@ OutputFile = Annotated[
 class Destination:
     format: str = "terminal"
     file: Path | None = None
+    quiet: bool = False
 
     def deliver(self, result: "Result") -> None:
         from quorum.report import wording
         from quorum.report.formats import terminal
 
+        if self.format == "terminal" and not self.file and self.quiet:
+            self.write(f"{one_line(wording.verdict_line(result))}\n")
+            return
         if self.format == "terminal" and not self.file and sys.stdout.isatty():
             from rich.console import Console
 
@@ -46,6 +71,20 @@ class Destination:
         if self.file:
             say(f"{wording.verdict_line(result)}. The report is in {self.file}.")
 
+    def deliver_row(self, result: "Result", row: "ShownRow") -> None:
+        from rich.console import Console
+
+        from quorum.report.formats import markdown, terminal
+
+        if self.format == "terminal" and not self.file and sys.stdout.isatty():
+            terminal.show_row(result, row, Console())
+        elif self.format == "terminal":
+            self.write(terminal.render_row(result, row))
+        elif self.format == "markdown":
+            self.write(markdown.render_row(result, row))
+        else:
+            self.write(render(result.model_copy(update={"rows": [row]}), self.format))
+
     def write(self, text: str) -> None:
         if self.file:
             self.file.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -53,7 +92,9 @@ class Destination:
             _print(for_a_log(text) if self.format in ("terminal", "markdown") else text)
 
 
-def destination(as_json: bool, format_name: str | None, file: Path | None) -> Destination:
+def destination(
+    as_json: bool, format_name: str | None, file: Path | None, quiet: bool = False
+) -> Destination:
     """Check the destination before a run starts, so that no paid result has nowhere to go."""
     chosen = format_name and format_name.lower()
     if chosen and chosen not in FORMATS:
@@ -63,7 +104,7 @@ def destination(as_json: bool, format_name: str | None, file: Path | None) -> De
     if file and not _is_writable(file):
         raise UsageError(f"{file} cannot be written", remedy="Name a file in a folder that exists")
     by_ending = (name for name, ending in FORMATS.items() if file and file.suffix == ending)
-    return Destination("json" if as_json else chosen or next(by_ending, "terminal"), file)
+    return Destination("json" if as_json else chosen or next(by_ending, "terminal"), file, quiet)
 
 
 def _is_writable(file: Path) -> bool:
@@ -102,12 +143,37 @@ def say(message: str) -> None:
     typer.echo(for_a_log(one_line(message)), err=True)
 
 
-def print_table(headings: list[str], rows: list[list[str]]) -> None:
-    """Print plain aligned columns, so that each record stays on one line for `grep`."""
+def print_table(headings: list[str], rows: list[list[str]], *, clip: Sequence[str] = ()) -> None:
+    """Print plain aligned columns that fit the terminal, or 80 columns where there is none.
+
+    The columns named in `clip` are cut to make room. Those that still do not fit follow in
+    another table, beside the first column again.
+    """
+    from rich.cells import cell_len, set_cell_size
+
     cells = [headings, *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        line = "  ".join(
-            cell.ljust(width) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        typer.echo(line)
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    room = shutil.get_terminal_size().columns
+
+    def width_of(columns: Iterable[int]) -> int:
+        return sum(widths[column] + 2 for column in columns) - 2
+
+    while width_of(range(len(widths))) > room and clip:
+        widest = max(map(headings.index, clip), key=widths.__getitem__)
+        if widths[widest] <= NARROWEST_COLUMN:
+            break
+        widths[widest] -= 1
+    tables = [[0]]
+    for column in range(1, len(widths)):
+        if len(tables[-1]) > 1 and width_of([*tables[-1], column]) > room:
+            tables.append([0])
+        tables[-1].append(column)
+
+    def fitted(cell: str, width: int) -> str:
+        too_long = cell_len(cell) > width
+        return set_cell_size(cell, width - 1) + "…" if too_long else set_cell_size(cell, width)
+
+    def line(row: list[str], columns: list[int]) -> str:
+        return "  ".join(fitted(row[column], widths[column]) for column in columns).rstrip()
+
+    typer.echo("\n\n".join("\n".join(line(row, table) for row in cells) for table in tables))

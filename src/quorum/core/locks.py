@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,6 +21,13 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+    @contextmanager
+    def handed_over(self) -> Iterator[int]:
+        """Lend the descriptor to a child that is started in the block. It then holds the lock."""
+        yield self.descriptor
+        self._released = True
+        os.close(self.descriptor)
 
     def release(self) -> None:
         if not self._released:

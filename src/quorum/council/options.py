@@ -98,7 +98,7 @@ class RunOptions:
         Offer(
             "--base REF",
             "Compare with this, not the default branch.",
-            "Compare with this, not the default branch.",
+            "The ref to compare with.",
             only_for="review",
         ),
     )
@@ -113,7 +113,7 @@ class RunOptions:
         Offer(
             "--only DIR",
             "Review only the changes here. The seats can still read the rest.",
-            "Review only the changes in these folders.",
+            "Folders to keep in the diff.",
             only_for="review",
         ),
     )
@@ -144,7 +144,7 @@ class RunOptions:
         ),
     )
     timeout: float = _option(
-        600, Offer("--timeout SECONDS", "For each call.", "Seconds for each call."), gt=0
+        600, Offer("--timeout SECONDS", "For each call.", "Seconds a call."), gt=0
     )
     grace: float | None = _option(
         None,

@@ -11,6 +11,7 @@ from quorum.core.settings import ProjectSettings, SavedOptions, Settings, invali
 from quorum.council import roles
 from quorum.council.options import OFFERED, RunOptions, check_options, check_values
 from quorum.council.records import Host
+from quorum.council.view.one_row import ask_about
 from quorum.council.workflows import WORKFLOWS
 from quorum.git.project import find_project
 from quorum.seats import roster
@@ -29,6 +30,7 @@ def choose_options(
     settings: Settings,
     *,
     profile: str | None = None,
+    about: str | None = None,
     host: Host | None = None,
     unattended: bool = False,
     **given: Any,
@@ -42,9 +44,7 @@ def choose_options(
     typed = check_values(given)
     if "workflow" not in typed:
         raise UsageError("`workflow` is missing", remedy=suggest("", WORKFLOWS))
-    standing = [tables["defaults"]]
-    if settings.projects:
-        standing.append(_checked(settings.for_project(find_project(typed["cwd"])).options))
+    standing = _standing(settings, typed["cwd"])
     chosen = [tables[f"profiles.{_profile_name(profile, settings)}"]] if profile else []
 
     saved = _merged(*standing, *chosen)
@@ -60,7 +60,7 @@ def choose_options(
     options = check_options(**values)
     if saved_roles:
         options = replace(options, roles=_for_seats_asked(saved_roles, options, settings, host))
-    return options
+    return options if about is None else ask_about(options, about, by_host=host is not None)
 
 
 def check_saved(settings: Settings) -> dict[str, SavedOptions]:
@@ -70,11 +70,20 @@ def check_saved(settings: Settings) -> dict[str, SavedOptions]:
 
 def host_cost_cap(settings: Settings, root: Path, wanted: float | None) -> float | None:
     """Return the cap for a run that a host resumes: the one it wants, unless less is saved."""
-    options = choose_options(settings, host=Host(), workflow="review", cwd=root, max_cost=wanted)
-    return options.max_cost
+    standing = _merged(*_standing(settings, root))
+    caps = [cap for cap in (wanted, standing.get("max_cost")) if cap is not None]
+    return min(caps, default=None)
 
 
-def _checked(table: SavedOptions, place: str = "") -> SavedOptions:
+def _standing(settings: Settings, cwd: Path) -> list[SavedOptions]:
+    """Return the tables that hold without being asked for: the defaults, then the project's."""
+    tables = [_checked(settings.defaults, "defaults")]
+    if settings.projects and cwd.is_dir():
+        tables.append(_checked(settings.for_project(find_project(cwd)).options, "projects"))
+    return tables
+
+
+def _checked(table: SavedOptions, place: str) -> SavedOptions:
     for name in table.keys() - _OPTIONS.keys():
         raise invalid_settings(f"`{place}.{name}` cannot be saved", _remedy(name, place))
     try:

@@ -11,15 +11,18 @@ from collections.abc import Callable
 
 from quorum.council.history.cleanup import prune, recent_runs, sweep
 from quorum.council.history.decisions import resolve, undo
+from quorum.council.history.lookup import find_run
 from quorum.council.history.scoreboard import scoreboard
 from quorum.council.records import RunSpec
-from quorum.council.repository import find_run
+from quorum.council.run.background import detach
 from quorum.council.run.calls import Update
 from quorum.council.run.merge import load_settled
 from quorum.council.run.rounds import cancel, run_rounds, wait_until_stopped
 from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
 from quorum.council.saved import check_saved, choose_options, host_cost_cap
 from quorum.council.view.gate import commit_answer, view
+from quorum.council.view.one_row import find_row
+from quorum.council.view.reveal import reveal
 
 __all__ = [
     "DryRun",
@@ -29,6 +32,8 @@ __all__ = [
     "check_saved",
     "choose_options",
     "commit_answer",
+    "detach",
+    "find_row",
     "find_run",
     "host_cost_cap",
     "preview",
@@ -36,6 +41,7 @@ __all__ = [
     "recent_runs",
     "resolve",
     "resume",
+    "reveal",
     "run",
     "scoreboard",
     "spec_of",

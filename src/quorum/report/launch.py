@@ -18,7 +18,7 @@ _OWN_WORK = {
 
 
 def launch_note(
-    run_id: str, spec: RunSpec, gate: Gate, unusable: Mapping[str, SeatError]
+    run_id: str, spec: RunSpec, gate: Gate, unusable: Mapping[str, SeatError], *, background: bool
 ) -> dict[str, object]:
     material = spec.material
     receipt = material.receipt.model_dump(mode="json")
@@ -33,10 +33,12 @@ def launch_note(
     notes = list(spec.notes)
     if spec.workflow.divergent and spec.options.research:
         notes.append("The topic, and nothing else, also goes to the sources of q_research.")
+    if spec.options.max_cost is not None:
+        notes.append(f"The cost cap is ${spec.options.max_cost:g}. Only the user can raise it.")
     return {
         "run_id": run_id,
         "workflow": spec.options.workflow,
-        "next": _next_step(spec, gate),
+        "next": _next_step(spec, gate, background),
         "see_the_change": material.see_it,
         "recipients": recipients,
         "failed": {name: Problem.of(error).model_dump() for name, error in unusable.items()},
@@ -45,9 +47,14 @@ def launch_note(
     }
 
 
-def _next_step(spec: RunSpec, gate: Gate) -> str:
+def _next_step(spec: RunSpec, gate: Gate, background: bool) -> str:
     if spec.material.empty:
         return "The change is empty, so no seat was called. Tell the user, or name another target."
+    if background:
+        return (
+            "It runs on after this session. Give the user the run_id. Any later session gets the "
+            "report from q_await, once it has done the same work and gives that as `answer`."
+        )
     if gate != "closed":
         return "Call q_await with the run_id."
     return f"{_OWN_WORK[spec.options.workflow]}, then call q_await with it as `answer`."

@@ -63,6 +63,10 @@ class Caller:
     def longest_wait(self) -> float:
         return KNOWN_HOST_WAIT_SECONDS if self.host else OTHER_HOST_WAIT_SECONDS
 
+    @property
+    def project_folder(self) -> Path | None:
+        return next(self._project_folders(), None)
+
     def require_allowed(self, folder: Path, settings: Settings) -> None:
         require_allowed(folder, allowed_roots(settings, list(self._project_folders())))
 

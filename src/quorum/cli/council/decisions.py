@@ -11,7 +11,7 @@ from quorum.core.errors import UsageError
 
 def resolve(
     run: RunId,
-    row: Annotated[str, typer.Argument(metavar="ROW", help="A row's id, such as F1.")],
+    row: Annotated[list[str], typer.Argument(metavar="ROW...", help="Row ids, such as F1 F3.")],
     accept: Annotated[bool, typer.Option("--accept", help="The finding is right.")] = False,
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="It is no problem while its code stays the same.")
@@ -21,7 +21,7 @@ def resolve(
         str, typer.Option(metavar="TEXT", help="Why. Leave it out to confirm the host's reason.")
     ] = "",
 ) -> None:
-    """Record your decision on a row. This also shows who each letter was."""
+    """Record your decision on rows. This also shows who each letter was."""
     from quorum.council import service
     from quorum.council.rows.matrix import PERSON, Decision
     from quorum.report.wording import who_was_who
@@ -31,16 +31,25 @@ def resolve(
             "No single decision was given", remedy="Give --accept, --dismiss or --undo"
         )
     run_id = service.find_run(run)
+    ids = list(dict.fromkeys(" ".join(row).replace(",", " ").upper().split()))
+    if not ids:
+        raise UsageError("No row was named", remedy="Give row ids, such as F1 F3")
     if undo:
-        origin, row_id = service.undo(run_id, row)
-        typer.echo(f"The decision on {row_id} of run {origin} is undone.")
+        for each in ids:
+            origin, row_id = service.undo(run_id, each)
+            typer.echo(f"The decision on {row_id} of run {origin} is undone.")
         return
-    made = Decision(row=row, decision="accept" if accept else "dismiss", reason=reason, by=PERSON)
-    service.resolve(run_id, [made], by=PERSON)
-    typer.echo(f"{row.upper()} of run {run_id} is {'accepted' if accept else 'dismissed'}.")
+    made = [
+        Decision(row=each, decision="accept" if accept else "dismiss", reason=reason, by=PERSON)
+        for each in ids
+    ]
+    service.resolve(run_id, made, by=PERSON)
+    verb = "is" if len(ids) == 1 else "are"
+    typer.echo(f"{', '.join(ids)} of run {run_id} {verb} {'accepted' if accept else 'dismissed'}.")
     result = service.view(run_id)
-    if dismiss and any(shown.id == row.upper() and not shown.checked for shown in result.rows):
-        say("It has no verified quote, so a later review may raise it again.")
+    for shown in result.rows:
+        if dismiss and shown.id in ids and not shown.checked:
+            say(f"{shown.id} has no verified quote, so a later review may raise it again.")
     for line in who_was_who(result):
         say(line)
 

@@ -7,6 +7,13 @@ import typer
 
 from quorum.council.options import OFFERED, OfferedOption
 
+Profile = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use the options below [profiles.NAME].")
+]
+Background = Annotated[
+    bool, typer.Option("--background", help="Print the run's id and return. See `quorum wait`.")
+]
+
 
 def option_parameters(workflow: str) -> list[Parameter]:
     """Return a parameter for each option. One that is not given arrives as None."""

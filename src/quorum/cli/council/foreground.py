@@ -1,35 +1,83 @@
-"""Carries out a run in the foreground, and delivers its report however it ends."""
+"""Carries out a run, here or in the background, and delivers its report however it ends."""
+
+from contextlib import nullcontext
 
 import anyio
 
+from quorum.cli.council.exit_code import INTERRUPTED, ExitRule
 from quorum.cli.council.live import live_view
-from quorum.cli.output import Destination
+from quorum.cli.output import Destination, say
+from quorum.core.errors import UsageError
 from quorum.core.signals import until_signal
 from quorum.council import service
 from quorum.council.view.result import Result
 
-INCOMPLETE = 4
-INTERRUPTED = 130
-_EXIT_CODES = {"request-changes": 1, "incomplete": INCOMPLETE}
+
+def check_background(target: Destination, rule: ExitRule) -> None:
+    if target.file or target.format not in ("terminal", "json") or rule != ExitRule():
+        raise UsageError(
+            "`--background` returns before there is a report or a verdict",
+            remedy="Give the flags for those to `quorum wait RUN`",
+        )
 
 
-def run_in_foreground(opened: service.OpenRun, target: Destination) -> int:
+def carry_out(
+    opened: service.OpenRun, target: Destination, rule: ExitRule, *, background: bool
+) -> int:
+    """Return the exit code."""
+    if not background:
+        return run_in_foreground(opened, target, rule)
+    run_in_background(opened, target)
+    return 0
+
+
+def run_in_foreground(
+    opened: service.OpenRun, target: Destination, rule: ExitRule | None = None
+) -> int:
     """Return the exit code."""
     with opened:
-        interrupted = anyio.run(_run_until_signal, opened)
-    code = report(service.view(opened.run.id), target)
+        interrupted = anyio.run(_run_until_signal, opened, target.quiet)
+    code = report(service.view(opened.run.id), target, rule or ExitRule())
     service.sweep()
     return INTERRUPTED if interrupted else code
 
 
-def report(result: Result, target: Destination) -> int:
+def run_in_background(opened: service.OpenRun, target: Destination) -> None:
+    run_id = opened.run.id
+    with opened:
+        service.detach(opened)
+    if target.format == "json":
+        target.deliver(service.view(run_id))
+        return
+    target.write(f"{run_id}\n")
+    if not target.quiet:
+        say(f"It runs in the background. `quorum wait {run_id}` prints its report.")
+
+
+def wait_for(run_id: str, target: Destination, rule: ExitRule) -> int:
+    """Report a run that another process carries out, once it ends. Return the exit code."""
+    # Somebody may resume the run between its end and our look at it.
+    while (result := service.view(run_id)).state == "running":
+        if not target.quiet:
+            say(f"Waiting for run {run_id}. Ctrl-C leaves it running.")
+        if anyio.run(_wait_until_signal, run_id):
+            return INTERRUPTED
+    return report(result, target, rule)
+
+
+def report(result: Result, target: Destination, rule: ExitRule) -> int:
     target.deliver(result)
-    # A withheld verdict must neither show in the exit code nor pass for an approval.
-    return INCOMPLETE if result.gate == "closed" else _EXIT_CODES.get(result.verdict or "", 0)
+    return rule.code_for(result)
 
 
-async def _run_until_signal(opened: service.OpenRun) -> bool:
+async def _run_until_signal(opened: service.OpenRun, quiet: bool) -> bool:
     async with until_signal() as block:
-        with live_view(opened.run) as watch:
+        with nullcontext(lambda update: None) if quiet else live_view(opened.run) as watch:
             await service.run(opened, watch)
+    return block.signalled
+
+
+async def _wait_until_signal(run_id: str) -> bool:
+    async with until_signal() as block:
+        await service.wait_until_stopped(run_id)
     return block.signalled

@@ -1,19 +1,25 @@
 """The commands for runs that have started."""
 
+import os
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
+from quorum.cli.council.exit_code import AllowIncomplete, FailOn, exit_rule
+from quorum.cli.council.flags import Background
 from quorum.cli.output import (
     AsJson,
     Format,
     OutputFile,
+    Quiet,
     RunId,
     destination,
     print_json,
     print_table,
     say,
 )
+from quorum.core.errors import UsageError
 from quorum.core.text import counted, one_line
 
 
@@ -32,31 +38,82 @@ def runs(
         print_json([result.model_dump(mode="json") for result in results])
     elif results:
         print_table(
-            ["RUN", "STARTED", "STATE", "RESULT", "SEATS", "PROJECT", "SUBJECT"],
+            ["RUN", "AGE", "RESULT", "SEATS", "PROJECT", "SUBJECT"],
             [
                 [
                     result.run_id,
-                    f"{result.created_at.astimezone():%Y-%m-%d %H:%M}",
-                    result.state,
-                    wording.outcome(result),
+                    _age(result.created_at),
+                    wording.outcome(result) if result.state == "done" else result.state,
                     f"{wording.answered(result)}/{len(result.seats)}",
                     result.project.name,
-                    one_line(result.subject or result.receipt.target, 60),
+                    one_line(result.subject or result.receipt.target, 200),
                 ]
                 for result in results
             ],
+            clip=("PROJECT", "SUBJECT"),
         )
     else:
         say("No runs yet. Try `quorum demo`, or `quorum q-review` in a repository.")
 
 
+def _age(started: datetime) -> str:
+    seconds = max(0, (datetime.now(UTC) - started).total_seconds())
+    for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f}{unit}"
+    return f"{seconds:.0f}s"
+
+
 def show(
-    run: RunId, as_json: AsJson = False, format_name: Format = None, output: OutputFile = None
+    run: RunId,
+    row: Annotated[
+        str | None, typer.Option("--row", metavar="ROW", help="Print only this row, in full.")
+    ] = None,
+    as_json: AsJson = False,
+    format_name: Format = None,
+    output: OutputFile = None,
 ) -> None:
     """Print a run's report."""
     from quorum.council import service
 
-    destination(as_json, format_name, output).deliver(service.view(service.find_run(run)))
+    target, result = destination(as_json, format_name, output), service.view(service.find_run(run))
+    if row is None:
+        target.deliver(result)
+    else:
+        target.deliver_row(result, service.find_row(result, row))
+
+
+def wait(
+    run: RunId,
+    fail_on: FailOn = None,
+    allow_incomplete: AllowIncomplete = False,
+    quiet: Quiet = False,
+    as_json: AsJson = False,
+    format_name: Format = None,
+    output: OutputFile = None,
+) -> None:
+    """Wait for a run to end, then report and exit as the review would."""
+    from quorum.cli.council.foreground import wait_for
+    from quorum.council import service
+
+    target = destination(as_json, format_name, output, quiet)
+    raise typer.Exit(wait_for(service.find_run(run), target, exit_rule(fail_on, allow_incomplete)))
+
+
+def reveal(
+    run: RunId, as_json: AsJson = False, format_name: Format = None, output: OutputFile = None
+) -> None:
+    """Open the report of a run that its host abandoned. The host is then not blind."""
+    from quorum.council import service
+
+    target, run_id = destination(as_json, format_name, output), service.find_run(run)
+    if not os.isatty(0):
+        raise UsageError(
+            "Only a person can reveal a run, and this is not a terminal",
+            remedy="Run it yourself in one. A host gets the report with q_await and its own answer",
+        )
+    service.reveal(run_id)
+    target.deliver(service.view(run_id))
 
 
 def resume(
@@ -64,20 +121,28 @@ def resume(
     max_cost: Annotated[
         float | None, typer.Option(metavar="USD", help="A new cost cap. Default: no cap.")
     ] = None,
+    background: Background = False,
+    fail_on: FailOn = None,
+    allow_incomplete: AllowIncomplete = False,
+    quiet: Quiet = False,
     as_json: AsJson = False,
     format_name: Format = None,
     output: OutputFile = None,
 ) -> None:
     """Ask only the seats that have not answered, on the same material."""
-    from quorum.cli.council.foreground import report, run_in_foreground
+    from quorum.cli.council.foreground import carry_out, check_background, report
     from quorum.core.settings import load_settings
     from quorum.council import service
 
-    target, run_id = destination(as_json, format_name, output), service.find_run(run)
+    target, run_id = destination(as_json, format_name, output, quiet), service.find_run(run)
+    rule = exit_rule(fail_on, allow_incomplete)
+    if background:
+        check_background(target, rule)
     if opened := service.resume(run_id, load_settings(), max_cost=max_cost):
-        raise typer.Exit(run_in_foreground(opened, target))
-    say("Every seat has answered, so nothing was asked.")
-    raise typer.Exit(report(service.view(run_id), target))
+        raise typer.Exit(carry_out(opened, target, rule, background=background))
+    if not quiet:
+        say("Every seat has answered, so nothing was asked.")
+    raise typer.Exit(report(service.view(run_id), target, rule))
 
 
 def cancel(run: RunId) -> None:

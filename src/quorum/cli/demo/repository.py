@@ -5,7 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from quorum.cli.council.foreground import INCOMPLETE, run_in_foreground
+from quorum.cli.council.exit_code import INCOMPLETE
+from quorum.cli.council.foreground import run_in_foreground
 from quorum.cli.demo.model import SEATS, scripted_model
 from quorum.cli.output import Destination
 from quorum.core.errors import Fault

@@ -77,11 +77,13 @@ def _advise(case: "Case", root: Path, agents: list[str] | None, as_json: bool) -
     from quorum.cli.council.foreground import run_in_foreground
     from quorum.core.settings import load_settings
     from quorum.council import service
-    from quorum.council.options import check_options
     from quorum.plans.local.guidance import guidance
 
-    options = check_options(workflow="assess", cwd=root, subject=case.question, agents=agents)
-    opened = service.start(options, load_settings(), guidance)
+    settings = load_settings()
+    options = service.choose_options(
+        settings, workflow="assess", cwd=root, subject=case.question, agents=agents
+    )
+    opened = service.start(options, settings, guidance)
     code = run_in_foreground(opened, destination(as_json, None, None))
     say(f"This is advice. To decide: quorum rule {case.clash.id} --for first|second|both|same")
     return code

@@ -25,6 +25,10 @@ def render(result: Result) -> str:
     return "\n\n".join(_blocks(result)) + "\n"
 
 
+def render_row(result: Result, row: ShownRow) -> str:
+    return "\n\n".join([UNTRUSTED, *_row(result, row)]) + "\n"
+
+
 def pages(result: Result) -> list[str]:
     """Split the report into pages. The first holds the verdict and names every blocking row."""
     filled: list[list[str]] = [[]]

@@ -1,7 +1,8 @@
 """Writes the report for a terminal. Other people's words enter only as `Text`, never as markup."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -14,7 +15,7 @@ from quorum.council.view.result import Result, ShownRow
 from quorum.report import wording
 from quorum.report.receipt import receipt_lines
 
-PLAIN_WIDTH = 100
+PLAIN_WIDTH = 80
 MAX_WIDTH = 120
 
 _OUTCOME_COLOURS = {
@@ -34,9 +35,31 @@ _MARK_STYLES = {"raised": "bold", "confirm": "green", "refute": "red", "unsure":
 
 def render(result: Result) -> str:
     """Render the report without colour, for a file or a pipe."""
+    return _plain(partial(show, result))
+
+
+def render_row(result: Result, row: ShownRow) -> str:
+    return _plain(partial(show_row, result, row))
+
+
+def _plain(draw: Callable[[Console], None]) -> str:
     page = io.StringIO()
-    show(result, Console(file=page, width=PLAIN_WIDTH, force_terminal=False, color_system=None))
+    draw(Console(file=page, width=PLAIN_WIDTH, force_terminal=False, color_system=None))
     return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
+
+
+def show_row(result: Result, row: ShownRow, console: Console) -> None:
+    """Show one row in full: the report has only its best account, and this has each seat's."""
+    label, names = wording.row_label(row), wording.columns(result)
+    heading = f"{row.id} of run {result.run_id}{f': {label}' if label else ''}"
+    parts: list[RenderableType] = [Text(heading, "bold underline"), _row(result, row, first=True)]
+    for member in row.members:
+        own = [member.detail if member.detail != row.detail else None]
+        own += [f"Fix: {member.fix}" if member.fix not in (None, row.fix) else None]
+        if any(own):
+            parts.append(_heading(f"{one_line(names[member.label])} says"))
+            parts.append(_indented(Text(inert("\n".join(filter(None, own))))))
+    console.print(Group(*parts), width=min(console.width, MAX_WIDTH))
 
 
 def show(result: Result, console: Console) -> None:

@@ -11,9 +11,7 @@ from quorum.core.markdown import escape
 from quorum.core.settings import load_settings
 from quorum.core.threads import run_quick, run_slow
 from quorum.council import service
-from quorum.council.options import check_options
 from quorum.council.records import Host
-from quorum.council.roles import STANCES
 from quorum.council.rows.matrix import HOST, Decision, carries_over
 from quorum.council.view.result import Result
 from quorum.git.project import find_project
@@ -32,42 +30,45 @@ async def start(caller: Caller, arguments: Start) -> str:
     # Shielded: a stored run that nobody carries out would keep its lease for the server's life.
     with anyio.CancelScope(shield=True):
         run_id, opened = await run_slow(_resume if arguments.resume else _open, caller, arguments)
-        if opened:
+        if opened and arguments.background:
+            caller.active.pop(run_id, None)
+            with opened:
+                await run_quick(service.detach, opened)
+        elif opened:
             caller.active[run_id] = active = ActiveRun()
             caller.background.start_soon(_run, caller, opened, active)
+        if opened:
             spec, gate, unusable = opened.run.spec, opened.run.gate, opened.unusable
         else:
             spec, unusable = await run_quick(service.spec_of, run_id), {}
             gate = (await run_quick(service.view, run_id)).gate
-        if caller.identity and not spec.material.empty:
+        if arguments.background:
+            await run_quick(stop_hook.clear, run_id)
+        elif caller.identity and not spec.material.empty:
             await run_quick(stop_hook.mark, run_id, caller.identity)
-    return json.dumps(launch_note(run_id, spec, gate, unusable))
+    return json.dumps(launch_note(run_id, spec, gate, unusable, background=arguments.background))
 
 
 def _open(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun]:
-    settings, cwd = load_settings(), absolute_cwd(arguments.cwd)
+    settings, cwd, host = load_settings(), absolute_cwd(arguments.cwd), Host(adapter=caller.host)
     caller.require_allowed(cwd, settings)
     caller.require_allowed(find_project(cwd).root, settings)
-    given = arguments.model_dump(exclude={"resume"}) | {"cwd": cwd}
-    if isinstance(given["roles"], dict):
-        given["roles"] = [
-            f"{one}:{other}" if one.lower() in STANCES else f"{other}:{one}"
-            for one, other in given["roles"].items()
-        ]
-    opened = service.start(check_options(**given), settings, guidance, Host(adapter=caller.host))
+    given = arguments.model_dump(exclude={"resume", "background", "cwd"})
+    options = service.choose_options(settings, host=host, cwd=cwd, **given)
+    opened = service.start(options, settings, guidance, host)
     return opened.run.id, opened
 
 
 def _resume(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun | None]:
-    settings, run_id = load_settings(), _run_id(arguments.resume or "")
-    caller.require_allowed(service.spec_of(run_id).material.project.root, settings)
-    cap = arguments.model_dump()["max_cost"]
+    settings, run_id = load_settings(), _run_id(caller, arguments.resume or "")
+    root = service.spec_of(run_id).material.project.root
+    caller.require_allowed(root, settings)
+    cap = service.host_cost_cap(settings, root, arguments.model_dump()["max_cost"])
     return run_id, service.resume(run_id, settings, max_cost=cap, by_host=True)
 
 
-def _run_id(given: str) -> str:
-    # Whole ids only: by guessing at their starts, a host could read any project's reports.
-    return service.find_run(given, whole=True)
+def _run_id(caller: Caller, given: str) -> str:
+    return service.find_run(given, by_host=True, cwd=caller.project_folder)
 
 
 async def _run(caller: Caller, opened: service.OpenRun, active: ActiveRun) -> None:
@@ -84,7 +85,7 @@ async def _run(caller: Caller, opened: service.OpenRun, active: ActiveRun) -> No
 
 
 async def await_report(caller: Caller, arguments: Await) -> str:
-    run_id = await run_quick(_run_id, arguments.run_id)
+    run_id = await run_quick(_run_id, caller, arguments.run_id)
     answer = Answer.model_validate(arguments.answer.model_dump()) if arguments.answer else None
     stands = await run_quick(service.commit_answer, run_id, answer)
     asked = caller.longest_wait if arguments.wait_seconds is None else arguments.wait_seconds
@@ -145,7 +146,7 @@ def _next_step(result: Result) -> str:
 
 
 async def resolve(caller: Caller, arguments: Resolve) -> str:
-    run_id = await run_quick(_run_id, arguments.run_id)
+    run_id = await run_quick(_run_id, caller, arguments.run_id)
     made = [Decision(**given.model_dump(), by=HOST) for given in arguments.decisions]
     await run_quick(service.resolve, run_id, made, by=HOST)
     result = await run_quick(service.view, run_id)
@@ -176,6 +177,6 @@ async def resolve(caller: Caller, arguments: Resolve) -> str:
 
 
 async def cancel(caller: Caller, arguments: Cancel) -> str:
-    run_id = await run_quick(_run_id, arguments.run_id)
+    run_id = await run_quick(_run_id, caller, arguments.run_id)
     await run_quick(stop_hook.clear, run_id)
     return await service.cancel(run_id)

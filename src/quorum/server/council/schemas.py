@@ -22,13 +22,17 @@ until the report comes; check blocking and single-vote rows against the code; q_
 
 class Start(Arguments):
     workflow: WorkflowName | None = Field(None, description="Required unless resuming.")
-    cwd: str | None = Field(None, description="The project's absolute path. Required likewise.")
+    cwd: str | None = Field(None, description="The project's absolute path.")
     subject: str | None = Field(
         None,
         description="review: omit for this branch with its uncommitted work, or working, staged, "
         "A..B, A...B, a commit, pr:123, all. Else the task, the plan's relative path, the "
         "question or the topic. Seats see nothing of your conversation; leave out your own view.",
     )
+    plan_text: str | None = Field(None, description="validate: the plan, if it is no file.")
+    about: str | None = Field(None, description="assess: the RUN:ROW in question.")
+    profile: str | None = Field(None, description="Options that the user saved.")
+    background: bool = Field(False, description="Outlive this session, if the user asks.")
     resume: str | None = Field(None, description="A run id: ask only what is unanswered.")
 
 
@@ -77,9 +81,9 @@ class Cancel(Arguments):
 
 class Research(Arguments):
     topic: str
-    sources: list[str] = Field([], description="Default: all.")
-    limit: int = Field(5, description="Results from each source.")
-    exploratory: bool = Field(False, description="Search more broadly.")
+    sources: list[str] = []
+    limit: int = Field(5, description="For each source.")
+    exploratory: bool = False
 
 
 TOOLS = {
@@ -97,8 +101,8 @@ TOOLS = {
         "quorum.server.council.handlers:await_report",
     ),
     "q_resolve": Tool(
-        "Record your decision on each blocking row, and on any others that you checked against "
-        "the code. Returns who each letter was.",
+        "Record your decision on each blocking row, and on others that you checked. Returns "
+        "who each letter was.",
         Resolve,
         "quorum.server.council.handlers:resolve",
     ),

@@ -1,0 +1,35 @@
+"""Finds the run that a caller means, by its id or by the word `last`."""
+
+from pathlib import Path
+
+from sqlalchemy import select
+
+from quorum.core.errors import UsageError
+from quorum.council import repository
+from quorum.git.project import find_project
+from quorum.store.database import reading
+from quorum.store.tables.council import runs
+
+
+def find_run(typed: str, *, by_host: bool = False, cwd: Path | None = Path()) -> str:
+    """Return a run's id. `last` is the newest run of the project that holds `cwd`.
+
+    A host gives whole ids only: by guessing at their starts, it could read any project's reports.
+    """
+    if typed.strip().lower() != "last":
+        return repository.find_run(typed, whole=by_host)
+    if cwd is None:
+        raise UsageError("`last` needs a known project", remedy="Give the run's id", code="no_run")
+    project = find_project(cwd)
+    # Other agents may be at work in the repository's other worktrees.
+    places = [runs.c.root == str(project.root), runs.c.project == project.key]
+    if not (project.is_git or by_host):
+        places.append(runs.c.id.is_not(None))
+    newest = select(runs.c.id).order_by(runs.c.created_at.desc()).limit(1)
+    with reading() as db:
+        for place in places:
+            if found := db.scalar(newest.where(place)):
+                return str(found)
+    raise UsageError(
+        f"There is no run of {project.root}", remedy="`quorum runs` lists all runs", code="no_run"
+    )

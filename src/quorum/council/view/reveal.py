@@ -1,0 +1,20 @@
+"""Lets a person open the gate of a run that its host has abandoned."""
+
+from quorum.core.errors import UsageError
+from quorum.council import repository
+from quorum.council.run.merge import load_settled
+from quorum.store.database import writing
+
+
+def reveal(run_id: str) -> None:
+    """Show the answers and the names. A host that has not answered is then no longer blind."""
+    load_settled(run_id)
+    with writing() as db:
+        run = repository.load_run(db, run_id)
+        if run.state == "running" and run.gate != "open":
+            raise UsageError(
+                f"The run {run_id} is still going, and its host may still answer",
+                remedy=f"Wait for it with `quorum wait {run_id}`, then try again",
+                code="running",
+            )
+        repository.save_run(db, run.model_copy(update={"gate": "open"}))
