@@ -86,6 +86,10 @@ def _standing(settings: Settings, cwd: Path) -> list[SavedOptions]:
 def _checked(table: SavedOptions, place: str) -> SavedOptions:
     for name in table.keys() - _OPTIONS.keys():
         raise invalid_settings(f"`{place}.{name}` cannot be saved", _remedy(name, place))
+    for name, value in table.items():
+        if isinstance(value, str) and _OPTIONS[name].default == ():
+            remedy = f'Write it as {name} = ["one", "two"]'
+            raise invalid_settings(f"`{place}.{name}` must be a list", remedy)
     try:
         values = check_values(table)
         for role in values.get("roles", ()):

@@ -81,7 +81,7 @@ class Cancel(Arguments):
 
 class Research(Arguments):
     topic: str
-    sources: list[str] = []
+    sources: list[str] = Field([])
     limit: int = Field(5, description="For each source.")
     exploratory: bool = False
 
