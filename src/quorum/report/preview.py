@@ -44,7 +44,7 @@ def describe(planned: DryRun) -> Preview:
     spec, roster = planned.spec, planned.roster
     seats = [
         PlannedSeat(
-            **seat.model_dump(include=set(PlannedSeat.model_fields)),
+            **seat.model_dump(include=set(PlannedSeat.model_fields) - {"stance"}),
             stance=spec.stances[seat.name],
             error=Problem.of(error) if (error := roster.unusable.get(seat.name)) else None,
         )
