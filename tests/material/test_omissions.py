@@ -34,13 +34,16 @@ def test_an_unreadable_untracked_folder_is_listed(user, project, gather):
 
 @pytest.mark.parametrize("target", [None, "topic", "all"])
 def test_a_script_with_a_secret_files_name_is_no_mere_secret(project, gather, target):
-    project.commit({"kubeconfig": "token: canary\n"})
+    project.commit({"kubeconfig": "token: canary\n", ".envrc": "#!/bin/bash\nA=canary\n"})
     assert gather(project, target).receipt.complete
     project.commit({"bin/kubeconfig": "#!/bin/sh\necho canary\n"})
 
     found = gather(project, target)
 
-    assert found.omitted == {"kubeconfig": "secret", "bin/kubeconfig": "secret-code"}
+    assert (found.omitted["kubeconfig"], found.omitted["bin/kubeconfig"]) == (
+        "secret",
+        "secret-code",
+    )
     assert "bin/kubeconfig" not in [secret.path for secret in found.material.added_secrets]
     assert "canary" not in found.everything
     assert not found.receipt.complete

@@ -1,5 +1,6 @@
 """Works out which files changed or were renamed, and lists those left out with the reason."""
 
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -121,8 +122,9 @@ def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omi
 def _withheld_reason(reader: SourceReader, change: Change, reason: str) -> str:
     """Return the reason for a withheld file. Leaving out a program makes a review incomplete."""
     entry = change.new or change.old
-    # Most files of a store are objects, and looking into each would be slow.
-    may_be_script = entry and (reason == "secret" or entry.mode == PROGRAM)
+    # Settings such as .envrc often start with `#!`, and a store has too many files to look into.
+    is_plain_secret = reason == "secret" and not posixpath.basename(change.path).startswith(".")
+    may_be_script = entry and (is_plain_secret or entry.mode == PROGRAM)
     is_script = entry and may_be_script and reader.is_script(change.path, entry)
     return _IF_CODE[reason] if is_code(change.path) or is_script else reason
 

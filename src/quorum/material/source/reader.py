@@ -64,9 +64,9 @@ class SourceReader:
             self._read_submodule(path, self.new[path], is_changed)
 
     def reason_to_hide(self, path: str) -> str | None:
-        return self.exclusions.reason(path) or (
-            "history" if path.startswith(self._stores) else None
-        )
+        if reason := self.exclusions.reason(path):
+            return reason
+        return "history" if path.startswith(self._stores) else None
 
     def is_script(self, path: str, entry: Entry) -> bool:
         """Return whether a file that is kept out of the snapshot starts with `#!`."""
@@ -148,9 +148,11 @@ class SourceReader:
             if file.entry.problem == "secret":
                 self.snapshot.remove(file.path)
         self._store_blobs({path: self.new[path] for path in not_checked_out & wanted})
-        for folder in (f"{name}/" for name in unopened if not f"{name}/".startswith(own)):
-            if not self.reason_to_hide(f"{folder}*"):
-                self.new.setdefault(folder[:-1], Entry(FILE, "", "unreadable", untracked=True))
+        for folder in unopened:
+            # Nothing is missed in a folder where a file of any name would be hidden.
+            any_file = f"{folder}/*"
+            if not any_file.startswith(own) and not self.reason_to_hide(any_file):
+                self.new.setdefault(folder, Entry(FILE, "", "unreadable", untracked=True))
 
     def _is_on_disk(self, path: str, entry: Entry) -> bool:
         is_working = self._target.source == "worktree" and entry is self.new.get(path)
