@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+from collections.abc import KeysView
 from itertools import dropwhile
 from pathlib import Path
 
@@ -53,6 +54,10 @@ class Snapshot:
 
     def __contains__(self, path: str) -> bool:
         return path in self._digests
+
+    @property
+    def paths(self) -> KeysView[str]:
+        return self._digests.keys()
 
     @property
     def redactions(self) -> int:

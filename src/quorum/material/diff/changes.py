@@ -55,9 +55,9 @@ def changed_paths(reader: SourceReader) -> list[str]:
 def differs_from(reader: SourceReader, commit: str | None) -> bool:
     """Return whether the selected files differ from that commit's."""
     tree = read_tree(reader.git, commit)
-    own = {path for path, entry in reader.new.items() if not entry.submodule}
-    selected = filter(reader.is_selected, tree.keys() | own)
-    return any(_differs(tree.get(path), reader.new.get(path)) for path in selected)
+    own = {path: entry for path, entry in reader.new.items() if not entry.submodule}
+    differing = (path for path in tree | own if _differs(tree.get(path), own.get(path)))
+    return any(map(reader.is_selected, differing))
 
 
 def find_changes(
@@ -154,9 +154,10 @@ def _obstacle(reader: SourceReader, change: Change) -> str | None:
 
 def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
+    not_stored = (reader.old.keys() | reader.new.keys()) - reader.snapshot.paths
     secrets = [
         (path, entry)
-        for path in sorted(filter(is_secret_path, reader.old.keys() | reader.new.keys()))
+        for path in sorted(filter(is_secret_path, not_stored))
         for entry in (reader.old.get(path), reader.new.get(path))
         if entry and entry.blob and entry.blob not in EMPTY_BLOBS and _is_file(entry)
     ]
