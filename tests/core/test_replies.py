@@ -43,7 +43,7 @@ def code_for(reply, shape=Answer):
 @given(answers, prose, prose, st.sampled_from(["{}", "```json\n{}\n```"]), st.booleans())
 def test_an_answer_survives_any_fence_and_prose(said, before, after, form, escaped):
     reply = f"{before}\n{form.format(json.dumps(said, ensure_ascii=escaped))}\n{after}"
-    assert parse_reply(reply, Answer).model_dump() == said
+    assert parse_reply(reply, Answer).model_dump(exclude={"conclusion"}) == said
 
 
 @settings(max_examples=60)

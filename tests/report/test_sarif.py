@@ -91,7 +91,7 @@ def test_false_and_out_of_scope_rows_are_notes_on_the_run_and_no_alerts():
 def test_a_false_citation_that_blocks_is_an_alert_but_not_at_the_invented_place():
     result = varied_result()
     row = row_for(result, reports.INVENTED)
-    row.counts = row.blocks = True
+    row.counts, row.blocks, row.severity = True, True, "high"
 
     text = render(result)
 
@@ -116,10 +116,10 @@ def test_a_dismissal_closes_its_own_alert_unless_the_host_acquits_itself(how):
 
 
 def test_a_fingerprint_survives_a_move_and_new_words_but_not_an_edit(user, project):
-    user.council(first=answer(finding()))
+    user.council(first=answer(finding(severity="medium")))
     (first,) = reviewed(user, project)["results"]
     project.commit({"app.py": "import math\n\n\n" + BUGGY_APP})
-    user.council(first=answer(finding("Empty input crashes", severity="low")))
+    user.council(first=answer(finding("An empty list makes mean divide by zero", severity="low")))
     (moved,) = reviewed(user, project)["results"]
     project.commit({"app.py": BUGGY_APP.replace("len(values)", "len(values) * 2")})
     (edited,) = reviewed(user, project)["results"]

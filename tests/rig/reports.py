@@ -42,7 +42,13 @@ ROUNDING = at(
 )
 REMOVED = at("Anonymous visitors can now be billed", "require_login(user)", 2)
 PLACELESS = finding("No test covers this", severity="low", path=None, line=None, quote=None)
-INVENTED = finding("Card numbers are written to a log", path="ghost.py", line=9, quote="log(card)")
+INVENTED = finding(
+    "Card numbers are written to a log",
+    path="ghost.py",
+    line=9,
+    quote="log(card)",
+    severity="medium",
+)
 OUT_OF_SCOPE = at(
     "Type hints would help", "def charge(user, amount):", 1, severity="low", out_of_scope=True
 )

@@ -1,34 +1,33 @@
-"""What seats and hosts say: an answer in round 1, a ballot in later rounds."""
+"""Defines what seats and hosts say: an answer in round 1, and a ballot in later rounds."""
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from quorum.core import dialects
+from quorum.core.text import one_line
 
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
 VoteChoice = Literal["confirm", "refute", "unsure"]
 
+Conclusion = Literal["approve", "request-changes", "could-not-review"]
 MAX_FINDINGS = 200
 
-# Read, rather than sent back: a request to reformat is a second paid call.
-_OTHER_SCALES = {"blocker": "critical", "major": "high", "moderate": "medium"}
-_OTHER_SCALES |= dict.fromkeys(("minor", "info", "nit", "trivial"), "low")
+_OBJECTS = re.compile(
+    r"\A\W*(?:do not|don.t) (?:merge|ship)\b|\b(?:should|must) not be merged\b", re.IGNORECASE
+)
 
 
 def severity_rank(severity: Severity | None) -> int:
-    """0 for the gravest. A finding that names none counts as medium."""
+    """Return 0 for the most serious. A finding that names none counts as medium."""
     return SEVERITIES.index(severity or "medium")
 
 
 def _folded(value: object) -> object:
     return (value.strip().lower() or None) if isinstance(value, str) else value
-
-
-def _severity(value: object) -> object:
-    word = _folded(value)
-    return _OTHER_SCALES.get(word, word) if isinstance(word, str) else word
 
 
 def _first_line(value: object) -> object:
@@ -46,7 +45,7 @@ class ModelOutput(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def rewritten(self, rewrite: Callable[[str], str]) -> Self:
-        """A copy with every piece of text passed through `rewrite`."""
+        """Return a copy with every piece of text passed through `rewrite`."""
 
         def walk(value: object) -> object:
             if isinstance(value, ModelOutput):
@@ -84,6 +83,24 @@ class ReplyKind(ModelOutput):
         """
         return None
 
+    @classmethod
+    def read(cls, data: dict[str, Any]) -> Self:
+        """Validate an object from a model's reply."""
+        return cls.model_validate(data)
+
+    @classmethod
+    def is_stray_part(cls, data: dict[str, Any]) -> bool:
+        """Say whether an object beside the reply belongs inside it, and must not be lost."""
+        return False
+
+    def loses_something(self, unreadable: str) -> bool:
+        """Say whether this reformatted reply has dropped something that must not be lost."""
+        return False
+
+    def shortcoming(self) -> str | None:
+        """Say what a valid reply lacks. It is sent back once, and accepted if it lacks it again."""
+        return None
+
 
 helper_reply_kinds: dict[str, type[ReplyKind]] = {}
 
@@ -93,7 +110,7 @@ class Finding(ModelOutput):
 
     title: str
     detail: str | None = None
-    severity: Annotated[Severity | None, BeforeValidator(_severity)] = None
+    severity: Annotated[Severity | None, BeforeValidator(dialects.severity_of)] = None
     path: str | None = None
     line: Annotated[int | None, BeforeValidator(_first_line)] = None
     quote: str | None = None
@@ -102,7 +119,7 @@ class Finding(ModelOutput):
 
 
 def closed_object(**properties: dict[str, Any]) -> dict[str, Any]:
-    # The one dialect that every vendor's strict mode takes: all keys required, none besides.
+    # Every vendor's strict mode takes this form, with all keys required and no others allowed.
     return {
         "type": "object",
         "properties": properties,
@@ -118,6 +135,7 @@ _TEXT_OR_NULL = {"type": ["string", "null"]}
 class Answer(ReplyKind):
     summary: str
     findings: list[Finding]
+    conclusion: Annotated[Conclusion | None, BeforeValidator(dialects.conclusion_of)] = None
 
     served_by_helper: ClassVar[bool] = True
     wire_schema: ClassVar[dict[str, Any]] = closed_object(
@@ -144,6 +162,51 @@ class Answer(ReplyKind):
 
     def sole_statement(self) -> str | None:
         return None if self.findings else self.summary
+
+    @classmethod
+    def read(cls, data: dict[str, Any]) -> Self:
+        # Only a review has a conclusion. Elsewhere that key may hold any prose.
+        return cls.model_validate(dialects.in_our_words(data) | {"conclusion": None})
+
+    @classmethod
+    def is_stray_part(cls, data: dict[str, Any]) -> bool:
+        return dialects.is_finding(data) or bool(dialects.in_our_words(data).get("findings"))
+
+    def with_objection(self) -> Self:
+        """Turn a request for changes that names no finding into a finding of its own."""
+        if self.findings or self.conclusion != "request-changes":
+            return self
+        title = one_line(self.summary, 160) or "Changes are requested, and no reason is given"
+        objection = Finding(title=title, detail=self.summary, severity="high")
+        return self.model_copy(update={"findings": [objection]})
+
+
+class Review(Answer):
+    """An answer that also says whether the change or the plan may go ahead."""
+
+    wire_schema: ClassVar[dict[str, Any]] = closed_object(
+        **Answer.wire_schema["properties"], conclusion=_TEXT | {"enum": list(get_args(Conclusion))}
+    )
+
+    @classmethod
+    def read(cls, data: dict[str, Any]) -> Self:
+        review = cls.model_validate(dialects.in_our_words(data))
+        if review.conclusion is None and _OBJECTS.search(review.summary):
+            return review.model_copy(update={"conclusion": "request-changes"})
+        return review
+
+    def loses_something(self, unreadable: str) -> bool:
+        still_objects = self.conclusion == "request-changes" and not self.findings
+        kept = any(each.severity in ("critical", "high") for each in self.findings)
+        return dialects.holds_serious_finding(unreadable) and not (kept or still_objects)
+
+    def sole_statement(self) -> str | None:
+        return super().sole_statement() if self.conclusion in (None, "approve") else None
+
+    def shortcoming(self) -> str | None:
+        if self.conclusion == "request-changes" and not self.findings:
+            return "it requests changes, but `findings` does not say which"
+        return None
 
 
 class Vote(ModelOutput):
@@ -177,7 +240,7 @@ class Usage(BaseModel):
     cached_tokens: int | None = Field(default=None, description="Input tokens read from a cache.")
 
     def __add__(self, other: "Usage") -> "Usage":
-        """The sum of what is known."""
+        """Add up what is known."""
         known = {
             name: [value for value in (mine, getattr(other, name)) if value is not None]
             for name, mine in self

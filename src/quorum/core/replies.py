@@ -16,6 +16,7 @@ _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=I
 # Some chat templates open the tag themselves, so the reply holds only its end.
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A(?!\s*[{`]).*?\n</think>\n", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
+_BACKSLASH = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MATERIAL = r"(?:files?|code|diff|project|repo\w*|changes?)\b"
 _APOLOGY = re.compile(
@@ -26,7 +27,8 @@ _APOLOGY = re.compile(
     rf"(?:review|task|request)|(?:access|read|open) any {_MATERIAL}"
     rf"|(?:access|read|see|open) (?:the|this|your) {_MATERIAL}(?! (?:that|path|under)\b))"
     rf"|\bI (?:do not|don.t|did not|didn.t) have access to (?:the|this|your|any) {_MATERIAL}"
-    r"|\bno review was (?:performed|done|possible)",
+    r"|\bno review was (?:performed|done|possible)"
+    r"|\btoo (?:large|long|big) (?:for me )?to (?:review|read|analy[sz]e|process)",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]\s")
@@ -45,7 +47,7 @@ class Malformed(SeatError):
 
 
 def parse_reply(reply: str, shape: type[Shape]) -> Shape:
-    """The answer in `reply`, which may stand in a code fence or among prose."""
+    """Find the answer in `reply`, which may stand in a code fence or among prose."""
     text = _THINKING.sub("", reply).strip()
     if not text:
         raise _empty()
@@ -58,13 +60,16 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
             problem, attempted = "its JSON is cut off or broken", True
         elif candidate.keys() & shape.model_fields.keys():
             try:
-                answer = shape.model_validate(candidate)
+                answer = shape.read(candidate)
             except ValidationError as error:
                 problem = describe_invalid(error)
-                attempted |= bool(found) or bool(candidate.keys() & shape.marker_keys())
+                is_marked = bool(candidate.keys() & shape.marker_keys())
+                attempted |= bool(found) or is_marked or shape.is_stray_part(candidate)
             else:
                 if answer not in found:
                     found.append(answer)
+        elif shape.is_stray_part(candidate):
+            problem, attempted = "a part of it stands outside its JSON object", True
     if problem and (attempted or not found):
         raise Malformed(problem)
     if len(found) > 1:
@@ -77,7 +82,7 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
 
 
 def describe_invalid(error: ValidationError) -> str:
-    """The first thing wrong, by its place. It never repeats the value."""
+    """Name the first thing that is wrong, by its place and never by its value."""
     first = error.errors()[0]
     place = ".".join(map(str, first["loc"]))
     message = first["msg"].removeprefix("Value error, ")
@@ -85,10 +90,12 @@ def describe_invalid(error: ValidationError) -> str:
 
 
 def _objects(text: str, shape: type[ReplyKind]) -> Iterator[dict[str, Any] | None]:
-    """Each top-level JSON object in turn, and None for each broken start of an answer."""
+    """Yield each top-level JSON object, and None for each broken start of an answer."""
     keys = "|".join(map(re.escape, shape.model_fields))
     answer_start = re.compile(rf'\{{\s*"(?:{keys})"')
-    decoder = json.JSONDecoder(strict=False)
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
+    # A backslash that starts no escape, as in a quoted `\d`, can only mean itself.
+    text = _BACKSLASH.sub(lambda found: found[0] if found[1] else "\\\\", text)
     position = failures = 0
     while start := _OBJECT_START.search(text, position):
         try:
@@ -104,8 +111,16 @@ def _objects(text: str, shape: type[ReplyKind]) -> Iterator[dict[str, Any] | Non
             yield value
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a key with two values, since the last would silently replace the first."""
+    merged = dict(pairs)
+    if len(merged) < len(pairs) and any(merged[key] != value for key, value in pairs):
+        raise ValueError("a key is repeated")
+    return merged
+
+
 def _is_sketch(error: Exception) -> bool:
-    """Whether the JSON only outlines the format, as `{"summary": "", "findings": [...]}` does."""
+    """Say whether the JSON only outlines the format, as `{"findings": [...]}` does."""
     return isinstance(error, json.JSONDecodeError) and error.doc.startswith("[...]", error.pos - 1)
 
 
@@ -119,7 +134,7 @@ def _substantial(answer: Shape) -> Shape:
 
 
 def _refuse_apology(text: str) -> None:
-    # Only how it opens: a real review may go on to say what it could not read.
+    # Only its opening counts: a real review may go on to say what it could not read.
     if _APOLOGY.search(_SENTENCE_END.split(text[:300])[0]):
         # Its words stay out of the error, which is shown while the gate is still closed.
         raise SeatError("It declined to answer", remedy=_ANOTHER_MODEL, code="refused")

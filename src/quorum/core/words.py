@@ -3,7 +3,10 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from snowballstemmer.english_stemmer import EnglishStemmer
 
 Weights = Mapping[str, float]
 
@@ -42,11 +45,11 @@ def identifiers(code: str) -> set[str]:
     return {word for word in words(code) if not _FAILURE.fullmatch(word)}
 
 
-def terms(of_words: Iterable[str]) -> dict[str, float]:
+def terms(of_words: Iterable[str], stem: Callable[[str], str] | None = None) -> dict[str, float]:
     """Return each stem with its weight, which grows slowly with repetition."""
     counts: dict[str, float] = defaultdict(float)
     for word in of_words:
-        for term, share in _shares(word):
+        for term, share in _shares(word, stem or _short_stem):
             counts[term] += share
     return {term: min(count, 1) + math.log(max(count, 1)) for term, count in counts.items()}
 
@@ -57,32 +60,40 @@ def cosine(a: Weights, b: Weights) -> float:
     return overlap and overlap / (math.hypot(*a.values()) * math.hypot(*b.values()))
 
 
-def _shares(word: str) -> Iterator[tuple[str, float]]:
+def _shares(word: str, stem: Callable[[str], str]) -> Iterator[tuple[str, float]]:
     # A long identifier is one piece of evidence, so its parts share one word's weight.
     parts = [part.casefold() for part in _PART_BREAK.split(word) if part]
     for part in parts:
         if part not in _STOP_WORDS:
-            yield _stem(part), len(parts) ** -0.5
+            yield stem(part), len(parts) ** -0.5
     if len(parts) > 1:
         yield "_".join(parts), 0.5
 
 
-def _stem(word: str) -> str:
+@lru_cache(maxsize=10_000)
+def whole_stem(word: str) -> str:
+    """Remove only a word's ending, so that "transaction" stays apart from "transfer"."""
+    # A stemmer holds the word that it is working on, so threads cannot share one.
+    return str(EnglishStemmer().stemWord(_as_verb(_SYNONYMS.get(word, word))))
+
+
+def _as_verb(word: str) -> str:
+    """Turn "division", "collision" or "exclusion" into its verb, which no stemmer does."""
+    return re.sub(r"(?<=[iou])sions?$", "de", word)
+
+
+def _short_stem(word: str) -> str:
     if not word.isalpha():
         return word
-    word = re.sub(r"ie[sd]$", "y", _SYNONYMS.get(word, word))
-    word = re.sub(r"(?<=[iou])sions?$", "de", word)  # division, collision, exclusion
+    word = _as_verb(re.sub(r"ie[sd]$", "y", _SYNONYMS.get(word, word)))
     return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", _SUFFIX.sub("", word))[:_STEM_LENGTH]
 
 
 # These words fit any bug, and a rewording swaps them freely.
-FILLER = frozenset(
-    terms(
-        words(
-            """allow argument bug call cannot case cause check code crash error exception fail
-            failure function get given happen input issue lack lead list method missing never occur
-            parameter pass possible potential problem raise result risk throw trigger use used
-            using value variable vulnerability vulnerable"""
-        )
-    )
+FILLER_WORDS = words(
+    """allow argument bug call cannot case cause check code crash error exception fail
+    failure function get given happen input issue lack lead list method missing never occur
+    parameter pass possible potential problem raise result risk throw trigger use used
+    using value variable vulnerability vulnerable"""
 )
+FILLER = frozenset(terms(FILLER_WORDS))

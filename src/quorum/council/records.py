@@ -1,7 +1,7 @@
 """What is stored about a run. These models are a stored format: add fields only with defaults."""
 
 import hashlib
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -10,7 +10,7 @@ from quorum.core.errors import QuorumError
 from quorum.council.options import RunOptions
 from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
-from quorum.material.model import Material
+from quorum.material.model import Diff, Material, Receipt
 from quorum.seats.model import Seat
 
 State = Literal["running", "done", "interrupted", "cancelled"]
@@ -47,6 +47,33 @@ class Guidance(BaseModel):
     """Agents wrote these, and nobody has checked them."""
 
 
+class Diffs(NamedTuple):
+    whole: Diff
+    since: Diff = []  # noqa: RUF012 - it is never changed
+    """What has changed since the previous review of the line."""
+
+
+class Since(BaseModel):
+    """An incremental review inherits its coverage from this earlier run."""
+
+    run_id: str
+    files: list[str]
+    """The files that have changed since then. The seats read only those changes."""
+    part_count: int
+
+
+class RunReceipt(Receipt):
+    """The receipt of the material, with what the run has made of it."""
+
+    since: str | None = None
+    read_now: list[str] | None = None
+    """In an incremental review, the files whose latest changes the seats were sent."""
+    rules_off: bool = False
+    source_files: int | None = None
+    source_files_opened: int | None = None
+    """In a review of `all`, how many of them a seat opened. It is None if we cannot tell."""
+
+
 class RunSpec(BaseModel):
     """What is decided when a run starts. It is stored in the column `brief`."""
 
@@ -61,6 +88,13 @@ class RunSpec(BaseModel):
     notes: list[str] = []
     names_in_diff: list[str] = []
     """The seats' and models' names that the diff mentions. Redaction leaves those readable."""
+    line: str | None = None
+    """Open rows carry forward among the reviews that share this."""
+    follows: dict[str, int] = {}
+    """The runs that this one takes over from, each with the id of its last call at that time."""
+    since: Since | None = None
+    repeats: bool = False
+    """The previous review had this very material, so its answers and votes can be reused."""
 
     @property
     def workflow(self) -> Workflow:
@@ -68,7 +102,19 @@ class RunSpec(BaseModel):
 
     @property
     def part_count(self) -> int:
+        if self.since:
+            return self.since.part_count
         return 1 if self.material.whole_project else self.material.part_count
+
+    @property
+    def receipt(self) -> RunReceipt:
+        return RunReceipt(
+            **dict(self.material.receipt),
+            since=self.since.run_id if self.since else None,
+            read_now=self.since.files if self.since else None,
+            rules_off=not self.options.rules,
+            source_files=len(self.material.source_files) or None,
+        )
 
     @property
     def min_seats(self) -> int:
@@ -92,6 +138,11 @@ class Call(BaseModel):
     answer: Answer | None = None
     ballot: Ballot | None = None
     findings_cut: int = 0
+    opened: list[str] | None = None
+    """In a review of `all`, the files that the seat opened. It is None if we cannot tell."""
+    lost_tools: bool = False
+    unreadable: list[str] = []
+    """The replies that could not be read, masked."""
     problem: Problem | None = None
     usage: Usage = Usage()
     seconds: float = 0
@@ -126,6 +177,11 @@ class Run(BaseModel):
         failures = [call for call in self.calls if call.state != "answered"]
         covered = {key: self.covered(*key) for key in {(c.seat, c.round) for c in failures}}
         return [c for c in failures if not covered[c.seat, c.round].issuperset(c.covers)]
+
+    @property
+    def unreadable(self) -> list[Call]:
+        """The calls whose reply could not be read, and has not been given again since."""
+        return [call for call in self.unanswered if call.unreadable and call.round == 1]
 
     @property
     def resumable(self) -> bool:

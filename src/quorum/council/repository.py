@@ -1,12 +1,12 @@
 """Reads and writes runs and their calls."""
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, and_, or_, select
+from sqlalchemy import Connection, and_, exists, or_, select
 
 from quorum.core.answers import Answer
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
-from quorum.council.records import Call, Run, RunSpec
+from quorum.council.records import Call, Diffs, Run, RunSpec
 from quorum.council.rows.matrix import Matrix
 from quorum.material.model import Diff
 from quorum.store.database import damaged, reading, writing
@@ -16,7 +16,7 @@ SUBJECT_CHARACTERS = 200
 _DIFF = TypeAdapter(Diff)
 
 
-def insert_run(run: Run, diff: Diff) -> None:
+def insert_run(run: Run, both: Diffs) -> None:
     spec, material = run.spec, run.spec.material
     subject = spec.options.subject
     if spec.workflow.subject == "target":
@@ -32,18 +32,20 @@ def insert_run(run: Run, diff: Diff) -> None:
                 workflow=spec.options.workflow,
                 subject=one_line(subject or "", SUBJECT_CHARACTERS),
                 roster=spec.roster_key,
+                line=spec.line,
                 brief=spec.model_dump_json(),
                 **_changeable(run),
             )
         )
-        db.execute(diffs.insert().values(run_id=run.id, parts=_DIFF.dump_json(diff).decode()))
+        whole, since = (_DIFF.dump_json(diff).decode() for diff in both)
+        db.execute(diffs.insert().values(run_id=run.id, parts=whole, since=since))
 
 
-def load_diff(db: Connection, run_id: str) -> Diff:
+def load_diffs(db: Connection, run_id: str) -> Diffs:
+    stored = db.execute(select(diffs.c.parts, diffs.c.since).where(diffs.c.run_id == run_id))
+    whole, since = stored.first() or ("", "")
     try:
-        return _DIFF.validate_json(
-            db.scalar(select(diffs.c.parts).where(diffs.c.run_id == run_id)) or ""
-        )
+        return Diffs(_DIFF.validate_json(whole), _DIFF.validate_json(since or "[]"))
     except ValidationError:
         raise damaged(f"the diff of the run {run_id} cannot be read") from None
 
@@ -56,7 +58,9 @@ def save_run(db: Connection, run: Run) -> None:
 def reopen_run(run: Run) -> None:
     """Mark a stopped run as running again, under the options that it now has."""
     spec = run.spec.model_dump_json()
-    update_run(run.id, state="running", verdict=None, needs_snapshot=True, brief=spec)
+    update_run(
+        run.id, state="running", verdict=None, needs_snapshot=True, brief=spec, followed_by=None
+    )
 
 
 def update_run(run_id: str, **columns: object) -> None:
@@ -109,6 +113,27 @@ def load_run(db: Connection, run_id: str) -> Run:
         return Run.model_validate({**stored, **parsed})
     except ValidationError:
         raise damaged(f"the run {run_id} cannot be read") from None
+
+
+def last_of_line(db: Connection, project: str, line: str) -> list[str]:
+    """Return the line's reviews whose rows no later one has taken over, the newest first."""
+    query = select(runs.c.id).where(
+        runs.c.project == project,
+        runs.c.line == line,
+        runs.c.followed_by.is_(None),
+        runs.c.gate != "closed",
+    )
+    return list(db.scalars(query.order_by(runs.c.created_at.desc())))
+
+
+def take_over_line(db: Connection, run: Run) -> None:
+    """Make a stopped run the last of its line, in place of those whose rows it carries."""
+    for earlier, last_call in run.spec.follows.items():
+        # One that was resumed meanwhile may have rows that this run never saw.
+        later_calls = exists().where(calls.c.run_id == earlier, calls.c.id > last_call)
+        db.execute(
+            runs.update().where(runs.c.id == earlier, ~later_calls).values(followed_by=run.id)
+        )
 
 
 def insert_call(run_id: str, key: str, call: Call) -> None:

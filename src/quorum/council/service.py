@@ -20,7 +20,7 @@ from quorum.council.run.merge import load_settled
 from quorum.council.run.rounds import cancel, run_rounds, wait_until_stopped
 from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
 from quorum.council.saved import check_saved, choose_options, host_cost_cap
-from quorum.council.view.gate import commit_answer, view
+from quorum.council.view.gate import commit_answer, unreadable_replies, view
 from quorum.council.view.one_row import find_row
 from quorum.council.view.reveal import reveal
 
@@ -48,6 +48,7 @@ __all__ = [
     "start",
     "sweep",
     "undo",
+    "unreadable_replies",
     "view",
     "wait_until_stopped",
 ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from quorum.core.masking import mask_text
-from quorum.council.rows.citations import SHOWN_LINE_CHARACTERS
+from quorum.council.rows.quotes import SHOWN_LINE_CHARACTERS
 from quorum.council.view.result import ShownRow
 from quorum.github.pulls import ChangedFile, Side
 

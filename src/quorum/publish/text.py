@@ -69,7 +69,7 @@ def _label(row: ShownRow) -> str:
 
 
 def _account(result: Result, row: ShownRow) -> Iterator[str]:
-    names = wording.columns(result)
+    names = wording.speakers(result)
     yield f"<sub>{escape(' · '.join(wording.row_facts(result, row)), 500)}</sub>"
     yield _said(None, row.detail, 2_000)
     yield _said("Fix", row.fix, 1_000)

@@ -21,9 +21,9 @@ def launch_note(
     run_id: str, spec: RunSpec, gate: Gate, unusable: Mapping[str, SeatError], *, background: bool
 ) -> dict[str, object]:
     material = spec.material
-    receipt = material.receipt.model_dump(mode="json")
-    for listing in ("files", "omitted"):
-        if (more := len(receipt[listing]) - PATHS_LISTED) > 0:
+    receipt = spec.receipt.model_dump(mode="json")
+    for listing in ("files", "omitted", "read_now"):
+        if (more := len(receipt[listing] or ()) - PATHS_LISTED) > 0:
             receipt |= {listing: receipt[listing][:PATHS_LISTED], f"more_{listing}": more}
     recipients = [
         {"name": seat.name, "model": seat.model, "route": seat.route, "metered": seat.metered}

@@ -3,9 +3,8 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.text import one_line
-from quorum.council.records import Problem
+from quorum.council.records import Problem, RunReceipt
 from quorum.council.service import DryRun
-from quorum.material.model import Receipt
 from quorum.report.receipt import receipt_lines
 from quorum.seats.roster import no_seats
 
@@ -34,7 +33,7 @@ class Preview(BaseModel):
     dry_run: bool = True
     workflow: str
     rounds: int
-    receipt: Receipt
+    receipt: RunReceipt
     seats: list[PlannedSeat]
     prompts: list[PlannedPrompt]
     notes: list[str]
@@ -59,7 +58,7 @@ def describe(planned: DryRun) -> Preview:
     return Preview(
         workflow=spec.options.workflow,
         rounds=spec.options.last_round,
-        receipt=spec.material.receipt,
+        receipt=spec.receipt,
         seats=seats,
         prompts=prompts,
         notes=spec.notes if seats else [str(no_seats(roster))],

@@ -3,12 +3,13 @@
 from itertools import groupby
 
 from quorum.core.text import counted, one_line
-from quorum.material.model import EXPECTED_OMISSIONS, Omission, Receipt
+from quorum.council.records import RunReceipt
+from quorum.material.model import EXPECTED_OMISSIONS, Omission
 
 PATHS_NAMED = 8
 
 
-def receipt_lines(receipt: Receipt) -> list[str]:
+def receipt_lines(receipt: RunReceipt) -> list[str]:
     commits = [
         f"{end} {commit[:10]}"
         for end, commit in (("base", receipt.base), ("head", receipt.head))
@@ -20,6 +21,14 @@ def receipt_lines(receipt: Receipt) -> list[str]:
     if receipt.files:
         parts = f" in {receipt.parts} parts" if receipt.parts > 1 else ""
         lines.append(f"Covers {counted(len(receipt.files), 'file')}{parts}: {_some(receipt.files)}")
+    if receipt.read_now:
+        lines.append(f"Read now: the latest edits to {_some(receipt.read_now)}")
+    if receipt.since:
+        what = "the rest" if receipt.read_now else "all of it"
+        lines.append(f"Read earlier: {what}, as of run {receipt.since}")
+    if receipt.source_files_opened is not None:
+        total = counted(receipt.source_files or 0, "source file")
+        lines.append(f"The seats opened {receipt.source_files_opened:,} of {total}")
     for (_, reason), group in groupby(sorted(receipt.omitted, key=_kind), _kind):
         omitted = list(group)
         paths = _some([omission.path for omission in omitted])

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from quorum.core.answers import Usage
 from quorum.core.text import counted
-from quorum.council.rows.matrix import HOST
+from quorum.council.rows.matrix import HOST, EarlierRow
 from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat, label_order
 from quorum.council.workflows import WORKFLOWS
 
@@ -17,6 +17,7 @@ _LEGEND = {
     "refute": "refuted",
     "unsure": "unsure",
 }
+_TALLIED = {"blocks": "blocking", "unverified": "unverified", "false citation": "miscited"}
 _NOUNS = {"plan": "point", "assess": "point", "brainstorm": "idea"}
 _CITATIONS = {
     "verified": "quote verified",
@@ -51,11 +52,18 @@ def seats_answered(result: Result) -> str:
 
 def tally(result: Result) -> str:
     """Return what follows the verdict on its line."""
-    facts = [seats_answered(result)]
+    receipt = result.receipt
+    is_unchanged = receipt.since and not receipt.read_now
+    facts = [f"nothing new since run {receipt.since}" if is_unchanged else seats_answered(result)]
+    if unreadable := sum(seat.unreadable for seat in result.seats):
+        facts.append(f"{unreadable} {'reply' if unreadable == 1 else 'replies'} unreadable")
+    if receipt.source_files_opened is not None:
+        total = counted(receipt.source_files or 0, "source file")
+        facts.append(f"{receipt.source_files_opened:,} of {total} opened")
     if is_released(result) and result.verdict != "nothing-to-review":
         rows = [counted(len(result.rows), _NOUNS.get(result.workflow, "finding"))]
         labels = Counter(map(row_label, result.rows))
-        for kind, word in (("blocks", "blocking"), ("false citation", "miscited")):
+        for kind, word in _TALLIED.items():
             rows += [f"{labels[kind]} {word}"] if labels[kind] else []
         facts.append(", ".join(rows))
     if paths := result.receipt.paths:
@@ -81,11 +89,16 @@ def warnings(result: Result) -> list[str]:
 def columns(result: Result) -> dict[str, str]:
     """Return the label and the heading of each of the matrix's columns."""
     named = {seat.label: seat.title for seat in result.seats if seat.label}
-    labels = {answer.label for answer in result.answers}
+    labels = {answer.label for answer in result.answers} | named.keys()
     names = {label: named.get(label, label) for label in sorted(labels, key=label_order)}
     if result.gate == "open":
         return dict(sorted(names.items(), key=lambda column: (column[0] == HOST, column[1])))
     return names
+
+
+def speakers(result: Result) -> dict[str, str]:
+    """Return what to call each label, those that have no column included."""
+    return columns(result) | {"quorum": "quorum", "earlier": "an earlier review"}
 
 
 def mark(row: ShownRow, label: str) -> str:
@@ -127,6 +140,8 @@ def row_label(row: ShownRow) -> str:
         return "out of scope"
     if not row.counts:
         return "false citation"
+    if row.unverified:
+        return "unverified"
     return "refuted" if row.refuted else ""
 
 
@@ -149,7 +164,7 @@ def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
 
 
 def row_facts(result: Result, row: ShownRow) -> list[str]:
-    names = columns(result)
+    names = speakers(result)
 
     def listed(labels: list[str]) -> str:
         return ", ".join(name for label, name in names.items() if label in labels)
@@ -157,12 +172,15 @@ def row_facts(result: Result, row: ShownRow) -> list[str]:
     facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS else []
     if row.code and row.code.removed:
         facts.append("in removed code")
-    facts.append(f"raised by {listed(row.raised_by)}")
+    if row.raised_by:
+        facts.append(f"raised by {listed(row.raised_by)}")
     if row.confirmed_by:
         facts.append(f"confirmed by {listed(row.confirmed_by)}")
     if row.refuted_by:
         facts.append(f"refuted by {listed(row.refuted_by)}")
-    if row.status:
+    if row.carried_from:
+        facts.append(f"still open since run {row.carried_from}")
+    elif row.status:
         facts.append(row.status.replace("-", " "))
     return facts
 
@@ -179,16 +197,25 @@ def rulings(row: ShownRow) -> list[str]:
     if before := row.dismissed:
         origin = f"{before.row} of run {before.run_id}"
         said.append(f"Dismissed before by the {before.by} ({origin}): {before.reason}")
+    if alike := row.resembles:
+        origin = f"{alike.row} of run {alike.run_id}"
+        said.append(f"It resembles {origin}, which the {alike.by} dismissed: {alike.reason}")
     if made := row.decision:
         verb = "Accepted" if made.decision == "accept" else "Dismissed"
         said.append(f"{verb} by the {made.by}{': ' if made.reason else '.'}{made.reason}")
     return said
 
 
+def closed(row: EarlierRow) -> str:
+    """Return the line for a row of `no_longer_raised`."""
+    how = f"fixed: {row.reason}" if row.outcome == "fixed" else "gone: its code changed, unchecked"
+    return f"{row.id} ({row.severity}) {row.title.rstrip('.')}. It is {how}"
+
+
 def host_comparison(result: Result) -> str | None:
     if HOST not in columns(result) or not result.rows:
         return None
-    counting = [row for row in result.rows if row.counts]
+    counting = [row for row in result.rows if row.counts and set(row.raised_by) - {"quorum"}]
     missed = sum(HOST not in row.raised_by for row in counting)
     alone = sum(row.raised_by == [HOST] for row in counting)
     shared = len(counting) - missed - alone

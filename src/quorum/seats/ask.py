@@ -1,4 +1,4 @@
-"""One call to one seat, from the prompt to a checked answer, whichever adapter it has."""
+"""Makes one call to one seat, from the prompt to a checked answer, whichever adapter it has."""
 
 import os
 import re
@@ -10,20 +10,20 @@ import anyio
 from quorum.core.errors import SeatError, explain
 from quorum.core.replies import Malformed, Shape, parse_reply
 from quorum.core.text import fenced
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.threads import run_quick
 from quorum.sandbox.backends.choose import NoSandbox
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats.model import Reply, Request
 from quorum.seats.redaction import scrub
 from quorum.seats.registry import adapter_for
 from quorum.seats.roster import off_machine
+from quorum.seats.unreadable import keep_unreadable
 
 _LONGEST_ECHO = 60_000
-_LONG_REPLY = 200_000
 
 
 async def ask(request: Request, shape: type[Shape]) -> Shape:
-    """The seat's answer, masked and with relative paths. Any failure is a SeatError."""
+    """Return the seat's answer, masked and with relative paths. Any failure is a SeatError."""
     if request.local_only and (refusal := off_machine(request.seat)):
         raise refusal
     try:
@@ -51,28 +51,40 @@ async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
         from quorum.seats.helper.client import delegate
 
         answer, replies = await delegate(request, shape, blocked)
+    request.progress.uncounted = answer
     _require_reading(request, replies)
     return answer
 
 
 async def obtain(request: Request, shape: type[Shape]) -> tuple[Shape, list[Reply]]:
-    """The parsed answer from a seat that this process runs, and the replies that it took."""
+    """Get a parsed answer from a seat that this process runs, with the replies that it took."""
     call = adapter_for(request.seat).call
     prompt = (
         f"Project files: {request.snapshot}\n"
         "They are a read-only copy of the project; read them with your tools.\n\n"
         f"{request.prompt}"
     )
-    replies = [await call(replace(request, prompt=prompt), shape.wire_schema)]
-    try:
-        answer = await _parse(request, replies[0], shape)
-    except Malformed as fault:
-        request.progress.on_activity("reformatting its answer")
-        # The material goes again, or a model could tidy idle chatter into an approval.
-        prompt += _reformat_request(request, replies[0].text, fault.problem)
+    replies: list[Reply] = []
+
+    async def attempt(prompt: str) -> Shape:
         replies.append(await call(replace(request, prompt=prompt), shape.wire_schema))
-        answer = await _parse(request, replies[1], shape)
-    return answer, replies
+        return await run_quick(_parse, request, replies[-1].text, shape)
+
+    first = None
+    try:
+        first = await attempt(prompt)
+        if not (problem := first.shortcoming()):
+            return first, replies
+        # If the second call fails or runs out of time, what the first one said is not lost.
+        request.progress.uncounted = first
+    except Malformed as fault:
+        problem = fault.problem
+    request.progress.on_activity("reformatting its answer")
+    # The material goes again, or a model could tidy idle chatter into an approval.
+    second = await attempt(prompt + _reformat_request(request, replies[0].text, problem))
+    if first is None and second.loses_something(replies[0].text):
+        raise Malformed("its reformatted answer left out a serious finding")
+    return second, replies
 
 
 def _reformat_request(request: Request, reply: str, problem: str) -> str:
@@ -85,19 +97,19 @@ def _reformat_request(request: Request, reply: str, problem: str) -> str:
     )
 
 
-async def _parse(request: Request, reply: Reply, shape: type[Shape]) -> Shape:
-    def parse() -> Shape:
-        roots = {str(request.snapshot), os.path.realpath(request.snapshot)}
-        alternatives = "|".join(map(re.escape, sorted(roots, key=len, reverse=True)))
-        snapshot = re.compile(f"(?:file://)?(?:{alternatives})(/?)")
+def _parse(request: Request, reply: str, shape: type[Shape]) -> Shape:
+    roots = {str(request.snapshot), os.path.realpath(request.snapshot)}
+    alternatives = "|".join(map(re.escape, sorted(roots, key=len, reverse=True)))
+    snapshot = re.compile(f"(?:file://)?(?:{alternatives})(/?)")
 
-        def clean(text: str) -> str:
-            return scrub(request.seat, snapshot.sub(lambda root: "" if root[1] else ".", text))
+    def clean(text: str) -> str:
+        return scrub(request.seat, snapshot.sub(lambda root: "" if root[1] else ".", text))
 
-        return parse_reply(reply.text, shape).rewritten(clean)
-
-    lane = run_slow if len(reply.text) > _LONG_REPLY else run_quick
-    return await lane(parse)
+    try:
+        return parse_reply(reply, shape).rewritten(clean)
+    except Malformed:
+        keep_unreadable(request, reply)
+        raise
 
 
 def _require_reading(request: Request, replies: list[Reply]) -> None:

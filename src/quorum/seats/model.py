@@ -1,11 +1,11 @@
-"""What the council and the seats say to each other."""
+"""Defines what the council and the seats pass to each other."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from quorum.core.answers import Usage
+from quorum.core.answers import ReplyKind, Usage
 from quorum.core.errors import SeatError
 from quorum.core.settings import SeatSettings
 from quorum.sandbox.workspace import Reach
@@ -33,7 +33,7 @@ class Roster:
 
 @dataclass
 class CallProgress:
-    """Filled in while a call runs, so that a failed or cancelled call is accounted for too."""
+    """A running call fills this in, so that a failed or cancelled one is accounted for too."""
 
     usage: Usage = field(default_factory=Usage)
     on_activity: Callable[[str], None] = lambda activity: None
@@ -46,6 +46,8 @@ class CallProgress:
     """The server refused the tools, so the model saw only its prompt."""
     unreadable: list[str] = field(default_factory=list)
     """The replies that could not be read, masked."""
+    uncounted: ReplyKind | None = None
+    """The reply of a seat that failed as `unread`. Findings in it still count."""
 
 
 @dataclass(frozen=True)

@@ -189,6 +189,9 @@ def test_settled_groups_are_neither_merged_nor_split():
         ("`width` is never validated", "`depth` is never validated", False),
         ("Loop should use < here", "Loop should use >= here", False),
         ("get_user fails", "get_user is slow", False),
+        ("The currency is not validated", "The amount is not validated", False),
+        ("The transaction is never rolled back", "The transfer is never rolled back", False),
+        ("Use Redis rather than Postgres", "Use Postgres rather than Redis", False),
         ("?", "!", False),
     ],
 )

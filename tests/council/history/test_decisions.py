@@ -112,10 +112,11 @@ def test_a_bad_decision_is_refused(user, dismissed):
 
 
 def test_a_second_review_says_what_is_new_still_open_and_gone(user, project):
-    fixed = finding("The heading is vague", path="README.md", line=1, quote="# Statistics")
+    fixed = finding("Vague heading", severity="low", path="README.md", line=1, quote="# Statistics")
     seats_say(user, finding(), fixed)
     earlier = user.review(project)
     project.commit({"app.py": "\n" * 30 + BUGGY_APP, "db.py": "run(query % name)\n"})
+    project.commit({"README.md": "# The mean of a list\n"})
     added = finding("SQL injection through name", path="db.py", line=1, quote="query % name")
     seats_say(user, finding(line=32), added)
 

@@ -45,16 +45,17 @@ def test_each_kind_of_citation_is_judged_by_the_snapshot(user, project):
 
     members = [member for row in user.review(project)["rows"] for member in row["members"]]
 
+    members = [each for each in members if each["label"] != "quorum"]
     judged = {each["title"]: (each["citation"], each["path"], each["line"]) for each in members}
     assert judged == {name: expected for name, (_, expected) in CASES.items()}
 
 
-def test_a_false_citation_sets_a_row_aside_only_if_one_seat_raised_it(user, project):
-    invented = finding("checkout logs the card number", path="ghost.py", line=9)
+def test_a_false_citation_blocks_unexamined_only_if_two_seats_raised_it(user, project):
+    invented = finding("checkout logs the card number", path="ghost.py", line=9, quote="log(card)")
     user.council(first=answer(invented), second=answer())
     alone = user.review(project)
     user.council(second=answer(invented))
     together = user.review(project, "--fresh")
 
-    assert (alone["verdict"], alone["rows"][0]["citation"]) == ("approve", "false")
+    assert (alone["verdict"], alone["rows"][0]["citation"]) == ("approve-with-fixes", "false")
     assert together["verdict"] == "request-changes"

@@ -175,7 +175,7 @@ def test_every_file_of_a_large_change_reaches_every_seat(user, project, models):
         assert all(f"FILE{number:02}" in models.sent(seat) for number in range(30))
     assert max(len(r.text) for r in models.requests if r.script == "small") < 32_000 * 2
     user.council(large=answer(), small=answer())
-    assert user.review(project, "--max-parts", "1")["verdict"] == "incomplete"
+    assert user.review(project, "main..topic", "--max-parts", "1")["verdict"] == "incomplete"
 
 
 def test_a_part_that_too_few_answered_is_not_approved(user, project):

@@ -91,7 +91,9 @@ def test_an_unknown_price_is_not_zero(user, project, metered):
 
 
 def test_the_scoreboard_counts_each_seats_findings_once(user, project, metered):
-    invented = finding("checkout logs the card number", path="ghost.py")
+    invented = finding(
+        "checkout logs the card number", path="ghost.py", quote="log(card)", severity="low"
+    )
     user.api_seat("second", voter(answer(finding(), invented)))
     user.api_seat("third", [{"status": 401}])
     user.review(project)

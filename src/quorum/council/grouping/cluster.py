@@ -1,13 +1,15 @@
 """Decides which findings are about the same issue. docs/grouping.md explains the method."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 from statistics import fmean
 
 from quorum.core.answers import Finding
+from quorum.council.grouping.same_issue import same_issue
 from quorum.council.grouping.similarity import (
+    APART,
     THRESHOLD,
     FindingKey,
     Profile,
@@ -30,10 +32,17 @@ def group_findings(findings: Sequence[Finding]) -> list[int]:
     return join_findings([], findings)
 
 
-def join_findings(groups: Sequence[Sequence[Finding]], newcomers: Sequence[Finding]) -> list[int]:
+def join_findings(
+    groups: Sequence[Sequence[Finding]],
+    newcomers: Sequence[Finding],
+    *,
+    answers: Sequence[Hashable] = (),
+    strict: bool = False,
+) -> list[int]:
     """Give each newcomer the index of the group it joins, or a number from `len(groups)` up.
 
-    The given groups are never merged or split.
+    The given groups are never merged or split. `answers` says which answer each newcomer is from:
+    two findings of one answer stay apart. With `strict`, only rewordings share a group.
     """
     given = [{FindingKey.of(finding) for finding in group} for group in groups]
     arrivals = [FindingKey.of(finding) for finding in newcomers]
@@ -41,7 +50,13 @@ def join_findings(groups: Sequence[Sequence[Finding]], newcomers: Sequence[Findi
     keys = sorted(set(arrivals).union(*given))
     index = {key: position for position, key in enumerate(keys)}
     clusters = _Clusters(profiles(keys), [sorted(map(index.__getitem__, g)) for g in given])
-    clusters.merge_alike()
+    for key, answer in zip(arrivals, answers, strict=False):
+        clusters.answers[clusters.of(index[key])].add(answer)
+
+    def allowed(a: int, b: int) -> bool:
+        return not strict or same_issue(*(keys[each].words for each in (a, b)))
+
+    clusters.merge_alike(allowed)
     numbers = {number: number for number in range(len(groups))}
     return [numbers.setdefault(clusters.of(index[key]), len(numbers)) for key in arrivals]
 
@@ -50,6 +65,7 @@ class _Clusters:
     """Groups by average linkage in a union-find forest. Its first clusters are the given groups."""
 
     def __init__(self, profiled: Sequence[Profile], given: Sequence[list[int]]) -> None:
+        self.answers: defaultdict[int, set[Hashable]] = defaultdict(set)
         self._profiles = profiled
         self._given = len(given)
         self._samples = [*map(self._sample, given), *([member] for member in range(len(profiled)))]
@@ -65,10 +81,11 @@ class _Clusters:
             cluster = parents[cluster]
         return cluster
 
-    def merge_alike(self) -> None:
+    def merge_alike(self, allowed: Callable[[int, int], bool]) -> None:
         @lru_cache(maxsize=len(self._profiles) * _CANDIDATES_PER_FINDING)
         def score(a: int, b: int) -> float:
-            return similarity(self._profiles[a], self._profiles[b])
+            alike = similarity(self._profiles[a], self._profiles[b])
+            return alike if allowed(a, b) else APART
 
         links = [
             (-score(a, b), b - a, a, b)
@@ -77,11 +94,12 @@ class _Clusters:
         ]
         for _, _, a, b in sorted(links):
             kept, other = sorted((self.of(a), self.of(b)))
-            if kept == other or other < self._given:
+            if kept == other or other < self._given or self.answers[kept] & self.answers[other]:
                 continue
             pairs = product(self._samples[kept], self._samples[other])
             if fmean(score(*sorted(pair)) for pair in pairs) >= THRESHOLD:
                 self._parents[other] = kept
+                self.answers[kept] |= self.answers[other]
                 self._samples[kept] = self._sample(self._samples[kept] + self._samples[other])
 
     def _sample(self, members: list[int]) -> list[int]:

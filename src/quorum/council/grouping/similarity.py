@@ -45,6 +45,10 @@ class FindingKey(NamedTuple):
         texts = (finding.quote, finding.title, finding.detail, finding.fix)
         return cls(path, finding.line or 0, *((text or "").strip() for text in texts))
 
+    @property
+    def words(self) -> Finding:
+        return Finding(title=self.title, detail=self.detail)
+
     def clipped(self) -> "FindingKey":
         return FindingKey(self.path, self.line, *(text[:_READ_CHARACTERS] for text in self[2:]))
 

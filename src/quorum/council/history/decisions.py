@@ -83,7 +83,8 @@ def _find_row(run: Run, typed: str) -> Row:
     for row in rows:
         if row.id == typed.strip().upper():
             return row
-    remedy = f"Its rows are F1 to F{len(rows)}" if rows else "It has none, so give no decision"
+    ids = ", ".join(row.id for row in rows)
+    remedy = f"Its rows are {one_line(ids, 200)}" if rows else "It has none, so give no decision"
     raise UsageError(f"The run has no row {one_line(typed, 40)!r}", remedy=remedy)
 
 

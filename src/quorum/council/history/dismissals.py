@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from quorum.core.answers import Finding, Severity, severity_rank
+from quorum.council.grouping.cluster import join_findings
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.records import Run
 from quorum.council.rows.matrix import PERSON, Dismissal, Row, carries_over
@@ -24,6 +25,12 @@ class Evidence(BaseModel):
     def of(cls, row: Row) -> Self:
         words = [Finding(title=member.title, detail=member.detail) for member in row.members]
         return cls(severity=row.severity, anchors=sorted(_anchors(row)), findings=words)
+
+    def resembles(self, row: Row) -> bool:
+        """Say whether the row is on the same code, or in words that would have joined its row."""
+        words = Finding(title=row.lead.title, detail=row.lead.detail)
+        on_same_code = not _anchors(row).isdisjoint(self.anchors)
+        return on_same_code or join_findings([self.findings], [words]) == [0]
 
     def covers(self, row: Row) -> bool:
         return (
@@ -64,6 +71,8 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
         # A person's decision wins, then the newest: accepting a row ends an older dismissal of it.
         decided = by_path.get(row.lead.path, [])
         row.dismissed = next((outcome for seen, outcome in decided if seen.covers(row)), None)
+        alike = (outcome for seen, outcome in decided if outcome and seen.resembles(row))
+        row.resembles = None if row.dismissed else next(alike, None)
 
 
 def _anchors(row: Row) -> set[str]:

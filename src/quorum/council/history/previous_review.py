@@ -1,72 +1,128 @@
-"""Compares a review with the one before it on the same branch."""
+"""Finds the reviews that a new one follows, and decides whether it can inherit their coverage.
 
-from sqlalchemy import Connection, select
+A line of reviews is one branch and target, one pull request, or one task of the pipeline.
+"""
 
-from quorum.core.answers import Finding
+from dataclasses import asdict, dataclass
+
 from quorum.council import repository
-from quorum.council.grouping.cluster import join_findings
-from quorum.council.records import Run
-from quorum.council.rows.matrix import EarlierRow, Member, Row
-from quorum.council.view.anonymity import redactor
-from quorum.store.tables.council import runs
+from quorum.council.history.decisions import decisions_in_force
+from quorum.council.options import RunOptions
+from quorum.council.records import Diffs, Run, RunSpec, Since
+from quorum.council.rows.matrix import Decision
+from quorum.council.rows.verdict import coverage_gaps, missing_quorum, parts_answered
+from quorum.council.run.merge import load_settled
+from quorum.git.client import Git
+from quorum.material.diff.since import changed_lines
+from quorum.material.diff.split import byte_size
+from quorum.material.model import Collected, Diff, Material
+from quorum.store.database import database_path, reading
 
-_COMPLETE = ("request-changes", "approve-with-fixes", "approve")
-
-
-def follow_up(db: Connection, run: Run) -> None:
-    """Label each row new or still open, and list the earlier rows that nobody raised again."""
-    previous = _previous_review(db, run)
-    if previous is None:
-        return
-    earlier, matrix = previous.matrix.rows, run.matrix
-    members = [(row, member) for row in matrix.rows for member in row.members]
-    groups = join_findings(
-        [[_unplaced(member) for member in row.members] for row in earlier],
-        [_unplaced(member) for _, member in members],
-    )
-    returned = {row.id for (row, _), at in zip(members, groups, strict=True) if at < len(earlier)}
-    for row in matrix.rows:
-        row.status = "still-open" if row.id in returned else "new"
-    matrix.previous_run = previous.id
-    gone = [earlier[at] for at in sorted(set(range(len(earlier))) - set(groups))]
-    gone = [row for row in gone if row.counts and _looked_again(run, previous, row)]
-    redact = redactor(previous)
-    matrix.no_longer_raised = [
-        EarlierRow(
-            id=row.id, title=redact(row.lead.title), severity=row.severity, path=row.lead.path
-        )
-        for row in gone
-    ]
+# These change how a run is carried out, and not what its seats are asked to look for.
+_INCIDENTAL_OPTIONS = frozenset(
+    ("cwd", "subject", "line", "author_summary", "fresh", "timeout", "grace", "max_cost", "profile")
+)
+_LINES_WITHOUT_END = ("pr:", "task:")
+_TELLING_LINE = 12
+_FILES_COMPARED = 200
 
 
-def _looked_again(run: Run, previous: Run, row: Row) -> bool:
-    """Silence about a row says something only if the seats were shown its ground in full."""
-    now, then = run.spec.material.receipt, previous.spec.material.receipt
-    same_ground = (now.target, now.paths) == (then.target, then.paths)
-    return run.verdict in _COMPLETE and (same_ground or row.lead.path in now.files)
+@dataclass(frozen=True)
+class PreviousReview:
+    run: Run
+    diff: Diff
+    decisions: dict[str, Decision]
 
 
-def _previous_review(db: Connection, run: Run) -> Run | None:
-    material = run.spec.material
-    if run.spec.options.workflow != "review" or material.context.branch is None:
+def line_of(options: RunOptions, material: Material) -> str | None:
+    if options.workflow != "review" or material.empty:
         return None
-    previous_id = db.scalar(
-        select(runs.c.id)
-        .where(
-            runs.c.project == material.project.key,
-            runs.c.branch == material.context.branch,
-            runs.c.created_at < run.created_at,
-            runs.c.workflow == "review",
-            runs.c.verdict.in_(_COMPLETE),
-            runs.c.gate != "closed",
-        )
-        # A look at `working` in between must not make the branch's rows new again.
-        .order_by((runs.c.subject == material.receipt.target).desc(), runs.c.created_at.desc())
-        .limit(1)
-    )
-    return repository.load_run(db, previous_id) if previous_id else None
+    if options.line:
+        return options.line
+    if pull := material.pull_request:
+        return f"pr:{pull.repository}#{pull.number}"
+    return f"{options.subject or ''}@{material.context.branch or material.project.root}"
 
 
-def _unplaced(member: Member) -> Finding:
-    # Lines move between two reviews, so they are no evidence either way.
-    return member.model_copy(update={"line": None})
+def previous_reviews(spec: RunSpec) -> list[PreviousReview]:
+    """Return the line's last reviews, the newest first. There are several if they overlapped."""
+    # A dry run must not be what creates the store.
+    if spec.line is None or not database_path().exists():
+        return []
+    with reading() as db:
+        ids = repository.last_of_line(db, spec.material.project.key, spec.line)
+    stopped = [run for run in map(load_settled, ids) if run.state != "running"]
+    with reading() as db:
+        return [
+            PreviousReview(
+                run, repository.load_diffs(db, run.id).whole, decisions_in_force(db, run.id)
+            )
+            for run in stopped
+        ]
+
+
+def has_ended(line: str, previous: PreviousReview, material: Collected) -> bool:
+    """Say whether the base has taken in the earlier change, by a merge, a squash or a commit."""
+    then, now = previous.run.spec.material.receipt, material.receipt
+    if line.startswith(_LINES_WITHOUT_END) or then.base == now.base or not now.base:
+        return False
+    git = Git(material.project.root)
+    if then.head and then.head != then.base and not then.uncommitted:
+        merged = git.attempt("merge-base", "--is-ancestor", then.head, now.base)
+        if merged.returncode == 0:
+            return True
+    reviewed = changed_lines(previous.diff)
+    pending = reviewed & changed_lines(material.parts)
+    if pending == reviewed or any(len(text.strip()) > _TELLING_LINE for _, text in pending):
+        return False
+    if not then.base:
+        return True
+
+    def moved(*options: str) -> list[str]:
+        """Return what the base has gained in the reviewed files, as lines of git's output."""
+        files = then.files[:_FILES_COMPARED]
+        done = git.attempt("diff-tree", "-r", *options, str(then.base), str(now.base), "--", *files)
+        return done.stdout.decode(errors="replace").replace("\0", "\n").splitlines()
+
+    if then.head == then.base:
+        # Uncommitted work is often edited once more before it is committed.
+        committed = set(moved("--name-only", "-z"))
+        return bool(committed) and committed >= set(then.files[:_FILES_COMPARED]) & set(now.files)
+    landed = {text.rstrip() for text in moved("--patch", "--unified=0")}
+    return 2 * sum(text.rstrip() in landed for _, text in reviewed) > len(reviewed)
+
+
+def inherit_coverage(spec: RunSpec, previous: Run, diffs: Diffs) -> None:
+    """Make the review incremental, if the previous one vouches for all that has not changed."""
+    if spec.options.fresh or spec.material.whole_project or not _is_whole(previous):
+        return
+    if _terms(spec) != _terms(previous.spec) or 2 * _size(diffs.since) > _size(diffs.whole):
+        return
+    if not previous.spec.since and _prompt_inputs(spec) == _prompt_inputs(previous.spec):
+        # The very same question gets the same answers, as far as the gate lets them be reused.
+        spec.repeats = True
+    else:
+        files = sorted({file.path for part in diffs.since for file in part})
+        spec.since = Since(run_id=previous.id, files=files, part_count=len(diffs.since))
+
+
+def _is_whole(run: Run) -> bool:
+    completed = all(all(parts_answered(run, seat.name)) for seat in run.spec.seats)
+    return completed and not missing_quorum(run) and not coverage_gaps(run)
+
+
+def _terms(spec: RunSpec) -> tuple[object, ...]:
+    options = {k: v for k, v in asdict(spec.options).items() if k not in _INCIDENTAL_OPTIONS}
+    material = spec.material
+    rules = material.rules, material.scope, spec.guidance.rulings
+    return spec.roster_key, options, material.receipt.base, rules
+
+
+def _prompt_inputs(spec: RunSpec) -> tuple[object, ...]:
+    material = spec.material
+    words = material.context, material.pull_request, spec.guidance, spec.options.author_summary
+    return material.receipt.digest, material.receipt.omitted, words
+
+
+def _size(diff: Diff) -> int:
+    return sum(byte_size(file.text) for part in diff for file in part)

@@ -1,6 +1,7 @@
 """Renders the packaged prompts. A missing variable is an error, never a blank."""
 
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from quorum.core.text import fenced, one_line
 from quorum.council.records import RunSpec
 
 _FOLDER = Path(__file__).parent
+_MOST_LISTED = 100
 
 
 def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
@@ -18,10 +20,17 @@ def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
         options=spec.options,
         material=spec.material,
         workflow=spec.workflow,
+        since=spec.since,
+        omitted=[f"{each.path} ({each.reason})" for each in spec.material.receipt.omitted],
         guidance=spec.guidance,
         stance=_stances()[spec.options.workflow][stance],
         **values,
     )
+
+
+def _listed(lines: Sequence[str]) -> str:
+    more = [f"and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
+    return "\n".join([*(one_line(line, 200) for line in lines[:_MOST_LISTED]), *more])
 
 
 @cache
@@ -33,7 +42,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"fenced": fenced, "one_line": one_line}
+    environment.filters |= {"fenced": fenced, "one_line": one_line, "listed": _listed}
     return environment
 
 

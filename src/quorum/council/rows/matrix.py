@@ -8,6 +8,8 @@ from quorum.core.answers import Finding, Severity, VoteChoice, severity_rank
 
 HOST = "host"
 PERSON = "person"
+# No seat's name can start with a bracket, so these stand for raisers that are not in the roster.
+PRODUCT, EARLIER, EARLIER_HOST = "(quorum)", "(earlier)", "(earlier host)"
 
 Citation = Literal["verified", "moved", "unquoted", "none", "false"]
 """The best comes first."""
@@ -32,9 +34,19 @@ class Member(Finding):
     code: Code | None = None
 
     @property
-    def merit(self) -> tuple[int, int, int, str]:
+    def serious(self) -> bool:
+        return self.severity in ("critical", "high")
+
+    @property
+    def is_earlier(self) -> bool:
+        return self.seat in (EARLIER, EARLIER_HOST)
+
+    @property
+    def merit(self) -> tuple[object, ...]:
         """This sorts the best first. It ignores the seat, so equal answers give equal rows."""
         return (
+            self.is_earlier,
+            not self.serious,
             get_args(Citation).index(self.citation),
             severity_rank(self.severity),
             -len(self.detail or ""),
@@ -70,6 +82,24 @@ class Dismissal(BaseModel):
     row: str
 
 
+class Carried(BaseModel):
+    """What a row brings along from an earlier review of its line."""
+
+    run_id: str
+    state: Literal["blocking", "unverified", "refuted", "open"]
+    support: int
+    accepted: bool = False
+    refutations: list[str] = []
+    code: Code | None = None
+    """The code that the row cited when it was last raised."""
+    code_changed: bool = False
+    file_changed: bool = False
+    digest: str
+    """The digest of the material on which a seat last raised or examined the row."""
+    due: bool = False
+    """Something has changed since then, and the seats of this run can see the row's file."""
+
+
 class Row(BaseModel):
     id: str
     members: list[Member]
@@ -77,19 +107,36 @@ class Row(BaseModel):
     votes: list[CastVote] = []
     """Only each examiner's latest vote is kept."""
     dismissed: Dismissal | None = None
+    resembles: Dismissal | None = None
+    """A dismissal on the same code that is too unlike this row to set it aside."""
     status: Literal["new", "still-open"] | None = None
+    carried: Carried | None = None
+
+    @property
+    def number(self) -> int:
+        return int(self.id[1:])
 
     @property
     def lead(self) -> Member:
         return self.members[0]
 
     @property
+    def most_serious(self) -> Member:
+        """The member that gives the row its severity. Examiners get its words."""
+        return min(self.members, key=lambda member: severity_rank(member.severity))
+
+    @property
     def severity(self) -> Severity:
-        return min((member.severity or "medium" for member in self.members), key=severity_rank)
+        return self.most_serious.severity or "medium"
+
+    @property
+    def serious(self) -> bool:
+        return self.most_serious.serious
 
     @property
     def raisers(self) -> set[str]:
-        return {member.seat for member in self.members}
+        """Those that raised the row in this run."""
+        return {member.seat for member in self.members if not member.is_earlier}
 
     def voters(self, choice: VoteChoice) -> set[str]:
         return {cast.seat for cast in self.votes if cast.vote == choice}
@@ -104,39 +151,66 @@ class Row(BaseModel):
 
     @property
     def counts(self) -> bool:
-        invented = len(self.raisers) == 1 and self.lead.citation == "false"
-        return not (self.out_of_scope or self.dismissed or invented)
+        # A slip in a citation must not lose a serious finding, so only an examiner can end one.
+        disproved = self.refuted if self.serious else len(self.raisers) <= 1
+        return not (self.out_of_scope or self.dismissed or (self._unfounded and disproved))
 
     @property
-    def serious(self) -> bool:
-        return self.severity in ("critical", "high")
+    def unverified(self) -> bool:
+        """It is serious, but it rests on one false citation that no examiner has settled."""
+        return self.counts and self.serious and self._unfounded and len(self.raisers) <= 1
 
     @property
     def refuted(self) -> bool:
-        return len(self.voters("refute")) >= self.support
+        needed = self.support
+        if carried := self.carried:
+            if not self.raisers:
+                return carried.state == "refuted"
+            if carried.state == "refuted" and not carried.code_changed:
+                return True
+            if self.cannot_be_refuted:
+                return False
+            needed = needed if carried.code_changed else max(needed, carried.support)
+        return len(self.voters("refute")) >= needed
+
+    @property
+    def cannot_be_refuted(self) -> bool:
+        """It is a carried blocker that was accepted, or holds words that no examiner will see."""
+        if not self.carried or self.carried.state != "blocking":
+            return False
+        return self.carried.accepted or any(member.is_earlier for member in self.members)
 
     @property
     def blocks(self) -> bool:
-        return self.counts and self.serious and not self.refuted
+        return self.counts and self.serious and not self.refuted and not self.unverified
 
     @property
     def rank(self) -> tuple[object, ...]:
-        status = (not self.counts, self.refuted, severity_rank(self.severity), -self.support)
-        return (*status, self.lead.merit)
+        status = (not self.counts, self.refuted, severity_rank(self.severity))
+        return (*status, self.lead.seat == PRODUCT, -self.support, self.lead.merit)
 
-    def without_host(self) -> "Row | None":
-        """Return the row as seats may see it, or None if only the host raised it."""
-        members = [member for member in self.members if member.seat != HOST]
+    def for_seats(self) -> "Row | None":
+        """Return the row as seats may see it, or None if no seat has ever raised it."""
+        members = [each for each in self.members if each.seat not in (HOST, EARLIER_HOST, PRODUCT)]
         return self.model_copy(update={"members": members}) if members else None
+
+    @property
+    def _unfounded(self) -> bool:
+        if self.voters("confirm") or (self.carried and self.carried.state == "blocking"):
+            return False
+        return all(member.citation == "false" for member in self.members)
 
 
 class EarlierRow(BaseModel):
-    """A row of the previous review that this one did not raise."""
+    """A row of an earlier review that this one has closed."""
 
     id: str
     title: str
     severity: Severity
     path: str | None
+    outcome: Literal["fixed", "gone"] = "gone"
+    """Examiners checked a `fixed` row. A `gone` one closed unchecked, since its code changed."""
+    reason: str | None = None
 
 
 class Matrix(BaseModel):
@@ -147,3 +221,9 @@ class Matrix(BaseModel):
     host_merged: bool = False
     previous_run: str | None = None
     no_longer_raised: list[EarlierRow] = []
+    closed: list[Row] = []
+    """The rows behind `no_longer_raised`. A seat that answers late can open one again."""
+    set_aside: list[Row] = []
+    """Earlier rows that do not count. They keep their ids, and return if a dismissal is undone."""
+    last_number: int = 0
+    """The highest id that the line has used, so that none is used twice."""

@@ -1,8 +1,10 @@
 """The verdict of a run. Missing seats or unread code never come out as an approval."""
 
 from quorum.core.answers import MAX_FINDINGS
+from quorum.core.dialects import holds_serious_finding
 from quorum.core.text import counted
 from quorum.council.records import Run, Verdict, piece_id
+from quorum.council.rows.closing import went_unchecked
 from quorum.material.model import EXPECTED_OMISSIONS
 
 
@@ -22,9 +24,9 @@ def decide(run: Run) -> Verdict | None:
         return "incomplete"
     if not run.spec.workflow.judges:
         return None if run.state == "done" else "incomplete"
-    if any(row.blocks for row in rows):
+    if any(row.blocks and not went_unchecked(run, row) for row in rows):
         return "request-changes"
-    if coverage_gaps(run):
+    if coverage_gaps(run) or unchecked_rows(run):
         return "incomplete"
     return "approve-with-fixes" if any(row.counts for row in rows) else "approve"
 
@@ -46,7 +48,7 @@ def missing_quorum(run: Run) -> list[str]:
 def coverage_gaps(run: Run) -> list[str]:
     """Give a sentence for each reason why the run cannot vouch for all of its material."""
     receipt, gaps = run.spec.material.receipt, []
-    if run.spec.part_count == 0:
+    if run.spec.part_count == 0 and not run.spec.since:
         gaps.append("Nothing in the change could be sent to the seats; see the receipt.")
     elif not receipt.complete:
         unread = sum(omission.reason not in EXPECTED_OMISSIONS for omission in receipt.omitted)
@@ -57,6 +59,32 @@ def coverage_gaps(run: Run) -> list[str]:
             f"An answer was cut off at the limit of {MAX_FINDINGS} findings; narrow the change "
             "with `--path`."
         )
+    if any(holds_serious_finding(text) for call in run.unreadable for text in call.unreadable):
+        gaps.append(
+            "A reply that could not be read seems to hold a serious finding; "
+            f"`quorum resume {run.id}` asks for it again."
+        )
+    opened, total = source_files_opened(run), len(run.spec.material.source_files)
+    if opened is not None and opened < total:
+        gaps.append(
+            f"The seats opened {opened:,} of {counted(total, 'source file')}; review the project "
+            "a folder at a time with `--path`."
+        )
     if run.state != "done":
         gaps.append(f"The run was {run.state} before it finished.")
     return gaps
+
+
+def unchecked_rows(run: Run) -> list[str]:
+    """Give a sentence if the code of earlier blockers changed and no examiner could look at it."""
+    ids = [row.id for row in run.matrix.rows if row.blocks and went_unchecked(run, row)]
+    return [f"No examiner could check whether the change fixes {', '.join(ids)}."] if ids else []
+
+
+def source_files_opened(run: Run) -> int | None:
+    """Count the source files that a seat opened in a review of `all`, or None if we cannot tell."""
+    wanted = set(run.spec.material.source_files)
+    calls = [call for call in run.calls if (call.round, call.state) == (1, "answered")]
+    opened = wanted.intersection(path for call in calls for path in call.opened or ())
+    unknown = any(call.opened is None for call in calls)
+    return None if not wanted or (unknown and opened != wanted) else len(opened)

@@ -40,9 +40,9 @@ async def _carry_out(run_id: str, descriptor: int) -> None:
     with Lock(descriptor) as lease:
         settings = load_settings()
         with reading() as db:
-            run, diff = repository.load_run(db, run_id), repository.load_diff(db, run_id)
+            run, diffs = repository.load_run(db, run_id), repository.load_diffs(db, run_id)
         unusable = roster.recheck(run.spec.seats, settings)
-        opened = OpenRun(run, diff, lease, unusable, settings.local_only)
+        opened = OpenRun(run, diffs, lease, unusable, settings.local_only)
         async with until_signal():
             await run_rounds(opened, lambda update: None)
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import anyio
 
-from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Usage, severity_rank
+from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Review, Usage, severity_rank
 from quorum.core.errors import SeatError
 from quorum.core.threads import run_quick
 from quorum.council import repository
@@ -16,6 +16,7 @@ from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_k
 from quorum.council.run.questions import Question
 from quorum.seats.ask import ask
 from quorum.seats.model import CallProgress, Request
+from quorum.seats.registry import adapter_for
 from quorum.store.run_folder import RunFolder
 
 
@@ -51,16 +52,26 @@ class SeatCaller:
         for question in questions:
             by_seat.setdefault(question.seat.name, []).append(question)
         finished: list[str] = []
-        idle = self.run.matrix.labels.keys() - by_seat.keys()
-        grace = self.run.spec.options.grace
+        spec = self.run.spec
+        idle = [s for s in spec.seats if self.run.covered(s.name, 1) and s.name not in by_seat]
+        quorum = spec.min_seats
+        if questions[0].round > 1:
+            # The only examiner would otherwise be needed for the quorum that starts its own clock.
+            quorum = max(min(quorum, len(idle) + len(by_seat) - 1), 1)
         self._grace = deadline = anyio.CancelScope()
+
+        def start_grace_if_due() -> None:
+            if spec.options.grace is not None and len(idle) + len(finished) >= quorum:
+                ends = anyio.current_time() + spec.options.grace
+                deadline.deadline = min(deadline.deadline, ends)
 
         async def ask_seat(name: str) -> None:
             if await self._ask_seat(by_seat[name]):
                 finished.append(name)
-                if grace is not None and len(idle) + len(finished) >= self.run.spec.min_seats:
-                    deadline.deadline = min(deadline.deadline, anyio.current_time() + grace)
+                start_grace_if_due()
 
+        if questions[0].round > 1:
+            start_grace_if_due()
         with deadline:
             async with anyio.create_task_group() as seats:
                 for name in by_seat:
@@ -120,6 +131,7 @@ class SeatCaller:
             earlier := await run_quick(repository.reusable_call, self.run, key)
         ):
             call.answer, call.ballot = earlier.answer, earlier.ballot
+            call.opened, call.lost_tools = earlier.opened, earlier.lost_tools
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
             call.state, progress.usage = (
                 "answered",
@@ -145,11 +157,12 @@ class SeatCaller:
         )
         try:
             if question.round == 1:
-                call.answer, call.findings_cut = _within_limit(await ask(request, Answer))
+                await _review(request, Review if self.run.spec.workflow.judges else Answer, call)
             else:
                 call.ballot = await ask(request, Ballot)
             call.state = "answered"
         finally:
+            call.unreadable, call.lost_tools = progress.unreadable, progress.lost_tools
             if seat.metered:
                 self._spent += progress.usage.cost_usd or 0
 
@@ -157,12 +170,34 @@ class SeatCaller:
         return "late" if self._grace and self._grace.cancel_called else "stopped"
 
 
+async def _review(request: Request, shape: type[Answer], call: Call) -> None:
+    """Put a round 1 answer into the call. Its findings stay there even if the seat fails."""
+    progress = request.progress
+    try:
+        answer = await ask(request, shape)
+        if answer.conclusion == "could-not-review":
+            raise SeatError(
+                "It said that it could not review the material",
+                remedy="Narrow the review with `--path`, or use another model: `--model SEAT=ID`",
+                code="unread",
+            )
+    except BaseException:
+        if isinstance(progress.uncounted, Answer):
+            failed = progress.uncounted.with_objection()
+            call.answer, call.findings_cut = _within_limit(failed) if failed.findings else (None, 0)
+        raise
+    call.answer, call.findings_cut = _within_limit(answer.with_objection())
+    can_tell = adapter_for(request.seat).reports_reads and not progress.opened_is_partial
+    if request.must_read and can_tell:
+        call.opened = sorted(progress.opened)
+
+
 def _within_limit(answer: Answer) -> tuple[Answer, int]:
     """Keep an answer's most serious findings, and say how many that leaves out."""
     if len(answer.findings) <= MAX_FINDINGS:
         return answer, 0
     most_serious = sorted(answer.findings, key=lambda finding: severity_rank(finding.severity))
-    kept = Answer(summary=answer.summary, findings=most_serious[:MAX_FINDINGS])
+    kept = answer.model_copy(update={"findings": most_serious[:MAX_FINDINGS]})
     return kept, len(most_serious) - MAX_FINDINGS
 
 

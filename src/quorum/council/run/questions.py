@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from quorum.core.text import one_line
 from quorum.council import prompts
-from quorum.council.records import Run, RunSpec, piece_id
+from quorum.council.grouping.same_issue import same_issue
+from quorum.council.records import Diffs, Run, RunSpec, piece_id
 from quorum.council.roles import rotated
+from quorum.council.rows.closing import needs_recheck
 from quorum.council.rows.matrix import Row
 from quorum.council.view.anonymity import redactor
 from quorum.material.diff.split import PART_BYTES, split
@@ -28,47 +30,53 @@ class Question:
     prompt: str
 
 
-def count_pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[int]:
-    return [len(pieces) for pieces in _pieces(spec, diff, seat)]
+def count_pieces(spec: RunSpec, diffs: Diffs, seat: Seat) -> list[int]:
+    return [len(pieces) for pieces in _pieces(spec, diffs, seat)]
 
 
 def first_questions(
-    spec: RunSpec, diff: Diff, seat: Seat, research: str | None = None
+    spec: RunSpec, diffs: Diffs, seat: Seat, research: str | None = None
 ) -> list[Question]:
     """Write a seat's questions for round 1. They hold nothing that a peer or the host has said."""
     if research and seat.context_tokens:
         research = research[: _room(seat, _first_prompt(spec, seat))]
-    parts = _pieces(spec, diff, seat)
+    parts = _pieces(spec, diffs, seat)
     total = sum(map(len, parts))
     questions: list[Question] = []
     for part, pieces in enumerate(parts):
-        for piece, diffs in enumerate(pieces):
+        for piece, files in enumerate(pieces):
             position = f"{len(questions) + 1} of {total}" if total > 1 else None
-            prompt = _first_prompt(spec, seat, _joined(diffs), position, research)
+            prompt = _first_prompt(spec, seat, _joined(files), position, research)
             questions.append(Question(seat, 1, [piece_id(part, piece)], prompt))
     return questions
 
 
-def due_questions(run: Run, diff: Diff, round: int) -> list[Question]:
+def due_questions(run: Run, diffs: Diffs, round: int) -> list[Question]:
     """Return what is still to be asked in a round. No stored answer is asked for again."""
     spec = run.spec
     if round == 1:
         return [
             question
             for seat in spec.seats
-            for question in first_questions(spec, diff, seat, run.research)
+            for question in first_questions(spec, diffs, seat, run.research)
             if not run.covered(seat.name, 1).issuperset(question.covers)
         ]
-    rows = _rows_to_examine(run, round)
-    if not rows:
+    rows = _rows_to_examine(run, round) if round <= spec.options.last_round else []
+    forgotten = [
+        seen for row in run.matrix.rows if needs_recheck(row) and (seen := row.for_seats())
+    ]
+    if not rows and not (forgotten and round == 2):
         return []
     redact = redactor(run)
     questions: list[Question] = []
     for seat in spec.seats:
-        if seat.name in run.matrix.labels:
+        # A seat that could not review is no fit examiner.
+        if run.covered(seat.name, 1) or spec.part_count == 0:
             examined = run.covered(seat.name, round)
             due = [row for row in rows if seat.name not in row.raisers and row.id not in examined]
-            questions += _examinations(spec, diff, seat, round, due, redact)
+            questions += _examinations(spec, diffs, seat, round, due, redact)
+            due = [row for row in forgotten if round == 2 and row.id not in examined]
+            questions += _examinations(spec, diffs, seat, round, due, redact)
     return questions
 
 
@@ -81,10 +89,11 @@ def _first_prompt(
     )
 
 
-def _pieces(spec: RunSpec, diff: Diff, seat: Seat) -> list[list[list[FileDiff]]]:
+def _pieces(spec: RunSpec, diffs: Diffs, seat: Seat) -> list[list[list[FileDiff]]]:
     """Split each part into as many calls as this seat's context needs."""
     if spec.material.whole_project:
         return [[[]]]
+    diff = diffs.since if spec.since else diffs.whole
     if not seat.context_tokens:
         return [[part] for part in diff]
     room = _room(seat, _first_prompt(spec, seat))
@@ -101,14 +110,29 @@ def _room(seat: Seat, frame: str) -> int:
 
 def _rows_to_examine(run: Run, round: int) -> list[Row]:
     spec = run.spec
-    rows = [seen for row in run.matrix.rows if (seen := row.without_host()) and seen.counts]
+    rows = [seen for row in run.matrix.rows if (seen := row.for_seats()) and seen.raisers]
+    # A repeated review asks just what the last one did, so that its votes can be reused.
+    rows = [row for row in rows if _is_open_to_votes(row, again=spec.repeats)]
     if spec.workflow.judges and not spec.options.extended:
         rows = [row for row in rows if row.serious]
     return rows if round == 2 else [row for row in rows if row.voters("refute")]
 
 
+def _is_open_to_votes(row: Row, *, again: bool) -> bool:
+    carried = row.carried
+    stays_refuted = bool(carried and carried.state == "refuted" and not carried.code_changed)
+    if again and stays_refuted:
+        return True
+    return row.counts and not stays_refuted and (again or not row.cannot_be_refuted)
+
+
 def _examinations(
-    spec: RunSpec, diff: Diff, seat: Seat, round: int, rows: list[Row], redact: Callable[[str], str]
+    spec: RunSpec,
+    diffs: Diffs,
+    seat: Seat,
+    round: int,
+    rows: list[Row],
+    redact: Callable[[str], str],
 ) -> Iterator[Question]:
     if not rows:
         return
@@ -117,15 +141,19 @@ def _examinations(
     shuffler.shuffle(rows)
     claims = {row.id: _row_text(row, round, shuffler, redact) for row in rows}
 
+    is_recheck = not rows[0].raisers
+
     def prompt(batch: Sequence[Row], diff: str) -> str:
         stance = _stance(spec, seat, round)
         shown = [(row.id, claims[row.id]) for row in batch]
-        return prompts.render("examine", spec, stance, claims=shown, diff=diff, reasons=round > 2)
+        template = "recheck" if is_recheck else "examine"
+        return prompts.render(template, spec, stance, claims=shown, diff=diff, reasons=round > 2)
 
     room = _room(seat, prompt(rows[:1], ""))
     for batch in _batches(rows, claims, room // 2):
         left = room - sum(_size(claims[row.id]) for row in batch)
-        shown = _relevant_diff(diff, batch, left)
+        shown = _fitting(_cited_first(diffs.since, batch), left) if is_recheck else ""
+        shown = shown or _fitting(_cited_files(diffs.whole, batch), left)
         yield Question(seat, round, [row.id for row in batch], prompt(batch, shown))
 
 
@@ -138,7 +166,7 @@ def _stance(spec: RunSpec, seat: Seat, round: int) -> str:
 
 def _row_text(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
     """One member's words in one format: more would give away how many raised the row."""
-    lead = row.lead
+    lead = row.most_serious
     lines = [
         f"Title: {one_line(redact(lead.title), ROW_TEXT_CHARACTERS)}",
         f"Detail: {one_line(redact(lead.detail or 'none'), ROW_TEXT_CHARACTERS)}",
@@ -149,6 +177,14 @@ def _row_text(row: Row, round: int, shuffler: random.Random, redact: Callable[[s
     if lead.code:
         heading = "Code that the change removes" if lead.code.removed else "Code"
         lines.append(f"{heading}:\n{lead.code.text}")
+    elif not row.raisers and row.carried and row.carried.code:
+        lines.append(f"Code as it was then, which has changed since:\n{row.carried.code.text}")
+    elif lead.citation == "false":
+        place = one_line(redact(f"{lead.path}: {lead.quote or lead.line}"), ROW_TEXT_CHARACTERS)
+        lines.append(f"Cites a place that was not found, which may be a slip: {place}")
+    if not row.raisers:
+        others = (each for each in row.members if each.serious and not same_issue(each, lead))
+        lines += [f"Also: {one_line(each.title, ROW_TEXT_CHARACTERS)}" for each in others]
     if round > 2:
         reasons = sorted({one_line(redact(cast.reason), ROW_TEXT_CHARACTERS) for cast in row.votes})
         shuffler.shuffle(reasons)
@@ -169,14 +205,22 @@ def _batches(rows: Sequence[Row], claims: dict[str, str], room: int) -> list[lis
     return batches
 
 
-def _relevant_diff(diff: Diff, rows: Sequence[Row], room: int) -> str:
-    """Return the cited files' changes, as far as they fit. The examiner can read the rest."""
-    diffs = [file for part in diff for file in part]
-    cited = {row.lead.path for row in rows}
-    if None not in cited:
-        diffs = [file for file in diffs if file.path in cited] or diffs
+def _cited_files(diff: Diff, rows: Sequence[Row]) -> list[FileDiff]:
+    files = [file for part in diff for file in part]
+    cited = {row.most_serious.path for row in rows}
+    return files if None in cited else [file for file in files if file.path in cited] or files
+
+
+def _cited_first(diff: Diff, rows: Sequence[Row]) -> list[FileDiff]:
+    """Return all files, since a fix may lie elsewhere than the code that a row cites."""
+    cited = {row.most_serious.path for row in rows}
+    return sorted((file for part in diff for file in part), key=lambda f: f.path not in cited)
+
+
+def _fitting(files: Sequence[FileDiff], room: int) -> str:
+    """Return these changes as far as they fit. The examiner can read the rest with its tools."""
     fitting = []
-    for file in diffs:
+    for file in files:
         if _size(file.text) <= room:
             fitting.append(file)
             room -= _size(file.text)

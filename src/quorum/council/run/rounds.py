@@ -8,12 +8,11 @@ import anyio
 from quorum.core.errors import QuorumError, explain
 from quorum.core.threads import run_quick
 from quorum.council import repository
-from quorum.council.records import Run, State
+from quorum.council.records import Diffs, Run, State
 from quorum.council.run.calls import SeatCaller, Update
 from quorum.council.run.merge import load_settled, merge_answers
 from quorum.council.run.questions import due_questions
 from quorum.council.run.start import OpenRun
-from quorum.material.model import Diff
 from quorum.store.run_folder import RunFolder
 
 POLL_SECONDS = 0.2
@@ -38,7 +37,7 @@ async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
-            await _ask_rounds(run, opened.diff, caller)
+            await _ask_rounds(run, opened.diffs, caller)
             if caller.capped:
                 reason = f"It reached its cost cap of ${run.spec.options.max_cost:g}."
             else:
@@ -50,21 +49,23 @@ async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
         raise problem from error
     finally:
         with anyio.CancelScope(shield=True):
-            await run_quick(merge_answers, run.id, opened.diff, state, reason)
+            await run_quick(merge_answers, run.id, opened.diffs, state, reason)
 
 
-async def _ask_rounds(run: Run, diff: Diff, caller: SeatCaller) -> None:
+async def _ask_rounds(run: Run, diffs: Diffs, caller: SeatCaller) -> None:
     options = run.spec.options
     if run.spec.workflow.divergent and options.research and run.research is None:
         run.research = await _research(options.subject or "")
         await run_quick(repository.update_run, run.id, research=run.research)
-    for round in range(1, options.last_round + 1):
-        if questions := await run_quick(due_questions, run, diff, round):
+    # Earlier blockers are checked again in round 2, whatever `rounds` says.
+    last_round = max(options.last_round, 2 if run.matrix.previous_run else 1)
+    for round in range(1, last_round + 1):
+        if questions := await run_quick(due_questions, run, diffs, round):
             await caller.ask_round(questions)
             if caller.capped:
                 return
-            if round < options.last_round:
-                caller.run = run = await run_quick(merge_answers, run.id, diff)
+            if round < last_round:
+                caller.run = run = await run_quick(merge_answers, run.id, diffs)
 
 
 async def _research(topic: str) -> str:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -15,14 +16,25 @@ from quorum.core.locks import Lock
 from quorum.core.settings import Settings
 from quorum.core.text import counted
 from quorum.council import repository, roles
+from quorum.council.history.carrying import Carrier
+from quorum.council.history.previous_review import (
+    has_ended,
+    inherit_coverage,
+    line_of,
+    previous_reviews,
+)
 from quorum.council.options import RunOptions
-from quorum.council.records import Guidance, Host, Run, RunSpec
+from quorum.council.records import Diffs, Gate, Guidance, Host, Run, RunSpec
+from quorum.council.rows.citations import CitationChecker
 from quorum.council.run.merge import load_settled
 from quorum.council.run.questions import Question, count_pieces, first_questions
 from quorum.council.view.anonymity import names_in
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
-from quorum.material.model import Diff, Selection
+from quorum.material.diff.since import changed_since
+from quorum.material.diff.split import PART_BYTES, split
+from quorum.material.model import Collected, Selection
+from quorum.material.snapshot import read_text
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.model import Roster
@@ -38,7 +50,7 @@ class OpenRun:
     """A stored run that this process holds the lease on, until its `with` block ends."""
 
     run: Run
-    diff: Diff
+    diffs: Diffs
     lease: Lock
     unusable: dict[str, SeatError]
     local_only: bool
@@ -69,17 +81,10 @@ def start(
     with ExitStack() as on_failure:
         lease = on_failure.enter_context(_lease(folder))
         on_failure.callback(folder.remove)
-        spec, diff = _build_spec(options, settings, chosen, host, guide, folder.snapshot)
-        run = Run(
-            id=folder.run_id,
-            created_at=time.time(),
-            state="running",
-            gate="closed" if host and not spec.material.empty else "open",
-            spec=spec,
-        )
-        repository.insert_run(run, diff)
+        run, diffs = _build_run(options, settings, chosen, host, guide, folder)
+        repository.insert_run(run, diffs)
         on_failure.pop_all()
-    return OpenRun(run, diff, lease, chosen.unusable, settings.local_only)
+    return OpenRun(run, diffs, lease, chosen.unusable, settings.local_only)
 
 
 def resume(
@@ -108,17 +113,18 @@ def resume(
         folder.cancel_request.unlink(missing_ok=True)
         repository.reopen_run(run)
         with reading() as db:
-            run, diff = repository.load_run(db, run_id), repository.load_diff(db, run_id)
+            run, diffs = repository.load_run(db, run_id), repository.load_diffs(db, run_id)
         on_failure.pop_all()
-    return OpenRun(run, diff, lease, unusable, settings.local_only)
+    return OpenRun(run, diffs, lease, unusable, settings.local_only)
 
 
 def preview(options: RunOptions, settings: Settings, guide: Guide) -> DryRun:
     """Work out what `start` would send and to whom. Nothing is stored or called."""
     chosen = _choose(options, settings, None)
     with scratch_folder("preview") as folder:
-        spec, diff = _build_spec(options, settings, chosen, None, guide, folder.snapshot)
-    questions = [each for seat in spec.seats for each in first_questions(spec, diff, seat)]
+        run, diffs = _build_run(options, settings, chosen, None, guide, folder)
+    spec = run.spec
+    questions = [each for seat in spec.seats for each in first_questions(spec, diffs, seat)]
     return DryRun(spec, chosen, questions)
 
 
@@ -127,20 +133,21 @@ def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roste
     return roster.choose(settings, agents=options.agents, models=options.models, host=own)
 
 
-def _build_spec(
+def _build_run(
     options: RunOptions,
     settings: Settings,
     chosen: Roster,
     host: Host | None,
     guide: Guide,
-    snapshot: Path,
-) -> tuple[RunSpec, Diff]:
+    folder: RunFolder,
+) -> tuple[Run, Diffs]:
     stances = roles.assign(chosen.seats, options.roles)
     notes = list(chosen.notes)
     if WORKFLOWS[options.workflow].divergent and options.research and settings.local_only:
         options = replace(options, research=False)
         notes.append("No research was done, since `local_only` is set.")
-    material, guidance = collect(_selection(options), snapshot), guide(options)
+    material, guidance = collect(_selection(options), folder.snapshot), guide(options)
+    notes += material.notes
     if material.scope and material.scope.edited:
         notes.append("The change edits the scope document, so no row is put out of scope by it.")
     if guidance.rulings or guidance.notes:
@@ -155,9 +162,28 @@ def _build_spec(
         guidance=guidance,
         notes=notes,
         names_in_diff=names_in(material.parts, chosen.seats),
+        line=line_of(options, material),
     )
-    spec.pieces = {seat.name: count_pieces(spec, material.parts, seat) for seat in spec.seats}
-    return spec, material.parts
+    gate: Gate = "closed" if host and not material.empty else "open"
+    run = Run(id=folder.run_id, created_at=time.time(), state="running", gate=gate, spec=spec)
+    diffs = _follow_line(run, material, folder.snapshot)
+    spec.pieces = {seat.name: count_pieces(spec, diffs, seat) for seat in spec.seats}
+    return run, diffs
+
+
+def _follow_line(run: Run, material: Collected, snapshot: Path) -> Diffs:
+    """Take over the open rows of the line's last reviews, and their coverage where that is safe."""
+    spec, reviews = run.spec, previous_reviews(run.spec)
+    spec.follows = {r.run.id: max((call.id for call in r.run.calls), default=0) for r in reviews}
+    reviews = [each for each in reviews if not has_ended(str(spec.line), each, material)]
+    if not reviews:
+        return Diffs(material.parts)
+    since = changed_since(reviews[0].diff, material.parts, partial(read_text, snapshot))
+    diffs = Diffs(material.parts, split(since, PART_BYTES))
+    inherit_coverage(spec, reviews[0].run, diffs)
+    checker = CitationChecker(material, Diffs(material.parts), snapshot)
+    run.matrix = Carrier(run, checker, {file.path for file in since}).matrix(reviews)
+    return diffs
 
 
 def _selection(options: RunOptions) -> Selection:
@@ -171,6 +197,10 @@ def _selection(options: RunOptions) -> Selection:
         paths=options.paths,
         scope_path=options.scope_path,
         max_parts=options.max_parts,
+        rules=options.rules,
+        only=options.only,
+        exclude=options.exclude,
+        plan_text=options.plan_text,
     )
 
 

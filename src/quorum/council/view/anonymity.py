@@ -16,11 +16,13 @@ _VENDORS = (
 )  # fmt: skip
 _EDITION = r"(?:[- ]?\d[\w.-]*\w|[- ]?\d|[- ](?:code|cli|opus|sonnet|haiku|pro|flash|coder)\b)*"
 _INTRODUCTION = (
-    r"((?:^|(?<=[.!?:] ))\W*(?:as|this is)|\bas(?= [^,.]{1,40}, (?:I|my)\b)"
-    r"|\b(?:I am|I.m|speaking as|signed,?|reviewed by))\s+(?:the\s+)?"
+    r"((?:^|(?<=[.!?:] ))\W{0,20}(?:as|this is)|\bas(?= [^,.]{1,40}, (?:I|my)\b)"
+    r"|\b(?:I am|I.m|speaking as|signed,?|reviewed by|my name is|call me))\s+(?:the\s+)?"
 )
 _MADE_BY = re.compile(
-    r"\b(model|assistant|AI),?\s+(?:made|built|trained|created|developed) by [A-Z]\w+"
+    r"(\b(?:model|assistant|AI|reviewer)|\bI(?: am| was|.m)(?: [\w-]+){0,4}?),?\s"
+    r"(?:(?:made|built|trained|created|developed) by [A-Z]\w+|"
+    rf"(?:from|by) (?i:{'|'.join(_VENDORS)}|google|meta|xai|alibaba)\b)"
 )
 
 
@@ -61,7 +63,7 @@ def redactor(run: Run) -> Callable[[str], str]:
     anywhere = re.compile(_any_of(name for name in telling if name not in subject), re.IGNORECASE)
     anyone = _any_of(names | set(_VENDORS))
     introduced = re.compile(
-        rf"{_INTRODUCTION}(?:\w+'s )?{anyone}(?=[,.:;]| \(| seat| I\b| and |$)",
+        rf"{_INTRODUCTION}(?:\w+'s )?{anyone}(?=[,.:;!]| \(| seat| I\b| and |$)",
         re.IGNORECASE | re.MULTILINE,
     )
     signed = re.compile(

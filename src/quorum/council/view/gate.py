@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from typing import get_args
 
-from quorum.core.answers import Answer
+from quorum.core.answers import Answer, Conclusion
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
 from quorum.core.text import counted
@@ -11,8 +12,13 @@ from quorum.council import repository
 from quorum.council.history.decisions import decisions_in_force
 from quorum.council.options import MAX_TEXT_BYTES
 from quorum.council.records import Run
-from quorum.council.rows.matrix import HOST, Decision, Member, Row
-from quorum.council.rows.verdict import coverage_gaps, missing_quorum
+from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, HOST, PRODUCT, Decision, Member, Row
+from quorum.council.rows.verdict import (
+    coverage_gaps,
+    missing_quorum,
+    source_files_opened,
+    unchecked_rows,
+)
 from quorum.council.run.merge import load_settled
 from quorum.council.view.anonymity import redactor
 from quorum.council.view.result import (
@@ -21,19 +27,21 @@ from quorum.council.view.result import (
     ShownMember,
     ShownRow,
     ShownVote,
+    UnreadableReply,
     label_order,
 )
 from quorum.council.view.seats import shown_seats, total_usage
 from quorum.store.database import reading, writing
 
 MIN_SUMMARY_CHARACTERS = 40
+_OTHER_LABELS = {HOST: HOST, PRODUCT: "quorum", EARLIER: "earlier", EARLIER_HOST: "earlier"}
 
 
 def commit_answer(run_id: str, answer: Answer | None) -> bool:
     """Store the host's answer if it is the first. Return False if it comes too late."""
     if answer and len(answer.model_dump_json().encode()) > MAX_TEXT_BYTES:
         raise UsageError("The answer is over the limit of 1 MB", remedy="Send a shorter one")
-    masked = answer and answer.rewritten(lambda text: mask_text(text)[0])
+    masked = answer and answer.with_objection().rewritten(lambda text: mask_text(text)[0])
     # A call that stores nothing must not wait for the store's write lock.
     with writing() if masked else reading() as db:
         run = repository.load_run(db, run_id)
@@ -60,7 +68,7 @@ def view(run_id: str) -> Result:
         workflow=spec.options.workflow,
         state=run.state,
         gate=run.gate,
-        receipt=material.receipt,
+        receipt=spec.receipt,
         seats=shown_seats(run),
         created_at=datetime.fromtimestamp(int(run.created_at), UTC),
         project=material.project.root,
@@ -77,11 +85,14 @@ def view(run_id: str) -> Result:
     ranked = sorted(run.matrix.rows, key=lambda row: row.rank)
     reused = any(call.reused_from for call in run.calls)
     result.verdict = run.verdict
+    result.receipt = spec.receipt.model_copy(
+        update={"source_files_opened": source_files_opened(run)}
+    )
     result.answers = words.answers()
     result.rows = [words.row(row, decisions.get(row.id)) for row in ranked]
     result.reasons = [] if material.empty else _reasons(run)
-    result.notes = spec.notes + _notes(run)
-    result.host_blind = not reused if spec.host else None
+    result.notes = spec.notes + _notes(run) + _reading_notes(result)
+    result.host_blind = not (reused or _was_revealed(run)) if spec.host else None
     result.previous_run = run.matrix.previous_run
     result.no_longer_raised = run.matrix.no_longer_raised
     result.research = run.research or None
@@ -89,26 +100,47 @@ def view(run_id: str) -> Result:
     return result
 
 
+def unreadable_replies(run_id: str) -> list[UnreadableReply]:
+    """Return the replies that could not be read. They show names, so the gate must be open."""
+    run = load_settled(run_id)
+    if run.gate != "open":
+        raise UsageError(
+            "The raw replies name their seats, and this run's gate is not open yet",
+            remedy="Let the host answer and resolve the run first",
+            code="gate_closed",
+        )
+    return [
+        UnreadableReply(seat=call.seat, round=call.round, text=text)
+        for call in run.calls
+        for text in call.unreadable
+    ]
+
+
 class _Words:
     """What was said in a run, under letters, and redacted while the run is anonymous."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._labels = run.matrix.labels | {HOST: HOST}
+        self._labels = run.matrix.labels | _OTHER_LABELS
         self._redact: Callable[[str], str] = str if run.gate == "open" else redactor(run)
 
     def answers(self) -> list[ShownAnswer]:
-        summaries: dict[str, list[str]] = {}
+        said: dict[str, list[Answer]] = {}
         for call in sorted(self._run.calls, key=lambda call: call.covers):
             if call.answer:
-                summary = self._redact(call.answer.summary)
-                summaries.setdefault(self._labels[call.seat], []).append(summary)
+                said.setdefault(self._labels[call.seat], []).append(call.answer)
         if self._run.host_answer:
-            summaries[HOST] = [self._run.host_answer.summary]
-        return [
-            ShownAnswer(label=label, summary="\n\n".join(dict.fromkeys(summaries[label])))
-            for label in sorted(summaries, key=label_order)
-        ]
+            said[HOST] = [self._run.host_answer]
+        return [self._answer(label, said[label]) for label in sorted(said, key=label_order)]
+
+    def _answer(self, label: str, parts: list[Answer]) -> ShownAnswer:
+        summary = "\n\n".join(dict.fromkeys(part.summary for part in parts))
+        given = [part.conclusion for part in parts if part.conclusion]
+        return ShownAnswer(
+            label=label,
+            summary=summary if label == HOST else self._redact(summary),
+            conclusion=max(given, key=get_args(Conclusion).index, default=None),
+        )
 
     def row(self, row: Row, decision: Decision | None) -> ShownRow:
         members = [self._member(member) for member in row.members]
@@ -122,6 +154,9 @@ class _Words:
             )
             for cast in row.votes
         ]
+        if row.carried and row.refuted and not row.voters("refute"):
+            earlier = {"label": self._labels[EARLIER], "round": 2, "vote": "refute"}
+            votes += [ShownVote(**earlier, reason=reason) for reason in row.carried.refutations]
         return ShownRow(
             id=row.id,
             title=lead.title,
@@ -143,6 +178,9 @@ class _Words:
             code=row.lead.code,
             votes=sorted(votes, key=lambda vote: label_order(vote.label)),
             status=row.status,
+            carried_from=row.carried.run_id if row.carried else None,
+            resembles=row.resembles,
+            unverified=row.unverified and self._run.spec.workflow.judges,
             decision=decision,
         )
 
@@ -151,7 +189,7 @@ class _Words:
         # A real path and a verified quote are the project's words, not the seat's.
         own = ["title", "detail", "fix"] + ([] if member.code else ["quote"])
         own += ["path"] if member.citation == "false" else []
-        if member.seat != HOST:
+        if member.seat not in _OTHER_LABELS:
             said |= {name: self._redact(said[name]) for name in own if said[name]}
         return ShownMember(**said, label=self._labels[member.seat])
 
@@ -159,8 +197,13 @@ class _Words:
         return sorted((self._labels[seat] for seat in seats), key=label_order)
 
 
+def _was_revealed(run: Run) -> bool:
+    return bool(run.spec.host) and run.host_answer is None and not run.spec.material.empty
+
+
 def _reasons(run: Run) -> list[str]:
-    return missing_quorum(run) + coverage_gaps(run) + ([run.stop_reason] if run.stop_reason else [])
+    stopped = [run.stop_reason] if run.stop_reason else []
+    return missing_quorum(run) + coverage_gaps(run) + unchecked_rows(run) + stopped
 
 
 def _notes(run: Run) -> list[str]:
@@ -174,6 +217,8 @@ def _notes(run: Run) -> list[str]:
             notes.append("The host may have seen those answers, so its own is not blind.")
     if run.spec.options.max_cost is not None:
         notes += _unpriced(run)
+    if _was_revealed(run):
+        notes.append("A person opened this run before the host had answered, so it is not blind.")
     if run.research == "":
         notes.append("No research source answered, so the ideas are not grounded in research.")
     return notes
@@ -190,3 +235,16 @@ def _unpriced(run: Run) -> list[str]:
         f"{name} reports no price, so the cost cap could not count its calls."
         for name in dict.fromkeys(names)
     ]
+
+
+def _reading_notes(result: Result) -> list[str]:
+    notes = [
+        f"{seat.title} could not use its tools, so it saw only what its prompt held."
+        for seat in result.seats
+        if seat.lost_tools
+    ]
+    if result.receipt.source_files and result.receipt.source_files_opened is None:
+        notes.append("A seat's adapter cannot tell which files it opened, so that was not checked.")
+    if any(seat.unreadable for seat in result.seats):
+        notes.append(f"`quorum show {result.run_id} --raw` prints the unreadable replies.")
+    return notes

@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from quorum.core.answers import Finding, Severity, Usage, VoteChoice
-from quorum.council.records import Gate, Problem, State, Verdict
+from quorum.core.answers import Conclusion, Finding, Severity, Usage, VoteChoice
+from quorum.council.records import Gate, Problem, RunReceipt, State, Verdict
 from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow
 from quorum.council.workflows import WorkflowName
-from quorum.material.model import PullRequest, Receipt
+from quorum.material.model import PullRequest
 
 SeatState = Literal["running", "answered", "partial", "failed", "late", "capped", "stopped", "idle"]
 
@@ -20,9 +20,16 @@ def label_order(label: str | None) -> tuple[bool, int, str]:
     return label is None, len(label or ""), label or ""
 
 
+class UnreadableReply(BaseModel):
+    seat: str
+    round: int
+    text: str
+
+
 class ShownAnswer(BaseModel):
     label: str
     summary: str
+    conclusion: Conclusion | None = None
 
 
 class ShownSeat(BaseModel):
@@ -37,6 +44,9 @@ class ShownSeat(BaseModel):
     seconds: float | None = None
     usage: Usage | None = None
     reused: bool | None = None
+    unreadable: bool = False
+    """It replied in round 1, but its reply could not be read."""
+    lost_tools: bool = False
 
     @property
     def title(self) -> str:
@@ -78,6 +88,9 @@ class ShownRow(BaseModel):
     votes: list[ShownVote]
     status: Literal["new", "still-open"] | None
     decision: Decision | None
+    carried_from: str | None = None
+    resembles: Dismissal | None = None
+    """An earlier dismissal that is too unlike this row to set it aside."""
     unverified: bool = False
     """It is serious, its citation is false, and no examiner has confirmed or refuted it."""
 
@@ -97,7 +110,7 @@ class Result(BaseModel):
     gate: Gate
     verdict: Verdict | None = None
     answers: list[ShownAnswer] = []
-    receipt: Receipt
+    receipt: RunReceipt
     seats: list[ShownSeat]
     rows: list[ShownRow] = []
     created_at: datetime

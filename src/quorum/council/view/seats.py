@@ -1,6 +1,7 @@
 """Tells how each seat did in a run, as far as the gate allows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from quorum.core.answers import Usage
 from quorum.council.records import Call, Problem, Run
@@ -49,12 +50,16 @@ def _shown(run: Run, seat: Seat) -> ShownSeat:
     state, label = state_of(run, seat.name), run.matrix.labels.get(seat.name)
     calls = [call for call in run.calls if call.seat == seat.name]
     unanswered = None if run.state == "running" else _last_unanswered(run, seat.name)
-    if run.gate != "open" and state in ("running", "answered", "partial"):
+    reading: dict[str, Any] = {
+        "unreadable": any(call.seat == seat.name for call in run.unreadable),
+        "lost_tools": run.gate != "closed" and any(call.lost_tools for call in calls),
+    }
+    if run.gate != "open" and (label or state in ("running", "answered", "partial")):
         # Not while the gate is closed: a later round would tell the host that a serious row exists.
         problem = (
             _problem(run, unanswered, named=False) if unanswered and run.gate != "closed" else None
         )
-        return ShownSeat(label=label, name=None, state=state, error=problem)
+        return ShownSeat(label=label, name=None, state=state, error=problem, **reading)
     return ShownSeat(
         label=label,
         name=seat.name,
@@ -67,6 +72,7 @@ def _shown(run: Run, seat: Seat) -> ShownSeat:
         seconds=seconds_of(calls) if calls else None,
         usage=total_usage(calls) if calls else None,
         reused=any(call.reused_from for call in calls),
+        **reading,
     )
 
 
@@ -89,6 +95,8 @@ def _problem(run: Run, call: Call, *, named: bool) -> Problem:
         # A cause or a remedy names its vendor, and this seat has a letter.
         remedy = "Its cause and remedy are shown once the run is resolved"
         problem = Problem(code="failed", cause="One of its calls failed", remedy=remedy)
+        if call.answer:
+            problem = Problem(code="unread", cause="It could not read the material", remedy=remedy)
     if call.round == 1:
         return problem
     return problem.model_copy(update={"cause": f"{problem.cause} (round {call.round})"})

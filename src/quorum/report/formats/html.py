@@ -39,6 +39,7 @@ def render(result: Result) -> str:
         result=result,
         wording=wording,
         names=wording.columns(result),
+        speakers=wording.speakers(result),
         receipt=receipt_lines(result.receipt),
         style=Markup(style),
         style_hash=b64encode(hashlib.sha256(style.encode()).digest()).decode(),

@@ -62,7 +62,7 @@ def _blocks(result: Result) -> Iterator[str]:
             yield from _row(result, row)
     if result.no_longer_raised:
         yield f"## No longer raised since run `{result.previous_run}`"
-        yield from _bullets(f"{row.severity}: {row.title}" for row in result.no_longer_raised)
+        yield from _bullets(map(wording.closed, result.no_longer_raised))
     if wording.judges(result):
         yield from _answers(result)
     yield "## Receipt"
@@ -109,7 +109,7 @@ def _row(result: Result, row: ShownRow) -> Iterator[str]:
     yield " · ".join([*where, *map(escape, wording.row_facts(result, row))])
     if row.code:
         yield fenced(inert(row.code.text))
-    names = wording.columns(result)
+    names = wording.speakers(result)
     speakers: dict[str, list[str]] = {}
     for member in row.members:
         words = [wording.own_title(row, member), member.detail, member.fix and f"Fix: {member.fix}"]
@@ -123,7 +123,7 @@ def _row(result: Result, row: ShownRow) -> Iterator[str]:
 
 
 def _answers(result: Result) -> Iterator[str]:
-    names = wording.columns(result)
+    names = wording.speakers(result)
     if result.answers:
         yield "## Answers"
     for answer in result.answers:

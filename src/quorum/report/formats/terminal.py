@@ -90,7 +90,7 @@ def _parts(result: Result) -> Iterator[RenderableType]:
     if result.no_longer_raised:
         yield _heading(f"No longer raised since run {result.previous_run}")
         for earlier in result.no_longer_raised:
-            yield _indented(Text(f"{earlier.severity}: {one_line(earlier.title)}", "dim"))
+            yield _indented(Text(one_line(wording.closed(earlier)), "dim"))
     if result.verdict != "nothing-to-review":
         yield _heading("Seats")
         yield _indented(_seats(result))
@@ -124,7 +124,7 @@ def _matrix(result: Result) -> Table:
 
 
 def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
-    names = wording.columns(result)
+    names = wording.speakers(result)
     facts = Text(" · ".join(map(one_line, wording.row_facts(result, row))), "dim")
     if row.path:
         facts = Text.assemble((one_line(wording.place(row)), "cyan"), (" · ", "dim"), facts)
@@ -155,7 +155,7 @@ def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
 
 
 def _answers(result: Result) -> Iterator[RenderableType]:
-    names = wording.columns(result)
+    names = wording.speakers(result)
     for answer in result.answers:
         yield _heading(f"{one_line(names[answer.label])} says")
         yield _indented(Text(inert(answer.summary)))

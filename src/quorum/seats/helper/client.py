@@ -36,7 +36,7 @@ _START = (
 async def delegate(
     request: Request, shape: type[Shape], blocked: NoSandbox
 ) -> tuple[Shape, list[Reply]]:
-    """What the helper obtains in our place. `blocked` stands if this is no case for the helper."""
+    """Have the helper make the call. Raise `blocked` if this is no case for the helper."""
     nested, present = isinstance(blocked, AlreadySandboxed), _has_socket()
     # Linux does not say why a sandbox cannot start, so there the user decides by running a helper.
     wanted = nested or (sys.platform == "linux" and present)
@@ -61,7 +61,7 @@ async def delegate(
 
 
 async def describe() -> About:
-    """What the running helper says of itself. A SeatError says why there is none to use."""
+    """Ask the running helper about itself. A SeatError says why there is none to use."""
     with anyio.move_on_after(_ABOUT_SECONDS):
         if about := (await _exchange(HelperQuery(), CallProgress())).about:
             return about
@@ -83,6 +83,9 @@ async def _exchange(query: HelperQuery, progress: CallProgress) -> HelperEvent:
         while True:
             event = await _receive(lines)
             progress.usage = before + event.usage
+            progress.unreadable += event.unreadable
+            progress.opened.update(event.opened or ())
+            progress.opened_is_partial = event.opened is None
             if failure := event.failure:
                 raise SeatError(failure.cause, remedy=failure.remedy, code=failure.code)
             if event.activity is None:

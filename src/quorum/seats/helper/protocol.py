@@ -1,4 +1,4 @@
-"""What the seat helper and its clients say to each other: a JSON object a line, on a Unix socket.
+"""Defines the seat helper's protocol: one JSON object a line, on a Unix socket.
 
 A client sends one `Query`. The helper sends `News` until one holds an outcome.
 """
@@ -85,13 +85,16 @@ class HelperEvent(BaseModel):
     activity: str | None = None
     usage: Usage = Usage()
     """The call's total so far."""
+    opened: list[str] | None = None
+    """The files that the seat has read. It is None where the helper cannot name them all."""
+    unreadable: list[str] = []
     failure: HelperFailure | None = None
     answered: HelperResult | None = None
     about: About | None = None
 
 
 def helper_folder() -> Path:
-    # Not the state folder, which a client has to be able to write.
+    # It is not in the state folder, which a client has to be able to write.
     return cache_folder() / "seat-helper"
 
 
@@ -101,7 +104,7 @@ def socket_path() -> Path:
 
 @contextmanager
 def socket_address() -> Iterator[Path]:
-    """A name for the socket that is short enough to bind or connect to, however long HOME is."""
+    """Lend a name for the socket that is short enough to use, however long HOME is."""
     path = socket_path()
     if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
         yield path

@@ -1,4 +1,4 @@
-"""The seat helper: listens on its socket, and keeps each client apart from the others."""
+"""Listens on the seat helper's socket, and runs the calls that the user's settings allow."""
 
 import json
 import math
@@ -56,7 +56,7 @@ def roots_in_force(given: Sequence[Path], settings: Settings) -> list[Path]:
 
 
 async def serve(roots: Sequence[Path], on_ready: Callable[[], None]) -> None:
-    """Until SIGINT, SIGTERM or SIGHUP. With no `roots`, those of the settings apply."""
+    """Serve until a signal stops it. With no `roots`, those of the settings apply."""
     places = anyio.Semaphore(MAX_CLIENTS)
 
     async def attend(stream: SocketStream) -> None:
@@ -96,11 +96,11 @@ def _only_instance() -> Iterator[None]:
 
 async def _attend(stream: SocketStream, roots: Sequence[Path]) -> None:
     # It cannot grow far, since a call is stopped after a few hundred tool calls.
-    outbox, pending = anyio.create_memory_object_stream[HelperEvent](math.inf)
-    with outbox, pending:
+    outbox, unsent = anyio.create_memory_object_stream[HelperEvent](math.inf)
+    with outbox, unsent:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_respond, stream, roots, outbox)
-            async for event in pending:
+            async for event in unsent:
                 with anyio.fail_after(_PATIENCE_SECONDS):
                     await stream.send(protocol.encode(event))
 
@@ -126,7 +126,8 @@ async def _respond(
     except Exception as error:  # noqa: BLE001 - the top-level handler of one client
         known = explain(error)
         outcome.failure = HelperFailure(code=known.code, cause=known.cause, remedy=known.remedy)
-    outcome.usage = progress.usage
+    outcome.usage, outcome.unreadable = progress.usage, progress.unreadable
+    outcome.opened = None if progress.opened_is_partial else sorted(progress.opened)
     outbox.send_nowait(outcome)
     outbox.close()
 

@@ -26,7 +26,7 @@ _MAX_QUERY_STEPS = 100_000
 
 
 def project_of(run_id: str) -> Path:
-    # Not the store's own connection, which creates and migrates whatever file it is led to.
+    # The store's own connection would create and migrate whatever file it is led to.
     path = database_path()
     with suppress(OSError, sqlite3.Error):
         if stat.S_ISREG(path.lstat().st_mode):

@@ -35,6 +35,10 @@ runs = Table(
     Column("research", Text),
     Column("matrix", Text, nullable=False),
     Column("brief", Text, nullable=False),
+    Column("line", String),
+    # The later review that has taken over this one's open rows.
+    Column("followed_by", String),
+    Index("runs_by_line", "project", "line", "followed_by"),
     Index("runs_by_age", "created_at"),
     Index("runs_by_state", "state"),
     Index("runs_by_branch", "project", "branch", "created_at"),
@@ -46,6 +50,7 @@ diffs = Table(
     metadata,
     Column("run_id", String, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     Column("parts", Text, nullable=False),
+    Column("since", Text),
 )
 
 calls = Table(

@@ -1,0 +1,155 @@
+"""Brings the rows of a line's previous reviews into a new one, and checks their citations again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from quorum.council.history.decisions import decisions_in_force
+from quorum.council.history.dismissals import apply_dismissals
+from quorum.council.history.previous_review import PreviousReview
+from quorum.council.records import Run
+from quorum.council.rows.citations import CitationChecker
+from quorum.council.rows.matrix import (
+    EARLIER,
+    EARLIER_HOST,
+    HOST,
+    PERSON,
+    PRODUCT,
+    Carried,
+    Dismissal,
+    Matrix,
+    Member,
+    Row,
+    carries_over,
+)
+from quorum.council.view.anonymity import redactor
+from quorum.material.documents import is_under
+from quorum.store.database import reading
+
+MOST_MEMBERS = 3
+_OWN_WORDS = ("detail", "fix", "quote")
+_EARLIER_SEATS = {HOST: EARLIER_HOST, EARLIER_HOST: EARLIER_HOST, PRODUCT: PRODUCT}
+
+
+@dataclass(frozen=True)
+class Carrier:
+    run: Run
+    checker: CitationChecker
+    changed_files: set[str]
+    """The files that have changed since the previous review."""
+
+    def matrix(self, reviews: Sequence[PreviousReview]) -> Matrix:
+        """Return the matrix that the new run starts with."""
+        matrix = Matrix(previous_run=reviews[0].run.id)
+        earlier = [(each, row) for each in reviews for row in _rows_of(each.run.matrix)]
+        numbers = [row.number for _, row in earlier]
+        matrix.last_number = max(numbers + [each.run.matrix.last_number for each in reviews])
+        rows: dict[str, Row] = {}
+        for review, old in earlier:
+            row = self._carry(review, old)
+            if twin := rows.get(row.id):
+                # Reviews that overlapped may each have used this id, or carried the same row.
+                if (twin.lead.title, twin.blocks) == (row.lead.title, row.blocks):
+                    continue
+                matrix.last_number += 1
+                row.id = f"F{matrix.last_number}"
+            rows[row.id] = row
+        with reading() as db:
+            apply_dismissals(db, self.run, [row for row in rows.values() if not row.dismissed])
+        for row in sorted(rows.values(), key=lambda row: row.number):
+            # The product raises its own rows afresh in every review.
+            if (row.counts and row.lead.seat != PRODUCT) or (row.refuted and not row.dismissed):
+                matrix.rows.append(row)
+            elif row.carried and not row.carried.code_changed:
+                matrix.set_aside.append(row)
+        return matrix
+
+    def _carry(self, review: PreviousReview, old: Row) -> Row:
+        run, before, decision = review.run, old.carried, review.decisions.get(old.id)
+        redact = redactor(run)
+        inherited = before if before and not old.raisers else None
+        path, code = old.lead.path, inherited.code if inherited else old.lead.code
+        visible = self._is_visible(path) and old.lead.seat != PRODUCT
+        found = self.checker.find_again(path, code) if path and code and visible else None
+        code_changed = bool(code and not found) if visible else bool(before and before.code_changed)
+        accepted = decision.decision == "accept" if decision else bool(before and before.accepted)
+        digest = (
+            inherited.digest if inherited and not old.votes else run.spec.material.receipt.digest
+        )
+
+        def carried_member(member: Member) -> Member:
+            # The earlier run may show names, so its letters and words would unmask this one's.
+            said = {name: redact(getattr(member, name) or "") or None for name in _OWN_WORDS}
+            said["seat"] = _EARLIER_SEATS.get(member.seat, EARLIER)
+            place: dict[str, object] = {}
+            if found:
+                place = {"path": found[0], "line": found[1].line, "code": found[1]}
+                place |= {"citation": "verified"} if member.citation == "none" else {}
+            elif code_changed:
+                place = {"line": None, "code": None, "citation": "none"}
+            return member.model_copy(update=said | place | {"title": redact(member.title)})
+
+        refutations = [redact(cast.reason) for cast in old.votes if cast.vote == "refute"]
+        carried = Carried(
+            run_id=run.id,
+            state=_state(old, accepted),
+            support=max(old.support, before.support if before else 0),
+            accepted=accepted,
+            refutations=inherited.refutations if inherited else sorted(refutations),
+            code=found[1] if found else code,
+            code_changed=code_changed,
+            file_changed=path in self.changed_files,
+            digest=digest,
+            due=visible and digest != self.run.spec.material.receipt.digest,
+        )
+        members = [carried_member(member) for member in _distinct(old)]
+        dismissed = self._dismissal(review, old)
+        return Row(
+            id=old.id, members=members, status="still-open", carried=carried, dismissed=dismissed
+        )
+
+    def _dismissal(self, review: PreviousReview, old: Row) -> Dismissal | None:
+        if made := review.decisions.get(old.id):
+            by_host = not self.run.spec.options.only_persons_dismiss and (
+                carries_over(made.by, old.severity) or old.for_seats() is None
+            )
+            if made.decision == "dismiss" and (made.by == PERSON or by_host):
+                return Dismissal(by=made.by, reason=made.reason, run_id=review.run.id, row=old.id)
+            if made.decision == "accept":
+                return None
+        if earlier := old.dismissed:
+            with reading() as db:
+                made = decisions_in_force(db, earlier.run_id).get(earlier.row)
+            return earlier if made and made.decision == "dismiss" else None
+        return None
+
+    def _is_visible(self, path: str | None) -> bool:
+        """Say whether the seats can see the file. One that is left out has not been fixed."""
+        receipt = self.run.spec.material.receipt
+        if path is None or path in receipt.files:
+            return True
+        is_selected = not receipt.paths or is_under(path, tuple(receipt.paths))
+        return is_selected and all(omission.path != path for omission in receipt.omitted)
+
+
+def _rows_of(matrix: Matrix) -> list[Row]:
+    return matrix.rows + matrix.set_aside
+
+
+def _state(old: Row, accepted: bool) -> Literal["blocking", "unverified", "refuted", "open"]:
+    # A dismissal is looked up apart, since it can be undone.
+    row = old.model_copy(update={"dismissed": None})
+    if row.blocks or (accepted and row.serious):
+        return "blocking"
+    if row.unverified:
+        return "unverified"
+    return "refuted" if row.refuted and not accepted else "open"
+
+
+def _distinct(row: Row) -> list[Member]:
+    """Keep the row's best words, its most serious ones, and a seat's if a seat has raised it."""
+    seen = row.for_seats()
+    members = [row.lead, row.most_serious, *([seen.most_serious] if seen else [])]
+    members += [member for member in row.members if member.serious]
+    distinct = {(each.title, each.seat in _EARLIER_SEATS, each.severity): each for each in members}
+    return list(distinct.values())[:MOST_MEMBERS]

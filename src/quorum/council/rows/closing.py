@@ -1,0 +1,61 @@
+"""Decides what becomes of a carried row that nobody has raised again. It is pure."""
+
+import re
+
+from quorum.council.records import Call, Run
+from quorum.council.rows.matrix import EarlierRow, Row
+from quorum.council.view.anonymity import redactor
+
+_CONFIRMS = re.compile(r"\bconfirm", re.IGNORECASE)
+
+
+def needs_recheck(row: Row) -> bool:
+    """Say whether every seat is asked if this row, which nobody raised again, still holds."""
+    if not row.carried or row.raisers or not row.for_seats():
+        return False
+    return row.carried.due and row.carried.state in ("blocking", "unverified")
+
+
+def went_unchecked(run: Run, row: Row) -> bool:
+    """Say whether the row's code has changed, and no examiner could say whether that fixed it."""
+    changed = row.carried is not None and row.carried.code_changed
+    return changed and needs_recheck(row) and not any(call.ballot for call in _calls(run, row))
+
+
+def close_rows(run: Run) -> None:
+    """Move the rows that this finished run closes into `no_longer_raised`."""
+    matrix = run.matrix
+    outcomes = {row.id: closed for row in matrix.rows if (closed := _closed(run, row))}
+    if outcomes:
+        matrix.closed = [row for row in matrix.rows if row.id in outcomes]
+        matrix.rows = [row for row in matrix.rows if row.id not in outcomes]
+        matrix.no_longer_raised = [outcomes[row.id] for row in matrix.closed if row.counts]
+
+
+def _closed(run: Run, row: Row) -> EarlierRow | None:
+    carried = row.carried
+    if not carried or row.raisers:
+        return None
+    gone = EarlierRow(id=row.id, title=row.lead.title, severity=row.severity, path=row.lead.path)
+    if carried.state in ("open", "refuted") or not row.for_seats():
+        is_outdated = carried.code_changed or (carried.file_changed and not carried.code)
+        return gone if is_outdated else None
+    if not needs_recheck(row) or row.voters("confirm"):
+        return None
+    reasons = sorted(cast.reason for cast in row.votes if cast.vote == "refute")
+    if len(reasons) >= (1 if carried.code_changed else run.spec.min_seats):
+        reason = redactor(run)(max(reasons, key=len))
+        return gone.model_copy(update={"outcome": "fixed", "reason": reason})
+    calls = _calls(run, row)
+    return gone if carried.code_changed and calls and all(map(_cannot_vote, calls)) else None
+
+
+def _calls(run: Run, row: Row) -> list[Call]:
+    """Return each examiner's last call about the row."""
+    return list({call.seat: call for call in run.calls if row.id in call.covers}.values())
+
+
+def _cannot_vote(call: Call) -> bool:
+    """Say whether the seat replied, but with nothing that is or resembles a confirmation."""
+    replied = call.problem is not None and call.problem.code == "malformed"
+    return replied and not any(map(_CONFIRMS.search, call.unreadable))

@@ -1,0 +1,99 @@
+"""Finds a quote among a file's lines, exactly or despite a slip."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from functools import cached_property
+from heapq import nsmallest
+from itertools import accumulate
+
+from quorum.council.rows.matrix import Code
+
+SHOWN_LINES = 12
+SHOWN_LINE_CHARACTERS = 400
+SLIPS = str.maketrans(dict.fromkeys("'`\u2018\u2019\u201c\u201d", '"') | dict.fromkeys(";,\\"))
+# A shorter quote could be found in another file, or be nearly matched, by chance.
+TELLING_CHARACTERS = 12
+_NEARLY = 0.9
+_NEAR_CHARACTERS = 400
+_NEAR_LINES = 200
+
+Span = tuple[int, int]
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+class SearchableLines:
+    """Numbered lines, searched without regard to white space."""
+
+    def __init__(self, numbered: Iterable[tuple[int, str]], *, removed: bool = False) -> None:
+        self.lines = dict(numbered)
+        self.removed = removed
+        self._numbers = list(self.lines)
+        texts = [squeezed(text) for text in self.lines.values()]
+        self._text = "".join(texts)
+        self._ends = list(accumulate(map(len, texts)))
+
+    def nearest(self, needle: str, line: int | None) -> Span | None:
+        def distance(span: Span) -> int:
+            return max(span[0] - (line or 0), (line or 0) - span[1], 0)
+
+        return min(self._spans(needle), key=distance, default=None)
+
+    def nearly(self, quote: str, line: int | None) -> Span | None:
+        """Find a quote that was copied with a slip, such as another kind of quotation mark."""
+        wanted = squeezed(quote).translate(SLIPS).casefold()
+        if len(wanted) < TELLING_CHARACTERS:
+            return None
+        if span := self._without_slips.nearest(wanted, line):
+            return span
+        if len(wanted) > _NEAR_CHARACTERS:
+            return None
+        matcher, height = SequenceMatcher(None, b=wanted, autojunk=False), quote.count("\n")
+        for first in nsmallest(_NEAR_LINES, self.lines, key=lambda n: abs(n - (line or 0))):
+            matcher.set_seq1(squeezed("".join(self._without_slips._between(first, first + height))))
+            # The first two are cheap upper bounds of the third.
+            ratios = (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio)
+            if self.lines[first].strip() and all(ratio() >= _NEARLY for ratio in ratios):
+                return first, first + height
+        return None
+
+    @cached_property
+    def _without_slips(self) -> "SearchableLines":
+        return SearchableLines(
+            (n, text.translate(SLIPS).casefold()) for n, text in self.lines.items()
+        )
+
+    def holds(self, needle: str) -> bool:
+        return needle in self._text
+
+    def code(self, span: Span) -> Code:
+        first, last = span
+        lines = self._between(first, last)
+        identity = squeezed("".join(lines))
+        if self._text.count(identity) > 1:
+            # The same line elsewhere in the file is other code, so its neighbours tell them apart.
+            lines_around = self._between(first - 3, last + 3)
+        else:
+            lines_around = lines
+        anchor = "\n".join(line.rstrip() for line in lines_around)
+        return Code(
+            text="\n".join(line[:SHOWN_LINE_CHARACTERS].rstrip() for line in lines[:SHOWN_LINES]),
+            line=first,
+            removed=self.removed,
+            anchor=hashlib.sha256(f"{self.removed}:{anchor}".encode()).hexdigest()[:32],
+        )
+
+    def _between(self, first: int, last: int) -> list[str]:
+        return [self.lines[number] for number in range(first, last + 1) if number in self.lines]
+
+    def _spans(self, needle: str) -> Iterator[Span]:
+        start = self._text.find(needle)
+        while start >= 0:
+            first = bisect_right(self._ends, start)
+            last = bisect_right(self._ends, start + len(needle) - 1)
+            yield self._numbers[first], self._numbers[last]
+            start = self._text.find(needle, self._ends[first])

@@ -1,0 +1,237 @@
+"""The second review remembers the first."""
+
+import json
+
+import pytest
+
+from rig.host import connect
+from rig.user import BUGGY_APP, CLEAN_APP, answer, eventually, finding, is_ballot, voter
+
+FILLER = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
+README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
+FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}
+CALLER_FIX = {"report.py": "def report(values):\n    return mean(values) if values else 0\n"}
+REASON = "The empty list is handled now."
+
+
+def seats(user, first, second=None):
+    """Both seats now find nothing, and examine in these ways."""
+    steps = {
+        "down": {"status": 401},
+        "silent": {"answer": {"votes": []}},
+        "cannot vote": {"answer": answer()},
+    }
+    for name, way in (("first", first), ("second", second or first)):
+        if way in steps:
+            user.api_seat(name, lambda r, w=way: steps[w] if is_ballot(r) else {"answer": answer()})
+        else:
+            user.api_seat(name, voter(answer(), way, REASON))
+
+
+@pytest.fixture
+def blocked(user, project, models):
+    project.commit(FILLER)
+    user.council(first=answer(finding(detail="EARLIER-WORDS")), second=answer())
+    result = user.review(project)
+    assert result["verdict"] == "request-changes"
+    models.requests.clear()
+    return result["run_id"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "ways", "verdict", "outcome"),
+    [
+        (README, ["unsure"], "request-changes", None),
+        (README, ["silent"], "request-changes", None),
+        (README, ["down"], "request-changes", None),
+        (README, ["cannot vote"], "request-changes", None),
+        (README, ["refute", "unsure"], "request-changes", None),
+        (CALLER_FIX, ["refute"], "approve", "fixed"),
+        (FIX, ["refute", "unsure"], "approve", "fixed"),
+        (FIX, ["refute", "confirm"], "request-changes", None),
+        (FIX, ["unsure"], "request-changes", None),
+        (FIX, ["down"], "incomplete", None),
+        (FIX, ["cannot vote"], "approve", "gone"),
+    ],
+)
+def test_a_blocker_that_nobody_repeats_ends_only_by_the_rules(
+    user, project, models, blocked, edit, ways, verdict, outcome
+):
+    project.write(edit)
+    seats(user, *ways)
+
+    result = user.review(project, "--rounds", "1")
+
+    assert result["verdict"] == verdict
+    closed = [(row["id"], row["outcome"], row["reason"]) for row in result["no_longer_raised"]]
+    assert closed == ([("F1", outcome, REASON if outcome == "fixed" else None)] if outcome else [])
+    still_open = [(row["id"], row["status"], row["carried_from"]) for row in result["rows"]]
+    assert still_open == ([] if outcome else [("F1", "still-open", blocked)])
+    assert {r.script for r in models.requests if is_ballot(r)} == {"first", "second"}
+    for request in models.requests:
+        assert ("EARLIER-WORDS" in request.text) == is_ballot(request)
+        assert f"+++ b/{next(iter(edit))}" in request.text
+
+
+def test_a_fix_that_could_not_be_checked_is_checked_by_the_next_review(user, project, blocked):
+    project.write(FIX)
+    seats(user, "down")
+    assert user.review(project)["verdict"] == "incomplete"
+    seats(user, "refute")
+
+    assert user.review(project)["no_longer_raised"][0]["outcome"] == "fixed"
+
+
+def test_nobody_is_asked_about_a_blocker_when_nothing_changed(user, project, models, blocked):
+    seats(user, "refute")
+
+    result = user.review(project, "--fresh")
+
+    assert (result["verdict"], len(models.requests)) == ("request-changes", 2)
+    for format_name in ("terminal", "markdown", "html"):
+        shown = user.quorum("show", result["run_id"], "--format", format_name).stdout
+        assert blocked in shown
+
+
+def test_a_new_row_never_takes_an_id_that_the_line_has_used(user, project, blocked):
+    project.commit(FIX)
+    seats(user, "refute")
+    assert user.review(project)["verdict"] == "approve"
+    project.commit(README)
+    user.council(first=answer(finding("Vague", path="README.md", line=3, quote="It has a mean.")))
+
+    assert [(row["id"], row["status"]) for row in user.review(project)["rows"]] == [("F2", "new")]
+
+
+def test_a_minor_row_stays_at_no_cost_until_its_code_changes(user, project, models):
+    project.commit(FILLER)
+    user.council(first=answer(finding(severity="low")), second=answer())
+    user.review(project)
+    seats(user, "refute")
+    project.commit({"app.py": f"import math\n{BUGGY_APP}"})
+    kept = user.review(project)
+    project.commit(FIX)
+    gone = user.review(project)
+
+    assert (kept["verdict"], kept["rows"][0]["line"]) == ("approve-with-fixes", 3)
+    assert (gone["verdict"], gone["no_longer_raised"][0]["outcome"]) == ("approve", "gone")
+    assert not any(map(is_ballot, models.requests))
+
+
+def test_a_refuted_row_stays_refuted_until_it_is_raised_on_changed_code(user, project):
+    user.council(first=answer(finding(quote="sum(values) / len(values)")))
+    user.api_seat("second", voter(answer(), "refute", REASON))
+    user.review(project)
+    user.council(second=answer())
+    project.commit(README)
+    again = user.review(project, "--fresh")
+    project.commit({"app.py": BUGGY_APP.replace("return", "return 0.0 +")})
+
+    assert (again["verdict"], again["rows"][0]["votes"][0]["reason"]) == (
+        "approve-with-fixes",
+        REASON,
+    )
+    assert user.review(project)["verdict"] == "request-changes"
+
+
+def test_a_dismissal_ends_a_blocker_until_it_is_undone(user, project, blocked):
+    seats(user, "unsure")
+    user.quorum("resolve", blocked, "F1", "--dismiss", "--reason", "It is never empty.")
+    project.commit(README)
+    assert user.review(project)["verdict"] == "approve"
+    user.quorum("resolve", blocked, "F1", "--undo")
+
+    assert [row["id"] for row in user.review(project)["rows"] if row["blocks"]] == ["F1"]
+
+
+def test_a_review_of_another_folder_does_not_close_a_blocker(user, project, blocked):
+    project.commit({"docs/a.md": "Text.\n"})
+    seats(user, "refute")
+
+    assert user.review(project, "--path", "docs")["verdict"] == "request-changes"
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_a_line_ends_once_its_base_has_taken_the_change_in(user, project, blocked, how):
+    project.git("switch", "--quiet", "main")
+    if how != "rebase":
+        project.git("merge", "--quiet", *(["--squash"] if how == "squash" else []), "topic")
+    project.commit({"other.py": "x = 1\n"})
+    project.git("switch", "--quiet", "topic")
+    project.git(*(["rebase"] if how == "rebase" else ["reset", "--hard"]), "main")
+    project.commit(README)
+    seats(user, "unsure")
+
+    result = user.review(project)
+
+    assert result["verdict"] == ("request-changes" if how == "rebase" else "approve")
+    assert result["receipt"]["since"] is None
+
+
+@pytest.mark.parametrize(
+    ("committed", "verdict"), [("README.md", "request-changes"), (".", "approve")]
+)
+def test_a_line_of_uncommitted_work_ends_with_its_commit(user, project, committed, verdict):
+    project.commit({"app.py": CLEAN_APP})
+    project.write({"app.py": BUGGY_APP} | README)
+    user.council(first=answer(finding()), second=answer())
+    user.review(project, "working")
+    project.git("commit", "--quiet", "--message=Some", committed)
+    project.write(CALLER_FIX)
+    seats(user, "unsure")
+
+    assert user.review(project, "working")["verdict"] == verdict
+
+
+@pytest.mark.anyio
+async def test_the_hosts_own_row_goes_to_no_seat_and_ends_with_its_dismissal(user, project, models):
+    project.commit(FILLER)
+    seats(user, "refute")
+    async with connect(user) as host:
+        await host.report(await host.start(project), finding("HOST-WORDS divide by zero"))
+        project.commit(README)
+        second = await host.start(project)
+        assert (await host.report(second)).startswith("# request-changes")
+        made = [{"row": "F1", "decision": "dismiss", "reason": "I was wrong."}]
+        await host.call("q_resolve", run_id=second, decisions=made)
+        assert (await host.report(await host.start(project))).startswith("# approve")
+
+    assert "HOST-WORDS" not in models.sent()
+
+
+@pytest.mark.anyio
+async def test_a_host_cannot_dismiss_a_seats_blocker_and_sees_it_fixed(user, project, blocked):
+    seats(user, "unsure")
+    async with connect(user) as host:
+        project.commit(README)
+        launch = await host.call("q_start", workflow="review", cwd=str(project.path))
+        run_id = json.loads(launch)["run_id"]
+        report = await host.report(run_id)
+        made = [{"row": "F1", "decision": "dismiss", "reason": "I am sure."}]
+        await host.call("q_resolve", run_id=run_id, decisions=made)
+        assert (await host.report(await host.start(project))).startswith("# request-changes")
+        project.commit(CALLER_FIX)
+        seats(user, "refute")
+        fixed = await host.report(await host.start(project))
+
+    assert "EARLIER-WORDS" not in launch
+    assert report.startswith("# request-changes")
+    assert "first" not in report
+    assert fixed.startswith("# approve")
+    assert f"It is fixed: {REASON}" in fixed
+
+
+@pytest.mark.anyio
+async def test_nothing_carries_through_a_closed_gate(user, project):
+    project.commit(FILLER)
+    user.council(first=answer(finding()), second=answer(finding()))
+    async with connect(user) as host:
+        closed = await host.start(project)
+        eventually(lambda: user.json("show", closed)["state"] == "done")
+        seats(user, "unsure")
+        project.commit(README)
+        blind = user.review(project)
+        await host.report(closed)
+
+    assert (blind["verdict"], blind["receipt"]["since"]) == ("approve", None)
+    assert user.review(project)["verdict"] == "request-changes"

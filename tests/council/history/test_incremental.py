@@ -1,0 +1,123 @@
+"""A later review sends only what has changed, and still vouches for the whole change."""
+
+import random
+import re
+
+import pytest
+
+from rig.council import review
+from rig.seats import become
+from rig.user import answer
+
+FILES = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
+EDIT = {"m0.py": FILES["m0.py"].replace("value_0_20 = 20", "value_0_20 = 'EDITED'")}
+
+
+@pytest.fixture
+def reviewed(user, project, models):
+    project.commit(FILES)
+    user.council(first=answer(), second=answer())
+    run_id = user.review(project)["run_id"]
+    models.requests.clear()
+    return run_id
+
+
+def test_only_the_edit_is_sent_and_committing_it_makes_no_call(user, project, models, reviewed):
+    project.write(EDIT)
+    second = user.review(project)
+    project.commit({}, "Edit")
+    third = user.review(project)
+
+    assert len(models.requests) == 2
+    assert all(text in models.sent() for text in ("EDITED", "m4.py"))
+    assert "value_4_1" not in models.sent()
+    assert (second["receipt"]["since"], second["receipt"]["read_now"]) == (reviewed, ["m0.py"])
+    assert (third["verdict"], third["receipt"]["since"]) == ("approve", second["run_id"])
+    assert len(third["receipt"]["files"]) == 6
+    assert "Read now: the latest edits to m0.py" in user.quorum("show", second["run_id"]).stdout
+
+
+@pytest.mark.parametrize("cause", ["fresh", "options", "seats", "base", "size", "gap"])
+def test_anything_else_gives_a_full_review(user, project, models, reviewed, cause):
+    flags = {"fresh": ["--fresh"], "options": ["--focus", "locks"], "seats": ["--model", "first=x"]}
+    if cause == "base":
+        project.git("switch", "--quiet", "main")
+        project.commit({"other.py": "x = 1\n"})
+        project.git("rebase", "--quiet", "main", "topic")
+    elif cause == "size":
+        project.write({name: text.replace(" = ", " = -") for name, text in [*FILES.items()][:3]})
+    elif cause == "gap":
+        user.api_seat("second", [{"status": 401}])
+        project.write({"new.py": "unread = True\n"})
+        assert user.review(project)["verdict"] == "incomplete"
+        user.council(second=answer())
+    project.write(EDIT)
+
+    result = user.review(project, *flags.get(cause, []))
+
+    assert (result["verdict"], result["receipt"]["since"]) == ("approve", None)
+    assert "value_4_1 " in models.sent("second")
+
+
+def test_every_changed_line_was_sent_to_a_quorum(user, project, models, monkeypatch):
+    project.git("switch", "--quiet", "main")
+    project.commit({f"old{n}.py": "".join(f"old_{n}_{k}\n" for k in range(30)) for n in range(3)})
+    project.git("rebase", "--quiet", "main", "topic")
+    project.commit(FILES)
+    user.council(first=answer(), second=answer())
+    become(user, monkeypatch)
+    rng, sent, follows, incremental = random.Random(13), {}, {}, 0
+    for step in range(60):
+        change(project, rng, step)
+        models.scripts["second"] = [{"status": 401} if rng.random() < 0.1 else {"answer": answer()}]
+        models.requests.clear()
+
+        result = review(project)
+
+        follows[result.run_id] = result.receipt.since
+        sent[result.run_id] = {s.name: marked_lines(models.sent(s.name)) for s in result.seats}
+        if any(seat.reused for seat in result.seats):
+            # Those answers were given to this very prompt, in an earlier run.
+            origins = re.findall("[0-9a-f]{12}", " ".join(result.notes))
+            for origin, seat in ((o, s) for o in origins for s in sent[o]):
+                sent[result.run_id][seat] |= sent[origin][seat]
+        if result.verdict == "approve":
+            chain = [result.run_id]
+            while follows[chain[-1]]:
+                chain.append(follows[chain[-1]])
+            read = set().union(*(set.intersection(*sent[run].values()) for run in chain))
+            project.git("add", "--intent-to-add", "--all")
+            changed = project.git("diff", "--find-renames", result.receipt.base)
+            assert set(re.findall(r"(?m)^[-+](?:old|new|value)_\w+", changed)) <= read, step
+            incremental += len(chain) > 1
+
+    assert incremental > 20
+
+
+def marked_lines(sent):
+    return set(re.findall(r"(?<=\\n)[-+](?:old|new|value)_\w+", sent))
+
+
+def change(project, rng, step):
+    files = sorted(path for path in project.path.glob("*.py") if path.name != "app.py")
+    file, kind = (
+        rng.choice(files),
+        rng.choice(["edit", "edit", "edit", "commit", "amend", "revert", "rename", "rebase"]),
+    )
+    if kind == "edit":
+        lines = file.read_text().splitlines(keepends=True)
+        at = rng.randrange(len(lines))
+        lines[at : at + rng.randrange(3)] = [f"new_{step}_{k}\n" for k in range(rng.randrange(3))]
+        file.write_text("".join(lines))
+    elif kind == "rename":
+        file.rename(file.with_name(f"renamed{step}.py"))
+    else:
+        project.commit({}, f"Step {step}")
+    if kind == "amend":
+        project.git("commit", "--quiet", "--amend", "--allow-empty", "--message=Reworded")
+    elif kind == "revert":
+        project.git("revert", "--no-commit", "HEAD")
+    elif kind == "rebase":
+        project.git("switch", "--quiet", "main")
+        project.commit({f"main{step}.txt": "text\n"})
+        project.git("rebase", "--quiet", "main", "topic")

@@ -1,0 +1,258 @@
+"""No lost finding, slip or non-review ends in an approval. Each fault has a case that approves."""
+
+import json
+
+import pytest
+
+from rig.host import connect
+from rig.user import answer, finding, is_ballot, voter
+
+QUERY = 'return db.execute("SELECT * FROM users WHERE name = " + name)'
+INJECTION = finding("SQL injection through name", severity="critical")
+INJECTION |= {"path": "src/db.py", "line": 2, "quote": QUERY}
+INVENTED = INJECTION | {"path": "ghost.py", "line": 999, "quote": "launch(missiles)"}
+
+
+@pytest.fixture(autouse=True)
+def query(project):
+    project.commit({"src/db.py": f"def find(db, name):\n    {QUERY}\n"})
+
+
+def asked(models, seat, ballots):
+    return [r.text for r in models.requests if r.script == seat and is_ballot(r) == ballots]
+
+
+def in_turn(*replies):
+    """The first reply, and the second once the first has been sent back."""
+
+    def script(request):
+        reply = replies[-1] if "Your earlier reply" in request.text else replies[0]
+        return {"text": reply if isinstance(reply, str) else json.dumps(reply)}
+
+    return script
+
+
+def test_a_slip_in_a_citation_is_corrected_and_the_row_blocks(user, project):
+    slips = [
+        *(
+            {"path": p}
+            for p in ("/src/db.py", "app/src/db.py", "src\\db.py", "SRC/DB.py", "app.py")
+        ),
+        *({"path": p} for p in ("project/src/./db.py", "src/db.py::find", "lib/db.py", "ghost.py")),
+        {"quote": QUERY.replace('"', "'")},
+        {"quote": f"{QUERY};"},
+        {"quote": QUERY.replace("users", "user")},
+        {"quote": QUERY.replace('"', '\\"')},
+        {"quote": "\n" * 40_000 + QUERY, "detail": "\n" * 40_000},
+    ]
+    user.council(only=answer(*(INJECTION | s | {"title": f"Bug {n}"} for n, s in enumerate(slips))))
+
+    rows = user.review(project)["rows"]
+
+    places = [(row["path"], row["line"], row["blocks"]) for row in rows]
+    assert places == [("src/db.py", 2, True)] * len(slips)
+
+
+@pytest.mark.parametrize(
+    ("vote", "verdict", "unverified"),
+    [
+        ("confirm", "request-changes", False),
+        ("unsure", "approve-with-fixes", True),
+        ("refute", "approve", False),
+    ],
+)
+def test_a_false_citation_is_put_to_an_examiner(user, project, vote, verdict, unverified):
+    user.council(first=answer(INVENTED))
+    user.api_seat("second", voter(answer(), vote))
+
+    result = user.review(project)
+
+    (row,) = result["rows"]
+    assert (result["verdict"], row["citation"], row["unverified"]) == (verdict, "false", unverified)
+
+
+def test_two_findings_of_one_answer_never_share_a_row(user, project, models):
+    wide = INJECTION | {"title": "The query on name selects every column", "severity": "low"}
+    reworded = INJECTION | {"title": "SQL injection through the name argument", "severity": "low"}
+    user.council(first=answer(wide, INJECTION, reworded), second=answer())
+
+    result = user.review(project)
+
+    assert [len(row["members"]) for row in result["rows"]] == [1, 1, 1]
+    assert result["verdict"] == "request-changes"
+    assert INJECTION["title"] in asked(models, "second", ballots=True)[0]
+
+
+@pytest.mark.parametrize("quote", [QUERY, "eval(request.args)"])
+def test_an_examiner_gets_the_words_that_make_a_row_serious(user, project, models, quote):
+    mild = INJECTION | {"severity": "low", "detail": "MILD-WORDS, and name is not escaped."}
+    user.api_seat("first", voter(answer(mild), "refute"))
+    user.council(second=answer(INJECTION | {"quote": quote, "detail": "SERIOUS-WORDS"}))
+    user.api_seat("third", voter(answer(), "refute"))
+
+    result = user.review(project)
+
+    (prompt,) = asked(models, "third", ballots=True)
+    assert "SERIOUS-WORDS" in prompt
+    assert "MILD-WORDS" not in prompt
+    assert result["verdict"] == ("request-changes" if quote == QUERY else "approve-with-fixes")
+
+
+@pytest.mark.parametrize(
+    ("noun", "verdict"), [("amount", "request-changes"), ("currency", "approve")]
+)
+def test_a_dismissal_hides_no_other_bug_on_its_line(user, project, noun, verdict):
+    def about(noun):
+        detail = (
+            f"A caller can send any {noun}, and the gateway then pays out the wrong sum unseen."
+        )
+        return finding(f"The {noun} is not validated before the refund", detail=detail)
+
+    user.council(only=answer(about("currency")))
+    run_id = user.review(project)["run_id"]
+    user.quorum("resolve", run_id, "F1", "--dismiss", "--reason", "We take only euros.")
+    user.council(only=answer(about(noun)))
+
+    result = user.review(project, "--fresh")
+
+    (row,) = result["rows"]
+    assert result["verdict"] == verdict
+    assert (row["resembles"] or row["dismissed"])["reason"] == "We take only euros."
+    assert "We take only euros." in user.quorum("show", result["run_id"]).stdout
+
+
+OBJECTION = answer(summary="Do not merge: SQL injection")
+BARE = {"title": "SQL injection", "path": "src/db.py", "line": 2}
+CUT_OFF = json.dumps(answer(INJECTION))[:-30]
+REPLIES = {
+    "approves": ([answer() | {"conclusion": "approve"}], "approve", 1),
+    "says nothing": ([answer()], "approve", 1),
+    "could not": ([answer() | {"conclusion": "could-not-review"}], "incomplete", 1),
+    "too large": ([answer(summary="The diff is too large for me to review.")], "incomplete", 1),
+    "objects twice": ([OBJECTION | {"conclusion": "request-changes"}], "request-changes", 2),
+    "objects in words": ([OBJECTION], "request-changes", 2),
+    "then names it": ([OBJECTION, answer(BARE | {"severity": "low"})], "approve-with-fixes", 2),
+    "priority": ([answer(BARE | {"priority": "critical"})], "request-changes", 1),
+    "P0": ([answer(BARE | {"severity": "P0"})], "request-changes", 1),
+    "P3": ([answer(BARE | {"severity": "P3"})], "approve-with-fixes", 1),
+    "a number": ([answer(BARE | {"priority": 1}), answer(INJECTION)], "request-changes", 2),
+    "issues": ([answer() | {"issues": [INJECTION]}], "request-changes", 1),
+    "no issues": ([answer() | {"issues": [], "files": ["a.py"]}], "approve", 1),
+    "issues in prose": ([answer() | {"issues": ["SQL injection"]}], "incomplete", 2),
+    "beside it": ([json.dumps(answer()) + json.dumps(INJECTION)], "incomplete", 2),
+    "tidied away": ([CUT_OFF, answer()], "incomplete", 2),
+    "tidied": ([CUT_OFF, answer(INJECTION)], "request-changes", 2),
+}
+
+
+@pytest.mark.parametrize("kind", REPLIES)
+def test_a_reply_is_read_as_it_was_meant_or_sent_back_once(user, project, models, kind):
+    replies, verdict, calls = REPLIES[kind]
+    user.api_seat("only", in_turn(*replies))
+
+    assert (user.review(project)["verdict"], len(models.requests)) == (verdict, calls)
+    assert "could-not-review" in models.requests[0].text
+
+
+def test_the_findings_of_a_seat_that_could_not_review_still_count(user, project, models):
+    user.council(first=answer(), second=answer())
+    user.council(third=answer(INJECTION) | {"conclusion": "could-not-review"})
+
+    result = user.review(project)
+
+    third = next(seat for seat in result["seats"] if seat["name"] == "third")
+    assert (result["verdict"], third["error"]["code"]) == ("request-changes", "unread")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("text", "verdict"), [("Looks fine", "approve"), (CUT_OFF, "incomplete")])
+async def test_an_unreadable_reply_is_kept_behind_the_gate(user, project, text, verdict):
+    token = "ghp_" + "aB3dE6gH9j" * 4
+    user.council(first=answer(), second=answer())
+    user.api_seat("third", [{"text": f"RAW-WORDS {token} {text}"}])
+    async with connect(user) as host:
+        run_id = await host.start(project)
+        report = await host.report(run_id)
+        assert user.quorum("show", run_id, "--raw").returncode == 2
+        await host.call("q_resolve", run_id=run_id, decisions=[])
+
+    raw = user.quorum("show", run_id, "--raw").stdout
+    assert report.startswith(f"# {verdict}: 2 of 3 seats answered · 1 reply unreadable")
+    assert ("RAW-WORDS" in report, "RAW-WORDS" in raw, token in raw) == (False, True, False)
+
+
+@pytest.mark.parametrize(
+    ("reads", "opened", "verdict"),
+    [(["README.md"], 0, "incomplete"), (["app.py", "src/db.py"], 2, "approve")],
+)
+def test_a_whole_project_is_approved_only_once_its_code_was_opened(
+    user, project, reads, opened, verdict
+):
+    user.api_seat("only", [*({"read": path} for path in reads), {"answer": answer()}])
+
+    result = user.review(project, "all")
+
+    assert (result["verdict"], result["receipt"]["source_files_opened"]) == (verdict, opened)
+    first_line = user.quorum("show", result["run_id"]).stdout.splitlines()[0]
+    assert f"{opened} of 2 source files opened" in first_line
+
+
+def test_opposite_plans_differ(user, project):
+    def plan(*titles):
+        detail = "It is already deployed, the team knows how to run it, and reads stay quick."
+        return answer(*({"title": title, "detail": detail} for title in titles))
+
+    same = "Hash each token before it is stored"
+    user.council(
+        first=plan("Store the session cache in Redis", "Keep the legacy export endpoint", same),
+        second=plan(
+            "Store the session cache in Postgres", "Remove the legacy export endpoint", same
+        ),
+    )
+
+    rows = user.json("q-plan", "Add sessions", cwd=project.path)["rows"]
+
+    assert [row["title"] for row in rows if len(row["raised_by"]) > 1] == [same]
+
+
+@pytest.mark.anyio
+async def test_a_seat_that_names_itself_stays_anonymous(user, project):
+    project.commit({"CLAUDE.md": "Claude reads this file.\n"})
+    said = "I'm a reviewer, made by Anthropic. My name is Claude. CLAUDE.md is sound."
+    user.council(first=answer(summary=said))
+    async with connect(user) as host:
+        report = await host.report(await host.start(project))
+
+    assert "Anthropic" not in report
+    assert "is Claude" not in report
+    assert "CLAUDE.md is sound" in report
+
+
+def test_the_grace_period_ends_the_only_examiner(user, project):
+    user.council(raiser=answer(INJECTION))
+    user.api_seat("slow", lambda r: {"stall": True} if is_ballot(r) else {"answer": answer()})
+
+    result = user.review(project, "--grace", "0.2")
+
+    assert result["verdict"] == "request-changes"
+    assert [seat["error"]["code"] for seat in result["seats"] if seat["error"]] == ["late"]
+
+
+@pytest.mark.parametrize("dismissed", [False, True])
+def test_a_change_that_commits_a_secret_gets_a_row(user, project, models, dismissed):
+    token = "ghp_" + "aB3dE6gH9j" * 4
+    project.commit({".env": "A=1\n", "ci.py": f"import os\nkey = '{token}'\n"})
+    user.council(first=answer(finding(severity="medium")), second=answer())
+    result = user.review(project, "--extended")
+    if dismissed:
+        for row in ("F2", "F3"):
+            user.quorum("resolve", result["run_id"], row, "--dismiss", "--reason", "A dummy.")
+        result = user.review(project, "--extended")
+
+    own = {(row["path"], row["line"], row["counts"]) for row in result["rows"][1:]}
+    assert own == {(".env", None, not dismissed), ("ci.py", 2, not dismissed)}
+    assert [row["raised_by"] for row in result["rows"][1:]] == [["quorum"]] * 2
+    assert "### F2" not in models.sent()
+    assert token not in json.dumps(result)
+    for format_name in ("terminal", "markdown", "html"):
+        assert "ci.py" in user.quorum("show", result["run_id"], "--format", format_name).stdout
