@@ -1,9 +1,11 @@
 """Notebooks reach the seats as their cells' code, on the lines where the file has it."""
 
 import json
+from functools import partial
 
 import pytest
 
+from quorum.material.diff.since import changed_lines, changed_since
 from quorum.material.snapshot import read_text
 from rig.user import answer, finding
 
@@ -87,3 +89,17 @@ def test_an_exact_quote_of_a_cell_is_verified_at_its_line_in_the_file(user, proj
         "verified",
         line,
     )
+
+
+def test_the_next_review_gets_an_edited_cell_and_not_a_new_plot(project, gather):
+    def changed_by(text):
+        project.write({"a.ipynb": text})
+        now = gather(project, "working")
+        diffs = changed_since(before, now.material.parts, partial(read_text, now.snapshot))
+        return {line for _, line in changed_lines([diffs])}
+
+    project.write({"a.ipynb": notebook("rate = 1")})
+    before = gather(project, "working").material.parts
+
+    assert changed_by(notebook("rate = 1", plot="OTHER")) == set()
+    assert f"+{WON}" in changed_by(notebook(WON, rows=9))

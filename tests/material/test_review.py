@@ -33,3 +33,14 @@ def test_a_dry_run_names_the_base_and_changes_nothing(user, project):
     receipt = user.review(project, "--dry-run")["receipt"]
     assert (receipt["base"], receipt["files"]) == (project.git("rev-parse", "main"), ["app.py"])
     assert project.fingerprint() == before
+
+
+def test_a_branch_by_name_reaches_the_seats_with_its_earlier_commits(user, project):
+    user.council(first=answer(), second=answer())
+    project.commit({"README.md": "# Later\n"})
+    project.git("switch", "--quiet", "main")
+
+    result = user.review(project, "topic")
+
+    assert (result["verdict"], result["receipt"]["files"]) == ("approve", ["README.md", "app.py"])
+    assert "+    return sum(values) / len(values)" in user.models.sent("first")
