@@ -39,6 +39,38 @@ def test_claude_validates_the_plugin_strictly(user, source, part):
 
 
 @pytest.mark.parametrize("kind", HOSTS)
+def test_a_background_review_outlives_its_host_and_reaches_the_next(kind, user, project, source):
+    host = kind(user, source)
+    host.approve("q_start")
+    host.approve("q_await")
+    host.trust_hooks()
+    host_is_gone = threading.Event()
+
+    def seat(request):
+        host_is_gone.wait(120)
+        return voter(answer(finding()))(request)
+
+    user.api_seat("slow", seat)
+    results = []
+
+    def calls(tool, **arguments):
+        def model(request):
+            results[:] = host.results(request)
+            return {"text": "Done."} if results else host.call(tool, **arguments)
+
+        host.converse("Go on.", model, project.path)
+        return results[0]
+
+    asked = {"workflow": "review", "cwd": str(project.path), "agents": ["slow"]}
+    run_id = run_id_in(calls("q_start", background=True, **asked))
+    assert user.json("show", run_id)["state"] == "running"
+    host_is_gone.set()
+
+    assert "mean divides by zero" in calls("q_await", run_id="last", answer=answer())
+    assert REMINDER not in user.models.sent("host")
+
+
+@pytest.mark.parametrize("kind", HOSTS)
 def test_a_host_holds_a_slow_council_through_the_installed_plugin(kind, user, project, source):
     host = kind(user, source)
     host.approve("q_start")

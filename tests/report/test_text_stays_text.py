@@ -1,11 +1,13 @@
 import json
 import re
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from quorum.core.markdown import code, escape, quote
+from quorum.core.markdown import code, escape, literal, literal_item, quote, span
+from quorum.report.formats import markdown
+from rig.reports import varied_result
 from rig.user import answer, finding
 
 HOSTILE = (
@@ -27,6 +29,32 @@ def test_no_text_becomes_markup(text):
     for markdown, frame in [(cell, ("t", "inline")), (quote(text), ("blockquote", "paragraph"))]:
         allowed = ("text", "code_inline", "softbreak", "inline", "fence", "code_block", *frame)
         assert all(token.type.startswith(allowed) for token in tokens(markdown)), markdown
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*PIECES, "&amp;", '"', "](", "]: "])).map("".join))
+def test_no_text_becomes_markup_without_escapes_either(text):
+    markdown = f"{literal(text)} {span(text)} {literal(text)}\n\n{quote(text, literal_item)}"
+
+    allowed = ("text", "code_", "softbreak", "inline", "fence", "blockquote", "paragraph")
+    for token in tokens(markdown):
+        assert token.type.startswith((*allowed, "bullet_list", "list_item")), markdown
+    assert literal(text).count("\\") == text.count("\\")
+
+
+def test_a_host_can_copy_paths_and_code_from_the_report():
+    result, path = varied_result(), "app/[id]/__init__.py"
+    code = "if a < b && xs[0] is Vec<T>: f(*args, **kw_) # $x"
+    row = result.rows[0]
+    row.path, row.title, row.members[0].detail = path, f"{path} has a || b", f"- `{code}`\n{code}"
+    result.receipt = result.receipt.model_copy(update={"files": [path]})
+
+    (page,) = markdown.pages(result)
+
+    assert "\\" not in page
+    assert f"Covers 1 file: `{path}`" in page
+    assert f"`{path}` has a || b" in page
+    assert page.replace("`", "").count(code) == 2
 
 
 def test_a_hostile_finding_stays_text_in_each_format(user, project):

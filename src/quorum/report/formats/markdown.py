@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from quorum.core.markdown import code, escape, quote
+from quorum.core.markdown import literal, literal_item, quote, span
 from quorum.core.text import counted, fenced, inert
 from quorum.council.view.result import Result, ShownRow
 from quorum.report import wording
@@ -16,7 +16,7 @@ UNTRUSTED = (
 PAGE_CHARACTERS = 36_000
 TABLE_CHARACTERS = 10_000
 INDEX_CHARACTERS = 16_000
-# Escaping can make a text seven times as long, and a block has to fit a page.
+# Code spans can make a text seven times as long, and a block has to fit a page.
 CHUNK_CHARACTERS = 4_000
 LINE_CHARACTERS = 1_000
 
@@ -43,7 +43,7 @@ def pages(result: Result) -> list[str]:
 
 
 def _blocks(result: Result) -> Iterator[str]:
-    yield f"# {escape(wording.verdict_line(result), LINE_CHARACTERS)}"
+    yield f"# {literal(wording.verdict_line(result), LINE_CHARACTERS)}"
     yield f"Run `{result.run_id}` ({result.workflow}, {result.state})."
     yield from _bullets(wording.warnings(result))
     yield from _bullets(
@@ -73,13 +73,19 @@ def _matrix(result: Result) -> Iterator[str]:
     if not result.rows:
         return
     columns = wording.columns(result)
-    headings = ["Row", "Severity", "Finding", "Where", *(escape(name) for name in columns.values())]
+    headings = [
+        "Row",
+        "Severity",
+        "Finding",
+        "Where",
+        *(literal(name) for name in columns.values()),
+    ]
     lines = [_table_line(headings), _table_line(["---"] * len(headings))]
     used = 0
     for row in result.rows:
         marks = [wording.MARKS[wording.mark(row, label)] for label in columns]
-        where = code(wording.place(row), 80) if row.path else ""
-        line = _table_line([row.id, _tags(result, row), escape(row.title, 140), where, *marks])
+        where = span(wording.place(row), 80) if row.path else ""
+        line = _table_line([row.id, _tags(result, row), literal(row.title, 140), where, *marks])
         if (used := used + len(line)) > TABLE_CHARACTERS:
             break
         lines.append(line)
@@ -93,20 +99,20 @@ def _matrix(result: Result) -> Iterator[str]:
 def _index(rows: list[ShownRow]) -> Iterator[str]:
     """List the blocking rows that did not fit in the table, as fully as the first page allows."""
     for width in (120, 60, 30):
-        listed = "\n".join(f"- {row.id} {escape(row.title, width)}" for row in rows)
+        listed = "\n".join(f"- {row.id} {literal(row.title, width)}" for row in rows)
         if len(listed) <= INDEX_CHARACTERS:
             break
     else:
-        listed = escape(" ".join(row.id for row in rows), INDEX_CHARACTERS)
+        listed = literal(" ".join(row.id for row in rows), INDEX_CHARACTERS)
     if rows:
         yield f"These block too:\n\n{listed}"
 
 
 def _row(result: Result, row: ShownRow) -> Iterator[str]:
     tags = _tags(result, row)
-    yield f"### {row.id}{f' ({tags})' if tags else ''}: {escape(row.title, LINE_CHARACTERS)}"
-    where = [code(wording.place(row), LINE_CHARACTERS)] if row.path else []
-    yield " · ".join([*where, *map(escape, wording.row_facts(result, row))])
+    yield f"### {row.id}{f' ({tags})' if tags else ''}: {literal(row.title, LINE_CHARACTERS)}"
+    where = [span(wording.place(row), LINE_CHARACTERS)] if row.path else []
+    yield " · ".join([*where, *map(literal, wording.row_facts(result, row))])
     if row.code:
         yield fenced(inert(row.code.text))
     names = wording.speakers(result)
@@ -141,13 +147,13 @@ def _tags(result: Result, row: ShownRow) -> str:
 
 
 def _quoted(speaker: str, text: str) -> Iterator[str]:
-    lead = f"**{escape(speaker)}**\n"
+    lead = f"**{literal(speaker)}**\n"
     start = 0
     while start < len(text):
         end = start + CHUNK_CHARACTERS
         if end < len(text):
             end = text.rfind("\n", start, end) + 1 or end
-        yield lead + quote(text[start:end])
+        yield lead + quote(text[start:end], literal_item)
         lead, start = "", end
 
 
@@ -157,10 +163,11 @@ def _bullets(lines: Iterable[str]) -> Iterator[str]:
         if len(block) > CHUNK_CHARACTERS:
             yield block.rstrip()
             block = ""
-        block += f"- {escape(line, CHUNK_CHARACTERS)}\n"
+        block += f"- {literal(line, CHUNK_CHARACTERS)}\n"
     if block:
         yield block.rstrip()
 
 
 def _table_line(cells: list[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+    # A bar would need a backslash here. The row's own section below has the exact text.
+    return f"| {' | '.join(cell.replace('|', '¦') for cell in cells)} |"

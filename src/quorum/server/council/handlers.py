@@ -7,7 +7,7 @@ import anyio
 
 from quorum.core.answers import Answer
 from quorum.core.errors import UsageError, explain
-from quorum.core.markdown import escape
+from quorum.core.markdown import literal
 from quorum.core.settings import load_settings
 from quorum.core.threads import run_quick, run_slow
 from quorum.council import service
@@ -153,9 +153,9 @@ async def resolve(caller: Caller, arguments: Resolve) -> str:
     lines = ["Your decisions are recorded.", ""]
     if theirs := [row.id for row in result.rows if row.decision and row.decision.by != HOST]:
         lines[0] += f" On {', '.join(theirs)}, the user's own decision stands."
-    lines += [f"- {escape(line)}" for line in wording.who_was_who(result)]
+    lines += [f"- {literal(line)}" for line in wording.who_was_who(result)]
     lines += [
-        f"- {escape(f'{seat.name}: {trouble}')}"
+        f"- {literal(f'{seat.name}: {trouble}')}"
         for seat in result.seats
         if (trouble := wording.seat_trouble(seat))
     ]
