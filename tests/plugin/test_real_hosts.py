@@ -25,7 +25,9 @@ def moved_out_of_the_default_roots(project, user):
 
 
 def run_id_in(result):
-    return re.search(r'"run_id": "(\w+)"', result)[1]
+    found = re.search(r'"run_id": "(\w+)"', result)
+    assert found, result
+    return found[1]
 
 
 @pytest.mark.needs("claude")
@@ -58,7 +60,7 @@ def test_a_background_review_outlives_its_host_and_reaches_the_next(kind, user, 
             results[:] = host.results(request)
             return {"text": "Done."} if results else host.call(tool, **arguments)
 
-        host.converse("Go on.", model, project.path)
+        host.run_prompt("Go on.", model, project.path)
         return results[0]
 
     asked = {"workflow": "review", "cwd": str(project.path), "agents": ["slow"]}

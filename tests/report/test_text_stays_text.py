@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from quorum.core.markdown import code, escape, literal, literal_item, quote, span
-from quorum.report.formats import markdown
+from quorum.report.formats.markdown import pages
 from rig.reports import varied_result
 from rig.user import answer, finding
 
@@ -46,10 +46,11 @@ def test_a_host_can_copy_paths_and_code_from_the_report():
     result, path = varied_result(), "app/[id]/__init__.py"
     code = "if a < b && xs[0] is Vec<T>: f(*args, **kw_) # $x"
     row = result.rows[0]
-    row.path, row.title, row.members[0].detail = path, f"{path} has a || b", f"- `{code}`\n{code}"
+    row.path, row.title = path, f"{path} has a || b"
+    row.members[0] = row.members[0].model_copy(update={"detail": f"- `{code}`\n{code}"})
     result.receipt = result.receipt.model_copy(update={"files": [path]})
 
-    (page,) = markdown.pages(result)
+    (page,) = pages(result)
 
     assert "\\" not in page
     assert f"Covers 1 file: `{path}`" in page

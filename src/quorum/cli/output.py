@@ -54,22 +54,30 @@ class Destination:
     format: str = "terminal"
     file: Path | None = None
     quiet: bool = False
+    advises: bool = True
+    """Whether the report ends with the next command. That is no use if the run is not kept."""
 
     def deliver(self, result: "Result") -> None:
-        from quorum.report import wording
+        from quorum.report import next_step, wording
         from quorum.report.formats import terminal
 
-        if self.format == "terminal" and not self.file and self.quiet:
-            self.write(f"{one_line(wording.verdict_line(result))}\n")
-            return
-        if self.format == "terminal" and not self.file and sys.stdout.isatty():
-            from rich.console import Console
-
-            terminal.show(result, Console())
-            return
-        self.write(render(result, self.format))
+        verdict = one_line(wording.verdict_line(result))
+        step = next_step.for_shell(result) if self.advises else ""
         if self.file:
-            say(f"{wording.verdict_line(result)}. The report is in {self.file}.")
+            self.write(render(result, self.format))
+            say(f"{verdict}. The report is in {self.file}.")
+        elif self.format != "terminal":
+            self.write(render(result, self.format))
+        elif self.quiet:
+            self.write(f"{verdict}\n")
+        else:
+            if sys.stdout.isatty():
+                from rich.console import Console
+
+                terminal.show(result, Console())
+            else:
+                self.write(terminal.render(result))
+            self.write(step and f"{step}\n")
 
     def deliver_row(self, result: "Result", row: "ShownRow") -> None:
         from rich.console import Console

@@ -87,7 +87,7 @@ class RunOptions:
         Offer(
             "--scope DOC",
             "A file that says what is out of bounds.",
-            "Relative path of a scope document.",
+            "A scope document's path.",
         ),
     )
     focus: str | None = _option(
@@ -151,7 +151,7 @@ class RunOptions:
         Offer(
             "--grace SECONDS",
             "Wait only this long once a quorum has answered.",
-            "Seconds to wait for the rest after a quorum.",
+            "Seconds to wait after a quorum.",
         ),
         ge=0,
     )

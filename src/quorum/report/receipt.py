@@ -26,6 +26,8 @@ def receipt_lines(receipt: RunReceipt) -> list[str]:
     if receipt.since:
         what = "the rest" if receipt.read_now else "all of it"
         lines.append(f"Read earlier: {what}, as of run {receipt.since}")
+    if receipt.rules:
+        lines.append(f"The team's rules: {_some(receipt.rules)}")
     if receipt.source_files_opened is not None:
         total = counted(receipt.source_files or 0, "source file")
         lines.append(f"The seats opened {receipt.source_files_opened:,} of {total}")

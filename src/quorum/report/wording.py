@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import groupby
 
 from quorum.core.answers import Usage
-from quorum.core.text import counted
+from quorum.core.text import counted, one_line
+from quorum.council.records import RunReceipt
 from quorum.council.rows.matrix import HOST, EarlierRow
 from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat, label_order
 from quorum.council.workflows import WORKFLOWS
@@ -17,7 +18,12 @@ _LEGEND = {
     "refute": "refuted",
     "unsure": "unsure",
 }
-_TALLIED = {"blocks": "blocking", "unverified": "unverified", "false citation": "miscited"}
+_TALLIED = {
+    "blocks": "blocking",
+    "unverified": "unverified",
+    "false citation": "miscited",
+    "out of scope": "out of scope",
+}
 _NOUNS = {"plan": "point", "assess": "point", "brainstorm": "idea"}
 _CITATIONS = {
     "verified": "quote verified",
@@ -65,11 +71,26 @@ def tally(result: Result) -> str:
         labels = Counter(map(row_label, result.rows))
         for kind, word in _TALLIED.items():
             rows += [f"{labels[kind]} {word}"] if labels[kind] else []
+        if fixed := sum(row.outcome == "fixed" for row in result.no_longer_raised):
+            rows.append(f"{fixed} fixed")
         facts.append(", ".join(rows))
-    if paths := result.receipt.paths:
-        outside = counted(result.receipt.changed_outside_paths, "changed file")
-        facts.append(f"only {', '.join(paths)} ({outside} outside)")
-    return " · ".join(facts)
+    return " · ".join(facts + _narrowing(receipt))
+
+
+def _narrowing(receipt: RunReceipt) -> list[str]:
+    """Name what the options left out. They may have been saved long ago and forgotten."""
+    limits = [
+        f"{word} {one_line(', '.join(names), 100)}"
+        for word, names in (
+            ("only", receipt.paths),
+            ("only", receipt.only),
+            ("without", receipt.excluded),
+        )
+        if names
+    ]
+    outside = counted(receipt.changed_outside_paths, "changed file")
+    facts = [f"{', '.join(limits)} ({outside} outside)"] if limits else []
+    return facts + ["team's rules off"] * receipt.rules_off
 
 
 def verdict_line(result: Result) -> str:

@@ -124,3 +124,4 @@ async def test_only_a_person_at_a_terminal_reveals_an_abandoned_run(user, projec
     result = json.loads(reveal()[0])
 
     assert (result["gate"], result["verdict"]) == ("open", "request-changes")
+    assert result["host_blind"] is False

@@ -2,7 +2,7 @@
 
 import os
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,7 @@ from quorum.cli.council.exit_code import AllowIncomplete, FailOn, exit_rule
 from quorum.cli.council.flags import Background
 from quorum.cli.output import (
     AsJson,
+    Destination,
     Format,
     OutputFile,
     Quiet,
@@ -20,7 +21,10 @@ from quorum.cli.output import (
     say,
 )
 from quorum.core.errors import UsageError
-from quorum.core.text import counted, one_line
+from quorum.core.text import counted, inert, json_text, one_line
+
+if TYPE_CHECKING:
+    from quorum.council.view.result import UnreadableReply
 
 
 def runs(
@@ -69,6 +73,9 @@ def show(
     row: Annotated[
         str | None, typer.Option("--row", metavar="ROW", help="Print only this row, in full.")
     ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Print the replies that could not be read.")
+    ] = False,
     as_json: AsJson = False,
     format_name: Format = None,
     output: OutputFile = None,
@@ -76,11 +83,32 @@ def show(
     """Print a run's report."""
     from quorum.council import service
 
-    target, result = destination(as_json, format_name, output), service.view(service.find_run(run))
-    if row is None:
-        target.deliver(result)
+    target, run_id = destination(as_json, format_name, output), service.find_run(run)
+    if raw:
+        if row or target.format not in ("terminal", "json"):
+            raise UsageError(
+                "`--raw` prints whole replies, as text or JSON",
+                remedy="Leave `--row` and `--format` out",
+            )
+        _show_raw(service.unreadable_replies(run_id), target)
+    elif row is None:
+        target.deliver(service.view(run_id))
     else:
+        result = service.view(run_id)
         target.deliver_row(result, service.find_row(result, row))
+
+
+def _show_raw(replies: "list[UnreadableReply]", target: Destination) -> None:
+    if target.format == "json":
+        target.write(json_text([reply.model_dump() for reply in replies]))
+        return
+    if not replies:
+        say("This run has no unreadable reply.")
+    lines = []
+    for reply in replies:
+        lines.append(f"{one_line(reply.seat)}, round {reply.round}:")
+        lines += [f"│ {line}".rstrip() for line in inert(reply.text).split("\n")]
+    target.write("".join(f"{line}\n" for line in lines))
 
 
 def wait(

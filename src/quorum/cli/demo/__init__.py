@@ -1,5 +1,7 @@
 """`quorum demo`: the real council, on a small repository, with a scripted model."""
 
+from dataclasses import replace
+
 from quorum.cli.output import AsJson, Format, OutputFile, destination, say
 
 
@@ -9,5 +11,5 @@ def demo(as_json: AsJson = False, format_name: Format = None, output: OutputFile
 
     target = destination(as_json, format_name, output)
     say("Demo: the seats' answers are scripted, and nothing is sent. The rest is real.")
-    perform(target)
+    perform(replace(target, advises=False))
     say("Next: `quorum doctor` checks your own seats, and `quorum q-review` asks them.")

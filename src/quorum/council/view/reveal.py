@@ -17,4 +17,7 @@ def reveal(run_id: str) -> None:
                 remedy=f"Wait for it with `quorum wait {run_id}`, then try again",
                 code="running",
             )
-        repository.save_run(db, run.model_copy(update={"gate": "open"}))
+        if run.gate != "open":
+            run.gate = "open"
+            repository.save_run(db, run)
+            repository.take_over_line(db, run)

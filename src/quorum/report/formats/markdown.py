@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from quorum.core.markdown import literal, literal_item, quote, span
 from quorum.core.text import counted, fenced, inert
 from quorum.council.view.result import Result, ShownRow
-from quorum.report import wording
+from quorum.report import next_step, wording
 from quorum.report.receipt import receipt_lines
 
 UNTRUSTED = (
@@ -22,7 +22,10 @@ LINE_CHARACTERS = 1_000
 
 
 def render(result: Result) -> str:
-    return "\n\n".join(_blocks(result)) + "\n"
+    ending = ["---", literal(wording.verdict_line(result), LINE_CHARACTERS)]
+    if step := next_step.for_shell(result):
+        ending.append(literal(step))
+    return "\n\n".join([*_blocks(result), *ending]) + "\n"
 
 
 def render_row(result: Result, row: ShownRow) -> str:

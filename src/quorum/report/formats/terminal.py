@@ -50,7 +50,7 @@ def _plain(draw: Callable[[Console], None]) -> str:
 
 def show_row(result: Result, row: ShownRow, console: Console) -> None:
     """Show one row in full: the report has only its best account, and this has each seat's."""
-    label, names = wording.row_label(row), wording.columns(result)
+    label, names = wording.row_label(row), wording.speakers(result)
     heading = f"{row.id} of run {result.run_id}{f': {label}' if label else ''}"
     parts: list[RenderableType] = [Text(heading, "bold underline"), _row(result, row, first=True)]
     for member in row.members:
@@ -68,9 +68,13 @@ def show(result: Result, console: Console) -> None:
     badge = f" {outcome} " if console.is_terminal and not console.no_color else f"{outcome}:"
     tally = one_line(wording.tally(result))
     # This is never wrapped, so that a script finds the verdict and the count on one line.
-    console.print(Text.assemble((badge, f"bold reverse {colour}"), " ", tally), soft_wrap=True)
+    verdict = Text.assemble((badge, f"bold reverse {colour}"), " ", tally)
+    console.print(verdict, soft_wrap=True)
     for part in _parts(result):
         console.print(part, width=min(console.width, MAX_WIDTH))
+    # By the end of a long report, its first line has scrolled away.
+    console.line()
+    console.print(verdict, soft_wrap=True)
 
 
 def _parts(result: Result) -> Iterator[RenderableType]:

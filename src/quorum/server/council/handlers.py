@@ -13,10 +13,9 @@ from quorum.core.threads import run_quick, run_slow
 from quorum.council import service
 from quorum.council.records import Host
 from quorum.council.rows.matrix import HOST, Decision, carries_over
-from quorum.council.view.result import Result
 from quorum.git.project import find_project
 from quorum.plans.local.guidance import guidance
-from quorum.report import wording
+from quorum.report import next_step, wording
 from quorum.report.formats import markdown
 from quorum.report.launch import launch_note
 from quorum.server import stop_hook
@@ -122,27 +121,11 @@ def _page(run_id: str, number: int) -> str:
     pages = markdown.pages(result)
     if number > len(pages):
         raise UsageError(f"There is no page {number}", remedy=f"The last is page {len(pages)}")
-    closing = [_next_step(result)]
+    closing = [literal(wording.verdict_line(result), 300), next_step.for_host(result)]
     if len(pages) > 1:
         more = f" Call q_await with page={number + 1} for the next." if number < len(pages) else ""
-        closing.insert(0, f"Page {number} of {len(pages)}.{more}")
+        closing.insert(1, f"Page {number} of {len(pages)}.{more}")
     return "\n\n".join([pages[number - 1], "---", *filter(None, closing)])
-
-
-def _next_step(result: Result) -> str:
-    steps = []
-    if any(seat.error and seat.error.code == "capped" for seat in result.seats):
-        steps.append(f"Only the user can lift the cost cap, with `quorum resume {result.run_id}`.")
-    elif result.resumable:
-        steps.append(f'q_start(resume="{result.run_id}") asks only for the missing answers.')
-    if result.gate == "anonymous" and wording.answered(result):
-        steps.append(
-            "Next: check the blocking and single-vote rows against the code, then call q_resolve "
-            "with a decision for each. It tells you who each letter was."
-            if wording.judges(result) and result.rows
-            else "Next: form your view, then call q_resolve to learn who each letter was."
-        )
-    return " ".join(steps)
 
 
 async def resolve(caller: Caller, arguments: Resolve) -> str:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, create_model
 
-from quorum.core.answers import Finding
+from quorum.core.answers import Conclusion, Finding
 from quorum.council.options import OFFERED, OfferedOption
 from quorum.council.workflows import WorkflowName
 from quorum.server.tool import Arguments, Tool
@@ -26,14 +26,14 @@ class Start(Arguments):
     subject: str | None = Field(
         None,
         description="review: omit for this branch with its uncommitted work, or working, staged, "
-        "A..B, A...B, a commit, pr:123, all. Else the task, the plan's relative path, the "
-        "question or the topic. Seats see nothing of your conversation; leave out your own view.",
+        "A..B, a commit, pr:123, all. Else the task, plan's relative path, question or topic. "
+        "Seats do not see your conversation; leave out your own view.",
     )
     plan_text: str | None = Field(None, description="validate: the plan, if it is no file.")
     about: str | None = Field(None, description="assess: the RUN:ROW in question.")
-    profile: str | None = Field(None, description="Options that the user saved.")
-    background: bool = Field(False, description="Outlive this session, if the user asks.")
-    resume: str | None = Field(None, description="A run id: ask only what is unanswered.")
+    profile: str | None = Field(None, description="A saved set of options.")
+    background: bool = Field(False, description="Outlive this session.")
+    resume: str | None = Field(None, description="A run id to finish.")
 
 
 def _argument(option: OfferedOption) -> Any:
@@ -53,8 +53,9 @@ class HostFinding(Finding):
 
 
 class HostAnswer(Arguments):
-    summary: str = Field(description="Your conclusion or whole plan, in 40 characters or more.")
+    summary: str = Field(description="Your view or whole plan; 40+ characters.")
     findings: list[HostFinding]
+    conclusion: Conclusion | None = None
 
 
 class Await(Arguments):
