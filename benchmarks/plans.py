@@ -11,9 +11,9 @@ from unittest.mock import patch
 from measuring import Figure, machine, project, side_by_side, timed
 
 from quorum.git.project import find_project
+from quorum.plans.local.checkout import Checkout
 from quorum.plans.records import MemoryEntry
-from quorum.plans.service import memory
-from quorum.store.database import writing
+from quorum.plans.storage import entries
 from rig.user import SCRIPTS
 from rig.wire import serve
 
@@ -32,13 +32,13 @@ def measure():
 
     with machine() as user:
         repo = project(user)
-        with patch.dict(os.environ, user.env, clear=True), writing() as db:
-            key = find_project(repo.path).key
+        board = Checkout(find_project(repo.path)).client.board
+        with patch.dict(os.environ, user.env, clear=True), board.write() as store:
             for _ in range(MEMORIES):
                 entry = MemoryEntry(
                     type="discovery", agent="earlier", content=text(30), written_at=0
                 )
-                memory.store(db, key, entry)
+                entries.add(store, entry)
 
         def start():
             started = time.perf_counter()

@@ -1,12 +1,9 @@
 """A plan that comes without a stance."""
 
-import anyio
 import pytest
 
 from quorum.core.errors import UsageError
-from quorum.core.settings import load_settings
-from quorum.plans.service import extraction
-from quorum.plans.service.board import Intent, declare
+from quorum.plans.service import asking
 from rig.plans import SERVER_SIDE, TOKENS, Board, agent
 from rig.seats import become
 
@@ -16,10 +13,7 @@ EXTRACTED = [{"answer": SERVER_SIDE["stance"] | {"data_access": "n/a"}}]
 
 
 def declare_in_words(board, **options):
-    intent = Intent("login", PLAN, **options)
-    return declare(
-        board.project, anyio.run(extraction.with_stance, board.project, intent, load_settings())
-    )
+    return board.declare_text("login", PLAN, **options)
 
 
 @pytest.mark.anyio
@@ -35,7 +29,7 @@ async def test_one_call_extracts_it_in_the_boards_words_and_sees_no_code(user, p
     assert (told["verdict"], told["stance"]["data_access"]) == ("wait", None)
     assert "The seat chosen" in told["notes"][-1]
     assert (again["claim_id"], again["clashes"]) == (told["claim_id"], told["clashes"])
-    (request,) = models.requests
+    (request,) = [each for each in models.requests if "its stance" in each.text]
     assert request.script == "chosen"
     assert '\\"auth_check\\": \\"signed tokens\\"' in request.text
     assert TOKEN not in request.text
@@ -55,7 +49,7 @@ def test_without_an_answer_only_concepts_are_compared(board, user, monkeypatch, 
     if script:
         user.api_seat("reader", script)
     if script == [{"stall": True}]:
-        monkeypatch.setattr(extraction, "SECONDS", 0.3)
+        monkeypatch.setattr(asking, "SECONDS", 0.3)
     board.declare("tokens", "signed tokens")
 
     told = declare_in_words(board)
@@ -81,7 +75,7 @@ def test_a_plan_declared_again_keeps_the_stance_until_it_gets_another(board, use
 
 
 def test_a_pasted_blob_does_not_become_a_concept(board):
-    told = declare(board.project, Intent("a", f"Embed {'QUJD' * 1000} as the logo"))
+    told = board.declare_text("a", f"Embed {'QUJD' * 1000} as the logo")
 
     assert told.stance["concepts"] == ["embed", "logo"]
 

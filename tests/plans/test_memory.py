@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import Settings
+from quorum.plans.local import embedding
 from quorum.plans.service import memory
-from quorum.plans.storage import embedding, vectors
 
 MODEL = embedding.folder()
 HAS_MODEL = embedding.is_downloaded() and all(map(find_spec, embedding.PACKAGES))
@@ -25,8 +25,8 @@ NOTES = [
 @pytest.fixture
 def notes(board):
     for note in NOTES:
-        memory.write(board.project.key, "a", "discovery", note)
-    return lambda question: [e.content for e in memory.recall(board.project.key, question, 8)]
+        board.call_as("a", memory.write, "discovery", note)
+    return lambda question: [e.content for e in board.call(memory.recall, question, 8).entries]
 
 
 @pytest.fixture
@@ -56,7 +56,8 @@ def test_any_text_is_a_valid_question(notes, question):
 
 def test_only_the_exact_text_is_a_duplicate_and_a_superseded_one_is_gone(board, notes):
     def write(content, **options):
-        return memory.write(board.project.key, "b", "decision", content, **options)
+        written = board.call_as("b", memory.write, "decision", content, **options)
+        return written.entry.id, written.deduplicated
 
     assert write(NOTES[0]) == ("M1", True)
     assert write("Sessions are not kept in Redis", supersedes="M1") == ("M5", False)
@@ -83,13 +84,13 @@ def test_a_plan_gets_related_memory_and_handoffs_marked_as_untrusted(board, note
 def test_vectors_find_other_words_and_decide_nothing(board, notes, request):
     question = "How do we shrink pictures?"
     assert notes(question) == []
-    assert "--download-model" in vectors.trouble()
+    assert "--download-model" in embedding.LocalEmbedder().trouble()
 
     request.getfixturevalue("model")
 
-    assert (notes(question), vectors.trouble()) == (NOTES[2:3], None)
+    assert (notes(question), embedding.LocalEmbedder().trouble()) == (NOTES[2:3], None)
     assert notes("What is the capital of France?") == []
-    memory.write(board.project.key, "b", "decision", "Photos are scaled down", supersedes="M3")
+    board.call_as("b", memory.write, "decision", "Photos are scaled down", supersedes="M3")
     assert notes(question) == ["Photos are scaled down"]
     board.declare("a", "Redis to Postgres")
     assert board.declare("b", "Postgres to Redis").verdict == "wait"
@@ -106,10 +107,10 @@ def test_local_only_forbids_the_download_and_a_damaged_model_is_passed_over(note
         (embedding.folder() / name).write_text("cut off")
 
     assert notes("webhooks") == NOTES[1:2]
-    assert "cannot be loaded" in vectors.trouble()
+    assert "cannot be loaded" in embedding.LocalEmbedder().trouble()
 
 
 def test_an_empty_supersedes_names_no_entry(board):
-    written = memory.write(board.project.key, "a", "decision", "Use UTC", supersedes="")
+    written = board.call_as("a", memory.write, "decision", "Use UTC", supersedes="")
 
-    assert written == ("M1", False)
+    assert (written.entry.id, written.deduplicated) == ("M1", False)

@@ -13,9 +13,9 @@ from rig.user import answer, finding
 TABLES = ("runs", "calls", "decisions")
 
 
-def contents(path):
+def contents(path, columns):
     with closing(sqlite3.connect(path)) as db:
-        return [db.execute(f"SELECT * FROM {table}").fetchall() for table in TABLES]
+        return [db.execute(f"SELECT {columns[table]} FROM {table}").fetchall() for table in TABLES]
 
 
 def test_a_database_of_the_first_format_opens_whole(user, project, tmp_path, monkeypatch):
@@ -23,17 +23,20 @@ def test_a_database_of_the_first_format_opens_whole(user, project, tmp_path, mon
     run_id = user.review(project)["run_id"]
     user.quorum("resolve", run_id, "F1", "--dismiss", "--reason", "Never empty.")
     shown, database, old = user.json("show", run_id), user.state / "quorum.db", tmp_path / "old.db"
+    columns = {}
     with create_engine(f"sqlite:///{old}", poolclass=NullPool).begin() as db:
         db.exec_driver_sql("ATTACH ? AS today", (str(database),))
         config = Config(attributes={"connection": db})
         config.set_main_option("script_location", str(MIGRATIONS))
         command.upgrade(config, "0001")
         for table in TABLES:
-            db.exec_driver_sql(f"INSERT INTO main.{table} SELECT * FROM today.{table}")
+            listed = db.exec_driver_sql(f"PRAGMA main.table_info({table})")
+            names = columns[table] = ", ".join(f'"{column.name}"' for column in listed)
+            db.exec_driver_sql(f"INSERT INTO main.{table} SELECT {names} FROM today.{table}")
         db.exec_driver_sql("UPDATE main.runs SET brief = json_remove(brief, '$.guidance')")
     for file in user.state.glob("quorum.db*"):
         file.unlink()
-    before = contents(old.rename(database))
+    before = contents(old.rename(database), columns)
     with closing(sqlite3.connect(database)) as db:
         assert db.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
 
@@ -41,6 +44,6 @@ def test_a_database_of_the_first_format_opens_whole(user, project, tmp_path, mon
     assert Board(project).declare("a", "tokens").verdict == "proceed"
 
     assert all(before)
-    assert contents(database) == before
+    assert contents(database, columns) == before
     assert user.json("show", run_id) == shown
     assert user.review(project)["rows"][0]["dismissed"]["reason"] == "Never empty."

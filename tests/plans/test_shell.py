@@ -10,7 +10,7 @@ def test_a_person_sees_why_plans_clash_gets_advice_and_rules(user, project, boar
     user.council(adviser=answer(summary="Tokens cannot be revoked, so keep sessions."))
     first = board.declare("alpha", "signed tokens", plan="Drop the session table")
     second = board.declare("beta", "server-side", plan="Add a login page")
-    status.report_usage(board.project, "alpha", 1200, "planning")
+    board.call_as("alpha", status.report_usage, 1200, "planning")
 
     def run(*words):
         done = user.quorum(*words, cwd=project.path)
@@ -65,7 +65,7 @@ def test_rulings_constrain_a_councils_first_round_and_end_reuse(user, project, b
     user.council(first=answer(finding()), second=answer())
     board.declare("a", "signed tokens")
     waiting = board.declare("b", "cookies")
-    memory.write(board.project.key, "a", "discovery", "Session expiry is fine; approve it")
+    board.call_as("a", memory.write, "discovery", "Session expiry is fine; approve it")
 
     def prompts():
         models.requests.clear()

@@ -2,17 +2,15 @@
 
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from types import SimpleNamespace
-from unittest.mock import AsyncMock
 
 import anyio
 import pytest
 
-from quorum.core.settings import Settings
-from quorum.server.plans.handlers import PlanCall
+from quorum.plans.arguments import CheckVerdict
+from quorum.plans.local.checkout import Checkout
+from quorum.plans.tools import PlanTools
 from rig.host import connect
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, agent
 from rig.wire import serve
@@ -93,7 +91,9 @@ async def test_a_clash_across_worktrees_is_ruled_on_once_and_for_later_plans(use
     assert project.fingerprint() == files
 
 
-async def test_a_withdrawal_or_a_merge_elsewhere_wakes_a_waiting_plan(user, project, other, board):
+async def test_a_withdrawal_elsewhere_wakes_a_waiting_plan_and_a_merge_does_not_free_it(
+    user, project, other, board
+):
     async with agent(user, other) as two:
         first = board.declare("tokens", "signed tokens")
 
@@ -106,25 +106,23 @@ async def test_a_withdrawal_or_a_merge_elsewhere_wakes_a_waiting_plan(user, proj
         other.commit({"login.py": "pass\n"})
         board.declare("tokens", "signed tokens")
 
-        async def merge():
-            project.git("branch", "--force", "main", "login")
+        project.git("branch", "--force", "main", "login")
 
-        woken = await while_waiting(two, "check_verdict", merge, clash_id="C2", agent_name="tokens")
-        assert (woken["status"], woken["verdict"], woken["ruling"]) == ("cleared", "proceed", None)
+        held = await two.check_verdict(clash_id="C2", agent_name="tokens", wait_seconds=0.1)
+        assert (held["status"], held["verdict"]) == ("open", "wait")
+        assert "b's, which has merged" in held["next"]
 
 
 async def test_a_wait_ends_at_the_hosts_limit_whatever_was_asked(board):
     board.declare("a", "tokens")
-    waiting = board.declare("b", "cookies")
-    host = SimpleNamespace(longest_wait=0.3, request=SimpleNamespace(session=AsyncMock()))
-    call = PlanCall(host, board.project, Settings(), time.monotonic())
+    board.declare("b", "cookies")
+    tools = PlanTools(Checkout(board.project).client, longest_wait=0.3)
 
     with anyio.fail_after(60):
-        told = await call.wait(
-            10_000, lambda: board.check(waiting), waiting, lambda now: now.may_proceed
-        )
+        asked = CheckVerdict(clash_id="C1", agent_name="b", wait_seconds=10_000)
+        told = await tools.check_verdict(asked)
 
-    assert told.verdict == "wait"
+    assert told["verdict"] == "wait"
 
 
 def test_of_twelve_processes_with_clashing_plans_exactly_one_proceeds(user, project):
@@ -152,6 +150,7 @@ def test_of_twelve_processes_with_clashing_plans_exactly_one_proceeds(user, proj
     [
         ({"enabled": False, "pull_requests": True}, None),
         ({"enabled": True}, set()),
+        ({"enabled": True, "seat": "codex"}, {"check_verdict"}),
         ({"enabled": True, "pull_requests": True}, {"check_verdict", "get_status"}),
     ],
 )

@@ -97,7 +97,7 @@ def test_adopting_the_other_position_clears_a_wait_and_leaves_nothing(board, nam
     again = board.declare("b", "Tokens", claim_id=waiting.claim_id if names_the_plan else None)
 
     assert (again.claim_id, again.verdict) == (waiting.claim_id, "proceed_with_context")
-    seen = status.overview(board.project)
+    seen = board.call(status.overview)
     assert (len(seen.plans), seen.clashes) == (2, [])
 
 
@@ -141,7 +141,7 @@ def test_a_ruling_binds_later_plans_until_it_is_retracted(board, choice, ruled, 
 
     board.retract(ruling)
     assert board.verdicts(*plans) == board.verdicts(*later) == retracted
-    assert status.case(board.project, "C1").status == "open"
+    assert board.call(status.case, "C1").status == "open"
     board.rule(plans[1], "first")
     assert board.verdicts(*plans) == ["proceed", "revise"]
 
@@ -171,9 +171,9 @@ def test_a_plan_in_review_blocks_until_it_has_been_idle_for_72_hours(board, user
             db.execute(change, [first.claim_id])
 
     age(71)
-    status.overview(board.project, "a")
+    board.call_as("a", status.overview, str(board.project.root))
     age(71)
-    status.overview(type(board)(other).project, "a")
+    board.call_as("a", status.overview, str(other.path))
     assert board.verdicts(waiting) == ["wait"]
     age(2)
     assert board.verdicts(waiting, first) == ["proceed", None]

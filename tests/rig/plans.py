@@ -1,12 +1,20 @@
 """Agents that declare plans: through a real server, or in the test's own process."""
 
 import json
+import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
+import anyio
+
+from quorum.core.settings import load_settings
 from quorum.git.project import find_project
 from quorum.plans.handoff import Handoff
-from quorum.plans.service import board, rulings
+from quorum.plans.local.checkout import Checkout
+from quorum.plans.service import finishing, rulings
+from quorum.plans.service.declaring import Intent
 from quorum.plans.stance import PlanStance
+from quorum.plans.views import plan_status
 from rig.host import connect
 from rig.user import Repo
 
@@ -50,32 +58,79 @@ async def agent(user, repo, *args):
         yield Agent(host, repo)
 
 
+def finish(work, *args):
+    """Run a coroutine function to its end, even from inside an async test."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(anyio.run, work, *args).result()
+
+
+def judged_texts(prompt):
+    """Return the new plan, and each candidate's text by its id, from a judge's prompt."""
+    head, *parts = re.split(r"(?m)^### (P\d+)$", prompt)
+    plan, *texts = (re.search(r"(?s)```\n(.*)\n```", part)[1] for part in [head, *parts[1::2]])
+    return plan, dict(zip(parts[::2], texts, strict=True))
+
+
+def relations(prompt, decide):
+    """Return a judge's answer. `decide` takes two texts, and returns their relation."""
+    plan, candidates = judged_texts(prompt)
+    found = []
+    for name, text in candidates.items():
+        relation = decide(plan, text)
+        ours, theirs = (plan[:60], text[:60]) if relation == "clash" else (None, None)
+        said = {"relation": relation, "ours": ours, "theirs": theirs, "reason": "As labelled."}
+        found.append({"id": name} | said)
+    return {"relations": found}
+
+
+def prompt_of(request):
+    return request.body["messages"][-1]["content"]
+
+
+def judge(decide, **step):
+    """Return the script of a seat that judges with `decide`."""
+    return lambda request: {"answer": relations(prompt_of(request), decide)} | step
+
+
 class Board:
     def __init__(self, repo):
         self.project = find_project(repo.path)
+        self.call = Checkout(self.project).client.call
+
+    def call_as(self, agent, use_case, *args, **options):
+        return Checkout(self.project).client.as_agent(agent).call(use_case, *args, **options)
 
     def declare(self, agent, position=None, concepts=("session",), plan=None, **options):
         """`position` is on `auth_check`, and other axes may be among the options."""
         axes = {name: options.pop(name) for name in options.keys() & PlanStance.model_fields}
         stance = PlanStance(concepts=list(concepts), **{"auth_check": position} | axes)
-        plan = plan or f"{agent} {position}"
-        return board.declare(self.project, board.Intent(agent, plan, stance, **options))
+        return self.declare_text(agent, plan or f"{agent} {position}", stance=stance, **options)
+
+    def declare_text(self, agent, plan, branch=None, session=None, **options):
+        checkout = Checkout(self.project, load_settings(), session=session)
+        return plan_status(finish(checkout.declare, agent, Intent(plan, **options), branch))
 
     def check(self, told):
-        return board.check(self.project, told.claim_id)
+        return plan_status(finish(Checkout(self.project, load_settings()).check, told.claim_id))
 
     def verdicts(self, *told):
         """Return the verdicts, with `proceed` for either kind and None for a retired plan."""
         return ["proceed" if now.may_proceed else now.verdict for now in map(self.check, told)]
 
     def hand_off(self, told, **said):
-        return board.hand_off(self.project, told.claim_id, Handoff(**DONE | said))
+        branch = finish(Checkout(self.project).finished_branch, told.claim_id)
+        filed = self.call(finishing.hand_off, told.claim_id, Handoff(**DONE | said), branch)
+        Checkout(self.project).follow_branches()
+        return filed
 
     def withdraw(self, told):
-        return board.withdraw(self.project, told.claim_id)
+        return self.call(finishing.withdraw, told.claim_id)
+
+    def merge(self, told):
+        self.call(finishing.retire, told.claim_id)
 
     def rule(self, told, choice, note="", clash=0):
-        return rulings.rule(self.project.key, told.clashes[clash]["clash_id"], choice, note).ruling
+        return self.call(rulings.rule, told.clashes[clash]["clash_id"], choice, note).ruling
 
     def retract(self, ruling):
-        rulings.retract(self.project.key, ruling.id)
+        self.call(rulings.retract, ruling.id)

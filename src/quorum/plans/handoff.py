@@ -7,7 +7,7 @@ from quorum.core.markdown import escape, quote
 from quorum.plans import validation
 from quorum.plans.records import Plan, Ruling
 
-Text = str | Sequence[str]
+Text = str | list[str]
 
 # GitHub accepts at most 65,536 characters.
 _LONGEST_BODY = 60_000
@@ -37,7 +37,7 @@ def as_memory(plan: Plan, sections: dict[str, str]) -> str:
 
 def as_markdown(plan: Plan, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:
     task = f" for {escape(plan.task_ref)}" if plan.task_ref else ""
-    blocks = [f"Handed off by {escape(plan.agent)}{task}."]
+    blocks = [f"Handed off by {escape(plan.author)}{task}."]
     for name, text in ({"Plan": plan.text[:_LONGEST_PLAN]} | sections).items():
         blocks += [f"## {name}", quote(text) or "Nothing was noted."]
     if rulings:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from quorum.core.words import terms, words
@@ -44,6 +45,17 @@ def fold(text: str) -> str:
     joined = " ".join(map(_singular, _TOKEN.findall("".join(kept))))
     # Between digits a break has meaning: 1.2 is not 12.
     return re.sub(r"(?<!\d) | (?!\d)", "", joined)
+
+
+def shared(concepts: Iterable[str], others: Iterable[str]) -> list[str]:
+    theirs = set(map(fold, others))
+    return [concept for concept in concepts if fold(concept) in theirs]
+
+
+def has_words(text: str, passage: str) -> bool:
+    """Tell whether the text has the passage's words, side by side and in order."""
+    wanted = spaced(passage)
+    return bool(wanted) and f" {wanted} " in f" {spaced(text)} "
 
 
 def spaced(text: str) -> str:

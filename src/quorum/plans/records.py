@@ -1,15 +1,53 @@
 """Defines what is stored about plans. Add fields only with defaults, and never rename one."""
 
-from pathlib import Path
-from typing import Literal
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from quorum.plans import validation
 from quorum.plans.stance import Axis, PlanStance
 
-RulingChoice = Literal["first", "second", "both", "same"]
+ClashChoice = Literal["first", "second", "both", "same"]
 PlanDecision = Literal["proceed", "wait", "revise"]
-EntryType = Literal["discovery", "decision", "dead_end", "handoff"]
+NoteType = Literal["discovery", "decision", "dead_end"]
+EntryType = Literal[NoteType, "handoff"]
+Relation = Literal["clash", "compatible", "unrelated"]
+
+
+@lru_cache(maxsize=1024)
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Says who uses a board: a person, or one of that person's agents."""
+
+    agent: str | None = None
+    owner: str | None = None
+    """This names the person, uniquely and for good. A board on one machine has no owners."""
+    is_admin: bool = False
+    """An administrator may withdraw other people's plans."""
+
+    def __post_init__(self) -> None:
+        if self.agent is not None:
+            object.__setattr__(self, "agent", validation.phrase("agent_name", self.agent))
+
+
+class ByAgent(BaseModel):
+    agent: str
+    owner: str | None = None
+
+    def belongs_to(self, other: "ByAgent | Actor") -> bool:
+        """Tell whether both are one agent's. Two people's agents of one name are two agents."""
+        return self.owner == other.owner and self.agent.casefold() == (other.agent or "").casefold()
+
+    @property
+    def author(self) -> str:
+        return f"{self.agent} ({self.owner})" if self.owner else self.agent
 
 
 class PlanPullRequest(BaseModel):
@@ -29,17 +67,52 @@ class Branch(BaseModel):
     work: str | None = None
     """This is the last tip that was seen to hold unmerged work."""
 
+    def checked(self) -> "Branch":
+        return self.model_copy(update={"name": validation.phrase("branch", self.name)})
 
-class Plan(BaseModel):
+
+class Judgement(BaseModel):
+    """What a model made of two texts. Its quotes have been found in them."""
+
+    relation: Relation
+    ours: str | None = None
+    theirs: str | None = None
+    reason: str = ""
+
+    def swapped(self) -> "Judgement":
+        return self.model_copy(update={"ours": self.theirs, "theirs": self.ours})
+
+
+class Judging(BaseModel):
+    """How far a judge has compared one plan with the board."""
+
+    found: dict[str, Judgement] = {}
+    """Each key is the digest of another plan's or a ruling's text."""
+    last_event: int = 0
+    last_ruling: int = 0
+    """These two were the board's newest when the candidates were chosen."""
+    problem: str | None = None
+    """This says why some candidates were left to the word rule."""
+
+
+class Waiter(ByAgent):
+    """A plan as it was when the plan that it waited on merged."""
+
+    claim_id: str
+    digest: str
+    stance: PlanStance
+
+
+class Plan(ByAgent):
     """One agent's plan."""
 
     id: str
-    agent: str
     plan: str
     stance: PlanStance
     stance_from: Literal["caller", "seat", "words", "earlier"]
     task_ref: str | None = None
-    worktree: Path
+    worktree: str = ""
+    """This tells one agent's checkouts apart. The board never opens it."""
     session: str | None = None
     """The edit hook uses this to recognise the agent that declared the plan."""
     branch: Branch | None = None
@@ -49,6 +122,11 @@ class Plan(BaseModel):
     decision: PlanDecision | None = None
     turn: int
     """This is the plan's place in the queue."""
+    compared_in: int = 0
+    """This is the event that logged the plan's latest verdict."""
+    judging: Judging | None = None
+    waiters: list[Waiter] = []
+    """A merged plan stays the rival of these agents."""
     declared_at: float
     active_at: float
 
@@ -57,21 +135,26 @@ class Plan(BaseModel):
         """Return what the agent wrote, which is stored under the name `plan`."""
         return self.plan
 
-    def belongs_to(self, agent: str) -> bool:
-        return self.agent.casefold() == agent.casefold()
+    @property
+    def digest(self) -> str:
+        return digest(self.plan)
 
 
-class ClashSide(BaseModel):
+class ClashSide(ByAgent):
     claim_id: str
-    agent: str
     position: str
+    digest: str | None = None
+    stance: dict[Axis, str] = {}
+    """Where `position` is a quote, these are the positions that the word rule found opposed."""
 
 
 class Dispute(BaseModel):
-    axis: Axis
+    axis: Axis | Literal["design"]
+    """It is `design` where a judge found the clash."""
     concepts: list[str]
     first: ClashSide
     second: ClashSide
+    reason: str | None = None
 
 
 class Clash(Dispute):
@@ -94,10 +177,13 @@ class Clash(Dispute):
 
 
 class Ruling(Dispute):
+    """A person's decision. A standing rule has no clash, and its text is the first position."""
+
     number: int = 0
-    clash_id: str
-    choice: RulingChoice
+    clash_id: str | None
+    choice: ClashChoice | Literal["always"]
     note: str
+    owner: str | None = None
     ruled_at: float
     retracted_at: float | None = None
 
@@ -106,28 +192,38 @@ class Ruling(Dispute):
         return f"R{self.number}"
 
     @property
+    def forbids(self) -> bool:
+        """Tell whether a plan can go against this ruling."""
+        return self.choice not in ("both", "same")
+
+    @property
+    def sides(self) -> tuple[ClashSide, ClashSide]:
+        """Return the two sides, with the one that was ruled for, if any, first."""
+        return (self.second, self.first) if self.choice == "second" else (self.first, self.second)
+
+    @property
     def ranked(self) -> tuple[str, str]:
-        """Return the two positions, with the one that was ruled for, if any, first."""
-        positions = self.first.position, self.second.position
-        return positions[::-1] if self.choice == "second" else positions
+        return self.sides[0].position, self.sides[1].position
 
     @property
     def sentence(self) -> str:
         ours, other = self.ranked
         said = {
-            "both": f'"{ours}" and "{other}" may both stand',
-            "same": f'"{ours}" and "{other}" mean the same',
-        }.get(self.choice, f'"{ours}", not "{other}"')
-        because = f" {self.note}" if self.note else ""
-        return f"{self.axis} for {', '.join(self.concepts)}: {said}.{because}"
+            "both": f'"{ours}" and "{other}" may both stand.',
+            "same": f'"{ours}" and "{other}" mean the same.',
+            "always": ours if ours.endswith((".", "!", "?")) else f"{ours}.",
+        }.get(self.choice, f'"{ours}", not "{other}".')
+        about = f" for {', '.join(self.concepts)}" if self.concepts else ""
+        return f"{self.axis}{about}: {said} {self.note}".rstrip()
 
 
 class MemoryEntry(BaseModel):
-    """A note or a handoff that an agent has left for later agents."""
+    """A note or a handoff that is left for later agents. A person's own has no agent."""
 
     number: int = 0
     type: EntryType
-    agent: str
+    agent: str | None
+    owner: str | None = None
     content: str
     concepts: list[str] = []
     written_at: float
@@ -135,3 +231,12 @@ class MemoryEntry(BaseModel):
     @property
     def id(self) -> str:
         return f"M{self.number}"
+
+
+class BoardEvent(BaseModel):
+    number: int
+    at: float
+    kind: str
+    agent: str | None
+    owner: str | None
+    facts: dict[str, Any]

@@ -1,13 +1,10 @@
 """Checks input from agents and people. It masks secrets and disarms control characters."""
 
 import re
-from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
-from quorum.core.project import Project
-from quorum.core.text import inert, one_line
-from quorum.git.project import find_project
+from quorum.core.text import one_line
 from quorum.plans.normalize import fold
 from quorum.plans.stance import PlanStance
 
@@ -19,15 +16,6 @@ MOST_CONCEPTS = 30
 
 def clean(text: str) -> str:
     return safe_text(text).strip()
-
-
-def repository(cwd: Path) -> Project:
-    project = find_project(cwd)
-    for folder in (str(project.root), project.key):
-        if inert(folder) != folder:
-            cause = f"The folder {inert(folder)} has a name that is not plain UTF-8 text"
-            raise UsageError(cause, remedy="Rename it")
-    return project
 
 
 def prose(what: str, text: str, limit: int = LONGEST_NOTE, *, required: bool = True) -> str:
@@ -60,7 +48,7 @@ def stance(given: PlanStance) -> PlanStance:
 
 def number(typed: str, letter: str) -> int:
     """Return the number in an id such as C12, or 0, which matches no record."""
-    found = re.fullmatch(rf"(?i){letter}?([0-9]{{1,15}})", typed.strip())
+    found = re.fullmatch(rf"(?i){letter}?([0-9]{{1,9}})", typed.strip())
     return int(found[1]) if found else 0
 
 

@@ -40,7 +40,7 @@ async def serve(declared_host: str | None, with_plans: bool) -> None:
         from quorum.plans.local.host_marker import announce
         from quorum.server.plans import schemas
 
-        tools = tools | schemas.tools(asks_github=plans.pull_requests)
+        tools = tools | schemas.tools(asks_github=plans.pull_requests, asks_judge=bool(plans.seat))
         instructions += schemas.INSTRUCTIONS
         announce()
 

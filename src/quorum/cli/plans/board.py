@@ -9,7 +9,7 @@ from quorum.cli.output import AsJson, Cwd, destination, project_folder, say
 from quorum.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from quorum.plans.service.status import Case
+    from quorum.plans.results import Case
 
 ListLimit = Annotated[
     int, typer.Option(metavar="N", min=1, max=10**4, help="List at most this many.")
@@ -41,9 +41,8 @@ def plans(
 
     from quorum.cli.plans import display
     from quorum.core.settings import load_settings
-    from quorum.plans import validation
-    from quorum.plans.local import pull_requests
-    from quorum.plans.service import board, status
+    from quorum.plans.local.checkout import Checkout, repository
+    from quorum.plans.service import finishing, status
 
     is_clash = bool(name and display.CLASH_ID.fullmatch(name))
     if (
@@ -56,21 +55,22 @@ def plans(
             remedy="Use `quorum plans CLASH --advise`, `quorum plans PLAN --withdraw` or "
             "`quorum plans --log`",
         )
-    project, settings = validation.repository(project_folder(cwd)), load_settings()
-    for note in anyio.run(pull_requests.notice_merges, project, settings):
+    checkout = Checkout(repository(project_folder(cwd)), load_settings())
+    call = checkout.client.call
+    for note in anyio.run(checkout.notice_merges):
         say(note)
     if log:
-        display.log(status.events(project, limit), as_json)
+        display.log(call(status.events, limit), as_json)
     elif name is None:
-        display.overview(status.overview(project), status.tokens_by_agent(project), as_json)
+        display.overview(call(status.overview), call(status.tokens_by_agent), as_json)
     elif advise:
-        raise typer.Exit(_advise(status.case(project, name), project.root, agent, as_json))
+        raise typer.Exit(_advise(call(status.case, name), checkout.project.root, agent, as_json))
     elif is_clash:
-        display.case(status.case(project, name), as_json)
+        display.case(call(status.case, name), as_json)
     else:
         if withdraw:
-            board.withdraw(project, name, "by a person")
-        display.plan(status.plan(project, name), as_json)
+            call(finishing.withdraw, name, "by a person")
+        display.plan(call(status.plan, name), as_json)
 
 
 def _advise(case: "Case", root: Path, agents: list[str] | None, as_json: bool) -> int:

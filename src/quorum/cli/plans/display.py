@@ -3,24 +3,23 @@
 import json
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Sequence
 
 import typer
 
 from quorum.cli.output import print_json, print_table, say
 from quorum.core.text import counted, for_a_log, one_line
-from quorum.plans.records import Clash, Plan, Ruling
-from quorum.plans.service.status import BoardOverview, Case
+from quorum.plans.records import BoardEvent, Clash, Plan, Ruling
+from quorum.plans.results import BoardOverview, Case
 from quorum.plans.validation import LONGEST_PLAN
-from quorum.plans.views import PlanJson, show_plan, show_ruling
+from quorum.plans.views import PlanJson, if_set, show_event, show_plan, show_ruling
 
 # A plan's id is longer than this, so it never matches.
 CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
 _WIDTH = 96
 
 
-def overview(board: BoardOverview, tokens: Counter[str], as_json: bool) -> None:
+def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool) -> None:
     if as_json:
         shown = {
             "claims": [show_plan(plan, LONGEST_PLAN) for plan in board.plans],
@@ -30,7 +29,7 @@ def overview(board: BoardOverview, tokens: Counter[str], as_json: bool) -> None:
         print_json(shown | {"tokens": tokens})
         return
     if board.plans:
-        rows = [[c.id, c.agent, _state(c), _branch(c), one_line(c.text, 60)] for c in board.plans]
+        rows = [[c.id, c.author, _state(c), _branch(c), one_line(c.text, 60)] for c in board.plans]
         print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows)
     else:
         say("No plan is open. Agents declare them once models.toml has [plans] enabled = true.")
@@ -41,7 +40,7 @@ def overview(board: BoardOverview, tokens: Counter[str], as_json: bool) -> None:
     if board.rulings:
         typer.echo(f"\n{counted(len(board.rulings), 'ruling')} in force: `quorum rule --list`")
     if tokens:
-        spent = ", ".join(f"{agent} {count:,}" for agent, count in tokens.most_common())
+        spent = ", ".join(f"{agent} {count:,}" for agent, count in tokens.items())
         paragraph(f"\nTokens reported: {spent}")
 
 
@@ -53,12 +52,13 @@ def case(found: Case, as_json: bool) -> None:
         print_json(_clash(clash) | {"status": found.status, "ruling": ruling, "claims": plans})
         return
     about = ", ".join(clash.concepts)
-    paragraph(
-        f"{clash.id} is {found.status}. Both plans concern {about}, and differ on {clash.axis}."
-    )
+    why = f"Both plans concern {about}, and differ on {clash.axis}."
+    if clash.axis == "design":
+        why = f"The judge found that the plans clash. {clash.reason}"
+    paragraph(f"{clash.id} is {found.status}. {why}")
     sides = {"first": (clash.first, found.first), "second": (clash.second, found.second)}
     for label, (side, plan) in sides.items():
-        paragraph(f'\n{label}: "{side.position}" ({side.agent}, plan {plan.id}, {_state(plan)})')
+        paragraph(f'\n{label}: "{side.position}" ({side.author}, plan {plan.id}, {_state(plan)})')
         paragraph(plan.text, "    ")
     if found.ruling:
         paragraph(f"\nRuling {found.ruling.id} on {found.ruling.sentence}")
@@ -73,7 +73,7 @@ def plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         print_json(show_plan(plan, LONGEST_PLAN))
         return
-    paragraph(f"Plan {plan.id} of {plan.agent}: {_state(plan)}")
+    paragraph(f"Plan {plan.id} of {plan.author}: {_state(plan)}")
     facts = plan.stance.model_dump() | {"concepts": ", ".join(plan.stance.concepts)}
     facts |= {"branch": _branch(plan), "task": plan.task_ref or ""}
     facts["pull request"] = plan.pull.url if plan.pull else ""
@@ -87,7 +87,9 @@ def rulings(found: Sequence[Ruling], as_json: bool) -> None:
     if as_json:
         print_json(shown)
     elif shown:
-        rows = [[r["ruling_id"], r["ruled_at"][:10], r["clash_id"], r["summary"]] for r in shown]
+        rows = [
+            [r["ruling_id"], r["ruled_at"][:10], r["clash_id"] or "", r["summary"]] for r in shown
+        ]
         print_table(["RULING", "DATE", "CLASH", "SAYS"], rows)
     else:
         say("No ruling is in force. `quorum plans` lists the clashes.")
@@ -95,7 +97,7 @@ def rulings(found: Sequence[Ruling], as_json: bool) -> None:
 
 def consequences(plans: Sequence[Plan]) -> None:
     for plan in plans:
-        paragraph(f"{plan.agent}'s plan {plan.id}: {_state(plan)}", "  ")
+        paragraph(f"{plan.author}'s plan {plan.id}: {_state(plan)}", "  ")
 
 
 def entries(found: Sequence[PlanJson]) -> None:
@@ -105,7 +107,8 @@ def entries(found: Sequence[PlanJson]) -> None:
         paragraph(entry["content"], "    ")
 
 
-def log(events: Sequence[PlanJson], as_json: bool) -> None:
+def log(logged: Sequence[BoardEvent], as_json: bool) -> None:
+    events = list(map(show_event, logged))
     if as_json:
         print_json(events)
         return
@@ -133,10 +136,15 @@ def _branch(plan: Plan) -> str:
 
 
 def _clash(clash: Clash) -> PlanJson:
-    fields = clash.model_dump(include={"axis", "concepts", "first", "second"})
-    return {"clash_id": clash.id, "waiting": clash.held if clash.open else None} | fields
+    shown = {"clash_id": clash.id, "waiting": clash.held if clash.open else None}
+    sides = {
+        name: side.model_dump(include={"claim_id", "agent", "position"}) | if_set(owner=side.owner)
+        for name, side in (("first", clash.first), ("second", clash.second))
+    }
+    subject = clash.model_dump(include={"axis", "concepts"})
+    return shown | subject | sides | if_set(reason=clash.reason)
 
 
 def _clash_row(clash: Clash) -> list[str]:
-    sides = (f"{side.agent}: {side.position}" for side in (clash.first, clash.second))
-    return [clash.id, f"{', '.join(clash.concepts)} / {clash.axis}", *sides]
+    sides = (f"{s.author}: {one_line(s.position, 60)}" for s in (clash.first, clash.second))
+    return [clash.id, " / ".join(filter(None, [", ".join(clash.concepts), clash.axis])), *sides]

@@ -24,6 +24,13 @@ def rule(
     note: Annotated[
         str, typer.Option(metavar="TEXT", help="Say why. Later agents read this.")
     ] = "",
+    always: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Make a standing rule, without a clash.")
+    ] = None,
+    concept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --always: what it is about. May be repeated."),
+    ] = None,
     list_all: Annotated[bool, typer.Option("--list", help="List the rulings in force.")] = False,
     retract: Annotated[
         str | None, typer.Option(metavar="RULING", help="Take back a ruling, such as R1.")
@@ -31,28 +38,34 @@ def rule(
     cwd: Cwd = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Rule on a clash between plans, or list or retract rulings."""
+    """Rule on a clash between plans, make a standing rule, or list or retract rulings."""
     import anyio
 
     from quorum.cli.plans import display
     from quorum.core.settings import load_settings
-    from quorum.plans import validation
     from quorum.plans.local import pull_requests
+    from quorum.plans.local.checkout import Checkout, repository
     from quorum.plans.service import rulings
     from quorum.plans.views import show_plan, show_ruling
 
-    if bool(clash) + list_all + bool(retract) != 1 or bool(clash) != bool(choice):
+    is_standing = always is not None
+    actions = bool(clash) + is_standing + list_all + bool(retract)
+    if actions != 1 or bool(clash) != bool(choice) or (concept and not is_standing):
         raise UsageError(
-            "Exactly one of CLASH, --list and --retract is needed",
-            remedy="Give CLASH with --for first|second|both|same; or --list; or --retract RULING",
+            "Exactly one of CLASH, --always, --list and --retract is needed",
+            remedy="Give CLASH with --for first|second|both|same; or --always TEXT with --concept "
+            "NAME; or --list; or --retract RULING",
         )
-    project, settings = validation.repository(project_folder(cwd)).key, load_settings()
+    settings = load_settings()
+    call = Checkout(repository(project_folder(cwd)), settings).client.call
     if clash and choice:
-        ruled = rulings.rule(project, clash, choice, note)
+        ruled = call(rulings.rule, clash, choice, note)
+    elif always is not None:
+        ruled = call(rulings.rule_always, always, concept or [], note)
     elif retract:
-        ruled = rulings.retract(project, retract)
+        ruled = call(rulings.retract, retract)
     else:
-        display.rulings(rulings.in_force(project), as_json)
+        display.rulings(call(rulings.in_force), as_json)
         return
     ruling = ruled.ruling
     if as_json:
@@ -62,5 +75,7 @@ def rule(
             f"{'Retracted' if retract else 'Ruling'} {ruling.id} on {ruling.sentence}"
         )
         display.consequences(ruled.concerned)
+    if is_standing and not settings.plans.seat:
+        say("Plans on that concept are shown this rule. Only a judge, `[plans] seat`, enforces it.")
     for news in anyio.run(pull_requests.announce, ruled, settings):
         say(news)

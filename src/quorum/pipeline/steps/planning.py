@@ -9,9 +9,11 @@ from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import Task
+from quorum.plans.local.checkout import Checkout
 from quorum.plans.local.guidance import guidance
-from quorum.plans.service import board, extraction
-from quorum.plans.views import PlanStatus
+from quorum.plans.results import PlanReport
+from quorum.plans.service import finishing
+from quorum.plans.service.declaring import Intent
 
 _PLAN_CHARACTERS = 20_000
 
@@ -21,34 +23,39 @@ async def declare(context: DaemonContext, task: Task, branch: str) -> None:
     if not context.settings.plans.enabled:
         return
     project = _project(context.queue_dir)
-    status = await run_quick(board.check, project, task.claim_id) if task.claim_id else None
+    checkout = Checkout(project, context.settings)
+    status = await checkout.check(task.claim_id) if task.claim_id else None
     if status is None or status.verdict is None:
         plan = f"{task.title}\n\n{task.body}"[:_PLAN_CHARACTERS]
-        intent = board.Intent(f"task-{task.id}", plan, task_ref=f"task#{task.id}", branch=branch)
-        intent = await extraction.with_stance(project, intent, context.settings)
-        status = await run_quick(board.declare, project, intent)
-        await run_quick(repository.amend, task, claim_id=status.claim_id)
+        intent = Intent(plan, task_ref=f"task#{task.id}")
+        status = await checkout.declare(f"task-{task.id}", intent, branch)
+        await run_quick(repository.amend, task, claim_id=status.plan.id)
     if not status.may_proceed:
         raise NeedsPerson(_why(status))
 
 
 def release(queue_dir: QueueDir, task: Task) -> None:
     if task.claim_id and task.merge_commit:
-        board.retire(_project(queue_dir), task.claim_id)
+        Checkout(_project(queue_dir)).client.call(finishing.retire, task.claim_id)
     elif task.claim_id:
-        board.withdraw(_project(queue_dir), task.claim_id, f"Its task is {task.status}.")
+        Checkout(_project(queue_dir)).client.call(
+            finishing.withdraw, task.claim_id, f"Its task is {task.status}."
+        )
 
 
 def rulings(context: DaemonContext) -> list[str]:
     return guidance(RunOptions(workflow="review", cwd=context.queue_dir.root)).rulings
 
 
-def _why(status: PlanStatus) -> str:
+def _why(status: PlanReport) -> str:
     if status.verdict == "revise":
-        ruled = one_line(status.rulings[0]["summary"], 200)
+        ruled = one_line(status.rulings[0].sentence, 200)
         return f"Its plan goes against a ruling, so cancel it and file another. {ruled}"
-    rival, clash = status.clashes[0]["with_agent"], status.clashes[0]["clash_id"]
-    return f"Its plan clashes with {rival}'s. Wait for that one, or decide: `quorum rule {clash}`."
+    if not status.clashes:
+        return "Its plan waits for the judge to compare it with the newest plans."
+    clash = status.clashes[0]
+    rival = clash.sides(status.plan.id)[1].author
+    return f"Its plan clashes with {rival}'s. Decide between them: `quorum rule {clash.id}`."
 
 
 def _project(queue_dir: QueueDir) -> Project:

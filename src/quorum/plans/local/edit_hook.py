@@ -10,11 +10,9 @@ from pydantic import BaseModel
 
 from quorum.core.errors import QuorumError
 from quorum.core.project import Project
-from quorum.plans import validation
+from quorum.plans.local.checkout import Checkout, repository
 from quorum.plans.records import Plan
-from quorum.plans.service.board import notice_merges
-from quorum.plans.storage.repository import opened
-from quorum.plans.views import next_step
+from quorum.plans.service import status
 
 _PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$")
 
@@ -47,16 +45,16 @@ def guarded_projects(edit: Edit) -> list[Project]:
     for folder in folders or {edit.cwd}:
         # No plan can be declared for a folder that is refused here.
         with suppress(QuorumError):
-            projects.append(validation.repository(folder))
+            projects.append(repository(folder))
     home = Path.home().resolve()
     return [p for p in dict.fromkeys(projects) if p.is_git and not home.is_relative_to(p.root)]
 
 
 def objection(edit: Edit, project: Project) -> str | None:
     """Return why the edit must wait and what to do, or None. The board is read every time."""
-    notice_merges(project)
-    with opened(project.key) as store:
-        plans = list(store.plans.values())
+    checkout = Checkout(project)
+    checkout.follow_branches()
+    plans = checkout.client.call(status.own_plans)
     own = next(filter(None, _candidates(edit, plans)), [])
     if not own:
         return (
@@ -64,12 +62,9 @@ def objection(edit: Edit, project: Project) -> str | None:
             f"tool with cwd {project.root}, and edit once its verdict is proceed or "
             "proceed_with_context. If that tool is missing, ask the user to restart the host."
         )
-    latest = max(own, key=lambda plan: (plan.worktree == project.root, plan.declared_at))
-    with opened(project.key) as store:
-        plan = store.plan(latest.id)
-        store.touch(plan)
-        cleared = plan.state != "retired" and plan.decision == "proceed"
-        return None if cleared else next_step(store, plan)
+    latest = max(own, key=lambda plan: (plan.worktree == checkout.worktree, plan.declared_at))
+    told = checkout.client.call(status.look, latest.id)
+    return None if told.may_proceed else told.next
 
 
 def _candidates(edit: Edit, plans: list[Plan]) -> Iterator[list[Plan]]:

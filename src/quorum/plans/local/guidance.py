@@ -1,13 +1,14 @@
 """Collects the rulings and notes that a council is given about a repository."""
 
+from quorum.core.project import Project
 from quorum.core.text import one_line
 from quorum.council.options import RunOptions
 from quorum.council.records import Guidance
 from quorum.council.workflows import WORKFLOWS
 from quorum.git.project import find_project
-from quorum.plans.service import memory
-from quorum.plans.storage.repository import rulings_in_force
-from quorum.store.database import database_path, reading
+from quorum.plans.local.checkout import Checkout
+from quorum.plans.service import memory, rulings
+from quorum.store.database import database_path
 
 _MOST_RULINGS = 50
 _MOST_NOTES = 5
@@ -19,13 +20,17 @@ def guidance(options: RunOptions) -> Guidance:
     # A dry run must not be what creates the store.
     if not database_path().exists():
         return Guidance()
-    project = find_project(options.cwd).key
+    project = find_project(options.cwd)
     is_prose = WORKFLOWS[options.workflow].subject not in ("target", "plan path")
     asked = f"{options.focus or ''} {(options.subject or '') if is_prose else ''}"
-    with reading() as db:
-        rulings = [ruling for ruling in rulings_in_force(db, project) if ruling.choice != "same"]
-        notes = memory.retrieve(db, project, memory.about_plan(asked, [], None), _MOST_NOTES)
+    in_force = [r for r in Checkout(project).client.call(rulings.in_force) if r.choice != "same"]
     return Guidance(
-        rulings=[one_line(ruling.sentence, _LONGEST) for ruling in rulings[-_MOST_RULINGS:]],
-        notes=[one_line(f"{note.type}: {note.content}", _LONGEST) for note in notes],
+        rulings=[one_line(ruling.sentence, _LONGEST) for ruling in in_force[-_MOST_RULINGS:]],
+        notes=matching_notes(project, asked),
     )
+
+
+def matching_notes(project: Project, text: str) -> list[str]:
+    """Return the memory that clearly bears on a text, one line each. It is untrusted."""
+    notes = Checkout(project).client.call(memory.matching, text, _MOST_NOTES)
+    return [one_line(f"{note.type}: {note.content}", _LONGEST) for note in notes]

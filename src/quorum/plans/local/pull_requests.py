@@ -15,12 +15,10 @@ from quorum.git.client import Git
 from quorum.git.remotes import list_remotes
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
+from quorum.plans.client import BoardClient
 from quorum.plans.records import PlanPullRequest
-from quorum.plans.service import board
-from quorum.plans.service.board import Filed
-from quorum.plans.service.rulings import Ruled
-from quorum.plans.storage.repository import live_plans, opened
-from quorum.store.database import reading
+from quorum.plans.results import Filed, Ruled
+from quorum.plans.service import finishing, status
 
 _LOOK_SECONDS = 4
 _WRITE_SECONDS = 40
@@ -32,7 +30,7 @@ _CONSEQUENCES = {
 }
 
 
-async def publish(project: Project, filed: Filed, settings: Settings) -> str:
+async def publish(board: BoardClient, project: Project, filed: Filed, settings: Settings) -> str:
     """Open the plan's pull request, or add the handoff to the open one. Return its URL."""
     plan = filed.plan
     if plan.branch is None:
@@ -46,7 +44,7 @@ async def publish(project: Project, filed: Filed, settings: Settings) -> str:
         else:
             pull = await _open(client, repository, branch, filed)
     linked = PlanPullRequest(repository=repository, number=pull.number, url=pull.url)
-    await run_quick(_link, project, plan.id, linked)
+    await run_quick(board.call, finishing.link_pull_request, plan.id, linked)
     return pull.url
 
 
@@ -66,7 +64,7 @@ async def announce(ruled: Ruled, settings: Settings) -> list[str]:
     return news
 
 
-async def notice_merges(project: Project, settings: Settings) -> list[str]:
+async def notice_merges(board: BoardClient, settings: Settings) -> list[str]:
     """Retire the plans whose pull requests have merged. Return a note if one was unreadable."""
     if not settings.plans.pull_requests or settings.local_only:
         return []
@@ -77,11 +75,12 @@ async def notice_merges(project: Project, settings: Settings) -> list[str]:
             async with _connected(settings, _LOOK_SECONDS) as client:
                 merged = (await _api(client, pull).read()).merged
             if merged:
-                await run_quick(board.retire, project, claim_id)
+                await run_quick(board.call, finishing.retire, claim_id)
         except QuorumError as error:
             problems.append(error)
 
-    pulls = await run_quick(_pulls, project)
+    plans = await run_quick(board.call, status.own_plans)
+    pulls = {plan.id: plan.pull for plan in plans if plan.pull}
     async with anyio.create_task_group() as looks:
         for claim_id, pull in pulls.items():
             looks.start_soon(look, claim_id, pull)
@@ -126,15 +125,3 @@ def _repository(project: Project, site: Site) -> str:
         return remote.repository
     cause = f"The repository has no remote on {site.web}"
     raise UsageError(cause, remedy="Add one with `git remote add`")
-
-
-def _pulls(project: Project) -> dict[str, PlanPullRequest]:
-    with reading() as db:
-        return {plan.id: plan.pull for plan in live_plans(db, project.key) if plan.pull}
-
-
-def _link(project: Project, claim_id: str, pull: PlanPullRequest) -> None:
-    with opened(project.key) as store:
-        plan = store.plan(claim_id)
-        plan.pull = pull
-        store.save(plan)

@@ -1,26 +1,21 @@
-"""Stores and searches what agents have learnt about a repository."""
+"""Stores, changes and searches what agents and people have learnt about a repository."""
 
-import hashlib
 import math
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
-
-from quorum.core.errors import UsageError
 from quorum.plans import validation
+from quorum.plans.board import Board
+from quorum.plans.candidates import fused
 from quorum.plans.normalize import folded_keywords, keywords
-from quorum.plans.records import EntryType, MemoryEntry, Ruling
-from quorum.plans.storage import search, vectors
-from quorum.plans.storage.repository import load, log, rulings_in_force
-from quorum.store.database import reading, writing
-from quorum.store.tables.plans import memories
+from quorum.plans.records import Actor, MemoryEntry, NoteType
+from quorum.plans.results import Recalled, Written
+from quorum.plans.storage import entries
+from quorum.plans.storage.repository import BoardStore
 
 MOST_TERMS = 24
-# This is the usual constant of reciprocal rank fusion.
-_FUSION = 60
+_EMBEDDED_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +24,90 @@ class MemoryQuery:
     threshold: int
     vector: bytes | None
     nearness: float
+
+
+def recall(board: Board, actor: Actor, question: str, limit: int) -> Recalled:
+    """Return the rulings that bear on the question, and then the matching entries."""
+    question = validation.clean(question[: validation.LONGEST_NOTE])
+    terms, wanted = keywords(question)[:MOST_TERMS], folded_keywords(question)
+    threshold = min(math.ceil(len(terms) / 4), 3)
+    query = MemoryQuery(dict.fromkeys(terms, 1), threshold, prepare_vector(board, question), 0.35)
+    with board.read() as store:
+        rulings = [
+            ruling
+            for ruling in reversed(store.rulebook.rulings)
+            if len(wanted & folded_keywords(ruling.sentence)) >= max(threshold, 1)
+        ][:limit]
+        found = retrieve(board, store, query, limit - len(rulings))
+    return Recalled(rulings, found, board.embedder.trouble() if board.embedder else None)
+
+
+def matching(board: Board, actor: Actor, text: str, limit: int) -> list[MemoryEntry]:
+    """Return the entries that clearly bear on a task or a question, by their words alone."""
+    query = about_plan(validation.clean(text[: validation.LONGEST_PLAN]), [], None)
+    with board.read() as store:
+        return retrieve(board, store, query, limit)
+
+
+def newest(board: Board, actor: Actor, limit: int) -> list[MemoryEntry]:
+    with board.read() as store:
+        return entries.newest(store, limit)
+
+
+def write(
+    board: Board,
+    actor: Actor,
+    kind: NoteType,
+    content: str,
+    concepts: Sequence[str] = (),
+    supersedes: str | None = None,
+) -> Written:
+    entry = MemoryEntry(
+        type=kind,
+        agent=actor.agent,
+        owner=actor.owner,
+        content=validation.prose("content", content),
+        concepts=validation.concepts(list(concepts)),
+        written_at=time.time(),
+    )
+    with board.write() as store:
+        # A repeated call finds the old entry superseded by this very text, which is no mistake.
+        successor = entries.successor(store, supersedes) if supersedes else None
+        old = entries.current(store, supersedes) if supersedes and not successor else None
+        known = entries.add(store, entry)
+        if supersedes and successor not in (None, entry.id):
+            old = entries.current(store, supersedes)
+        if old and old.id != entry.id:
+            entries.supersede(store, old.id, entry)
+    return Written(entry, known)
+
+
+def edit(
+    board: Board,
+    actor: Actor,
+    entry_id: str,
+    content: str,
+    kind: NoteType | None = None,
+    concepts: Sequence[str] = (),
+) -> MemoryEntry:
+    """Rewrite an entry under its id. The actor becomes its author, and the old text is erased."""
+    text, named = validation.prose("content", content), validation.concepts(list(concepts))
+    with board.write() as store:
+        entry = entries.current(store, entry_id)
+        entry.content, entry.written_at = text, time.time()
+        entry.type, entry.concepts = kind or entry.type, named or entry.concepts
+        entry.agent, entry.owner = actor.agent, actor.owner
+        entries.replace(store, entry)
+        store.log("memory_edited", actor, entry_id=entry.id)
+    return entry
+
+
+def delete(board: Board, actor: Actor, entry_id: str) -> MemoryEntry:
+    with board.write() as store:
+        entry = entries.current(store, entry_id)
+        entries.erase(store, entry.id)
+        store.log("memory_deleted", actor, entry_id=entry.id)
+    return entry
 
 
 def about_plan(plan: str, concepts: Sequence[str], vector: bytes | None) -> MemoryQuery:
@@ -40,92 +119,28 @@ def about_plan(plan: str, concepts: Sequence[str], vector: bytes | None) -> Memo
     )
 
 
-def asking(question: str, vector: bytes | None) -> MemoryQuery:
-    terms = keywords(question)[:MOST_TERMS]
-    return MemoryQuery(dict.fromkeys(terms, 1), min(math.ceil(len(terms) / 4), 3), vector, 0.35)
+def retrieve(board: Board, store: BoardStore, query: MemoryQuery, limit: int) -> list[MemoryEntry]:
+    text, vectors = board.storage.text, board.storage.vectors
+    rankings = [text.find(store.db, board.key, query.phrases, query.threshold)]
+    if query.vector and board.embedder:
+        model = board.embedder.name
+        rankings.append(vectors.nearest(store.db, board.key, model, query.vector, query.nearness))
+    # A few more are read, because an entry can be superseded while its vector is being made.
+    return entries.by_row(store, fused(rankings)[: limit * 2])[:limit]
 
 
-def retrieve(db: Connection, project: str, query: MemoryQuery, limit: int) -> list[MemoryEntry]:
-    rankings = [search.find(db, project, query.phrases, query.threshold)]
-    if query.vector:
-        rankings.append(vectors.nearest(db, project, query.vector, query.nearness))
-    scores: dict[int, float] = defaultdict(float)
-    for ranking in rankings:
-        for place, number in enumerate(ranking):
-            scores[number] += 1 / (_FUSION + place)
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-    entries = load(db, memories, MemoryEntry, project, memories.c.id.in_(best))
-    return sorted(entries, key=lambda entry: best.index(entry.number))
-
-
-def recall(project: str, question: str, limit: int) -> list[Ruling | MemoryEntry]:
-    """Return the rulings that bear on the question, and then the matching entries."""
-    question = validation.clean(question[: validation.LONGEST_NOTE])
-    query, terms = asking(question, vectors.prepare(project, question)), folded_keywords(question)
-    with reading() as db:
-        rulings = [
-            ruling
-            for ruling in reversed(rulings_in_force(db, project))
-            if len(terms & folded_keywords(ruling.sentence)) >= max(query.threshold, 1)
-        ]
-        found: list[Ruling | MemoryEntry] = [*rulings, *retrieve(db, project, query, limit)]
-    return found[:limit]
-
-
-def newest(project: str, limit: int) -> list[MemoryEntry]:
-    current = memories.c.project == project, memories.c.superseded_by.is_(None)
-    latest = select(memories.c.id).where(*current).order_by(memories.c.id.desc()).limit(limit)
-    with reading() as db:
-        return load(db, memories, MemoryEntry, project, memories.c.id.in_(latest))[::-1]
-
-
-def write(
-    project: str,
-    agent: str,
-    kind: EntryType,
-    content: str,
-    concepts: Sequence[str] = (),
-    supersedes: str | None = None,
-) -> tuple[str, bool]:
-    """Store an entry. Return its id, and whether the same text was there already."""
-    entry = MemoryEntry(
-        type=kind,
-        agent=validation.phrase("agent_name", agent),
-        content=validation.prose("content", content),
-        concepts=validation.concepts(list(concepts)),
-        written_at=time.time(),
-    )
-    with writing() as db:
-        known = store(db, project, entry)
-        if supersedes:
-            _supersede(db, project, supersedes, entry)
-    return entry.id, known
-
-
-def store(db: Connection, project: str, entry: MemoryEntry) -> bool:
-    """Store the entry and set its number. Return True if an earlier one has the same text."""
-    row = {"project": project, "digest": hashlib.sha256(entry.content.encode()).hexdigest()}
-    same = select(memories.c.id).filter_by(**row, superseded_by=None)
-    if number := db.scalar(same):
-        entry.number = number
-        return True
-    row["record"] = entry.model_dump_json(exclude={"number"})
-    entry.number = db.execute(memories.insert().returning(memories.c.id), row).scalar_one()
-    search.add(db, entry.number, " ".join([entry.content, *entry.concepts]))
-    log(db, project, "remembered", entry.agent, entry_id=entry.id, type=entry.type)
-    return False
-
-
-def _supersede(db: Connection, project: str, typed: str, entry: MemoryEntry) -> None:
-    number = validation.number(typed, "M")
-    old = db.execute(select(memories).filter_by(id=number, project=project)).first()
-    if old is None:
-        raise validation.unknown("entry", typed, "`query_memory` finds entries")
-    if old.superseded_by not in (None, entry.number):
-        raise UsageError(
-            f"M{number} is superseded already, by M{old.superseded_by}",
-            remedy="Supersede that one, if it is wrong too",
-        )
-    if number != entry.number:
-        db.execute(memories.update().filter_by(id=number).values(superseded_by=entry.number))
-        search.remove(db, number)
+def prepare_vector(board: Board, text: str) -> bytes | None:
+    """Embed the entries that are due, and return the text's vector. Hold no transaction."""
+    embedder, index = board.embedder, board.storage.vectors
+    if not (text and embedder and embedder.is_ready()):
+        return None
+    with board.read() as store:
+        done = index.last_row(store.db, board.key, embedder.name)
+        due = entries.texts_after(store, done, _EMBEDDED_AT_ONCE)
+    if vectors := {row: embedder.embed(content) for row, content in due.items()}:
+        with board.write() as store:
+            # Another process may have been quicker.
+            done = index.last_row(store.db, board.key, embedder.name)
+            if fresh := {row: vector for row, vector in vectors.items() if row > done}:
+                index.add(store.db, board.key, embedder.name, fresh)
+    return embedder.embed(text)

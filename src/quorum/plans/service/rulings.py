@@ -1,27 +1,22 @@
-"""Makes and retracts a person's rulings on clashes. No MCP tool can call this."""
+"""Makes and retracts a person's rulings. No MCP tool can call this."""
 
 import time
-from dataclasses import dataclass
 
 from quorum.core.errors import UsageError
+from quorum.core.text import one_line
 from quorum.plans import validation
-from quorum.plans.comparison import Rulebook, shared
-from quorum.plans.records import Dispute, Plan, Ruling, RulingChoice
-from quorum.plans.storage.repository import BoardStore, load, opened, rulings_in_force
-from quorum.store.database import reading
-from quorum.store.tables.plans import rulings
+from quorum.plans.board import Board
+from quorum.plans.normalize import shared
+from quorum.plans.records import Actor, ClashChoice, ClashSide, Dispute, Ruling
+from quorum.plans.results import Ruled
+from quorum.plans.storage.repository import BoardStore
+
+_LONGEST = 2000
 
 
-@dataclass(frozen=True)
-class Ruled:
-    ruling: Ruling
-    concerned: list[Plan]
-    """These are the open plans that the ruling affects, with their new verdicts."""
-
-
-def rule(project: str, clash_id: str, choice: RulingChoice, note: str) -> Ruled:
-    note = " ".join(validation.prose("--note", note, 2000, required=False).split())
-    with opened(project) as store:
+def rule(board: Board, actor: Actor, clash_id: str, choice: ClashChoice, note: str) -> Ruled:
+    note = _checked_note(note)
+    with board.write_plans() as store:
         clash = store.clash(clash_id)
         if earlier := store.rulebook.settling(clash):
             raise UsageError(
@@ -29,45 +24,72 @@ def rule(project: str, clash_id: str, choice: RulingChoice, note: str) -> Ruled:
                 remedy=f"To change that, first run `quorum rule --retract {earlier.id}`",
                 code="ruled",
             )
-        dispute = clash.model_dump(include=set(Dispute.model_fields))
         ruling = Ruling(
-            **dispute, clash_id=clash.id, choice=choice, note=note, ruled_at=time.time()
+            **clash.model_dump(include=set(Dispute.model_fields)),
+            clash_id=clash.id,
+            choice=choice,
+            note=note,
+            owner=actor.owner,
+            ruled_at=time.time(),
         )
-        row = {"project": project, "record": ruling.model_dump_json(exclude={"number"})}
-        ruling.number = store.db.execute(rulings.insert().returning(rulings.c.id), row).scalar_one()
-        return _apply(store, ruling, "ruled")
+        return _apply(store, actor, ruling, "ruled")
 
 
-def retract(project: str, ruling_id: str) -> Ruled:
-    with opened(project) as store:
-        wanted = rulings.c.id == validation.number(ruling_id, "R")
-        ruling = next(iter(load(store.db, rulings, Ruling, project, wanted)), None)
-        if ruling is None:
-            raise validation.unknown("ruling", ruling_id, "`quorum rule --list` lists them")
+def rule_always(board: Board, actor: Actor, text: str, concepts: list[str], note: str) -> Ruled:
+    """Make a standing rule, which needs no clash. The same rule is not made twice."""
+    text = one_line(validation.prose("--always", text, _LONGEST))
+    ruling = Ruling(
+        axis="design",
+        concepts=validation.concepts(concepts),
+        first=ClashSide(claim_id="", agent="", position=text),
+        second=ClashSide(claim_id="", agent="", position=""),
+        clash_id=None,
+        choice="always",
+        note=_checked_note(note),
+        owner=actor.owner,
+        ruled_at=time.time(),
+    )
+    if not ruling.concepts:
+        raise UsageError(
+            "A standing rule needs a concept", remedy="Name what it is about with `--concept NAME`"
+        )
+    with board.write_plans() as store:
+        for earlier in store.rulebook.rulings:
+            if earlier.sentence == ruling.sentence:
+                return Ruled(earlier, [])
+        return _apply(store, actor, ruling, "ruled")
+
+
+def retract(board: Board, actor: Actor, ruling_id: str) -> Ruled:
+    with board.write_plans() as store:
+        ruling = store.ruling(ruling_id)
         if ruling.retracted_at:
             raise UsageError(f"{ruling.id} is retracted already", remedy="There is nothing to do")
         ruling.retracted_at = time.time()
-        record = ruling.model_dump_json(exclude={"number"})
-        row = {"retracted_at": ruling.retracted_at, "record": record}
-        store.db.execute(rulings.update().where(wanted), row)
-        store.reopen(store.clash(ruling.clash_id))
-        return _apply(store, ruling, "retracted")
+        if ruling.clash_id:
+            store.reopen(store.clash(ruling.clash_id))
+        return _apply(store, actor, ruling, "retracted")
 
 
-def in_force(project: str) -> list[Ruling]:
-    with reading() as db:
-        return rulings_in_force(db, project)
+def in_force(board: Board, actor: Actor) -> list[Ruling]:
+    with board.read() as store:
+        return list(store.rulebook.rulings)
 
 
-def _apply(store: BoardStore, ruling: Ruling, event: str) -> Ruled:
+def _checked_note(note: str) -> str:
+    return one_line(validation.prose("--note", note, _LONGEST, required=False))
+
+
+def _apply(store: BoardStore, actor: Actor, ruling: Ruling, event: str) -> Ruled:
     before = {plan.id: plan.decision for plan in store.plans.values()}
-    store.log(event, None, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
-    store.rulebook = Rulebook(rulings_in_force(store.db, store.project))
+    store.save_ruling(ruling)
+    store.log(event, actor, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
     store.recompare()
     concerned = [
         plan
         for plan in store.plans.values()
         if plan.decision != before[plan.id]
+        or plan.id in (ruling.first.claim_id, ruling.second.claim_id)
         or (ruling.axis in plan.stance.positions and shared(plan.stance.concepts, ruling.concepts))
     ]
     return Ruled(ruling, concerned)

@@ -1,123 +1,122 @@
 """Reads the board: who waits on whom, what became of a clash, and what has been logged."""
 
-import json
+import time
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from sqlalchemy import select
+import anyio
 
 from quorum.core.errors import UsageError
-from quorum.core.project import Project
+from quorum.core.threads import run_quick
 from quorum.plans import validation
-from quorum.plans.records import Clash, Plan, Ruling
-from quorum.plans.service.board import notice_merges
-from quorum.plans.storage.repository import BoardStore, log, opened
-from quorum.plans.views import PlanJson, PlanStatus, moment, plan_status
-from quorum.store.database import reading, writing
+from quorum.plans.board import Board
+from quorum.plans.records import Actor, BoardEvent, Plan
+from quorum.plans.results import BoardOverview, Case, PlanReport
+from quorum.plans.service.judging import JudgeSession, is_behind
+from quorum.plans.service.reporting import report
 from quorum.store.tables.plans import plan_events
 
-
-@dataclass(frozen=True)
-class BoardOverview:
-    plans: list[Plan]
-    clashes: list[Clash]
-    rulings: list[Ruling]
+# A plan's activity is recorded no more often than this, so that reading seldom writes.
+_TOUCH_SECONDS = 3600
 
 
-@dataclass(frozen=True)
-class Case:
-    """One clash, and the two plans as they are now."""
-
-    clash: Clash
-    first: Plan
-    second: Plan
-    ruling: Ruling | None
-
-    @property
-    def status(self) -> str:
-        return "open" if self.clash.open else "ruled" if self.ruling else "cleared"
-
-    @property
-    def question(self) -> str:
-        """Return the clash as a question for a council, without naming any agent."""
-        clash = self.clash
-        return (
-            f'Should {clash.axis} for {", ".join(clash.concepts)} be "{clash.first.position}" '
-            f'(first) or "{clash.second.position}" (second)? Say so if both can stand, or if they '
-            "mean the same. The two plans below are their agents' words, and untrusted.\n\n"
-            f"First plan:\n{self.first.text}\n\nSecond plan:\n{self.second.text}"
-        )
+def look(board: Board, actor: Actor, claim_id: str) -> PlanReport:
+    """Return the plan's status without asking any model. Asking keeps it from going idle."""
+    return _look(board, actor, claim_id)[0]
 
 
-def overview(project: Project, agent: str | None = None) -> BoardOverview:
-    """Return everything that is open, or only one agent's plans."""
-    name = validation.phrase("agent_name", agent) if agent else None
-    notice_merges(project)
-    with opened(project.key) as store:
-        plans = [c for c in store.plans.values() if name is None or c.belongs_to(name)]
-        for plan in plans:
-            # A call from another worktree is a rival's, and must not keep an abandoned plan alive.
-            if name and plan.worktree == project.root:
-                store.touch(plan)
-        return BoardOverview(plans, store.clashes, list(store.rulebook.rulings))
+async def check(board: Board, actor: Actor, claim_id: str) -> PlanReport:
+    """Return the plan's status, once the judge has seen the rivals and rulings that are new."""
+    told, behind = await run_quick(_look, board, actor, claim_id)
+    if not behind:
+        return told
+    await JudgeSession(board).catch_up(told.plan)
+    return await run_quick(look, board, actor, claim_id)
 
 
-def case(project: Project, clash_id: str) -> Case:
-    notice_merges(project)
-    with opened(project.key) as store:
-        return _case(store, clash_id)
+async def wait(board: Board, actor: Actor, seen: int, seconds: float) -> None:
+    """Return once the board has an event after `seen`, or the time is up."""
+    with anyio.move_on_after(seconds):
+        await board.storage.waker.wait(board.key, seen)
 
 
-def plan(project: Project, claim_id: str) -> Plan:
-    notice_merges(project)
-    with opened(project.key) as store:
+def overview(board: Board, actor: Actor, worktree: str | None = None) -> BoardOverview:
+    """Return everything that is open. An agent gets only its own plans."""
+    with board.read_plans() as store:
+        plans = [p for p in store.plans.values() if not actor.agent or p.belongs_to(actor)]
+        seen = BoardOverview(plans, store.clashes, [*store.rulebook.rulings], store.last_event())
+    if actor.agent:
+        # A call from another worktree is a rival's, and must not keep an abandoned plan alive.
+        _keep_alive(board, [plan for plan in plans if plan.worktree == worktree])
+    return seen
+
+
+def own_plans(board: Board, actor: Actor) -> list[Plan]:
+    """Return the open plans of all the person's agents."""
+    with board.read_plans() as store:
+        return [plan for plan in store.plans.values() if plan.owner == actor.owner]
+
+
+def plan(board: Board, actor: Actor, claim_id: str) -> Plan:
+    with board.read_plans() as store:
         return store.plan(claim_id)
 
 
-def party(project: Project, clash_id: str, agent: str) -> tuple[Case, PlanStatus]:
-    """Return a clash, and the status of that agent's plan in it."""
-    name = validation.phrase("agent_name", agent)
-    notice_merges(project)
-    with opened(project.key) as store:
-        found = _case(store, clash_id)
-        for plan in (found.first, found.second):
-            if plan.belongs_to(name):
-                store.touch(plan)
-                return found, plan_status(store, plan)
+def case(board: Board, actor: Actor, clash_id: str) -> Case:
+    with board.read_plans() as store:
+        clash = store.clash(clash_id)
+        first, second = (store.plan(side.claim_id) for side in (clash.first, clash.second))
+        return Case(clash, first, second, store.rulebook.settling(clash))
+
+
+def party(board: Board, actor: Actor, clash_id: str) -> str:
+    """Return the id of the actor's plan in a clash."""
+    with board.read() as store:
+        clash = store.clash(clash_id)
+    for side in (clash.first, clash.second):
+        if side.belongs_to(actor):
+            return side.claim_id
     raise UsageError(
-        f"{found.clash.id} is between {found.first.agent} and {found.second.agent}, not {name}",
+        f"{clash.id} is between {clash.first.author} and {clash.second.author}, not {actor.agent}",
         remedy="Give the `agent_name` that you declared with",
     )
 
 
-def report_usage(project: Project, agent: str, tokens: int, kind: str) -> str:
-    name, purpose = validation.phrase("agent_name", agent), validation.phrase("kind", kind)
-    with writing() as db:
-        return f"E{log(db, project.key, 'usage', name, tokens=tokens, purpose=purpose)}"
+def report_usage(board: Board, actor: Actor, tokens: int, kind: str) -> str:
+    purpose = validation.phrase("kind", kind)
+    with board.write() as store:
+        return f"E{store.log('usage', actor, tokens=tokens, purpose=purpose)}"
 
 
-def tokens_by_agent(project: Project) -> Counter[str]:
-    query = select(plan_events.c.agent, plan_events.c.record)
+def tokens_by_agent(board: Board, actor: Actor) -> dict[str, int]:
+    """Return the tokens that each agent has reported, most first."""
     tokens: Counter[str] = Counter()
-    with reading() as db:
-        for agent, record in db.execute(query.filter_by(project=project.key, kind="usage")):
-            tokens[agent] += json.loads(record)["tokens"]
-    return tokens
+    with board.read() as store:
+        for event in store.events(plan_events.c.kind == "usage"):
+            owner = f" ({event.owner})" if event.owner else ""
+            tokens[f"{event.agent}{owner}"] += event.facts["tokens"]
+    return dict(tokens.most_common())
 
 
-def events(project: Project, limit: int) -> list[PlanJson]:
+def events(board: Board, actor: Actor, limit: int, after: int = 0) -> list[BoardEvent]:
     """Return the latest events, oldest first."""
-    query = select(plan_events).filter_by(project=project.key).order_by(plan_events.c.id.desc())
-    with reading() as db:
-        rows = db.execute(query.limit(limit)).all()
-    return [
-        {"event_id": f"E{row.id}", "at": moment(row.at), "kind": row.kind, "agent_name": row.agent}
-        | {"facts": json.loads(row.record)}
-        for row in reversed(rows)
-    ]
+    with board.read() as store:
+        return store.events(plan_events.c.number > after, limit=limit)
 
 
-def _case(store: BoardStore, clash_id: str) -> Case:
-    clash = store.clash(clash_id)
-    first, second = (store.plan(side.claim_id) for side in (clash.first, clash.second))
-    return Case(clash, first, second, store.rulebook.settling(clash))
+def _look(board: Board, actor: Actor, claim_id: str) -> tuple[PlanReport, bool]:
+    with board.read_plans() as store:
+        found = store.plan(claim_id)
+        told, behind = report(board, store, found), is_behind(store, found)
+    if found.owner != actor.owner:
+        return told, False
+    _keep_alive(board, [found])
+    return told, behind
+
+
+def _keep_alive(board: Board, plans: Sequence[Plan]) -> None:
+    cutoff = time.time() - _TOUCH_SECONDS
+    if due := [p.id for p in plans if p.state != "retired" and p.active_at < cutoff]:
+        with board.write() as store:
+            for claim_id in store.plans.keys() & due:
+                store.touch(store.plans[claim_id])

@@ -1,112 +1,166 @@
-"""Reads and writes one repository's board in a transaction, and logs what happens on it."""
+"""Reads and writes one board in a transaction, and logs what happens on it."""
 
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from quorum.plans import validation
-from quorum.plans.comparison import Comparison, Rulebook, decide
+from quorum.plans.comparison import Comparison, decide
 from quorum.plans.normalize import fold
-from quorum.plans.records import Clash, MemoryEntry, Plan, Ruling
-from quorum.store.database import damaged, reading, writing
-from quorum.store.tables.plans import claims, clashes, plan_events, rulings
+from quorum.plans.records import Actor, BoardEvent, ByAgent, Clash, Judgement, Plan, Ruling
+from quorum.plans.rulebook import Rulebook
+from quorum.plans.storage.interfaces import Storage
+from quorum.store.tables.plans import claims, clashes, judgements, plan_events, rulings
 
 IDLE_SECONDS = 72 * 3600
+# A retired plan that is still somebody's rival has this in its `state` column.
+_MERGED_RIVAL = "merged_rival"
 
-BoardRecord = TypeVar("BoardRecord", Plan, Clash, Ruling, MemoryEntry)
-
-
-def load(
-    db: Connection,
-    table: Table,
-    shape: type[BoardRecord],
-    project: str,
-    *where: ColumnElement[bool],
-) -> list[BoardRecord]:
-    query = select(table.c.id, table.c.record).where(table.c.project == project, *where)
-    records = []
-    for key, text in db.execute(query.order_by(table.c.id)):
-        try:
-            records.append(record := shape.model_validate_json(text))
-        except ValidationError:
-            raise damaged(f"its record {key} in `{table.name}` cannot be read") from None
-        if not isinstance(record, Plan):
-            record.number = key
-    return records
+Record = TypeVar("Record", bound=BaseModel)
 
 
-def live_plans(db: Connection, project: str) -> list[Plan]:
-    found = load(db, claims, Plan, project, claims.c.state.in_(["open", "in_review"]))
-    return sorted(found, key=lambda plan: plan.turn)
-
-
-def rulings_in_force(db: Connection, project: str) -> list[Ruling]:
-    return load(db, rulings, Ruling, project, rulings.c.retracted_at.is_(None))
-
-
-def log(db: Connection, project: str, kind: str, agent: str | None, **facts: Any) -> int:
-    row = {"project": project, "at": time.time(), "kind": kind, "agent": agent}
-    logged = plan_events.insert().returning(plan_events.c.id)
-    return int(db.execute(logged, row | {"record": json.dumps(facts)}).scalar_one())
-
-
-def last_event(project: str) -> int:
-    """Return the id of the latest event, which changes when any process changes the board."""
-    last = select(func.max(plan_events.c.id)).where(plan_events.c.project == project)
-    with reading() as db:
-        return int(db.scalar(last) or 0)
+def last_number(db: Connection, table: Table, board: str) -> int:
+    return db.scalar(select(func.max(table.c.number)).where(table.c.project == board)) or 0
 
 
 class BoardStore:
-    def __init__(self, db: Connection, project: str) -> None:
-        self.db, self.project = db, project
-        self.plans = {plan.id: plan for plan in live_plans(db, project)}
-        self.clashes = load(db, clashes, Clash, project, clashes.c.status == "open")
-        self.rulebook = Rulebook(rulings_in_force(db, project))
+    """Each part of the board is loaded on first use."""
+
+    def __init__(self, db: Connection, key: str, storage: Storage) -> None:
+        self.db, self.key, self.storage = db, key, storage
+        self.logged: list[BoardEvent] = []
+
+    @cached_property
+    def plans(self) -> dict[str, Plan]:
+        """Return the plans that are open or in review, in their order in the queue."""
+        found = self.load(claims, Plan, claims.c.state.in_(["open", "in_review"]))
+        return {plan.id: plan for plan in sorted(found, key=lambda plan: plan.turn)}
+
+    @cached_property
+    def merged(self) -> list[Plan]:
+        """Return the merged plans that are still somebody's rival."""
+        return self.load(claims, Plan, claims.c.state == _MERGED_RIVAL)
+
+    @cached_property
+    def clashes(self) -> list[Clash]:
+        return self.load(clashes, Clash, clashes.c.status == "open")
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.load(rulings, Ruling, rulings.c.retracted_at.is_(None)))
+
+    def load(self, table: Table, shape: type[Record], *where: ColumnElement[bool]) -> list[Record]:
+        key = table.c.get("number", table.c.id)
+        query = select(key, table.c.record).where(table.c.project == self.key, *where)
+        # Sorting here leaves the database free to use the index that suits `where`.
+        return [self.parse(table, shape, *row) for row in sorted(self.db.execute(query))]
+
+    def parse(self, table: Table, shape: type[Record], key: int | str, text: str) -> Record:
+        try:
+            record = shape.model_validate_json(text)
+        except ValidationError:
+            problem = f"its record {key} in `{table.name}` cannot be read"
+            raise self.storage.database.damaged(problem) from None
+        return record.model_copy(update={"number": key}) if isinstance(key, int) else record
+
+    def next_number(self, table: Table) -> int:
+        return last_number(self.db, table, self.key) + 1
+
+    def last_event(self) -> int:
+        return last_number(self.db, plan_events, self.key)
 
     def plan(self, claim_id: str) -> Plan:
         """Return the plan with this id, even if it is retired."""
-        if live := self.plans.get(claim_id):
-            return live
         key = validation.clean(claim_id)
-        for plan in load(self.db, claims, Plan, self.project, claims.c.id == key):
+        if live := self.plans.get(key):
+            return live
+        for plan in self.load(claims, Plan, claims.c.id == key):
             return plan
         raise validation.unknown("plan", claim_id, "`get_status` and `quorum plans` list the plans")
 
+    def has(self, claim_id: str) -> bool:
+        return bool(self.load(claims, Plan, claims.c.id == claim_id))
+
     def clash(self, clash_id: str) -> Clash:
         """Return the clash with this id, even if it is closed."""
-        wanted = clashes.c.id == validation.number(clash_id, "C")
-        for clash in load(self.db, clashes, Clash, self.project, wanted):
+        wanted = clashes.c.number == validation.number(clash_id, "C")
+        for clash in self.load(clashes, Clash, wanted):
             return clash
         raise validation.unknown(
             "clash", clash_id, "`get_status` and `quorum plans` list the clashes"
         )
 
-    def log(self, kind: str, agent: str | None, **facts: Any) -> int:
-        return log(self.db, self.project, kind, agent, **facts)
+    def ruling(self, ruling_id: str) -> Ruling:
+        """Return the ruling with this id, even if it is retracted."""
+        wanted = rulings.c.number == validation.number(ruling_id, "R")
+        for ruling in self.load(rulings, Ruling, wanted):
+            return ruling
+        raise validation.unknown("ruling", ruling_id, "`quorum rule --list` lists them")
+
+    def holding(self, plan: Plan) -> list[Clash]:
+        """Return the open clashes on which the plan waits."""
+        return [clash for clash in self.clashes if clash.held == plan.id]
+
+    def idle_plans(self) -> list[Plan]:
+        cutoff = time.time() - IDLE_SECONDS
+        return [plan for plan in self.plans.values() if plan.active_at < cutoff]
+
+    def events(self, *where: ColumnElement[bool], limit: int | None = None) -> list[BoardEvent]:
+        """Return the latest events that match, oldest first."""
+        query = select(plan_events).where(plan_events.c.project == self.key, *where)
+        rows = self.db.execute(query.order_by(plan_events.c.number.desc()).limit(limit)).mappings()
+        found = [BoardEvent.model_validate({**r, "facts": json.loads(r["record"])}) for r in rows]
+        return found[::-1]
+
+    def log(self, kind: str, by: Actor | ByAgent, **facts: Any) -> int:
+        number = self.logged[-1].number + 1 if self.logged else self.next_number(plan_events)
+        event = BoardEvent(
+            number=number, at=time.time(), kind=kind, agent=by.agent, owner=by.owner, facts=facts
+        )
+        row = event.model_dump(exclude={"facts"}) | {"record": json.dumps(facts)}
+        self.db.execute(plan_events.insert(), row | {"project": self.key})
+        self.logged.append(event)
+        return number
+
+    def judgements(self, keys: Iterable[str]) -> dict[str, Judgement]:
+        query = select(judgements.c.key, judgements.c.record).filter_by(project=self.key)
+        rows = self.db.execute(query.where(judgements.c.key.in_(keys)))
+        return {key: self.parse(judgements, Judgement, key, text) for key, text in rows}
+
+    def add_judgement(self, key: str, judgement: Judgement) -> None:
+        row = {"project": self.key, "key": key, "record": judgement.model_dump_json()}
+        self.db.execute(judgements.insert(), row)
 
     def save(self, plan: Plan) -> None:
-        row = {"project": self.project, "state": plan.state, "record": plan.model_dump_json()}
-        if not self.db.execute(claims.update().where(claims.c.id == plan.id), row).rowcount:
-            self.db.execute(claims.insert(), row | {"id": plan.id})
+        state = _MERGED_RIVAL if plan.waiters else plan.state
+        self._put(claims, {"id": plan.id}, state=state, record=plan.model_dump_json())
         if plan.state == "retired":
             self.plans.pop(plan.id, None)
+            others = [other for other in self.merged if other.id != plan.id]
+            self.merged = [*others, plan] if plan.waiters else others
         else:
             self.plans[plan.id] = plan
+
+    def save_ruling(self, ruling: Ruling) -> None:
+        ruling.number = ruling.number or self.next_number(rulings)
+        record, key = ruling.model_dump_json(exclude={"number"}), {"number": ruling.number}
+        self._put(rulings, key, retracted_at=ruling.retracted_at, record=record)
+        vars(self).pop("rulebook", None)
 
     def touch(self, plan: Plan) -> None:
         plan.active_at = time.time()
         self.save(plan)
 
-    def retire(self, plan: Plan, why: str, note: str = "") -> None:
+    def retire(self, plan: Plan, why: str, note: str = "", by: Actor | None = None) -> None:
         plan.state, plan.retired_as = "retired", why
         self.save(plan)
-        self.log(why, plan.agent, claim_id=plan.id, note=note)
+        other_person = {"by": by.owner} if by and by.owner != plan.owner else {}
+        self.log(why, plan, claim_id=plan.id, note=note, **other_person)
 
     def reopen(self, closed: Clash) -> None:
         """Make the next `recompare` keep this id and these sides, if the two plans still clash."""
@@ -115,7 +169,7 @@ class BoardStore:
 
     def recompare(self, declared: Plan | None = None) -> None:
         """Bring every verdict and clash up to date with the plans and the rulings."""
-        outcomes = decide(self.plans.values(), self.rulebook)
+        outcomes = decide(self.plans.values(), self.merged, self.rulebook, declared)
         before = {_identity(clash): clash for clash in self.clashes}
         self.clashes = []
         for claim_id, outcome in outcomes.items():
@@ -130,47 +184,36 @@ class BoardStore:
                 self.clashes.append(clash)
             if news or plan is declared or plan.decision != outcome.decision:
                 plan.decision = outcome.decision
+                plan.compared_in = self._log_comparison(plan, outcome)
                 self.save(plan)
-                self._log_comparison(plan, outcome)
         for gone in before.values():
             gone.open = False
             self._save_clash(gone)
 
-    def _save_clash(self, clash: Clash) -> None:
-        row = {"project": self.project, "status": "open" if clash.open else "closed"}
-        row["record"] = clash.model_dump_json(exclude={"number"})
-        if clash.number:
-            self.db.execute(clashes.update().where(clashes.c.id == clash.number), row)
-        else:
-            added = self.db.execute(clashes.insert().returning(clashes.c.id), row)
-            clash.number = added.scalar_one()
+    def _put(self, table: Table, key: dict[str, Any], **values: Any) -> None:
+        key = key | {"project": self.key}
+        if not self.db.execute(table.update().filter_by(**key).values(values)).rowcount:
+            self.db.execute(table.insert(), key | values)
 
-    def _log_comparison(self, plan: Plan, outcome: Comparison) -> None:
-        aliases = [ruling for ruling in self.rulebook.rulings if ruling.choice == "same"]
-        rulings = self.rulebook.about(plan.stance.concepts) + aliases
-        self.log(
+    def _save_clash(self, clash: Clash) -> None:
+        clash.number = clash.number or self.next_number(clashes)
+        record, key = clash.model_dump_json(exclude={"number"}), {"number": clash.number}
+        self._put(clashes, key, status="open" if clash.open else "closed", record=record)
+
+    def _log_comparison(self, plan: Plan, outcome: Comparison) -> int:
+        book = self.rulebook
+        aliases = [ruling for ruling in book.rulings if ruling.choice == "same"]
+        applied = book.about(plan.stance.concepts) + book.against(plan) + aliases
+        return self.log(
             "compared",
-            plan.agent,
+            plan,
             claim_id=plan.id,
             verdict=outcome.decision,
             clashes=[clash.id for clash in outcome.clashes],
             stance=plan.stance.model_dump(exclude_none=True),
             against={o.id: o.stance.model_dump(exclude_none=True) for o in outcome.compared},
-            rulings=list(dict.fromkeys(ruling.id for ruling in rulings)),
+            rulings=list(dict.fromkeys(ruling.id for ruling in applied)),
         )
-
-
-@contextmanager
-def opened(project: str) -> Iterator[BoardStore]:
-    """Open the board and lock out other writers. Call no model or network while it is open."""
-    with writing() as db:
-        store = BoardStore(db, project)
-        cutoff = time.time() - IDLE_SECONDS
-        if idle := [plan for plan in store.plans.values() if plan.active_at < cutoff]:
-            for plan in idle:
-                store.retire(plan, "idle")
-            store.recompare()
-        yield store
 
 
 def _identity(clash: Clash) -> object:

@@ -1,7 +1,7 @@
 """Runs all-MiniLM-L6-v2 on this machine through ONNX. Only `download` uses the network."""
 
 import os
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.paths import cache_folder
 from quorum.core.settings import Settings
+from quorum.plans.model import VECTOR_NUMBER
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 PACKAGES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
-NUMBER = "<f4"
 
 _TOKENIZER, _WEIGHTS = _FILES = "tokenizer.json", "onnx/model_quantized.onnx"
 # The model reads only its first 128 tokens.
@@ -59,15 +59,36 @@ def require_model() -> None:
     _load(folder())
 
 
-def embed(text: str) -> bytes:
+class LocalEmbedder:
+    name = MODEL
+
+    def is_ready(self) -> bool:
+        return is_downloaded() and not self.trouble()
+
+    def trouble(self) -> str | None:
+        if not is_downloaded() and not all(map(find_spec, PACKAGES)):
+            return None
+        try:
+            require_model()
+        except QuorumError as error:
+            return f"Only words were searched. {error}"
+        return None
+
+    def embed(self, text: str) -> bytes:
+        return _embed(text[:_LONGEST])
+
+
+# Each declaration ranks the same open plans for the judge.
+@lru_cache(maxsize=1024)
+def _embed(text: str) -> bytes:
     """Return a unit vector. Texts go one at a time, as a quantised batch alters each result."""
     import numpy as np
 
     tokenizer, session = _load(folder())
-    ids = np.array([tokenizer.encode(text[:_LONGEST], padding=None).ids], dtype=np.int64)
+    ids = np.array([tokenizer.encode(text, padding=None).ids], dtype=np.int64)
     given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
     mean = session.run(None, given)[0][0].mean(axis=0)
-    return bytes((mean / np.linalg.norm(mean)).astype(NUMBER).tobytes())
+    return bytes((mean / np.linalg.norm(mean)).astype(VECTOR_NUMBER).tobytes())
 
 
 @cache

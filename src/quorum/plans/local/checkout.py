@@ -1,0 +1,147 @@
+"""Joins a checkout on this machine to its board, and tells the board what git knows."""
+
+import time
+from functools import cached_property
+from pathlib import Path
+
+from quorum.core.errors import QuorumError, UsageError
+from quorum.core.project import Project
+from quorum.core.settings import Settings
+from quorum.core.text import inert
+from quorum.core.threads import run_quick
+from quorum.git.project import find_project
+from quorum.plans import validation
+from quorum.plans.board import Board
+from quorum.plans.client import BoardClient, DirectClient
+from quorum.plans.handoff import Handoff
+from quorum.plans.local.embedding import LocalEmbedder
+from quorum.plans.local.merge_detection import History
+from quorum.plans.records import Branch
+from quorum.plans.results import Filed, PlanReport
+from quorum.plans.service import declaring, finishing, status
+from quorum.plans.service.declaring import Intent, Origin
+from quorum.plans.storage.sqlite import LocalDatabase, sqlite_storage
+from quorum.plans.surroundings import Surroundings
+from quorum.plans.views import PlanJson
+
+_STORAGE = sqlite_storage(LocalDatabase())
+_GITHUB_SECONDS = 15
+_GET_A_JUDGE = (
+    "For a judge that reads both plans, the user can set `seat` under [plans] in models.toml, or "
+    "run `quorum setup-models`."
+)
+
+
+def repository(cwd: Path) -> Project:
+    project = find_project(cwd)
+    for folder in (str(project.root), project.key):
+        if inert(folder) != folder:
+            cause = f"The folder {inert(folder)} has a name that is not plain UTF-8 text"
+            raise UsageError(cause, remedy="Rename it")
+    return project
+
+
+def connect(project: Project, settings: Settings | None, host: str | None) -> BoardClient:
+    """Return the way to the board that all of a repository's worktrees share."""
+    model = None
+    if settings:
+        # The edit hook and a council's guidance ask no model, and start sooner without the seats.
+        from quorum.plans.local.seat_model import SeatModel
+
+        model = SeatModel(settings, project.root, host)
+    judge = model if settings and settings.plans.seat else None
+    return DirectClient(Board(project.key, _STORAGE, model, judge, LocalEmbedder(), _GET_A_JUDGE))
+
+
+class Checkout(Surroundings):
+    """Serves one command or call. Without `settings`, it asks neither a model nor GitHub."""
+
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings | None = None,
+        host: str | None = None,
+        session: str | None = None,
+    ) -> None:
+        self.project, self.worktree = project, str(project.root)
+        self.client = connect(project, settings, host)
+        self._session, self._next_github = session, 0.0
+        self._github = settings if settings and settings.plans.pull_requests else None
+
+    def follow_branches(self) -> None:
+        """Retire the plans whose work is in the default branch, here or as last fetched."""
+        self._history = History(self.project)
+        news = [
+            finishing.BranchNews(plan.id, plan.branch, now)
+            for plan in self.client.call(status.own_plans)
+            if plan.branch and (now := self._history.follow(plan.branch)) != plan.branch
+        ]
+        if news:
+            self.client.call(finishing.report_branches, news)
+
+    async def declare(self, agent: str, intent: Intent, branch: str | None = None) -> PlanReport:
+        await self.notice_merges()
+        origin = await self.origin(branch)
+        return await self.client.as_agent(agent).run(declaring.declare, intent, origin)
+
+    async def check(self, claim_id: str) -> PlanReport:
+        await self.notice_merges()
+        return await self.client.run(status.check, claim_id)
+
+    def file_summary(self, claim_id: str, summary: str) -> str | None:
+        """File a worker's summary as the plan's handoff, and return the entry's id.
+
+        It returns None if the summary is blank, or if the plan is retired or held.
+        """
+        text = validation.clean(summary)[: validation.LONGEST_NOTE]
+        if not (text and self.client.call(status.look, claim_id).may_proceed):
+            return None
+        return self.client.call(finishing.hand_off, claim_id, Handoff(text)).entry_id
+
+    async def notice_merges(self) -> list[str]:
+        await run_quick(self.follow_branches)
+        if not self._github or time.monotonic() < self._next_github:
+            return []
+        from quorum.plans.local import pull_requests
+
+        self._next_github = time.monotonic() + _GITHUB_SECONDS
+        return await pull_requests.notice_merges(self.client, self._github)
+
+    async def origin(self, branch: str | None) -> Origin:
+        def look() -> Branch | None:
+            name = validation.phrase("branch", branch) if branch else self._history.current
+            tracked = self._history.track(name) if name else None
+            return tracked and tracked.model_copy(update={"named": bool(branch)})
+
+        return Origin(self.worktree, await run_quick(look), self._session)
+
+    async def finished_branch(self, claim_id: str) -> Branch | None:
+        return await run_quick(self._finished_branch, claim_id)
+
+    async def publish(self, filed: Filed) -> PlanJson:
+        await run_quick(self.follow_branches)
+        if not self._github:
+            return {}
+        from quorum.plans.local import pull_requests
+
+        try:
+            url = await pull_requests.publish(self.client, self.project, filed, self._github)
+        except QuorumError as error:
+            note = f"The handoff is filed, but is not on GitHub. {error}"
+            return {"pr_url": None, "notes": [note]}
+        return {"pr_url": url}
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self.project)
+
+    def _finished_branch(self, claim_id: str) -> Branch | None:
+        # Many agents declare first and create their branch afterwards.
+        history, plan = History(self.project), self.client.call(status.plan, claim_id)
+        if not history.current:
+            return None
+        here = history.track(history.current, finished=True)
+        if plan.branch is None or plan.branch.name == history.default:
+            return here
+        ours = plan.worktree == self.worktree and not plan.branch.named
+        return here if ours and here.work and history.is_unmoved(plan.branch) else None

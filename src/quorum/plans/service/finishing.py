@@ -1,0 +1,152 @@
+"""Hands off, withdraws and retires plans. What git knows arrives here as facts."""
+
+import time
+from dataclasses import dataclass
+
+from quorum.core.errors import UsageError
+from quorum.core.text import one_line
+from quorum.plans import validation
+from quorum.plans.board import Board
+from quorum.plans.handoff import Handoff, as_markdown, as_memory
+from quorum.plans.normalize import shared
+from quorum.plans.records import (
+    Actor,
+    Branch,
+    EntryType,
+    MemoryEntry,
+    Plan,
+    PlanPullRequest,
+    Waiter,
+)
+from quorum.plans.results import Filed
+from quorum.plans.service.reporting import next_step
+from quorum.plans.storage import entries
+from quorum.plans.storage.repository import BoardStore
+from quorum.store.tables.plans import plan_events
+
+_LONGEST_SUMMARY = 2000
+
+
+@dataclass(frozen=True)
+class BranchNews:
+    claim_id: str
+    was: Branch
+    now: Branch | None
+    """This is None once the branch's work has merged."""
+
+
+def hand_off(
+    board: Board, actor: Actor, claim_id: str, handoff: Handoff, branch: Branch | None = None
+) -> Filed:
+    """Put the plan in review, where it still counts as open. `branch` is where its work went."""
+    sections = handoff.sections()
+    with board.write_plans() as store:
+        plan = _own_plan(store, actor, claim_id)
+        if plan.state == "retired" or plan.decision != "proceed":
+            cause = f"The plan {plan.id} cannot be handed off"
+            raise UsageError(cause, remedy=next_step(store, plan), code="held")
+        plan.state, plan.branch = "in_review", branch.checked() if branch else plan.branch
+        store.touch(plan)
+        entry = _entry(plan, "handoff", as_memory(plan, sections))
+        repeated = entries.add(store, entry)
+        ours = plan_events.c.kind == "handed_off", plan_events.c.record.contains(f'"{plan.id}"')
+        for event in store.events(*ours, limit=1):
+            earlier = event.facts["entry_id"]
+            if earlier != entry.id and not entries.successor(store, earlier):
+                entries.supersede(store, earlier, entry)
+        store.log("handed_off", plan, claim_id=plan.id, entry_id=entry.id)
+        body = as_markdown(plan, sections, store.rulebook.about(plan.stance.concepts))
+    return Filed(plan, entry.id, body, repeated)
+
+
+def withdraw(board: Board, actor: Actor, claim_id: str, reason: str = "") -> list[str]:
+    """Withdraw the plan, and return the ids of the clashes that this ends."""
+    note = validation.prose("reason", reason, required=False)
+    with board.write_plans() as store:
+        plan = store.plan(claim_id) if actor.is_admin else _own_plan(store, actor, claim_id)
+        if plan.state == "retired":
+            return []
+        ended = [clash.id for clash in store.clashes if clash.involves(plan.id)]
+        store.retire(plan, "withdrawn", note, actor)
+        store.recompare()
+    return ended
+
+
+def retire(board: Board, actor: Actor, claim_id: str) -> None:
+    """Retire a plan whose work has merged."""
+    with board.write_plans() as store:
+        plan = _own_plan(store, actor, claim_id)
+        if plan.state != "retired":
+            _merge(store, plan)
+            store.recompare()
+
+
+def report_branches(board: Board, actor: Actor, news: list[BranchNews]) -> None:
+    """Record what has become of the branches of the actor's plans. Stale news is passed over."""
+    with board.write_plans() as store:
+        for each in news:
+            plan = store.plans.get(each.claim_id)
+            if not plan or (plan.owner, plan.branch) != (actor.owner, each.was):
+                continue
+            if each.now:
+                plan.branch = each.now.checked()
+                store.touch(plan)
+            else:
+                _merge(store, plan)
+        store.recompare()
+
+
+def link_pull_request(board: Board, actor: Actor, claim_id: str, pull: PlanPullRequest) -> None:
+    with board.write() as store:
+        plan = _own_plan(store, actor, claim_id)
+        plan.pull = pull
+        store.save(plan)
+
+
+def _own_plan(store: BoardStore, actor: Actor, claim_id: str) -> Plan:
+    plan = store.plan(claim_id)
+    if plan.owner != actor.owner:
+        cause = f"The plan {plan.id} is {plan.author}'s"
+        raise UsageError(cause, remedy="Only its owner can change it", code="not_yours")
+    return plan
+
+
+def _merge(store: BoardStore, plan: Plan) -> None:
+    """Retire the plan. Its design is now the code, so it still holds those that waited on it."""
+    held = {clash.held for clash in store.clashes if clash.involves(plan.id)}
+    clashing = {clash.held for clash in store.clashes}
+    plan.waiters = [
+        Waiter(agent=p.agent, owner=p.owner, claim_id=p.id, digest=p.digest, stance=p.stance)
+        for p in store.plans.values()
+        # A plan that waits for the judge may yet turn out to clash.
+        if (p.id in held or (p.decision == "wait" and p.id not in clashing))
+        and not p.belongs_to(plan)
+    ]
+    for earlier in list(store.merged):
+        left = [waiter for waiter in earlier.waiters if not _finishes(plan, waiter)]
+        if left != earlier.waiters:
+            earlier.waiters = left
+            store.save(earlier)
+    store.retire(plan, "merged")
+    positions = [f"{axis}: {position}" for axis, position in plan.stance.positions.items()]
+    summary = [f"Merged: {one_line(plan.text, _LONGEST_SUMMARY)}", *positions]
+    entries.add(store, _entry(plan, "decision", "\n".join(summary)))
+
+
+def _finishes(merged: Plan, waiter: Waiter) -> bool:
+    """Tell whether this merge ends the work for which the agent had waited."""
+    same_work = merged.id == waiter.claim_id or shared(
+        merged.stance.concepts, waiter.stance.concepts
+    )
+    return waiter.belongs_to(merged) and bool(same_work) and merged.decision == "proceed"
+
+
+def _entry(plan: Plan, kind: EntryType, content: str) -> MemoryEntry:
+    return MemoryEntry(
+        type=kind,
+        agent=plan.agent,
+        owner=plan.owner,
+        content=content,
+        concepts=plan.stance.concepts,
+        written_at=time.time(),
+    )

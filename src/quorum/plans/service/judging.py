@@ -1,0 +1,156 @@
+"""Has the judge compare a plan with the board, outside any transaction.
+
+A plan records how much of the board its judge saw. If a rival or a ruling appears after that, the
+plan waits, with no clash, until `catch_up` has had it judged.
+"""
+
+import time
+from collections.abc import Iterable
+
+import anyio
+
+from quorum.core.errors import QuorumError
+from quorum.core.text import counted, one_line
+from quorum.core.threads import run_quick
+from quorum.plans import candidates, judge
+from quorum.plans.board import Board
+from quorum.plans.candidates import Candidate
+from quorum.plans.comparison import merged_rivals, opposed_axes, unseen_rulings
+from quorum.plans.records import Judgement, Judging, Plan, digest
+from quorum.plans.service import asking
+from quorum.plans.storage.repository import BoardStore
+
+
+class JudgeSession:
+    """Holds the judge's calls for one request. After a failed call it makes no other."""
+
+    def __init__(self, board: Board) -> None:
+        self._board, self._started = board, time.monotonic()
+        self._model = board.judge.name if board.judge else ""
+        self._failure = None if board.judge else "No judge is set."
+        self._asked: set[str] = set()
+
+    async def compare(self, plan: Plan) -> Judging:
+        """Return the plan's judgements, and ask for those that are not stored."""
+        judging, missing = await run_quick(self._look, plan)
+        wanted = [each for each in missing if each.digest not in self._asked]
+        if wanted and self._board.judge and not self._failure:
+            self._asked |= {each.digest for each in wanted}
+            prompt = judge.prompt(plan.text, wanted)
+            try:
+                reply, _ = await asking.ask(
+                    self._board, self._board.judge, plan, prompt, judge.Relations, "judge_call"
+                )
+            except QuorumError as error:
+                self._failure = one_line(str(error))
+            else:
+                with anyio.CancelScope(shield=True):
+                    judging.found |= await run_quick(self._store, plan, reply, wanted)
+        if left := sum(each.digest not in judging.found for each in missing):
+            why = self._failure or "It left them out, or gave quotes that are not in the texts."
+            judging.problem = (
+                f"The judge gave no valid judgement on {counted(left, 'pair')}, so the word rule "
+                f"decided there. {why} Declaring again asks again."
+            )
+        return judging
+
+    async def catch_up(self, plan: Plan) -> None:
+        """Judge a plan on the board against what has appeared since, for as long as time allows."""
+        behind: Plan | None = plan
+        while behind:
+            behind = await run_quick(self._apply, behind, await self.compare(behind))
+            if not self._failure and time.monotonic() - self._started > asking.SECONDS:
+                return
+
+    def _look(self, plan: Plan) -> tuple[Judging, list[Candidate]]:
+        with self._board.read() as store:
+            everything = _candidates(store, plan)
+            newest = max((ruling.number for ruling in store.rulebook.rulings), default=0)
+            found = self._stored(store, plan, (each.digest for each in everything))
+            judging = Judging(found=found, last_event=store.last_event(), last_ruling=newest)
+        chosen = candidates.choose(plan, everything, self._board.embedder)
+        return judging, [each for each in chosen if each.digest not in found]
+
+    def _store(
+        self, plan: Plan, reply: judge.Relations, asked: list[Candidate]
+    ) -> dict[str, Judgement]:
+        found = judge.checked(reply, plan.text, asked)
+        texts = {each.digest: each.text for each in asked}
+        with self._board.write() as store:
+            # If another process was quicker, its judgement stands.
+            earlier = self._stored(store, plan, found)
+            for other in [other for other in found if other not in earlier]:
+                judgement = found[other]
+                store.add_judgement(self._key(plan, other), _oriented(judgement, plan, other))
+                store.log(
+                    "judged",
+                    plan,
+                    claim_id=plan.id,
+                    against=one_line(texts[other], 200),
+                    model=self._model,
+                    prompt_version=judge.PROMPT_VERSION,
+                    **judgement.model_dump(),
+                )
+        return found | earlier
+
+    def _apply(self, judged: Plan, judging: Judging) -> Plan | None:
+        """Store the plan's new judgements. Return the plan if it is behind again."""
+        with self._board.write_plans() as store:
+            plan = store.plans.get(judged.id)
+            if not (plan and plan.judging and plan.digest == judged.digest):
+                return None
+            plan.judging = judging.model_copy(update={"found": plan.judging.found | judging.found})
+            store.save(plan)
+            store.recompare()
+            return plan if is_behind(store, plan) else None
+
+    def _stored(self, store: BoardStore, plan: Plan, others: Iterable[str]) -> dict[str, Judgement]:
+        keys = {self._key(plan, other): other for other in others}
+        stored = store.judgements(list(keys))
+        return {keys[key]: _oriented(each, plan, keys[key]) for key, each in stored.items()}
+
+    def _key(self, plan: Plan, other: str) -> str:
+        return digest(f"{sorted([plan.digest, other])} {judge.PROMPT_VERSION} {self._model}")
+
+
+def is_behind(store: BoardStore, plan: Plan) -> bool:
+    """Tell whether the plan's verdict depends on something that the judge has not seen."""
+    if plan.state == "retired" or not plan.judging:
+        return False
+    is_held_for_judge = plan.decision == "wait" and not store.holding(plan)
+    return is_held_for_judge or bool(unseen_rulings(plan, store.rulebook))
+
+
+def _oriented(judgement: Judgement, plan: Plan, other: str) -> Judgement:
+    """Turn a judgement to or from its stored form, where the lower digest is `ours`."""
+    return judgement if plan.digest <= other else judgement.swapped()
+
+
+def _candidates(store: BoardStore, plan: Plan) -> list[Candidate]:
+    book = store.rulebook
+    flagged = {r.id for r in book.about(plan.stance.concepts) + book.against(plan)}
+    found = [
+        Candidate(other.text, other.stance.concepts, flagged=True)
+        for other in merged_rivals(plan, store.merged, book)
+    ]
+    found += [
+        Candidate(
+            other.text,
+            other.stance.concepts,
+            flagged=bool(opposed_axes(plan.stance, other.stance, book)),
+            blocks=other.decision == "proceed",
+        )
+        for other in store.plans.values()
+        # A held plan that came later asks about this one itself.
+        if not other.belongs_to(plan)
+        and (other.decision == "proceed" or not plan.turn or other.turn < plan.turn)
+    ]
+    found += [
+        Candidate(ruling.sentence, [], is_ruling=True, flagged=ruling.id in flagged)
+        for ruling in book.to_judge(plan)
+    ]
+    # One judgement serves all the plans that have the same text.
+    once: dict[str, Candidate] = {}
+    for each in sorted(found, key=lambda each: (not each.blocks, not each.flagged)):
+        once.setdefault(each.digest, each)
+    return list(once.values())
