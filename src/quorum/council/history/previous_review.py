@@ -33,6 +33,14 @@ class PreviousReview:
     diff: Diff
     decisions: dict[str, Decision]
 
+    def diff_in_view(self, material: Material) -> Diff:
+        """Leave out the files that the new review may not show, or they would seem reverted."""
+        then, now = self.run.spec.material.receipt, material.receipt
+        hidden = {omission.path for omission in now.omitted}
+        if (then.paths, then.only, then.excluded) != (now.paths, now.only, now.excluded):
+            hidden |= set(then.files) - set(now.files)
+        return [[file for file in part if file.path not in hidden] for part in self.diff]
+
 
 def line_of(options: RunOptions, material: Material) -> str | None:
     if options.workflow != "review" or material.empty:

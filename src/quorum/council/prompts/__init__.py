@@ -21,11 +21,21 @@ def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
         material=spec.material,
         workflow=spec.workflow,
         since=spec.since,
+        conventions=_conventions(spec),
+        has_notebook=any(path.endswith(".ipynb") for path in spec.material.receipt.files),
         omitted=[f"{each.path} ({each.reason})" for each in spec.material.receipt.omitted],
         guidance=spec.guidance,
         stance=_stances()[spec.options.workflow][stance],
         **values,
     )
+
+
+def _conventions(spec: RunSpec) -> list[str]:
+    """List the convention files that the prompt does not quote, and the change has not edited."""
+    receipt = spec.material.receipt
+    edited = set() if spec.material.whole_project else set(receipt.files)
+    unquoted = (path for path in spec.material.context.conventions if path not in receipt.rules)
+    return [path for path in unquoted if path not in edited] if spec.options.rules else []
 
 
 def _listed(lines: Sequence[str]) -> str:

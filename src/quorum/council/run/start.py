@@ -178,7 +178,9 @@ def _follow_line(run: Run, material: Collected, snapshot: Path) -> Diffs:
     reviews = [each for each in reviews if not has_ended(str(spec.line), each, material)]
     if not reviews:
         return Diffs(material.parts)
-    since = changed_since(reviews[0].diff, material.parts, partial(read_text, snapshot))
+    since = changed_since(
+        reviews[0].diff_in_view(material), material.parts, partial(read_text, snapshot)
+    )
     diffs = Diffs(material.parts, split(since, PART_BYTES))
     inherit_coverage(spec, reviews[0].run, diffs)
     checker = CitationChecker(material, Diffs(material.parts), snapshot)
