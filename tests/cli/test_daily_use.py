@@ -91,10 +91,12 @@ def test_a_wide_table_is_clipped_where_it_may_be_and_else_goes_on_below(capsys, 
 
     print_table(["ID", "WORDS"], [["1", "語" * 40]], clip=["WORDS"])
     print_table(["ID", "A", "B"], [["1", "a" * 20, "b" * 20]])
+    print_table(["ID", "SAYS"], [["1", "one two three four five six seven"]])
 
     assert capsys.readouterr().out.splitlines() == [
         *("ID  WORDS", f"1   {'語' * 12} …"),
         *("ID  A", f"1   {'a' * 20}", "", "ID  B", f"1   {'b' * 20}"),
+        *("ID  SAYS", "1   one two three four five", "    six seven"),
     ]
 
 

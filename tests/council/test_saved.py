@@ -73,6 +73,21 @@ def test_a_host_can_only_lower_a_saved_cost_cap(choose, given, for_a_host, for_a
     assert choose(text, **given).max_cost == for_a_person
 
 
+@pytest.mark.parametrize("given", [{"prove": True}, {"profile": "proofs"}])
+def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(choose, given):
+    text = "[profiles.proofs]\nprove = true\n"
+    allowed = f'{text}[projects."~/Code/project"]\nprove = true'
+
+    refused = choose(text, host=Host(), **given)
+
+    assert not refused.prove
+    assert "only the user" in service.notes_for_host(parse_settings(text), refused, given)[0]
+    assert choose(text, **given).prove
+    assert choose(allowed, host=Host(), **given).prove
+    assert not choose(allowed, host=Host(), prove=False).prove
+    assert parse_settings("prove = true").defaults == {"prove": True}
+
+
 def test_saved_options_are_left_out_where_they_would_narrow_or_break_a_run(choose):
     text = '[defaults]\nonly = ["src"]\nexclude = ["*.md"]\nbase = "dev"\nrules = false\nrounds = 3'
 

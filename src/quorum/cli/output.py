@@ -1,10 +1,9 @@
 """Decides where a result goes, and in which format."""
 
 import os
-import shutil
 import stat
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,8 +16,6 @@ from quorum.report.formats import FORMATS, render
 
 if TYPE_CHECKING:
     from quorum.council.view.result import Result, ShownRow
-
-NARROWEST_COLUMN = 10
 
 
 def _run_ids(incomplete: str) -> list[str]:
@@ -152,36 +149,7 @@ def say(message: str) -> None:
 
 
 def print_table(headings: list[str], rows: list[list[str]], *, clip: Sequence[str] = ()) -> None:
-    """Print plain aligned columns that fit the terminal, or 80 columns where there is none.
+    """Print aligned columns. Those named in `clip` may be cut to make the table fit."""
+    from quorum.cli.table import lay_out
 
-    The columns named in `clip` are cut to make room. Those that still do not fit follow in
-    another table, beside the first column again.
-    """
-    from rich.cells import cell_len, set_cell_size
-
-    cells = [headings, *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    room = shutil.get_terminal_size().columns
-
-    def width_of(columns: Iterable[int]) -> int:
-        return sum(widths[column] + 2 for column in columns) - 2
-
-    while width_of(range(len(widths))) > room and clip:
-        widest = max(map(headings.index, clip), key=widths.__getitem__)
-        if widths[widest] <= NARROWEST_COLUMN:
-            break
-        widths[widest] -= 1
-    tables = [[0]]
-    for column in range(1, len(widths)):
-        if len(tables[-1]) > 1 and width_of([*tables[-1], column]) > room:
-            tables.append([0])
-        tables[-1].append(column)
-
-    def fitted(cell: str, width: int) -> str:
-        too_long = cell_len(cell) > width
-        return set_cell_size(cell, width - 1) + "…" if too_long else set_cell_size(cell, width)
-
-    def line(row: list[str], columns: list[int]) -> str:
-        return "  ".join(fitted(row[column], widths[column]) for column in columns).rstrip()
-
-    typer.echo("\n\n".join("\n".join(line(row, table) for row in cells) for table in tables))
+    typer.echo(lay_out(headings, rows, clip))

@@ -245,6 +245,13 @@ def parse_settings(text: str) -> Settings:
     except tomllib.TOMLDecodeError as error:
         remedy = 'Retype that line with plain spaces and straight quotes, as in model = "name"'
         raise invalid_settings(f"it is not valid TOML: {error}", remedy) from None
+    # A bare `prove = true` is short for the same line below [defaults].
+    if "prove" in table and isinstance(defaults := table.setdefault("defaults", {}), dict):
+        if "prove" in defaults:
+            raise invalid_settings(
+                "`prove` is set both at the top and below [defaults]", "Keep one"
+            )
+        defaults["prove"] = table.pop("prove")
     for group, kind in (("seats", "seat"), ("profiles", "profile")):
         if isinstance(table.get(group), dict):
             table[group] = _fold_names(table[group], kind)

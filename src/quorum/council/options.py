@@ -134,6 +134,15 @@ class RunOptions:
             "False: leave out REVIEW.md and the like.",
         ),
     )
+    prove: bool = _option(
+        False,
+        Offer(
+            "--prove/--no-prove",
+            "Have findings proved by running the reviewed code in a sandbox.",
+            "Run proofs, if the user has allowed it.",
+            only_for="review",
+        ),
+    )
     research: bool = _option(
         True,
         Offer(
@@ -244,6 +253,8 @@ def check_options(**given: Any) -> RunOptions:
         raise UsageError("Only a review has a diff to narrow", remedy="Use `--path DIR`")
     if kind != "target" and not (options.subject or options.plan_text):
         raise UsageError(f"`{options.workflow}` has no {kind}", remedy="Give one as its subject")
+    if kind != "target" and options.prove:
+        raise UsageError("Only a review's findings can be proved", remedy="Leave `prove` out")
     if kind != "target" and options.base:
         raise UsageError("Only a review has a base", remedy="Leave the base out")
     return options

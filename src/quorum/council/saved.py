@@ -18,7 +18,7 @@ from quorum.seats import roster
 
 _OPTIONS = {option.name: option for option in OFFERED}
 # A host gets no more of these than the user has saved. The value holds where nothing is saved.
-_HOST_CEILINGS: dict[str, Any] = {"max_cost": math.inf}
+_HOST_CEILINGS: dict[str, Any] = {"max_cost": math.inf, "prove": False}
 # These leave code, rules or reviewers out, so that an approval would mean less.
 _NARROWING = frozenset(
     {"paths", "only", "exclude", "scope_path", "base", "rules", "min_seats", "grace"}
@@ -66,6 +66,17 @@ def choose_options(
 def check_saved(settings: Settings) -> dict[str, SavedOptions]:
     """Return each table of saved options by its name. A mistake in any of them is refused."""
     return {place: _checked(table, place) for place, table in settings.saved_options().items()}
+
+
+def notes_for_host(settings: Settings, options: RunOptions, given: Mapping[str, Any]) -> list[str]:
+    """Tell a host if it does not get the proofs that it asked for."""
+    profile = settings.profiles.get((given.get("profile") or "").strip().lower(), {})
+    wanted = profile.get("prove") if given.get("prove") is None else given["prove"]
+    if wanted and options.workflow == "review" and not options.prove:
+        return [
+            "No proof is run: only the user can allow that, with `prove = true` in models.toml."
+        ]
+    return []
 
 
 def host_cost_cap(settings: Settings, root: Path, wanted: float | None) -> float | None:

@@ -19,7 +19,7 @@ from quorum.council.run.calls import Update
 from quorum.council.run.merge import load_settled
 from quorum.council.run.rounds import cancel, run_rounds, wait_until_stopped
 from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
-from quorum.council.saved import check_saved, choose_options, host_cost_cap
+from quorum.council.saved import check_saved, choose_options, host_cost_cap, notes_for_host
 from quorum.council.view.gate import commit_answer, unreadable_replies, view
 from quorum.council.view.one_row import find_row
 from quorum.council.view.reveal import reveal
@@ -36,6 +36,7 @@ __all__ = [
     "find_row",
     "find_run",
     "host_cost_cap",
+    "notes_for_host",
     "preview",
     "prune",
     "recent_runs",

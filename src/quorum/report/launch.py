@@ -1,6 +1,6 @@
 """Writes what `q_start` returns: what went to whom, and what the host does next."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from quorum.core.errors import SeatError
 from quorum.council.records import Gate, Problem, RunSpec
@@ -18,7 +18,13 @@ _OWN_WORK = {
 
 
 def launch_note(
-    run_id: str, spec: RunSpec, gate: Gate, unusable: Mapping[str, SeatError], *, background: bool
+    run_id: str,
+    spec: RunSpec,
+    gate: Gate,
+    unusable: Mapping[str, SeatError],
+    notes: Sequence[str],
+    *,
+    background: bool,
 ) -> dict[str, object]:
     material = spec.material
     receipt = spec.receipt.model_dump(mode="json")
@@ -30,7 +36,7 @@ def launch_note(
         for seat in spec.seats
         if seat.name not in unusable and spec.part_count
     ]
-    notes = list(spec.notes)
+    notes = [*spec.notes, *notes]
     if spec.workflow.divergent and spec.options.research:
         notes.append("The topic, and nothing else, also goes to the sources of q_research.")
     if spec.options.max_cost is not None:

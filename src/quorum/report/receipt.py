@@ -26,6 +26,8 @@ def receipt_lines(receipt: RunReceipt) -> list[str]:
     if receipt.since:
         what = "the rest" if receipt.read_now else "all of it"
         lines.append(f"Read earlier: {what}, as of run {receipt.since}")
+    if narrowed := narrowing(receipt):
+        lines.append(f"Narrowed: {narrowed}")
     if receipt.rules:
         lines.append(f"The team's rules: {_some(receipt.rules)}")
     if receipt.source_files_opened is not None:
@@ -34,11 +36,19 @@ def receipt_lines(receipt: RunReceipt) -> list[str]:
     for (_, reason), group in groupby(sorted(receipt.omitted, key=_kind), _kind):
         omitted = list(group)
         paths = _some([omission.path for omission in omitted])
-        advice = f". {omitted[0].detail}" if omitted[0].detail else ""
+        advice = f"; {omitted[0].detail}" if omitted[0].detail else ""
         lines.append(f"Left out {counted(len(omitted), 'file')} ({reason}): {paths}{advice}")
     if receipt.redactions:
         lines.append(f"Masked {counted(receipt.redactions, 'secret')}")
     return lines
+
+
+def narrowing(receipt: RunReceipt) -> str | None:
+    """Name what the options left out of the diff. They may have been saved and forgotten."""
+    limits = [("only", receipt.paths), ("only", receipt.only), ("without", receipt.excluded)]
+    named = ", ".join(f"{word} {_some(names)}" for word, names in limits if names)
+    outside = counted(receipt.changed_outside_paths, "changed file")
+    return f"{named} ({outside} outside)" if named else None
 
 
 def _kind(omission: Omission) -> tuple[bool, str]:

@@ -4,11 +4,11 @@ from collections import Counter
 from itertools import groupby
 
 from quorum.core.answers import Usage
-from quorum.core.text import counted, one_line
-from quorum.council.records import RunReceipt
+from quorum.core.text import counted
 from quorum.council.rows.matrix import HOST, EarlierRow
 from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat, label_order
 from quorum.council.workflows import WORKFLOWS
+from quorum.report.receipt import narrowing
 
 MARKS = {"raised": "●", "confirm": "✓", "refute": "✗", "unsure": "?", "silent": "·"}
 
@@ -74,23 +74,8 @@ def tally(result: Result) -> str:
         if fixed := sum(row.outcome == "fixed" for row in result.no_longer_raised):
             rows.append(f"{fixed} fixed")
         facts.append(", ".join(rows))
-    return " · ".join(facts + _narrowing(receipt))
-
-
-def _narrowing(receipt: RunReceipt) -> list[str]:
-    """Name what the options left out. They may have been saved long ago and forgotten."""
-    limits = [
-        f"{word} {one_line(', '.join(names), 100)}"
-        for word, names in (
-            ("only", receipt.paths),
-            ("only", receipt.only),
-            ("without", receipt.excluded),
-        )
-        if names
-    ]
-    outside = counted(receipt.changed_outside_paths, "changed file")
-    facts = [f"{', '.join(limits)} ({outside} outside)"] if limits else []
-    return facts + ["team's rules off"] * receipt.rules_off
+    narrowed = [narrowing(receipt), "team's rules off" if receipt.rules_off else None]
+    return " · ".join([*facts, *filter(None, narrowed)])
 
 
 def verdict_line(result: Result) -> str:
@@ -237,6 +222,8 @@ def host_comparison(result: Result) -> str | None:
     if HOST not in columns(result) or not result.rows:
         return None
     counting = [row for row in result.rows if row.counts and set(row.raised_by) - {"quorum"}]
+    if not counting:
+        return None
     missed = sum(HOST not in row.raised_by for row in counting)
     alone = sum(row.raised_by == [HOST] for row in counting)
     shared = len(counting) - missed - alone

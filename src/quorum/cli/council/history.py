@@ -24,7 +24,7 @@ from quorum.core.errors import UsageError
 from quorum.core.text import counted, inert, json_text, one_line
 
 if TYPE_CHECKING:
-    from quorum.council.view.result import UnreadableReply
+    from quorum.council.view.result import Result, UnreadableReply
 
 
 def runs(
@@ -48,9 +48,9 @@ def runs(
                     result.run_id,
                     _age(result.created_at),
                     wording.outcome(result) if result.state == "done" else result.state,
-                    f"{wording.answered(result)}/{len(result.seats)}",
+                    _seats(result),
                     result.project.name,
-                    one_line(result.subject or result.receipt.target, 200),
+                    one_line(_subject(result), 200),
                 ]
                 for result in results
             ],
@@ -58,6 +58,19 @@ def runs(
         )
     else:
         say("No runs yet. Try `quorum demo`, or `quorum q-review` in a repository.")
+
+
+def _seats(result: "Result") -> str:
+    from quorum.report import wording
+
+    none_asked = all(seat.state == "idle" for seat in result.seats)
+    return "-" if none_asked else f"{wording.answered(result)}/{len(result.seats)}"
+
+
+def _subject(result: "Result") -> str:
+    if result.workflow == "review":
+        return result.receipt.target
+    return result.subject or "a plan given as text"
 
 
 def _age(started: datetime) -> str:

@@ -11,7 +11,7 @@ import typer
 from quorum.cli.council.exit_code import AllowIncomplete, ExitRule, FailOn, exit_rule
 from quorum.cli.council.flags import Profile
 from quorum.cli.output import Cwd, Destination, Quiet, project_folder, say
-from quorum.core.errors import UsageError, suggest
+from quorum.core.errors import QuorumError, UsageError, suggest
 
 _HOOKS = ("pre-push", "post-commit")
 Hook = Annotated[str, typer.Argument(metavar="|".join(_HOOKS), help="Which of git's hooks.")]
@@ -95,9 +95,15 @@ def run(
             run_in_background(start(commit), target)
         return
     listing = "" if sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
+    stopped = "The push is stopped. `git push --no-verify` skips the review."
     for push in hook_input.pushes(Git(folder), from_git[0] if from_git else None, listing):
-        if code := run_in_foreground(start(push.range, f"push:{push.remote_ref}"), target, rule):
-            say("The review has stopped the push. `git push --no-verify` skips it.")
+        try:
+            opened = start(push.range, f"push:{push.remote_ref}")
+        except QuorumError:
+            say(stopped)
+            raise
+        if code := run_in_foreground(opened, target, rule):
+            say(stopped)
             raise typer.Exit(code)
 
 

@@ -21,7 +21,10 @@ def live_view(run: Run) -> Iterator[Callable[[Update], None]]:
     spec, console = run.spec, Console(stderr=True)
     if spec.part_count:
         seats = counted(len(spec.seats), "seat")
-        say(f"Run {run.id}: asking {seats} about {spec.material.receipt.target}.")
+        what = spec.material.receipt.target
+        if spec.since:
+            what = f"what is new in {what} since run {spec.since.run_id}"
+        say(f"Run {run.id}: asking {seats} about {what}.")
     if run.gate != "open":
         # Who read what, and when, would tell which letter is whom.
         yield lambda update: None
@@ -40,7 +43,7 @@ def _log(update: Update) -> None:
 
 def _describe(update: Update) -> str:
     words = [update.text] if update.state == "working" else [update.state, update.text]
-    round = f"round {update.round}: " if update.round > 1 else ""
+    round = {0: "proofs: ", 1: ""}.get(update.round, f"round {update.round}: ")
     return round + ", ".join(filter(None, words))
 
 

@@ -93,7 +93,9 @@ def _matrix(result: Result) -> Iterator[str]:
             break
         lines.append(line)
     yield "\n".join(lines)
-    yield " ".join(filter(None, [f"{wording.legend(result)}.", wording.host_comparison(result)]))
+    legend = wording.legend(result)
+    if key := " ".join(filter(None, [legend and f"{legend}.", wording.host_comparison(result)])):
+        yield key
     if rest := result.rows[len(lines) - 2 :]:
         yield f"The table leaves out {counted(len(rest), 'row')}; all are set out below."
         yield from _index([row for row in rest if row.blocks])

@@ -82,9 +82,8 @@ def _parts(result: Result) -> Iterator[RenderableType]:
         yield Text(one_line(warning), "yellow")
     if result.rows:
         yield Padding(_matrix(result), (1, 0, 0, 0), expand=False)
-        yield Text(wording.legend(result), "dim")
-        if comparison := wording.host_comparison(result):
-            yield Text(comparison, "dim")
+        for key in filter(None, [wording.legend(result), wording.host_comparison(result)]):
+            yield Text(key, "dim")
     if not wording.judges(result) or not result.rows:
         yield from _answers(result)
     for heading, rows in wording.sections(result):

@@ -28,7 +28,8 @@ PROGRESS_SECONDS = 5
 async def start(caller: Caller, arguments: Start) -> str:
     # Shielded: a stored run that nobody carries out would keep its lease for the server's life.
     with anyio.CancelScope(shield=True):
-        run_id, opened = await run_slow(_resume if arguments.resume else _open, caller, arguments)
+        take_up = _resume if arguments.resume else _open
+        run_id, opened, notes = await run_slow(take_up, caller, arguments)
         if opened and arguments.background:
             caller.active.pop(run_id, None)
             with opened:
@@ -45,25 +46,27 @@ async def start(caller: Caller, arguments: Start) -> str:
             await run_quick(stop_hook.clear, run_id)
         elif caller.identity and not spec.material.empty:
             await run_quick(stop_hook.mark, run_id, caller.identity)
-    return json.dumps(launch_note(run_id, spec, gate, unusable, background=arguments.background))
+    return json.dumps(
+        launch_note(run_id, spec, gate, unusable, notes, background=arguments.background)
+    )
 
 
-def _open(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun]:
+def _open(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun, list[str]]:
     settings, cwd, host = load_settings(), absolute_cwd(arguments.cwd), Host(adapter=caller.host)
     caller.require_allowed(cwd, settings)
     caller.require_allowed(find_project(cwd).root, settings)
     given = arguments.model_dump(exclude={"resume", "background", "cwd"})
     options = service.choose_options(settings, host=host, cwd=cwd, **given)
     opened = service.start(options, settings, guidance, host)
-    return opened.run.id, opened
+    return opened.run.id, opened, service.notes_for_host(settings, options, given)
 
 
-def _resume(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun | None]:
+def _resume(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun | None, list[str]]:
     settings, run_id = load_settings(), _run_id(caller, arguments.resume or "")
     root = service.spec_of(run_id).material.project.root
     caller.require_allowed(root, settings)
     cap = service.host_cost_cap(settings, root, arguments.model_dump()["max_cost"])
-    return run_id, service.resume(run_id, settings, max_cost=cap, by_host=True)
+    return run_id, service.resume(run_id, settings, max_cost=cap, by_host=True), []
 
 
 def _run_id(caller: Caller, given: str) -> str:
