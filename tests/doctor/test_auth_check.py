@@ -90,6 +90,14 @@ def test_agy_needs_one_valid_row(user, check, install_agy, rows, signed_in, stat
 
 
 @pytest.mark.needs("sandbox")
+def test_agys_list_of_models_proves_nothing_about_a_key(user, check):
+    executable(user.bin / "agy", "#!/bin/sh\nprintf 'gemini-3.8-flash-high\\tFlash\\n'\n")
+    user.add_seat("gemini", api_key_env="MY_KEY")
+    user.env["MY_KEY"] = KEY
+    assert "key is valid" in check("gemini")["login"].facts["unproved"]
+
+
+@pytest.mark.needs("sandbox")
 @pytest.mark.parametrize("adapter", ["api", "opencode"])
 @pytest.mark.parametrize(
     ("status", "left", "code"),

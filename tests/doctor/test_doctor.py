@@ -175,6 +175,20 @@ def test_what_stops_no_run_is_a_warning(healthy, doctor, flaw):
 
 
 @pytest.mark.needs("sandbox")
+def test_googles_terms_are_stated_until_agy_uses_a_key(healthy, doctor, install_agy):
+    install_agy("")
+    log_in(healthy, "agy")
+    skipped = doctor()["seat gemini", "roster"]
+    assert (skipped.status, "setup-agy" in skipped.remedy) == ("off", True)
+    assert "may suspend" in skipped.detail
+    healthy.add_seat("gemini", backend="agy")
+    assert "may suspend" in problems(doctor())["seat gemini", "terms"].detail
+    healthy.env["MY_KEY"] = "dummy"
+    healthy.add_seat("gemini", api_key_env="MY_KEY")
+    assert ("seat gemini", "terms") not in doctor()
+
+
+@pytest.mark.needs("sandbox")
 def test_a_named_host_needs_a_seat_that_is_not_its_own(user, doctor):
     claude(user, "echo 2.1.358")
     assert doctor("claude")["host claude", "quorum"].status == "fail"

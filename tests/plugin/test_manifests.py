@@ -27,6 +27,7 @@ NOT_FORWARDED = {
     "it is set for a child, not read": "GIT_(DIR|ASKPASS|CONFIG_COUNT|ALLOW_PROTOCOL)|.*_BASE_URL",
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
     "git sets it for a hook, which runs the shell command": "GIT_INDEX_FILE",
+    "pre-commit sets it for a hook": "PRE_COMMIT_.*|(FROM|TO)_REF",
     "it is no variable": "MERGE_HEAD",
 }
 
@@ -58,7 +59,8 @@ def test_codex_forwards_every_variable_that_the_server_reads():
         read |= {f"CODE_QUORUM_{seat.upper()}_{what}" for what in ("MODEL", "EFFORT", "DEBUG")}
 
     assert {"OPENROUTER_API_KEY", "XDG_STATE_HOME", "https_proxy"} <= read
-    assert not read - set(CODEX["env_vars"]), "Add each to plugin/codex.mcp.json or NOT_FORWARDED"
+    missing = read - set(CODEX["env_vars"])
+    assert not missing, "Add each to plugin/codex.mcp.json or NOT_FORWARDED"
 
 
 def test_every_workflow_has_a_skill_and_help_lists_them_all():

@@ -1,10 +1,15 @@
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import load_settings
 from quorum.sandbox import programs
 from quorum.seats import roster
-from quorum.seats.cli import codex
+from quorum.seats.cli import codex, keychain
+from rig import clis
 from rig.seats import become
 
 REMOTE = {"adapter": "api", "model": "big", "base_url": "https://gateway.example/v1"}
@@ -76,6 +81,102 @@ def test_the_metered_gemini_cli_is_used_only_by_choice(user, monkeypatch):
     assert 'backend = "gemini-cli"' in choose().notes[0]
     user.add_seat("gemini", backend="gemini-cli")
     assert ([seat.metered for seat in choose().seats], choose().unusable) == ([True], {})
+
+
+def test_agy_is_asked_only_after_an_opt_in(user):
+    install(user, "agy")
+    clis.log_in(user, "agy")
+    (note,) = choose().notes
+    assert names() == []
+    assert all(words in note for words in ("may suspend", "quorum setup-agy", "api_key_env"))
+
+    named = choose(agents=["gemini"])
+    assert (named.unusable, "may suspend" in named.notes[0]) == ({}, True)
+    user.add_seat("gemini", backend="agy")
+    assert (names(), choose().notes, choose().unusable) == (["gemini"], [], {})
+
+    (user.home / clis.LOGINS["agy"]).unlink()
+    assert "sign in" in choose().unusable["gemini"].remedy
+
+
+@pytest.mark.parametrize(("effort", "usable"), [("xhigh", True), ("high", False)])
+def test_agy_takes_the_effort_that_its_models_name_ends_in(user, effort, usable):
+    install(user, "agy")
+    clis.log_in(user, "agy")
+    user.add_seat("gemini", model="gemini-4-pro-xhigh", effort=effort)
+    assert (not choose().unusable) == usable
+
+
+@pytest.fixture
+def mac_keychain(user, monkeypatch):
+    """Plays macOS. Its `security` finds only the item that the returned function stores."""
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(keychain, "sandbox_for", lambda *_: None)
+
+    def store(item, otherwise=44):
+        script = f'[ "$*" = "find-generic-password {item}" ] || exit {otherwise}'
+        clis.executable(user.bin / "security", f"#!/bin/sh\n{script}\n")
+
+    return store
+
+
+@pytest.mark.parametrize(
+    ("folder", "item", "signed_in"),
+    [
+        ("", "-s Claude Code-credentials", True),
+        ("", "-s Claude Code", True),
+        ("", "-s Another program", False),
+        ("/profile", "-s Claude Code-credentials-55d68502", True),
+        ("/profile", "-s Claude Code-credentials", False),
+    ],
+)
+def test_on_macos_a_signed_out_claude_is_skipped_with_a_note(
+    user, monkeypatch, mac_keychain, folder, item, signed_in
+):
+    install(user, "claude")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", folder)
+    mac_keychain(item)
+    assert names() == ["claude"] * signed_in
+    assert signed_in or "claude auth login" in choose().notes[0]
+
+
+def test_on_macos_agys_login_is_found_in_the_keychain(user, mac_keychain):
+    install(user, "agy")
+    user.add_seat("gemini", backend="agy")
+    mac_keychain("-s gemini -a antigravity")
+    assert choose().unusable == {}
+    mac_keychain("-s gemini -a other")
+    assert choose().unusable["gemini"].code == "auth"
+
+
+def test_a_keychain_that_cannot_be_seen_skips_no_seat(user, monkeypatch, mac_keychain):
+    def inside_a_hosts_sandbox(*_):
+        raise keychain.NoSandbox("It is nested", remedy="Use the helper")
+
+    install(user, "claude")
+    mac_keychain("nothing", otherwise=36)
+    assert names() == ["claude"]
+    mac_keychain("nothing")
+    monkeypatch.setattr(keychain, "sandbox_for", inside_a_hosts_sandbox)
+    assert names() == ["claude"]
+
+
+def test_a_key_that_codex_holds_back_is_explained(user, monkeypatch):
+    def problem(variable, host):
+        user.api_seat("gateway", [], api_key_env=variable)
+        return str(choose(host=host).unusable.get("gateway", ""))
+
+    assert "Codex holds back MY_KEY" in problem("MY_KEY", "codex")
+    assert "CODE_QUORUM_KEY_1" in problem("MY_KEY", "codex")
+    assert "MY_KEY is not set" in problem("MY_KEY", "claude")
+    assert "CODE_QUORUM_KEY_1 is not set" in problem("CODE_QUORUM_KEY_1", "codex")
+    monkeypatch.setenv("MY_KEY", "forwarded by the user's own server entry")
+    assert problem("MY_KEY", "codex") == ""
+
+
+def test_the_keys_that_count_as_forwarded_are_those_in_the_plugins_list():
+    manifest = json.loads((Path(__file__).parents[2] / "plugin/codex.mcp.json").read_text())
+    assert set(manifest["mcpServers"]["quorum"]["env_vars"]) >= roster.FORWARDED_KEYS
 
 
 def test_a_disabled_seat_runs_only_when_named(user, both):

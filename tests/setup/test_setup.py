@@ -127,6 +127,7 @@ def test_setup_agy_explains_each_step_and_writes_only_our_settings(user, install
     user.add_seat("gemini", backend="gemini-cli", model="gemini-3.1-pro-preview", disabled=True)
     its_files = set(user.home.glob(".gemini/**/*"))
     assert "`gemini-4-pro-low`" in user.quorum("setup-agy", "--model", "gemini-4-pro-lo").stderr
-    assert user.quorum("setup-agy").returncode == 0
+    done = user.quorum("setup-agy")
+    assert (done.returncode, "may suspend the account" in done.stdout) == (0, True)
     entry = {"backend": "agy", "model": "gemini-4-pro-high", "disabled": False}
     assert (seats(user), set(user.home.glob(".gemini/**/*"))) == ({"gemini": entry}, its_files)

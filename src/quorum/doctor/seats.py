@@ -48,6 +48,10 @@ def left_out(seat: Seat, settings: Settings, host: str | None) -> Check | None:
     problem = problem_of(seat, settings)
     if problem and problem.code == "local_only":
         return replace(off, detail="left out by `local_only`", code=problem.code)
+    if refusal := roster.lacks_opt_in(seat, settings):
+        return replace(
+            Check.of(off.subject, off.name, refusal, "off"), detail=f"skipped. {refusal.cause}"
+        )
     if problem and problem.code == "not_installed" and seat.name not in settings.seats:
         # A program that is there and lacks its interpreter is broken, not absent.
         cli = adapter_for(seat).cli
@@ -73,7 +77,17 @@ async def examine(seat: Seat, settings: Settings, host: str | None) -> list[Chec
     if any(check.status == "warn" for check in checks):
         # A fault in a seat that runs skip is only a warning.
         found = [replace(each, status="warn") if each.status == "fail" else each for each in found]
-    return checks + found
+    return checks + terms_of(seat) + found
+
+
+def terms_of(seat: Seat) -> list[Check]:
+    """Return a warning if using the seat puts the user's account at risk."""
+    if not (warning := adapter_for(seat).terms_warning(seat)):
+        return []
+    remedy = (
+        f"To avoid that, set the seat's `api_key_env`, or run {setup_command(seat, '--disable')}"
+    )
+    return [Check(subject_of(seat), "terms", "warn", warning, remedy, "terms")]
 
 
 def route_of(seat: Seat) -> Check:

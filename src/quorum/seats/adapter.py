@@ -51,6 +51,10 @@ class Adapter:
     """If true, the seat helper may run the seat. Set it only if the model has no shell."""
     is_local: Callable[[Seat], bool] = lambda seat: False
     """Says whether the material is known to stay on this machine, as `local_only` requires."""
+    terms_warning: Callable[[Seat], str | None] = lambda seat: None
+    """Says how using the seat puts the user's account at risk. Such a seat needs an opt-in."""
+    opt_in: str = ""
+    """Says how to accept that risk, and how to avoid it."""
 
     cli: VendorCli | None = None
     invocation: Callable[[Request, Schema, Workspace], Invocation] | None = None

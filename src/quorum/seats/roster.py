@@ -12,6 +12,17 @@ from quorum.seats.api.endpoint import OPENROUTER_KEY
 from quorum.seats.model import Roster, Seat
 from quorum.seats.registry import ADAPTERS, BUILT_IN_SEATS, adapter_for
 
+# These are the keys among the variables that plugin/codex.mcp.json asks Codex to forward.
+FORWARDED_KEYS = frozenset(
+    (
+        *("OPENROUTER_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENAI_API_KEY"),
+        *("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        *("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"),
+        *("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_FOUNDRY_API_KEY"),
+        *("CODE_QUORUM_KEY_1", "CODE_QUORUM_KEY_2", "CODE_QUORUM_KEY_3"),
+    )
+)
+
 _OPENROUTER = "openrouter/"
 _SPOT_SEAT = re.compile(r"openrouter/[\w.~-]+/[\w.:@+/-]+", re.ASCII)
 _SEAT_NAME = re.compile(r"\w[\w.+/:@ -]{0,79}")
@@ -37,7 +48,9 @@ def choose(
         seat = _seat(name, entries[name], chosen_models.get(name))
         if asked:
             _require_allowed(seat, settings, host)
-            _add(roster, seat, _problem(seat))
+            _add(roster, seat, _problem(seat, host=host))
+            if refusal := lacks_opt_in(seat, settings):
+                roster.notes.append(f"{seat.name} is asked because you named it. {refusal.cause}.")
         elif not seat.disabled:
             _consider(roster, seat, settings, host)
     if settings.local_only and not asked:
@@ -61,8 +74,8 @@ def recheck(seats: Sequence[Seat], settings: Settings) -> dict[str, SeatError]:
 def no_seats(roster: Roster) -> UsageError:
     return UsageError(
         " ".join(["There is no seat to ask.", *roster.notes]),
-        remedy="Install and log in to another vendor's CLI (`npm install -g @openai/codex`, "
-        "`npm install -g @anthropic-ai/claude-code`, or `agy`); or set the one key "
+        remedy="Install and log in to another vendor's CLI (`npm install -g @openai/codex` or "
+        "`npm install -g @anthropic-ai/claude-code`); or set the one key "
         f"{OPENROUTER_KEY} and add `--agent openrouter/deepseek/deepseek-v4-flash`; or, for a "
         f"local model, add {_LOCAL_SEAT} to {settings_path()}. `quorum demo` needs no account",
         code="no_seats",
@@ -80,6 +93,17 @@ def off_machine(seat: Seat) -> SeatError | None:
     )
 
 
+def lacks_opt_in(seat: Seat, settings: Settings) -> SeatError | None:
+    """Return the reason to skip an installed seat that puts an account at risk, or None."""
+    adapter = adapter_for(seat)
+    warning = adapter.terms_warning(seat)
+    if not warning or seat.name in settings.seats:
+        return None
+    if (problem := _problem(seat)) and problem.code == "not_installed":
+        return None
+    return SeatError(warning, remedy=adapter.opt_in, code="opt_in")
+
+
 def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) -> None:
     """Add a seat to the default roster, or skip it."""
     has_entry = seat.name in settings.seats
@@ -88,7 +112,10 @@ def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) 
     if seat.adapter == host:
         roster.notes.append(f"{seat.name} is skipped: it is the host's own agent.")
         return
-    problem = _problem(seat)
+    if refusal := lacks_opt_in(seat, settings):
+        roster.notes.append(f"{seat.name} is skipped: {refusal}")
+        return
+    problem = _problem(seat, host=host)
     if has_entry or problem is None or problem.code not in ("not_installed", "auth"):
         _add(roster, seat, problem)
     elif problem.code == "auth":
@@ -122,8 +149,10 @@ def _require_allowed(seat: Seat, settings: Settings, host: str | None) -> None:
         raise UsageError(refusal.cause, remedy=refusal.remedy, code=refusal.code)
 
 
-def _problem(seat: Seat, *, local_only: bool = False) -> SeatError | None:
+def _problem(seat: Seat, *, local_only: bool = False, host: str | None = None) -> SeatError | None:
     if local_only and (refusal := off_machine(seat)):
+        return refusal
+    if host == "codex" and (refusal := _held_back_by_codex(seat)):
         return refusal
     try:
         effort = _override(seat.name, "EFFORT").lower()
@@ -137,6 +166,19 @@ def _problem(seat: Seat, *, local_only: bool = False) -> SeatError | None:
     except SeatError as problem:
         return problem
     return None
+
+
+def _held_back_by_codex(seat: Seat) -> SeatError | None:
+    """Explain a key that the user may well have set, but that Codex keeps from the server."""
+    name = seat.api_key_env
+    if not name or name in os.environ or name in FORWARDED_KEYS:
+        return None
+    return SeatError(
+        f"Codex holds back {name}, since it forwards only the variables that the plugin lists",
+        remedy="Put the key in CODE_QUORUM_KEY_1, _2 or _3, name that variable in the seat's "
+        "`api_key_env`, and restart Codex",
+        code="auth",
+    )
 
 
 def _entries(settings: Settings) -> dict[str, SeatSettings]:

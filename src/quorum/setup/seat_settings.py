@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from quorum.core.errors import SeatError, UsageError, suggest
 from quorum.core.http import is_loopback
 from quorum.core.settings import Settings, load_settings, settings_path
-from quorum.doctor.seats import problem_of, route_of
+from quorum.doctor.seats import problem_of, route_of, terms_of
 from quorum.seats import roster
 from quorum.seats.api.endpoint import OPENROUTER_KEY, prove_access
 from quorum.seats.model import Seat
@@ -129,6 +129,10 @@ def _outcome(settings: Settings, names: list[str]) -> SetupOutcome:
         messages.append(f"{name}: {'disabled' if seat.disabled else route_of(seat).detail}")
         if not seat.disabled and (problem := problem_of(seat, settings)):
             warnings.append(f"It cannot be asked yet. {problem}")
+        if refusal := roster.lacks_opt_in(seat, settings):
+            warnings.append(f"Runs still skip it. {refusal}")
+        elif not seat.disabled and name in settings.seats:
+            warnings += [f"{check.detail}. {check.remedy}." for check in terms_of(seat)]
         for setting in ("MODEL", "EFFORT"):
             if os.environ.get(variable := roster.variable_for(name, setting), "").strip():
                 warnings.append(f"{variable} is set, and overrides the file.")

@@ -106,8 +106,18 @@ async def test_a_recorded_success_is_a_reply_only_if_its_last_event_arrives(
 
     assert "verdict" in json.loads(reply.text)
     assert request.progress.usage.input_tokens == 200
+    assert request.progress.usage.cached_tokens == 80
     assert request.progress.usage.output_tokens in (40, 50)
     assert (await failure(replaying(user, monkeypatch, cli, lines[:-1]))).code == "cut_off"
+
+
+async def test_what_the_model_wrote_before_its_stream_broke_is_kept(user, monkeypatch):
+    broken = replaying(user, monkeypatch, "codex", CODEX_ANSWERS[:1])
+    await failure(broken)
+    whole = replaying(user, monkeypatch, "codex", CODEX_ANSWERS)
+    await ask(whole, Answer)
+
+    assert (broken.progress.unreadable, whole.progress.unreadable) == ([ANSWER], [])
 
 
 async def test_tokens_spent_before_a_failure_are_counted(user, monkeypatch):
@@ -115,7 +125,7 @@ async def test_tokens_spent_before_a_failure_are_counted(user, monkeypatch):
 
     await failure(request)
 
-    assert request.progress.usage == Usage(input_tokens=200, output_tokens=50)
+    assert request.progress.usage == Usage(input_tokens=200, output_tokens=50, cached_tokens=80)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +149,9 @@ async def test_a_stream_that_loops_is_stopped(user, monkeypatch, cli, event, cod
         ("sed -n 1,9p app.py", "code", 0, (1, 1)),
         ("cat app.py gone.py", "code\ncat: gone.py: No such file or directory", 1, (1, 1)),
         ("cat gone.py | head", "cat: gone.py: No such file or directory", 0, (1, 0)),
+        ("cat *.js", "zsh:1: no matches found: *.js", 1, (1, 0)),
+        ("cd gone && cat app.py", "zsh:cd:1: no such file or directory: gone", 1, (1, 0)),
+        ("cat < app.py", "zsh:1: operation not permitted: app.py", 1, (1, 0)),
         ("rg absent {snapshot}", "", 1, (0, 0)),
         ("ls {snapshot}", "app.py", 0, (0, 0)),
         ("cat /etc/hostname", "machine", 0, (0, 0)),
@@ -153,6 +166,17 @@ async def test_only_commands_that_show_the_snapshots_code_count_as_reads(
     reply = await adapter_for(request.seat).call(request, Answer.wire_schema)
 
     assert (reply.reads_tried, reply.reads_done) == reads
+
+
+@pytest.mark.parametrize(("speaker", "remedy"), [("bwrap", "sysctl"), ("sandbox-exec", "terminal")])
+async def test_a_failure_of_codexs_own_sandbox_gets_that_systems_remedy(
+    user, monkeypatch, speaker, remedy
+):
+    events = [codex_command("cat app.py", f"{speaker}: Operation not permitted", 71)]
+
+    error = await failure(replaying(user, monkeypatch, "codex", [*events, *CODEX_ANSWERS]))
+
+    assert (error.code, remedy in error.remedy) == ("sandbox", True)
 
 
 @pytest.mark.parametrize(("folder", "counted"), [("{snapshot}", True), (".", False)])
@@ -198,13 +222,6 @@ async def test_a_choice_that_a_cli_cannot_honour_is_refused(user, monkeypatch, c
         replaying(user, monkeypatch, cli, **entry)
 
     assert refusal.value.code == "unsupported"
-
-
-@pytest.mark.parametrize(("status", "code"), [(401, "auth"), (429, "rate_limit")])
-async def test_agy_reports_the_status_that_it_logs(user, monkeypatch, status, code):
-    clis.agy_seat(user, [{"status": status}])
-
-    assert (await failure(clis.seat_request(user, monkeypatch, "agy"))).code == code
 
 
 async def test_failures_leave_twenty_private_logs_without_prompt_key_or_answer(user, monkeypatch):

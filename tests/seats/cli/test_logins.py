@@ -159,6 +159,16 @@ async def test_a_cli_sees_its_token_and_can_neither_read_nor_change_what_lies_be
     assert beside(token) == before
 
 
+@pytest.mark.parametrize("name", [".credentials.json.sealed", ".credentials.json.overflow-1"])
+async def test_claude_sees_the_other_files_that_hold_its_login(user, monkeypatch, name):
+    clis.log_in(user, "claude")
+    part = (user.home / clis.LOGINS["claude"]).with_name(name)
+    part.write_text("PART-OF-THE-LOGIN")
+    clis.executable(user.bin / "claude", PROBE.format(token=str(part)))
+
+    assert "PART-OF-THE-LOGIN" in (await clis.ask_seat(user, monkeypatch, "claude")).summary
+
+
 @pytest.mark.parametrize(
     ("seat", "remedy"),
     [("codex", "codex login"), ("opencode", "OPENROUTER_API_KEY")],

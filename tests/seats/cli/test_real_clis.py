@@ -24,10 +24,11 @@ SEARCHES = {
     "gemini": {"tool": "grep_search", "input": {"pattern": "FROM-THE", "dir_path": "{snapshot}"}},
     "opencode": {"tool": "grep", "input": {"pattern": "FROM-THE", "path": "{snapshot}"}},
 }
+READS = [{"read": "{snapshot}/gone.py"}, {"read": "{snapshot}/other.py"}]
 
 
 def limited_once(cli, command_lines):
-    script = clis.on_snapshot([SEARCHES[cli], {"answer": answer(finding())}])
+    script = clis.on_snapshot([SEARCHES[cli], *READS, {"answer": answer(finding())}])
 
     def limited(request):
         if cli in command_lines:
@@ -50,6 +51,8 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         shutil.move(user.bin / name, nvm)
     requests = [clis.seat_request(user, monkeypatch, cli, PROMPT, timeout=120) for cli in clis.CLIS]
 
+    (requests[0].snapshot / "other.py").write_text("print(2)\n")
+
     async def ask_one(request):
         answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
 
@@ -65,6 +68,10 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         assert WORKDIR_HINT in models.sent(cli)
         assert "FROM-THE-SNAPSHOT" in models.sent(cli)
         assert request.progress.usage.output_tokens >= 40
+        assert (request.progress.opened, request.progress.opened_is_partial) == (
+            {"other.py"},
+            False,
+        )
         assert any(cli in line for line in command_lines[cli])
         assert not [line for line in command_lines[cli] if "-00001" in line or clis.KEY in line]
     assert all(clis.KEY in str(request.headers) for request in models.requests)

@@ -64,16 +64,22 @@ def setup_models(
 def setup_agy(model: Model = None) -> None:
     """Set up Google's agy as the gemini seat.
 
+    Google's terms do not allow this on a consumer plan, and Google may suspend the account. API
+    keys and enterprise access are exempt.
+
     It checks the login and the model, and writes none of agy's own files.
     """
     import anyio
 
     from quorum.core.settings import load_settings
     from quorum.doctor.auth import check_access
+    from quorum.doctor.seats import terms_of
     from quorum.setup import agy, seat_settings
 
     settings = load_settings()
     seat = agy.candidate(settings)
+    for terms in terms_of(seat):
+        typer.echo(f"{terms.detail}.")
     access = anyio.run(check_access, seat, settings)
     show([check for check in access.checks if check.name == "login"])
     if not access.ok:

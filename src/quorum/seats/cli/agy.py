@@ -3,16 +3,18 @@
 import json
 import math
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from quorum.core.errors import SeatError
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import probe, runner
-from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
+from quorum.seats.cli import keychain, probe, runner
+from quorum.seats.cli.transcript import ANOTHER_MODEL, Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 PROGRAM = "agy"
@@ -25,14 +27,30 @@ _LOGIN = (
     "Run `agy` and sign in; on a Linux desktop run `DBUS_SESSION_BUS_ADDRESS=disabled: agy`, "
     "because the sandbox shows its token file and not the keyring"
 )
+_TERMS = (
+    "Google's terms do not allow another program to drive `agy` on a consumer plan, and Google "
+    "may suspend the account. API keys and enterprise access are exempt"
+)
+_OPT_IN = (
+    'To use a key, set api_key_env = "GEMINI_API_KEY" under [seats.gemini] in models.toml. To use '
+    "your login and accept the risk, run `quorum setup-agy`"
+)
+_HINT = (
+    f"\n\n{runner.WORKDIR_HINT} Any other read or tool is denied, and that may end your turn "
+    "without an answer. Do not search the web."
+)
+_EFFORTS = ("low", "medium", "high", "xhigh")
 _TOKEN = ".gemini/antigravity-cli/antigravity-oauth-token"
 _DENIED = ("write_file(*)", "command(*)", "mcp(*)", "read_url(*)", "execute_url(*)")
 _ACTIONS: dict[str, Action] = {
+    # Its list of tools says `view_file`, but its steps say `read_file`.
+    "read_file": "reading",
     "view_file": "reading",
     "grep_search": "searching",
     "list_dir": "listing",
     "find_by_name": "listing",
 }
+_ACTION_NAME = re.compile(r"\w{1,40}", re.ASCII)
 _MODEL_ROW = re.compile(r"^(\w[\w.:/-]*)\t+\S", re.MULTILINE | re.ASCII)
 # Some versions exit 0 with half an answer when their own time is up, so ours must end first.
 _SPARE_SECONDS = 60
@@ -41,9 +59,12 @@ _SPARE_SECONDS = 60
 def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     named = (seat.model or "").rpartition("-")[2]
-    runner.check_choices(seat, (named,) if named in ("low", "medium", "high") else ())
+    runner.check_choices(seat, (named,) if named in _EFFORTS else ())
     if seat.api_key_env:
         runner.key_of(seat)
+    elif not (Path.home() / _TOKEN).exists() and not keychain.may_hold("gemini", "antigravity"):
+        # A signed-out agy waits a minute for a code that nobody can type.
+        raise SeatError("It has no login", remedy=_LOGIN, code="auth")
 
 
 def route(seat: Seat) -> tuple[str, bool]:
@@ -53,16 +74,23 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 
 async def call(request: Request, schema: Schema) -> Reply:
-    return await runner.run_json_cli(
-        request, partial(invocation, request, schema), on_event, _LOGIN
-    )
+    invoke = partial(invocation, request, schema)
+    try:
+        return await runner.run_json_cli(request, invoke, on_event, _LOGIN)
+    except runner.BadArguments:
+        # Versions before 1.4.10 lack `--settings`, and take the same rules from the settings file.
+        invoke = partial(invoke, settings_flag=False)
+        return await runner.run_json_cli(request, invoke, on_event, _LOGIN)
 
 
-def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
+def invocation(
+    request: Request, schema: Schema, workspace: Workspace, *, settings_flag: bool = True
+) -> Invocation:
     seat, token = request.seat, Path.home() / _TOKEN
     # A rule allows the snapshot. As a workspace, its `.agents/` folder would be obeyed.
     secrets = [f"read_file({path})" for path in ("/proc", real(token), workspace.home / _TOKEN)]
-    permissions = {"allow": [f"read_file({request.snapshot})"], "deny": [*_DENIED, *secrets]}
+    allowed = [f"read_file({root})" for root in sorted({request.snapshot, real(request.snapshot)})]
+    permissions = {"allow": allowed, "deny": [*_DENIED, *secrets]}
     settings: dict[str, object] = {"permissions": permissions}
     env = {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"}
     files: dict[Path, str | Path] = {}
@@ -77,11 +105,12 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
     files[(workspace.home / _TOKEN).with_name("settings.json")] = json.dumps(settings)
     args = ["--input-format", "stream-json", "--output-format", "stream-json"]
-    args += ["--disable-slash-commands", "--settings", json.dumps(settings)]
+    args += ["--disable-slash-commands"]
+    args += ["--settings", json.dumps(settings)] if settings_flag else []
     args += ["--print-timeout", f"{math.ceil(request.timeout) + _SPARE_SECONDS}s"]
     args += ["--json-schema", json.dumps(schema)]
     args += ["--model", seat.model] if seat.model else []
-    stdin = json.dumps({"event": "user", "message": {"content": request.prompt}}) + "\n"
+    stdin = json.dumps({"event": "user", "message": {"content": request.prompt + _HINT}}) + "\n"
     program = programs.require(PROGRAM, _INSTALL)
     return Invocation(program, args, stdin, workspace.start, env, files, Policy(login=login))
 
@@ -93,35 +122,66 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
         said = printed.error_text(seat) if printed.exit_code else "`agy models` lists no model"
         remedy = f"Check the key in {seat.api_key_env}" if seat.api_key_env else _LOGIN
         raise probe.no_login(said, remedy)
+    if seat.api_key_env:
+        # With a key, `agy models` prints a built-in list and calls no API.
+        return replace(probe.key_is_set(seat.api_key_env), models=models)
     return probe.Proof("`agy models` lists the account's models", "that quota is left", models)
 
 
 def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
-        case {"step_update": {"tool_name": str(name), "state": "DONE" | "ERROR" as state} as step}:
-            info = step.get("tool_info") or {}
-            given = info.get("parameters") or {}
-            transcript.step([name, given])
-            if name in _ACTIONS:
-                paths = (value for key, value in given.items() if key.lower().endswith("path"))
-                transcript.began(name, _ACTIONS[name], next(paths, transcript.request.snapshot))
-                transcript.ended(name, succeeded=state == "DONE" and not info.get("error"))
+        case {"step_update": {"tool_name": str(name), "state": str(state)} as step}:
+            _on_step(name, state, step, transcript)
         case {"event": "result", "result": dict(result)}:
             _on_result(result, transcript)
 
 
+def _on_step(name: str, state: str, step: CliEvent, transcript: Transcript) -> None:
+    info, call_id = step.get("tool_info") or {}, (name, str(step.get("step_index")))
+    # The last event of a step may leave out the parameters that its first one had.
+    if given := info.get("parameters"):
+        transcript.arguments[call_id] = given
+    if state not in ("DONE", "ERROR"):
+        return
+    given = transcript.arguments.pop(call_id, {})
+    transcript.step([name, given or call_id])
+    if name not in _ACTIONS:
+        return
+    paths = [value for key, value in given.items() if key.lower().endswith(("path", "file"))]
+    # A refused or missing read can arrive as DONE, with neither an error nor any output.
+    succeeded = state == "DONE" and bool(info.get("output")) and not info.get("error")
+    if succeeded and not paths and _ACTIONS[name] == "reading":
+        transcript.request.progress.opened_is_partial = True
+    transcript.began(call_id, _ACTIONS[name], paths[0] if paths else transcript.request.snapshot)
+    transcript.ended(call_id, succeeded=succeeded)
+
+
 def _on_result(result: CliEvent, transcript: Transcript) -> None:
     usage = result.get("usage")
-    transcript.add_usage(total(usage, "input_tokens"), total(usage, "output_tokens"))
+    # Its `input_tokens` leaves out the cached ones.
+    inputs = total(usage, "input_tokens", "cache_read_tokens")
+    outputs, cached = total(usage, "output_tokens"), total(usage, "cache_read_tokens")
+    transcript.add_usage(inputs, outputs, cached=cached)
     # A denied read may be reported here alone.
-    transcript.reads_tried += "read_file" in str(result.get("denied_actions"))
+    denied = _denied_actions(result)
+    transcript.reads_tried += "read_file" in denied
     match result:
         case {"status": "SUCCESS", "structured_output": dict(answer)}:
             transcript.text, transcript.finished = json.dumps(answer), True
+        case {"status": "SUCCESS"} if denied and not str(result.get("response") or "").strip():
+            cause = f"It stopped without an answer after it was denied `{'`, `'.join(denied)}`"
+            raise SeatError(cause, remedy=ANOTHER_MODEL, code="empty")
         case {"status": "SUCCESS"}:
             transcript.text, transcript.finished = str(result.get("response") or ""), True
         case _:
             transcript.error_text = str(result.get("error") or result.get("status"))
+
+
+def _denied_actions(result: CliEvent) -> list[str]:
+    """Return only the kinds of action, because the other fields can hold the model's text."""
+    entries = result.get("denied_actions") or ()
+    names = {str(each.get("action") if isinstance(each, dict) else each) for each in entries}
+    return sorted({found[0] for name in names if (found := _ACTION_NAME.match(name))})
 
 
 ADAPTER = Adapter(
@@ -135,4 +195,6 @@ ADAPTER = Adapter(
     invocation=invocation,
     default_role="architect",
     served_by_helper=True,
+    terms_warning=lambda seat: None if seat.api_key_env else _TERMS,
+    opt_in=_OPT_IN,
 )

@@ -1,9 +1,11 @@
 """Runs `claude -p` as a seat. Its model has three read tools and no shell."""
 
+import hashlib
 import json
 import os
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +20,7 @@ from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch, Output, supervise
 from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import probe, runner
+from quorum.seats.cli import keychain, probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
@@ -47,7 +49,24 @@ _ENV = {
     # By default it spends three minutes on a refused key.
     "CLAUDE_CODE_MAX_RETRIES": "2",
 }
-_COMPANIONS = (".oauth_refresh.lock", ".storage-write.lock", ".credentials.json.tmp")
+_COMPANIONS = (
+    *(".oauth_refresh.lock", ".storage-write.lock"),
+    *(".credentials.json.tmp", ".credentials.json.sealed", ".credentials.json.overflow-"),
+)
+_CLOUDS = {
+    "BEDROCK": "Amazon Bedrock",
+    "VERTEX": "Google Vertex AI",
+    "FOUNDRY": "Microsoft Foundry",
+}
+_CLOUD_LOGIN = (
+    "Check that the seat's `env` names the cloud's credentials, or that its `read_paths` lists "
+    "their folder, such as ~/.aws, and that they have not expired"
+)
+_CLOUD_FOLDERS = (".aws", ".config/gcloud")
+_CLOUD_FILE_VARIABLES = (
+    *("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    *("AWS_CA_BUNDLE", "GOOGLE_APPLICATION_CREDENTIALS"),
+)
 # claude refreshes a token in its last five minutes.
 _RENEWAL_SECONDS = 300
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -58,12 +77,19 @@ def check(seat: Seat) -> None:
     runner.check_choices(seat, _EFFORTS)
     if seat.api_key_env:
         runner.key_of(seat)
-    elif sys.platform != "darwin" and not _token().exists():
+    elif uses_login(seat) and not _token().exists() and not _may_have_other_login():
+        place = "the Keychain" if sys.platform == "darwin" else _token()
         remedy = f"{LOGIN}, or choose a key with the seat's `api_key_env`"
-        raise SeatError(f"It has no login in {_token()}", remedy=remedy, code="auth")
+        raise SeatError(f"It has no login in {place}", remedy=remedy, code="auth")
+
+
+def uses_login(seat: Seat) -> bool:
+    return not seat.api_key_env and not _cloud(seat)
 
 
 def route(seat: Seat) -> tuple[str, bool]:
+    if cloud := _cloud(seat):
+        return f"{runner.recipient(seat, _CLOUDS[cloud])}, billed to your cloud account", True
     if seat.api_key_env not in (None, _SUBSCRIPTION_TOKEN):
         return runner.key_route(seat, "Anthropic")
     return f"{runner.recipient(seat, 'Anthropic')}, through the claude login", False
@@ -71,9 +97,10 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    if not request.seat.api_key_env and await run_quick(is_due):
+    if uses_login(request.seat) and await run_quick(is_due):
         await _renew_under_landlock(request, invoke)
-    return await runner.run_json_cli(request, invoke, on_event, LOGIN)
+    login = _CLOUD_LOGIN if _cloud(request.seat) else LOGIN
+    return await runner.run_json_cli(request, invoke, on_event, login)
 
 
 def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
@@ -91,23 +118,30 @@ def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> In
     seat = request.seat
     env = _ENV | {"CLAUDE_CONFIG_DIR": str(workspace.home / ".claude")}
     env["CLAUDE_CODE_TMPDIR"] = str(workspace.tmp)
+    cloud = _cloud(seat)
     if seat.base_url:
-        env["ANTHROPIC_BASE_URL"] = seat.base_url
+        env[f"ANTHROPIC_{cloud}_BASE_URL" if cloud else "ANTHROPIC_BASE_URL"] = seat.base_url
     login = None
     if seat.api_key_env:
         own_name = seat.api_key_env in (_SUBSCRIPTION_TOKEN, "ANTHROPIC_AUTH_TOKEN")
-        env[seat.api_key_env if own_name else "ANTHROPIC_API_KEY"] = runner.key_of(seat)
-    else:
+        env[seat.api_key_env if own_name or cloud else "ANTHROPIC_API_KEY"] = runner.key_of(seat)
+    elif not cloud:
         login = Login(_token(), _COMPANIONS, keychain=True)
         env |= _login_variables()
-    policy = Policy(login=login, runs_commands=False)
+    # A cloud's SDK looks for its folder under HOME, which is the workspace's here.
+    folders = [name for name in _CLOUD_FOLDERS if cloud and Path.home() / name in seat.read_paths]
+    links = {workspace.home / name: Path.home() / name for name in folders}
+    policy = Policy(readable=_cloud_files(seat), login=login, runs_commands=False)
     program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(program, args, request.prompt, workspace.start, env, policy=policy)
+    return Invocation(program, args, request.prompt, workspace.start, env, links, policy)
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
     if seat.api_key_env:
         return probe.key_is_set(seat.api_key_env)
+    if cloud := _cloud(seat):
+        unproved = "that the cloud accepts its credentials, which only a model call shows"
+        return probe.Proof(f"It is set to use {_CLOUDS[cloud]}", unproved)
     printed = await probe.run_instead(launch, [launch.argv[0], *STATUS])
     with suppress(ValueError):
         match json.loads(printed.stdout):
@@ -132,13 +166,18 @@ async def list_models(launch: Launch) -> list[str]:
 def on_event(event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+            # The result has only the total of all turns, which would hide a cut prompt.
+            inputs = total(event["message"].get("usage"), *_INPUT_TOKENS)
+            transcript.first_input_tokens = transcript.first_input_tokens or inputs
             for block in blocks:
                 _on_block(block, transcript)
         case {"type": "result"}:
             usage = event.get("usage")
             # It reports a list price on a subscription too, where nothing is billed.
             cost = event.get("total_cost_usd") if transcript.request.seat.metered else None
-            transcript.add_usage(total(usage, *_INPUT_TOKENS), total(usage, "output_tokens"), cost)
+            inputs, outputs = total(usage, *_INPUT_TOKENS), total(usage, "output_tokens")
+            cached = total(usage, "cache_read_input_tokens")
+            transcript.add_usage(inputs, outputs, cost, cached=cached)
             _on_result(event, transcript)
 
 
@@ -191,6 +230,30 @@ def is_due() -> bool:
         ends = float(json.loads(_token().read_bytes())["claudeAiOauth"]["expiresAt"]) / 1000
         return ends < time.time() + _RENEWAL_SECONDS
     return False
+
+
+def _cloud(seat: Seat) -> str | None:
+    """Return the cloud that the seat's `env` switches claude to, if there is one."""
+    for cloud in _CLOUDS:
+        switch = f"CLAUDE_CODE_USE_{cloud}"
+        if switch in seat.env and os.environ.get(switch, "").lower() in ("1", "true", "yes", "on"):
+            return cloud
+    return None
+
+
+def _cloud_files(seat: Seat) -> tuple[Path, ...]:
+    """Return the credential files that the variables in the seat's `env` point to."""
+    values = (os.environ.get(name, "") for name in _CLOUD_FILE_VARIABLES if name in seat.env)
+    return tuple(Path(value) for value in values if os.path.isabs(value) and os.path.isfile(value))
+
+
+def _may_have_other_login() -> bool:
+    """Look for a sealed token file, and then for a subscription or Console login on macOS."""
+    if _token().with_name(".credentials.json.sealed").exists():
+        return True
+    folder = os.fsencode(unicodedata.normalize("NFC", _chosen_folder()))
+    suffix = f"-{hashlib.sha256(folder).hexdigest()[:8]}" if folder else ""
+    return any(keychain.may_hold(f"Claude Code{kind}{suffix}") for kind in ("-credentials", ""))
 
 
 def _login_variables() -> dict[str, str]:

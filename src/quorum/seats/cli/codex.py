@@ -19,7 +19,7 @@ from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import SEAT_VARIABLE, Invocation, Workspace
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import probe, runner
+from quorum.seats.cli import probe, runner, shell_reads
 from quorum.seats.cli.transcript import CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
@@ -46,9 +46,13 @@ _DISABLED = (
     *("plugins", "apps", "hooks", "shell_snapshot", "image_generation", "goals", "view_image"),
     *("memories", "unbounded_connection_retries", "enable_request_compression"),
 )
-_READER = re.compile(r"\b(cat|sed|head|tail|nl|awk|rg|grep|less|diff|python3?|perl)\b")
+_READER = re.compile(r"\b(cat|tac|cut|sed|head|tail|nl|awk|rg|grep|less|diff|python3?|perl)\b")
 _ABSOLUTE = re.compile(r"""(?:^|[\s'"])/(?!dev/null)\w[\w.-]*/""")
-_SHELL_ERROR = re.compile(r"\S+: .*(No such file|denied|not permitted|not found|Is a directory)")
+_SANDBOX_REMEDIES = {
+    "bwrap": UNBLOCK,
+    "sandbox-exec": "macOS cannot start one sandbox inside another. Start the review from a "
+    "terminal, or use an `api` seat",
+}
 
 
 def check(seat: Seat) -> None:
@@ -169,7 +173,8 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
             transcript.text = text
         case {"type": "turn.completed"}:
             usage = event.get("usage")
-            transcript.add_usage(total(usage, "input_tokens"), total(usage, "output_tokens"))
+            inputs, outputs = total(usage, "input_tokens"), total(usage, "output_tokens")
+            transcript.add_usage(inputs, outputs, cached=total(usage, "cached_input_tokens"))
             transcript.finished, transcript.error_text = True, None
         # An `error` event may be only a notice of a retry, which a completed turn then clears.
         case {"type": "turn.failed", "error": {"message": str(message)}} | {
@@ -182,22 +187,30 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
 def _on_command(item: CliEvent, transcript: Transcript) -> None:
     command, printed = str(item.get("command")), str(item.get("aggregated_output") or "")
     transcript.step(command)
-    code = item.get("exit_code")
-    if code and not transcript.reads_done and printed.startswith(("bwrap: ", "sandbox-exec: ")):
+    code, speaker = item.get("exit_code"), printed.partition(": ")[0]
+    if code and not transcript.reads_done and speaker in _SANDBOX_REMEDIES:
         # codex would go on to answer, and exit 0, having read nothing.
-        raise NoSandbox("The sandbox that codex runs its commands in cannot start", remedy=UNBLOCK)
-    with suppress(ValueError, IndexError):
-        command = shlex.split(command)[-1]
+        cause = "The sandbox that codex runs its commands in cannot start"
+        raise NoSandbox(cause, remedy=_SANDBOX_REMEDIES[speaker])
+    with suppress(ValueError):
+        match shlex.split(command):
+            case [_, "-c" | "-lc", script]:
+                command = script
     snapshot = str(transcript.request.snapshot)
     named = re.search(re.escape(snapshot) + r"""[^\s'";|&]*""", command)
-    found_nothing = code in (0, 1) and not printed.strip()
     # The event leaves out the working folder, so relative paths are taken to be in the snapshot.
-    if not _READER.search(command) or found_nothing or (not named and _ABSOLUTE.search(command)):
+    is_elsewhere = not named and _ABSOLUTE.search(command)
+    succeeded = shell_reads.has_content(printed) and code in (0, 1, 2)
+    if not is_elsewhere and (succeeded or code == 0):
+        reads = shell_reads.files_shown(command, printed, Path(snapshot), failed=code != 0)
+        transcript.add_opened(reads.files)
+        transcript.request.progress.opened_is_partial |= succeeded and reads.is_partial
+    found_nothing = code in (0, 1) and not printed.strip()
+    if not _READER.search(command) or found_nothing or is_elsewhere:
         transcript.began(item.get("id"), "listing", snapshot)
         return
     transcript.began(item.get("id"), "reading", named[0] if named else snapshot)
-    content = any(line.strip() and not _SHELL_ERROR.match(line) for line in printed.splitlines())
-    transcript.ended(item.get("id"), succeeded=content and code in (0, 1, 2))
+    transcript.ended(item.get("id"), succeeded=succeeded, opened=False)
 
 
 def _settings(seat: Seat, readable: Sequence[Path], writable: Sequence[Path]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from quorum.seats.adapter import Adapter
 from quorum.seats.cli import runner
 from quorum.seats.cli.failure_log import FailureLog
 from quorum.seats.model import Reply, Request, Schema, Seat
+from quorum.seats.unreadable import keep_unreadable
 
 _INSTALL = "Set the seat's `command` in models.toml to the absolute path of an executable file"
 _LOGIN = "Check its key, and that the seat's `env` in models.toml names that variable"
@@ -50,9 +51,12 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     stdout = bytearray()
+    # The program does not report what it reads.
+    request.progress.opened_is_partial = True
 
     def conclude(output: Output) -> Reply:
         if output.exit_code:
+            keep_unreadable(request, stdout.decode(errors="replace"))
             # Once it has begun to answer, its stderr may be commentary on that answer.
             raise runner.crash(request, output, _LOGIN, quote=not stdout.strip())
         return Reply(stdout.decode(errors="replace"))

@@ -137,7 +137,8 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
 def _on_result(event: CliEvent, transcript: Transcript) -> None:
     # Thinking tokens are only in the total.
     inputs, both = (total(event.get("stats"), name) for name in ("input_tokens", "total_tokens"))
-    transcript.add_usage(inputs, None if both is None else both - (inputs or 0))
+    outputs = None if both is None else both - (inputs or 0)
+    transcript.add_usage(inputs, outputs, cached=total(event.get("stats"), "cached"))
     match event:
         case {"status": "success"}:
             transcript.finished = True

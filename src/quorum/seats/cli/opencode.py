@@ -116,9 +116,9 @@ def _on_step(part: CliEvent, transcript: Transcript) -> None:
         case {"tokens": {"cache": dict(cache)} as tokens}:
             inputs = total({**tokens, **cache}, "input", "read", "write")
             # Zero is what it reports for a model whose price it does not know.
-            transcript.add_usage(
-                inputs, total(tokens, "output", "reasoning"), part.get("cost") or None
-            )
+            cost = part.get("cost") or None
+            outputs = total(tokens, "output", "reasoning")
+            transcript.add_usage(inputs, outputs, cost, cached=total(cache, "read"))
     reason = part.get("reason")
     transcript.finished = reason == "stop"
     if reason == "length":

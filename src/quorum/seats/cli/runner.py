@@ -16,6 +16,7 @@ from quorum.seats.cli.failure_log import FailureLog, diagnostics
 from quorum.seats.cli.transcript import ANOTHER_MODEL, CliEvent, Transcript, cut_off
 from quorum.seats.errors import classify
 from quorum.seats.model import Reply, Request, Seat
+from quorum.seats.unreadable import keep_unreadable
 
 # A search of the empty start folder succeeds, and would persuade a model that there is no match.
 WORKDIR_HINT = (
@@ -28,6 +29,10 @@ _MODEL_ID = re.compile(r"\w[\w.:/@+~\[\]-]*")
 _LOGGED_STATUS = re.compile(r'"(?:error_)?code": ?([45]\d\d)\b')
 _OVERRIDING_KEYS = frozenset(("CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
 _NOISE = re.compile(r"warning\b", re.IGNORECASE)
+
+
+class BadArguments(SeatError):
+    """The program exited with status 2 before it printed an event, as it does for a bad flag."""
 
 
 async def run(
@@ -85,10 +90,17 @@ async def run_json_cli(
         if transcript.finished:
             return Reply(transcript.text, transcript.reads_tried, transcript.reads_done)
         if output.exit_code and not failure_log.events:
-            raise crash(request, output, login)
+            error = crash(request, output, login)
+            if output.exit_code == 2:
+                raise BadArguments(error.cause, remedy=error.remedy, code=error.code)
+            raise error
         raise cut_off()
 
-    return await run(failure_log, invoke, on_line, conclude)
+    try:
+        return await run(failure_log, invoke, on_line, conclude)
+    except SeatError:
+        keep_unreadable(request, transcript.text)
+        raise
 
 
 def crash(request: Request, output: Output, login: str, *, quote: bool = True) -> SeatError:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -32,8 +33,13 @@ class Transcript:
     reads_tried: int = 0
     reads_done: int = 0
     broken_steps: int = 0
+    first_input_tokens: int | None = None
+    """The first count is the one that shows whether the server took in the whole prompt."""
     _calls: list[int] = field(default_factory=list)
-    _open_reads: set[object] = field(default_factory=set)
+    _open_reads: dict[object, str | None] = field(default_factory=dict)
+    """Maps each unfinished read to the file that it opens, or to None for a search."""
+    arguments: dict[object, CliEvent] = field(default_factory=dict)
+    """Keeps the arguments of unfinished tool calls, for a CLI that does not repeat them."""
 
     def step(self, call: object) -> None:
         """Count one tool call, and stop a model that goes round in circles at the user's cost."""
@@ -48,27 +54,49 @@ class Transcript:
 
     def began(self, call_id: object, action: Action, path: object) -> None:
         """Record the start of a tool call on `path`. Listing a folder does not count as a read."""
-        name = self._in_snapshot(path)
+        name, file = self._in_snapshot(path), self._file(path)
         # The path is the model's text, and is shown only if it names a file that exists.
-        found = resolve_inside(self.request.snapshot, name) if name else None
-        known = name and found and os.path.isfile(found)
-        self.request.progress.on_activity(one_line(f"{action} {name}", 80) if known else action)
-        # A relative path misses the snapshot, but was meant for it.
+        self.request.progress.on_activity(one_line(f"{action} {file}", 80) if file else action)
+        # A relative path usually misses the snapshot, but was meant for it.
         if action != "listing" and (name is not None or not os.path.isabs(str(path))):
             self.reads_tried += 1
-            if name is not None:
-                self._open_reads.add(call_id)
+            if action == "reading" and file:
+                self._open_reads[call_id] = file
+            elif name is not None:
+                self._open_reads[call_id] = None
 
-    def ended(self, call_id: object, *, succeeded: bool) -> None:
+    def ended(self, call_id: object, *, succeeded: bool, opened: bool = True) -> None:
+        """Record the end of a tool call. With `opened` false, the caller names its files itself."""
         if succeeded and call_id in self._open_reads:
             self.reads_done += 1
-        self._open_reads.discard(call_id)
+            if opened and (file := self._open_reads[call_id]):
+                self.request.progress.opened.add(file)
+        self._open_reads.pop(call_id, None)
 
-    def add_usage(self, inputs: int | None, outputs: int | None, cost: object = None) -> None:
+    def add_opened(self, paths: Iterable[Path]) -> None:
+        """Record files that the model has read. Those outside the snapshot are ignored."""
+        self.request.progress.opened.update(filter(None, map(self._file, paths)))
+
+    def add_usage(
+        self,
+        inputs: int | None,
+        outputs: int | None,
+        cost: object = None,
+        *,
+        cached: int | None = None,
+    ) -> None:
+        self.first_input_tokens = self.first_input_tokens or inputs
         dollars = cost if isinstance(cost, int | float) else None
         self.request.progress.usage += Usage(
-            input_tokens=inputs, output_tokens=outputs, cost_usd=dollars
+            input_tokens=inputs, output_tokens=outputs, cost_usd=dollars, cached_tokens=cached
         )
+
+    def _file(self, path: object) -> str | None:
+        """Return the snapshot's own name for the file at `path`, after links."""
+        snapshot = self.request.snapshot
+        name = self._in_snapshot(snapshot / str(path))
+        found = resolve_inside(snapshot, name) if name else None
+        return self._in_snapshot(found) if found and os.path.isfile(found) else None
 
     def _in_snapshot(self, path: object) -> str | None:
         named = Path(os.path.normpath(str(path)))
