@@ -2,6 +2,7 @@
 # Keeps `quorum serve` running on the newest code of the checkout that it serves.
 #
 #     scripts/serve-supervisor.sh CHECKOUT [OPTIONS OF SERVE]...
+#     scripts/serve-supervisor.sh --repo-dir CHECKOUT [OPTIONS OF SERVE]...
 #
 # QUORUM_COMMAND names the program, by default `quorum`. QUORUM_UPDATE is run in the checkout before
 # each restart; by default it fast-forwards a clean checkout to its upstream, if it has one.
@@ -10,9 +11,19 @@ set -u
 MAX_RESTARTS_AN_HOUR=4
 RESTART_ME=75
 
-[ -d "${1:-}" ] || { echo "usage: $0 CHECKOUT [OPTIONS OF SERVE]..." >&2; exit 2; }
-checkout=$1
-shift
+checkout=
+case ${1:--} in
+  -*) ;;
+  *) checkout=$1; shift ;;
+esac
+# As in `serve` itself, the last one named counts.
+last=
+for word; do
+  case $last in --repo-dir | --cwd) checkout=$word ;; esac
+  case $word in --repo-dir=* | --cwd=*) checkout=${word#*=} ;; esac
+  last=$word
+done
+[ -d "$checkout" ] || { echo "usage: $0 [--repo-dir] CHECKOUT [OPTIONS OF SERVE]..." >&2; exit 2; }
 
 update() (
   cd "$checkout" || exit

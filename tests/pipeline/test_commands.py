@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from rich.cells import cell_len
 from typer.testing import CliRunner
 
 from quorum.cli.app import app
@@ -92,6 +93,13 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "no local branch", ("serve", "--worker", "hand", "--base", "absent")),
         (2, "remotes", ("serve", "--worker", "hand", "--repo", "acme/shop")),
         (2, "not a folder", ("serve", "--worktree-base", queue.repo.path / "README.md")),
+        (2, "--max-cost", ("serve", "--max-cost", "-1")),
+        (2, "disagree", ("serve", "--check", "true", "--no-check")),
+        (1, "does not await approval", ("task-approve", "--task-id", 1)),
+        (1, "no work to show", ("task-diff", "--task-id", 1)),
+        (2, "Nothing is to be changed", ("task-edit", "--task-id", 1)),
+        (2, "is empty", ("task-retry", "--task-id", 1, "--body-stdin")),
+        (2, "--agent is missing", ("post", "--body-stdin")),
         (2, "--timeout", ("serve", "--timeout", "nan")),
     ]:
         done = run(*args, stdin=b"".join(stdin))
@@ -117,3 +125,49 @@ def test_a_task_that_waits_for_a_cancelled_one_says_so(queue, run):
     queue.file("Third.", depends_on=[1])
 
     assert run("status").stdout.count("Task 1 was cancelled, so this cannot start") == 2
+
+
+def test_editing_points_stranded_tasks_at_a_replacement_and_allows_no_cycle(queue, run):
+    for dependencies in ([], [], [1, 2], [3], []):
+        queue.file("Work.", depends_on=dependencies)
+    run("task-cancel", "--task-id", 2)
+    (stranded,) = json.loads(run("status", "--json").stdout)["attention"]
+    assert stranded["command"] == "quorum task-edit --task-id 3 --depends-on ID"
+
+    def edit(number, *args, stdin=b""):
+        done = run("task-edit", "--task-id", number, *args, stdin=stdin)
+        return json.loads(done.stdout or done.stderr)
+
+    assert "would wait for itself" in edit(3, "--depends-on", 4)["error"]["cause"]
+    assert "would wait for itself" in edit(3, "--depends-on", 3)["error"]["cause"]
+    assert "no task 9" in edit(3, "--depends-on", 9)["error"]["cause"]
+    assert "is cancelled" in edit(2, "--priority", 1)["error"]["cause"]
+    task = edit(3, "--depends-on", 5, "--title", "New", "--body-stdin", stdin=TOKEN.encode())
+    assert (task["blocked_by"], task["reason"], task["title"]) == (5, None, "New")
+    assert TOKEN not in task["body"]
+    run("task-close", "--task-id", 5)
+    edit(4, "--no-depends-on", "--priority", 2)
+    seen = json.loads(run("status", "--json").stdout)
+    assert (seen["attention"], [task["id"] for task in seen["next"]]) == ([], [4, 1, 3])
+
+
+def test_the_status_fits_80_columns_and_says_what_it_leaves_out(queue, run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    for number in range(20):
+        queue.file("Work.", "長い題名 " * 30, priority=10**9, depends_on=[1] * (number > 7))
+    run("task-cancel", "--task-id", 1)
+
+    lines = run("status").stdout.splitlines()
+
+    assert max(map(cell_len, lines)) <= 80
+    assert sum(line.startswith("  and 2 more; ") for line in lines) == 2
+
+
+def test_a_watched_status_follows_the_queue(queue, user):
+    with user.spawn("status", "--watch", cwd=queue.repo.path) as watching:
+        try:
+            assert any("No tasks yet" in line for line in watching.stdout)
+            queue.file("Work.", "A newcomer")
+            assert any("A newcomer" in line for line in watching.stdout)
+        finally:
+            watching.kill()

@@ -155,7 +155,7 @@ def test_uncommitted_work_holds_the_merge_and_a_commit_added_meanwhile_is_review
     before = mine()
     queue.file("echo fine > new.txt; rm -f extra.txt")
 
-    assert "uncommitted work: app.py and 1 other file" in queue.serve()
+    assert "uncommitted work: app.py. " in queue.serve()
     assert mine() == before
     approved = queue.task()
     assert approved.status == "merging"
@@ -272,7 +272,7 @@ def test_a_check_that_cannot_run_parks_after_one_round_unless_the_worker_supplie
 
 def test_the_log_keeps_its_released_kinds_for_events_that_are_not_transitions(queue):
     queue.file("echo 1 > one.txt")
-    (queue.repo.path / "unsaved.txt").write_text("This makes the merge wait.")
+    (queue.repo.path / "one.txt").write_text("This makes the merge wait.")
 
     queue.serve()
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from quorum.pipeline import service
 from rig.clis import left_behind
 from rig.user import eventually
 
@@ -98,21 +99,39 @@ def test_a_killed_daemon_is_replaced_and_takes_in_the_handoff_that_it_missed(que
 @pytest.mark.needs("sandbox")
 def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models):
     """Each step is done once and not recorded, and then again and recorded."""
-    queue.file("echo turn >> turns.txt; [ $ROUND = 0 ] && echo BUG > new.txt || rm new.txt")
-    killed_in = []
+    queue.file("""
+        echo turn >> turns.txt
+        case $ROUND,$PROMPT in
+          1,*"GO""-ON"*"FIX""-IT"*) rm new.txt;;
+          1,*) echo 'It is meant.'; sed '$d' turns.txt > fewer; mv fewer turns.txt;;
+          *"GO""-ON"*) echo BUG > new.txt;;
+          *) echo 'May I?' | quorum submit --blocked --body-stdin;;
+        esac
+    """)
+    queue.save(serve={"approve_merges": True})
+    answers = {
+        "answer": lambda: service.retry(queue.queue_dir, 1, "GO-ON"),
+        "finding": lambda: service.retry(queue.queue_dir, 1, "FIX-IT"),
+        "approval": lambda: service.approve(queue.queue_dir, 1),
+    }
 
-    while (status := queue.task().status) != "done":
-        killed_in.append(status)
+    while (task := queue.task()).status != "done":
+        if task.status == "parked":
+            answers.pop(task.awaits)()
         for when in ("before", "after"):
             command = [sys.executable, "-c", MORTAL, when, "serve", "--until-idle", *queue.options]
             done = subprocess.run(command, cwd=queue.repo.path, capture_output=True, timeout=60)
             assert done.returncode == -9, done.stderr
     queue.serve()
 
-    assert killed_in == ["open", "working", "in-review", "rework", "in-review", "merging"]
+    assert " ".join(queue.events()) == (
+        "created claimed asked retried handed-off rejected objected retried handed-off approved "
+        "held person-approved merged"
+    )
+    assert queue.quorum("tail", "--agent", "task-1").stdout.count("== Task 1") == 4
     assert queue.merges() == [1]
     assert queue.task().merge_commit == queue.repo.git("rev-parse", "main")
-    assert (queue.repo.path / "turns.txt").read_text() == "turn\nturn\n"
-    assert len(models.requests) == 4
+    assert (queue.repo.path / "turns.txt").read_text() == "turn\n" * 3
+    assert len(models.requests) == 6
     assert queue.repo.git("branch", "--format=%(refname:short)") == "main"
     assert sorted(os.listdir(queue.queue_dir.folder / "tasks")) == [".gitignore", "scratch"]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from quorum.pipeline import transitions as t
 from quorum.pipeline.backoff import pause_after
-from quorum.pipeline.task import FINISHED, Task, now
+from quorum.pipeline.task import FINISHED, Note, Task, now
 
 EDGES = {
     "open": {"working", "in-review", "parked"},
@@ -16,7 +16,7 @@ EDGES = {
     "rework": {"in-review", "parked"},
     "merging": {"done", "in-review", "rework", "failed", "parked"},
     "parked": {"open", "working", "in-review", "rework", "merging"},
-    "failed": {"in-review"},
+    "failed": {"in-review", "rework"},
 }
 EVENTS = [
     t.Claimed("base", "branch", "agent"),
@@ -27,8 +27,18 @@ EVENTS = [
     *(t.Merged(commit, "merge") for commit in "ab"),
     t.TransientFailure("Crashed.", 1),
     t.Parked("Stuck."),
+    t.Parked("Spent.", "max-cost"),
     t.Retried(),
+    t.Retried("Do it this way."),
+    t.Asked("Which?"),
+    t.Objected("It is right."),
+    t.Held(),
+    *(t.Doubted("Unsure.", "Look.", it) for it in (None, t.Approved("a"), t.Approved("b"))),
+    *(t.Released(commit) for commit in "ab"),
+    t.ChangesRequested((1,), (Note(by="@lead", text="Rename it."),)),
+    t.Resumed(),
 ]
+FORWARDS = (t.Claimed, t.HandedOff, t.Approved, t.Held, t.Released)
 ENDINGS = [t.Cancelled(), t.Closed()]
 
 
@@ -43,10 +53,22 @@ def attempt(task, event):
         return None
 
 
-@settings(max_examples=40)
-@given(st.sampled_from([None, 7]), st.lists(st.integers(0, 999), min_size=40, max_size=60))
-def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounded(pull, choices):
-    task, approved = new_task(review_pr=pull), None
+def test_the_walk_below_tries_every_kind_of_event():
+    assert set(map(type, EVENTS + ENDINGS)) == set(get_args(t.TaskEvent))
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([None, None, 7]),
+    st.booleans(),
+    st.sampled_from([0, 1, 7]),
+    st.lists(st.integers(0, 999), min_size=40, max_size=60),
+)
+def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounded(
+    pull, needs_approval, max_rework, choices
+):
+    task = new_task(review_pr=pull, needs_approval=needs_approval, max_rework=max_rework)
+    approved, released, is_doubted = None, None, False
     for choice in choices:
         outcomes = [(event, after) for event in EVENTS if (after := attempt(task, event))]
         assert bool(outcomes) is (task.status not in FINISHED)
@@ -57,17 +79,30 @@ def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounde
             assert after == t.advance(task, event)
             assert after.status in EDGES[task.status] | {task.status}
             assert after.rework_round <= task.rework_round or isinstance(event, t.Rejected)
-            assert after.rework_round <= t.MAX_REWORKS
+            assert after.rework_round <= max_rework
             assert after.setbacks <= t.MAX_RETRIES
             assert after.moves <= t.MAX_MOVES
             assert after.reason or after.status not in ("parked", "failed")
             assert not pull or after.status not in ("working", "rework")
             if after.status == "done":
                 assert event.head == approved == task.head
+                assert released == task.head or not (needs_approval or is_doubted)
+            assert after.needs_approval is needs_approval
+            assert after.released in (None, task.released) or isinstance(event, t.Released)
+            assert after.conversation[: len(task.conversation)] == task.conversation
+            assert bool(after.command) is (after.status in ("parked", "failed"))
         # The merge is tried above from every state; taking it would only cut the walk short.
-        event, task = (going := [o for o in outcomes if o[1].status != "done"])[choice % len(going)]
-        if isinstance(event, t.Approved | t.HandedOff | t.Moved | t.Rejected):
-            approved = event.commit if isinstance(event, t.Approved) else None
+        going = [outcome for outcome in outcomes if outcome[1].status != "done"]
+        # Every other step is towards a merge, or few walks would get that far.
+        forwards = [o for o in going if isinstance(o[0], FORWARDS)] if choice % 2 else []
+        event, task = (options := forwards or going)[choice // 2 % len(options)]
+        match event:
+            case t.Approved(commit) | t.Doubted(approval=t.Approved(commit)):
+                approved, is_doubted = commit, isinstance(event, t.Doubted)
+            case t.Released(commit):
+                released = commit
+            case t.HandedOff() | t.Moved() | t.Rejected() | t.ChangesRequested() | t.Doubted():
+                approved = released = None
 
 
 def test_every_transition_is_logged_under_its_released_kind():

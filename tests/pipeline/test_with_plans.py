@@ -25,6 +25,8 @@ def test_a_clashing_plan_waits_without_a_slot_and_a_ruling_reaches_the_council(q
 
     assert [queue.task(number).status for number in (1, 2, 3)] == ["parked", "open", "done"]
     assert "clashes with task-1's" in queue.task(2).reason
+    needy = queue.json("status", "--json")["attention"]
+    assert [(task["id"], task["awaits"]) for task in needy] == [(1, None), (2, "plan")]
     ruled = queue.quorum("rule", "C1", "--for", "second", "--note", "RULED-FOR-TOKENS")
     assert ruled.returncode == 0, ruled.stderr
 
@@ -34,6 +36,18 @@ def test_a_clashing_plan_waits_without_a_slot_and_a_ruling_reaches_the_council(q
     assert "RULED-FOR-TOKENS" in models.sent("first")
     board = json.loads(queue.quorum("plans", "--json").stdout)
     assert [plan["task_ref"] for plan in board["claims"]] == ["task#1"]
+
+
+def test_a_workers_summary_is_the_handoff_that_a_later_worker_is_told(queue, user):
+    user.configure(plans={"enabled": True})
+    summary = "The invoice export rounds cents in LEDGER-$((6 * 7))."
+    queue.file(f'echo 1 > a.txt; echo "{summary}"', "Add the invoice export")
+    queue.file("""echo "$PROMPT" > b.txt""", "Speed up the invoice export", depends_on=[1])
+
+    queue.serve()
+
+    assert "LEDGER-42" in queue.quorum("memory").stdout
+    assert "LEDGER-42" in (queue.repo.path / "b.txt").read_text()
 
 
 def test_rulings_reach_the_worker_and_the_council_although_plans_are_off(queue, user, models):

@@ -19,14 +19,16 @@ eval "$(printf '%s\n' "$PROMPT" | sed -n '2,/^## /{/^## /!p;}')"
 
 
 def strict(request):
-    """A reviewer that blocks any change that adds the word BUG, and notes any NIT."""
+    """A reviewer that blocks a change for as long as it adds the word BUG, and notes any NIT."""
     diff = request.text.partition("## The change")[2]
     found = [
         finding(f"It adds a {word}", severity=severity, path=None, line=None, quote=None)
         for word, severity in (("BUG", "high"), ("NIT", "low"))
         if re.search(rf"\\n\+[^\\]*{word}", diff)
     ]
-    return voter(answer(*found))(request)
+    changed = request.text.partition("## What has changed")[2].partition("## The claims")[0]
+    is_fixed = re.search(r"\\n-[^\\]*BUG|deleted file", changed)
+    return voter(answer(*found), "refute" if is_fixed else "unsure")(request)
 
 
 class Queue:
@@ -49,6 +51,13 @@ class Queue:
 
     def task(self, number=1):
         return repository.get(self.queue_dir.project, number)
+
+    def get(self, number=1):
+        return self.json("task-get", "--task-id", number)
+
+    def save(self, **options):
+        """Save options under `[projects."PATH"]`."""
+        self.user.configure(projects={str(self.repo.path): options})
 
     def events(self, number=1):
         return [line["kind"] for line in repository.log(self.queue_dir.project, number, 1000)]

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, Self
 
 import anyio
 
@@ -13,9 +14,11 @@ from quorum.core.masking import safe_text
 from quorum.core.paths import make_private
 from quorum.core.settings import Settings
 from quorum.core.text import inert, one_line
+from quorum.council import service
 from quorum.git.branches import Branches
 from quorum.git.client import Git
 from quorum.pipeline.queue_dir import QueueDir
+from quorum.pipeline.spending import dollars
 from quorum.pipeline.targets import MergeTarget
 from quorum.pipeline.targets.github import GitHubTarget
 from quorum.pipeline.targets.local import LocalTarget
@@ -25,6 +28,7 @@ from quorum.pipeline.worktrees import Worktrees
 from quorum.sandbox.policy import real
 from quorum.seats import roster
 from quorum.seats.model import Seat
+from quorum.seats.registry import adapter_for
 
 _GITHUB_TOKENS = re.compile(r"(GH|GITHUB)_(ENTERPRISE_)?TOKEN")
 # This is the first git that has `merge-tree --write-tree`.
@@ -35,17 +39,36 @@ _OLDEST_GIT = (2, 38)
 class ServeOptions:
     """The options of `quorum serve`."""
 
-    repo: str | None
-    base: str | None
-    worktree_base: Path | None
-    cap: int
-    worker: str | None
-    agents: tuple[str, ...]
-    check: str | None
-    timeout: float
-    poll: float
-    until_idle: bool
-    self_update_drain: bool
+    repo: str | None = None
+    base: str | None = None
+    worktree_base: Path | None = None
+    cap: int = 4
+    worker: str | None = None
+    agents: tuple[str, ...] = ()
+    check: str | None = None
+    no_check: bool = False
+    """This also frees the unfinished tasks from the checks that they were held to."""
+    timeout: float = 3600
+    poll: float = 5
+    approve_merges: bool = False
+    max_cost: float | None = None
+    max_total_cost: float | None = None
+    max_rework: int | None = None
+    notify: str | None = None
+    until_idle: bool = False
+    self_update_drain: bool = False
+
+    @classmethod
+    def chosen(cls, queue_dir: QueueDir, settings: Settings, **flags: Any) -> Self:
+        """Take each option from its flag, or else from the project's saved ones."""
+        if flags.get("no_check") and flags.get("check"):
+            raise UsageError("--check and --no-check disagree", remedy="Give one of them")
+        saved = settings.for_project(queue_dir.as_project).serve
+        options = saved.model_dump(include={each.name for each in fields(cls)}, exclude_none=True)
+        options |= {name: value for name, value in flags.items() if value is not None}
+        if options.get("no_check"):
+            options["check"] = None
+        return cls(**options)
 
 
 @dataclass(frozen=True)
@@ -73,6 +96,9 @@ class DaemonContext:
             f"check `{check}`" if check else "no check",
             f"into {self.target.base}" + (f" of {self.options.repo}" if self.options.repo else ""),
         ]
+        facts += ["merges need approval"] if self.options.approve_merges else []
+        caps = {"a task": self.options.max_cost, "in all": self.options.max_total_cost}
+        facts += [f"up to {dollars(cap)} {of}" for of, cap in caps.items() if cap is not None]
         return safe_text(" · ".join(facts))
 
     @property
@@ -85,9 +111,11 @@ class DaemonContext:
 
     def reviewers(self, authors: Mapping[str, str]) -> list[str]:
         """Return the reviewers, leaving out each author and every seat on an author's CLI."""
-        vendors = set(authors.values()) - {"command"}
         names = [
-            s.name for s in self.review_seats if s.name not in authors and s.adapter not in vendors
+            seat.name
+            for seat in self.review_seats
+            if seat.name not in authors
+            and not (seat.adapter in authors.values() and adapter_for(seat).is_vendor)
         ]
         if not names:
             raise UsageError(
@@ -105,6 +133,7 @@ def set_up(queue_dir: QueueDir, options: ServeOptions, settings: Settings) -> Da
             remedy="Turn it off in models.toml",
             code="local_only",
         )
+    service.check_saved(settings)
     git = Git(queue_dir.root)
     if tuple(map(int, re.findall("[0-9]+", git.text("version"))[:2])) < _OLDEST_GIT:
         raise UsageError("This git cannot merge without a checkout", remedy="Install 2.38 or later")
@@ -169,12 +198,12 @@ def _worker(options: ServeOptions, settings: Settings) -> Seat | None:
     else:
         # A `command` seat may be written only to review, so it works only when it is named.
         usable = [s for s in found.seats if s.name not in found.unusable]
-        able = [s for adapter in ("claude", "codex") for s in usable if s.adapter == adapter]
+        able = [seat for seat in usable if adapter_for(seat).default_worker_rank]
         if not able and options.repo:
             return None
         if not able:
             raise no_worker()
-        seat = able[0]
+        seat = min(able, key=lambda each: adapter_for(each).default_worker_rank or 0)
     if seat.adapter not in WORKERS:
         raise UsageError(
             f"{seat.name} cannot be a worker, since its adapter is `{seat.adapter}`",

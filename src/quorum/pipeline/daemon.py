@@ -12,18 +12,29 @@ import anyio
 from anyio.abc import TaskGroup
 
 from quorum.core.errors import QuorumError, explain
+from quorum.core.masking import safe_text
 from quorum.core.signals import until_signal
+from quorum.core.text import one_line
 from quorum.core.threads import run_quick, run_slow
-from quorum.pipeline import repository, service
+from quorum.pipeline import budget, repository, service
 from quorum.pipeline.backoff import pause_after
-from quorum.pipeline.context import DaemonContext, prepare_worktrees_dir
+from quorum.pipeline.context import DaemonContext, ServeOptions, prepare_worktrees_dir
+from quorum.pipeline.notify import Notifier
 from quorum.pipeline.steps import planning
+from quorum.pipeline.steps.check_policy import check_base
 from quorum.pipeline.steps.merging import merge
 from quorum.pipeline.steps.reviewing import review
 from quorum.pipeline.steps.working import work
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import ACTIVE, FINISHED, Task, TaskStatus
-from quorum.pipeline.transitions import Claimed, Parked, Refused, TaskEvent, TransientFailure
+from quorum.pipeline.transitions import (
+    Claimed,
+    Parked,
+    Refused,
+    Resumed,
+    TaskEvent,
+    TransientFailure,
+)
 from quorum.pipeline.workers.log import agent_name
 from quorum.sandbox.workspace import remove_folder
 
@@ -31,6 +42,9 @@ Ending = Literal["idle", "drained", "stopped"]
 
 _TICK_SECONDS = 0.2
 _RECHECK_SECONDS = 1
+# A person's review may take days, and each look costs several of GitHub's limited requests.
+_POLLS_BETWEEN_LOOKS = 12
+_WARNING_CHARACTERS = 600
 
 
 async def _claim(context: DaemonContext, task: Task) -> TaskEvent:
@@ -54,6 +68,18 @@ _STEPS: dict[TaskStatus, Callable[[DaemonContext, Task], Awaitable[TaskEvent]]] 
 }
 
 
+def _terms(options: ServeOptions, task: Task) -> dict[str, object]:
+    """Return what the task is held to. Its check and its need for approval outlive the daemon."""
+    terms: dict[str, object] = {
+        "needs_approval": task.needs_approval or options.approve_merges,
+        "max_rework": task.max_rework if options.max_rework is None else options.max_rework,
+    }
+    check = safe_text(options.check) if options.check else None
+    if (check or options.no_check) and check != task.check:
+        terms |= {"check": check, "check_is_masked": check != options.check, "checked": None}
+    return terms
+
+
 def serve(context: DaemonContext, tell: Callable[[str], None]) -> Ending:
     with context.queue_dir.lock(about := context.about):
         first_tip = anyio.run(context.target.tip)
@@ -75,31 +101,67 @@ class _Daemon:
     waiting: set[int] = field(default_factory=set)
     """These running tasks wait for a person."""
     deferred: dict[int, float] = field(default_factory=dict)
-    """This maps each open task whose plan must wait to its next try. Such tasks use no slot."""
+    """This maps each task that waits for a plan or a reviewer to its next try. It uses no slot."""
     draining: bool = False
+    is_out_of_money: bool = False
+    """One task is parked at the total cap, so the rest of the queue stays open."""
+    is_base_checked: bool = False
+    notifier: Notifier = field(init=False)
     next_look: float = 0
     task_ended: anyio.Event | None = None
 
     async def run(self) -> Ending:
         async with until_signal() as block:
+            command, root = self.context.options.notify, self.context.queue_dir.root
+            self.notifier = Notifier(command, root, block.tasks, self.tell)
             await self._tidy_worktrees_dir()
-            return await self._dispatch(block.tasks)
+            await self._resume_capped()
+            block.tasks.start_soon(self._check_base)
+            ending = await self._dispatch(block.tasks)
+            await self.notifier.finish()
+            return ending
         return "stopped"
+
+    async def _check_base(self) -> None:
+        """Try the check before any worker is paid. If it cannot run at all, the daemon stops."""
+        if report := await check_base(self.context, self.first_tip):
+            warning = f"Warning: the check already fails on {self.context.target.base}."
+            ending, _, output = report.partition("\n")
+            self.tell(f"{warning} {ending} {one_line(output)[-_WARNING_CHARACTERS:]}")
+            project = self.context.queue_dir.project
+            await run_quick(repository.note_daemon, project, "warning", f"{warning} {report}")
+        self.is_base_checked = True
+        self._wake()
+
+    async def _resume_capped(self) -> None:
+        project, options = self.context.queue_dir.project, self.context.options
+        for task in await run_quick(repository.awaiting, project, *budget.CAPS):
+            if await run_quick(budget.has_higher_cap, options, task):
+                with suppress(Refused):
+                    await self._report(await run_quick(repository.apply, task, Resumed()))
+            elif task.awaits == "max-total-cost" and options.max_total_cost is not None:
+                total = await run_quick(repository.total_spent, project)
+                self.is_out_of_money = total.cost_usd >= options.max_total_cost
 
     async def _dispatch(self, tasks: TaskGroup) -> Ending:
         while True:
             self.task_ended = task_ended = anyio.Event()
             await self._grant_requests()
-            for task in await self._due():
-                self.running[task.id] = scope = anyio.CancelScope()
-                tasks.start_soon(self._run_task, task.id, scope)
-            if not task_ended.is_set() and self.waiting.issuperset(self.running):
-                if self.draining:
-                    return "drained"
-                if self.context.options.until_idle:
-                    return "idle"
+            if self.is_base_checked:
+                for task in await self._due():
+                    self.running[task.id] = scope = anyio.CancelScope()
+                    tasks.start_soon(self._run_task, task.id, scope)
+                if not task_ended.is_set() and self.waiting.issuperset(self.running):
+                    if self.draining:
+                        return "drained"
+                    if self.context.options.until_idle:
+                        return "idle"
             with anyio.move_on_after(_TICK_SECONDS):
                 await task_ended.wait()
+
+    def _wake(self) -> None:
+        if self.task_ended:
+            self.task_ended.set()
 
     async def _grant_requests(self) -> None:
         for task in await run_quick(service.requested, self.context.queue_dir.project):
@@ -116,13 +178,13 @@ class _Daemon:
         await self._watch_base()
         if (free := self.context.options.cap - len(busy)) <= 0:
             return []
+        busy |= {number for number, until in self.deferred.items() if until > time.time()}
         due = [
             task
             for task in await run_quick(repository.listing, project, ACTIVE)
             if task.id not in busy
         ]
-        if not self.draining:
-            busy |= {number for number, until in self.deferred.items() if until > time.time()}
+        if not (self.draining or self.is_out_of_money):
             due += await run_quick(repository.ready, project, free, busy)
         return [task for task in due if not task.request][:free]
 
@@ -141,25 +203,33 @@ class _Daemon:
     async def _run_task(self, task_id: int, scope: anyio.CancelScope) -> None:
         with scope:
             task = await run_quick(repository.get, self.context.queue_dir.project, task_id)
-            while task.status in _STEPS:
+            await run_quick(budget.count_rest, self.context.options, task)
+            task = await run_quick(repository.amend, task, **_terms(self.context.options, task))
+            while task.status in _STEPS and task.blocked_by is None:
                 await anyio.sleep(max(0, task.retry_at - time.time()))
                 try:
                     event = await self._step(task)
                 except NeedsPerson as wait:
-                    task = await self._note_waiting(task, str(wait))
-                    if task.status == "open":
-                        self.deferred[task_id] = time.time() + self.context.options.poll
+                    task = await self._note_waiting(task, wait)
+                    if wait.awaits != "checkout":
+                        polls = _POLLS_BETWEEN_LOOKS if wait.awaits == "reviewer" else 1
+                        self.deferred[task_id] = time.time() + polls * self.context.options.poll
                         break
                     self.waiting.add(task_id)
                     await anyio.sleep(_RECHECK_SECONDS)
                     self.waiting.discard(task_id)
                     continue
-                with anyio.CancelScope(shield=True):
-                    task = await run_quick(repository.apply, task, event)
+                try:
+                    with anyio.CancelScope(shield=True):
+                        task = await run_quick(repository.apply, task, event)
+                except Refused:
+                    # A person may have given it a new dependency while it was being claimed.
+                    if task.status != "open":
+                        raise
+                    break
                 await self._report(task)
         del self.running[task_id]
-        if self.task_ended:
-            self.task_ended.set()
+        self._wake()
 
     async def _step(self, task: Task) -> TaskEvent:
         if task.pr and not self.context.options.repo:
@@ -174,14 +244,25 @@ class _Daemon:
                 reason, time.time() + pause_after(reason, task.setbacks, datetime.now())
             )
 
-    async def _note_waiting(self, task: Task, reason: str) -> Task:
-        if task.reason != reason:
-            self.tell(f"task#{task.id} waits: {reason}")
-            await run_quick(repository.note_waiting, task, reason)
+    async def _note_waiting(self, task: Task, wait: NeedsPerson) -> Task:
+        if (task.reason, task.awaits) != (safe_text(str(wait)), wait.awaits):
+            self.tell(f"task#{task.id} waits: {wait}")
+            waiting = await run_quick(repository.note_waiting, task, str(wait), wait.awaits)
+            # The reason changes whenever the person saves another file, which is no news.
+            if task.awaits != wait.awaits:
+                self.notifier.send(waiting)
         return await run_quick(repository.get, task.project, task.id)
 
     async def _report(self, task: Task) -> None:
-        self.tell(f"task#{task.id} {task.status}: {repository.describe(task)}".removesuffix(": "))
+        news = one_line(repository.describe(task), _WARNING_CHARACTERS)
+        self.tell(f"task#{task.id} {task.status}: {news}".removesuffix(": "))
+        self.is_out_of_money |= task.awaits == "max-total-cost"
+        if task.needs_person or task.status == "done":
+            self.notifier.send(task)
+        if task.status == "cancelled":
+            for stranded in await run_quick(repository.awaiting, task.project, "dependency"):
+                if stranded.blocked_by == task.id:
+                    await self._report(stranded)
         if task.status in FINISHED:
             await self._clean_up(task)
             self.deferred.clear()

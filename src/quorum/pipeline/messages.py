@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from quorum.core.masking import safe_text
 from quorum.pipeline.repository import moment
-from quorum.pipeline.service import line
+from quorum.pipeline.task import line
 from quorum.store.database import writing
 from quorum.store.tables.pipeline import messages, readers
 

@@ -1,22 +1,28 @@
 """Shows a repository's queue, for people and as JSON. It reads only the tasks that it shows."""
 
-import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import get_args
 
-from sqlalchemy import func, select
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+from sqlalchemy import ColumnElement, Select, func, select, union
 
 from quorum.core.text import one_line
 from quorum.pipeline import repository
 from quorum.pipeline.queue_dir import Holder, QueueDir
+from quorum.pipeline.spending import Spending
 from quorum.pipeline.task import ACTIVE, STOPPED, Task, TaskStatus, now
-from quorum.pipeline.transitions import MAX_RETRIES, MAX_REWORKS
+from quorum.pipeline.transitions import MAX_RETRIES
 from quorum.store.database import reading
 from quorum.store.tables.pipeline import task_events, tasks
 
-_SHOWN = 5
-_MAX_ACTIVE = 100
+Line = tuple[str, str | None]
+"""This is a line's text and its style: a heading, a status, a command or a remark."""
+
+_LIMITS = {"attention": 10, "active": 100, "next": 5, "blocked": 5, "landed": 5}
 _REASON_CHARACTERS = 400
 _HEADINGS = {
     "attention": "Needs you",
@@ -34,79 +40,129 @@ class QueueOverview:
     daemon: Holder | None
     counts: dict[str, int]
     groups: dict[str, list[Task]]
+    left_out: dict[str, int]
+    """This counts the tasks of each group that are not listed."""
+    spent: Spending
 
     def shown(self) -> dict[str, object]:
         daemon = self.daemon and self.daemon.model_dump(mode="json")
         about = {"project": str(self.queue_dir.root), "daemon": daemon, "counts": self.counts}
+        about |= {"usage": self.spent.shown(), "left_out": self.left_out}
         groups = self.groups.items()
         return about | {name: [task.shown(brief=True) for task in group] for name, group in groups}
 
 
 def survey(queue_dir: QueueDir) -> QueueOverview:
     project, status = queue_dir.project, tasks.c.status
-    tally = select(status, func.count()).where(tasks.c.project == project).group_by(status)
+    ours = tasks.c.project == project
+    tally = select(status, func.count()).where(ours).group_by(status)
     merges = select(task_events.c.task_id, task_events.c.kind)
     merges = merges.where(task_events.c.project == project).order_by(task_events.c.id.desc())
+
+    def ids(*conditions: ColumnElement[bool]) -> Select[int]:
+        return select(tasks.c.id).where(ours, *conditions)
+
+    # `awaits` is empty for the tasks that were stranded before it existed.
+    stranded = ids(
+        status == "open", tasks.c.blocked_by.in_(ids(status == "cancelled").correlate(None))
+    )
+    needy = union(ids(status.in_(STOPPED)), ids(tasks.c.awaits.is_not(None)), stranded)
+    is_open = (status == "open", tasks.c.id.not_in(needy))
+    wanted: dict[str, list[ColumnElement[bool]]] = {
+        "attention": [tasks.c.id.in_(needy)],
+        "active": [status.in_(ACTIVE), tasks.c.awaits.is_(None)],
+        "next": [*is_open, tasks.c.blocked_by.is_(None)],
+        "blocked": [*is_open, tasks.c.blocked_by.is_not(None)],
+    }
+    groups, left_out = {}, {}
     with reading() as db:
         counts = dict.fromkeys(get_args(TaskStatus), 0) | dict(db.execute(tally).all())
+        for name, conditions in wanted.items():
+            order = repository.IN_QUEUE_ORDER if name == "next" else [tasks.c.id]
+            groups[name] = repository.find(
+                db, project, *conditions, order=order, limit=_LIMITS[name]
+            )
+            total = db.scalar(select(func.count()).where(ours, *conditions)) or 0
+            left_out[name] = max(total - len(groups[name]), 0)
         lately = [number for number, kind in db.execute(merges.limit(50)) if kind == "merged"]
-        blocked = (status == "open", tasks.c.blocked_by.is_not(None))
-        groups = {
-            "attention": repository.find(db, project, status.in_(STOPPED), limit=2 * _SHOWN),
-            "active": repository.find(db, project, status.in_(ACTIVE), limit=_MAX_ACTIVE),
-            "next": repository.ready(project, _SHOWN),
-            "blocked": repository.find(db, project, *blocked, limit=_SHOWN),
-            "landed": [repository.load(db, project, number) for number in lately[:_SHOWN]],
-        }
-    for name in ("attention", "active"):
-        groups[name].sort(key=lambda task: task.id)
-    return QueueOverview(queue_dir, queue_dir.holder(), counts, groups)
+        groups["landed"] = [
+            repository.load(db, project, number) for number in lately[: _LIMITS["landed"]]
+        ]
+    left_out["landed"] = counts["done"] - len(groups["landed"])
+    spent = repository.total_spent(project)
+    return QueueOverview(queue_dir, queue_dir.holder(), counts, groups, left_out, spent)
 
 
-def render(overview: QueueOverview, columns: int) -> list[tuple[str, str | None]]:
-    """Return each line with its style: a heading, a status or a remark."""
-    daemon, counts = overview.daemon, overview.counts
-    health = "no daemon is running; `quorum serve` starts one"
-    if daemon:
-        health = f"served for {_age(daemon.since)} by pid {daemon.pid}"
-    lines: list[tuple[str, str | None]] = [
-        (one_line(f"{overview.queue_dir.root.name}: {health}"), "heading")
-    ]
-    lines += [(one_line(daemon.about), "remark")] if daemon else []
-    tally = " · ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    lines.append((tally or "No tasks yet. `quorum help` shows how to file one.", None))
-    shown = [task for group in overview.groups.values() for task in group]
-    digits = max((len(str(task.id)) for task in shown), default=0)
-    width = min(max((len(task.title) for task in shown), default=0), max(columns // 2, 20))
-    for name, group in overview.groups.items():
-        lines += [("", None), (_HEADINGS[name], "heading")] if group else []
-        for task in group:
-            title = one_line(task.title, width).ljust(width)
-            row = f"  #{task.id:<{digits}}  {task.status:<9}  {title}  {_facts(task)}"
-            lines.append((row.rstrip(), task.status))
-            if task.reason:
-                reason, indent = one_line(task.reason, _REASON_CHARACTERS), " " * (digits + 5)
-                # Paths and commands stay whole, so that they can be copied.
-                whole = textwrap.TextWrapper(columns, indent, indent, break_long_words=False)
-                whole.break_on_hyphens = False
-                lines += [(line, "remark") for line in whole.wrap(reason)]
-    if stopped := overview.groups["attention"]:
-        lines += [("", None), (f"Resume with `quorum task-retry --task-id {stopped[0].id}`.", None)]
+def render(overview: QueueOverview, console: Console) -> list[Line]:
+    """Return the view in lines that fit the console."""
+    lines = []
+    for text, style in _unwrapped(overview, console.width):
+        words = text.lstrip(" ")
+        indent = text.removesuffix(words)
+        wrapped = Text(words).wrap(console, max(console.width - len(indent), 1))
+        lines += [((indent + line.plain).rstrip(), style) for line in wrapped]
     return lines
 
 
+def _unwrapped(overview: QueueOverview, columns: int) -> Iterator[Line]:
+    daemon, spent = overview.daemon, overview.spent
+    health = "no daemon is running; `quorum serve` starts one"
+    if daemon:
+        health = f"served for {_age(daemon.since)} by pid {daemon.pid}"
+    yield one_line(f"{overview.queue_dir.root.name}: {health}"), "heading"
+    if daemon:
+        yield one_line(daemon.about), "remark"
+    tally = " · ".join(f"{count:,} {status}" for status, count in overview.counts.items() if count)
+    yield tally or "No tasks yet. `quorum help` shows how to file one.", None
+    if spent != Spending():
+        yield f"Spent: {spent.cost_in_words} · {spent.tokens_in_words}", None
+    shown = [task for group in overview.groups.values() for task in group]
+    digits = max((len(str(task.id)) for task in shown), default=0)
+    width = min(max((cell_len(task.title) for task in shown), default=0), max(columns // 2, 20))
+    for name, group in overview.groups.items():
+        if not group:
+            continue
+        yield from [("", None), (_HEADINGS[name], "heading")]
+        for task in group:
+            yield from _task_lines(task, digits, width, columns)
+        if more := overview.left_out[name]:
+            yield f"  and {more:,} more; `quorum task-list --brief` lists them all", "remark"
+
+
+def _task_lines(task: Task, digits: int, width: int, columns: int) -> Iterator[Line]:
+    title, indent = Text(one_line(task.title)), " " * (digits + 5)
+    title.truncate(width, overflow="ellipsis", pad=True)
+    row, facts = f"  #{task.id:<{digits}}  {task.status:<9}  {title.plain}", _facts(task)
+    if cell_len(f"{row}  {facts}") <= columns:
+        yield f"{row}  {facts}", task.status
+    else:
+        yield from [(row.rstrip(), task.status), (indent + facts, task.status)]
+    if reason := one_line(task.reason or ""):
+        if len(reason) > _REASON_CHARACTERS:
+            rest = f"`quorum task-get --task-id {task.id}` has the rest."
+            reason = f"{one_line(reason, _REASON_CHARACTERS)} {rest}"
+        yield indent + reason, "remark"
+    if task.awaits == "approval":
+        yield f"{indent}$ quorum task-diff --task-id {task.id}", "command"
+    if task.command:
+        yield f"{indent}$ {task.command}", "command"
+
+
 def _facts(task: Task) -> str:
-    if task.status == "done":
-        return f"{str(task.merge_commit)[:10]} · {_age(task.updated_at)} ago"
+    spent = task.spent
+    cost = spent.cost_in_words if spent.cost_usd else spent.input_tokens and spent.tokens_in_words
     facts = [
         task.status in ("working", "rework") and task.agent,
         task.status == "open" and task.priority and f"priority {task.priority}",
         task.blocked_by and f"after #{task.blocked_by}",
         task.pr and f"pull request {task.pr}",
-        task.rework_round and f"round {task.rework_round} of {MAX_REWORKS}",
+        task.rework_round and f"round {task.rework_round} of {task.max_rework}",
         task.setbacks and f"retry {task.setbacks} of {MAX_RETRIES}",
+        cost,
         _age(task.updated_at),
     ]
+    if task.status == "done":
+        facts = [str(task.merge_commit)[:10], cost, f"{_age(task.updated_at)} ago"]
     return " · ".join(str(fact) for fact in facts if fact)
 
 

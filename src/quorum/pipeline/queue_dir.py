@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from quorum.core.errors import UsageError
 from quorum.core.locks import lock, try_lock
 from quorum.core.paths import make_private, state_folder
+from quorum.core.project import Project
 from quorum.core.text import inert, one_line
 from quorum.git.project import find_project
 from quorum.pipeline.task import now
@@ -44,6 +45,10 @@ class QueueDir:
         if inert(found.key) != found.key:
             raise UsageError(f"{inert(found.key)} is not plain UTF-8 text", remedy="Rename it")
         return cls(found.root, found.key)
+
+    @property
+    def as_project(self) -> Project:
+        return Project(root=self.root, key=self.project, is_git=True)
 
     @property
     def folder(self) -> Path:

@@ -3,13 +3,16 @@
 import time
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from functools import reduce
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Integer, cast, func, select
 
+from quorum.core.answers import Usage
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
-from quorum.pipeline.task import FINISHED, Task, TaskStatus, now
+from quorum.pipeline.spending import Spending
+from quorum.pipeline.task import FINISHED, Note, Task, TaskStatus, TaskWait, now
 from quorum.pipeline.transitions import MAX_RETRIES, Refused, TaskEvent, advance
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.pipeline import task_events, tasks
@@ -20,17 +23,24 @@ IN_QUEUE_ORDER = (tasks.c.rank, tasks.c.id)
 def create(draft: Task) -> Task:
     project = draft.project
     with writing() as db:
-        last = db.scalar(select(func.max(tasks.c.id)).where(tasks.c.project == project)) or 0
-        # Only earlier tasks can be named, so there are no cycles.
-        if unknown := [number for number in draft.depends_on if not 1 <= number <= last]:
-            raise UsageError(
-                f"There is no task {unknown[0]} to depend on",
-                remedy="`quorum task-list` lists the tasks",
-            )
-        task = _with_blocker(db, draft.changed(id=last + 1))
+        last = last_id(db, project)
+        require_known(draft.depends_on, last)
+        task = with_blocker(db, draft.changed(id=last + 1))
         db.execute(tasks.insert().values(project=project, id=task.id, **columns(task)))
-        _log(db, task, "created", task.title)
+        add_to_log(db, task, "created", task.title)
     return task
+
+
+def last_id(db: Connection, project: str) -> int:
+    return db.scalar(select(func.max(tasks.c.id)).where(tasks.c.project == project)) or 0
+
+
+def require_known(dependencies: Iterable[int], last: int) -> None:
+    if unknown := [number for number in dependencies if not 1 <= number <= last]:
+        raise UsageError(
+            f"There is no task {unknown[0]} to depend on",
+            remedy="`quorum task-list` lists the tasks",
+        )
 
 
 def get(project: str, task_id: int) -> Task:
@@ -52,6 +62,29 @@ def ready(project: str, limit: int, besides: Collection[int] = ()) -> list[Task]
         return find(db, project, *is_ready, tasks.c.id.not_in(besides), order=order, limit=limit)
 
 
+def awaiting(project: str, *waits: TaskWait) -> list[Task]:
+    with reading() as db:
+        return find(db, project, tasks.c.awaits.in_(waits), order=IN_QUEUE_ORDER)
+
+
+def total_spent(project: str) -> Spending:
+    """Add up all the tasks that the repository has ever had."""
+    sums = (
+        func.sum(cast(tasks.c[name], Integer) if name.endswith("missing") else tasks.c[name])
+        for name in Spending.model_fields
+    )
+    with reading() as db:
+        found = db.execute(select(*sums).where(tasks.c.project == project)).one()
+    inputs, outputs, cost, tokens_missing, cost_missing = (each or 0 for each in found)
+    return Spending(
+        input_tokens=inputs,
+        output_tokens=outputs,
+        cost_usd=round(cost, 9),
+        tokens_missing=tokens_missing > 0,
+        cost_missing=cost_missing > 0,
+    )
+
+
 def apply(task: Task, event: TaskEvent) -> Task:
     """Advance the task as it is stored now, so that the second of two racing calls is refused."""
     with writing() as db:
@@ -64,11 +97,24 @@ def amend(task: Task, **facts: object) -> Task:
         return save(db, load(db, task.project, task.id).changed(**facts))
 
 
-def note_waiting(task: Task, reason: str) -> Task:
+def add_spending(task: Task, usages: Iterable[Usage]) -> None:
+    with writing() as db:
+        task = load(db, task.project, task.id)
+        save(db, task.changed(spent=reduce(Spending.plus, usages, task.spent), uncounted=None))
+
+
+def add_note(task: Task, note: Note) -> None:
+    with writing() as db:
+        task = load(db, task.project, task.id)
+        if note not in task.notes:
+            add_to_log(db, save(db, task.changed(notes=(*task.notes, note))), "noted", note.text)
+
+
+def note_waiting(task: Task, reason: str, awaits: TaskWait | None = None) -> Task:
     """Record and log why the task waits."""
     with writing() as db:
-        task = save(db, load(db, task.project, task.id).changed(reason=safe_text(reason)))
-        _log(db, task, "waiting", reason)
+        task = load(db, task.project, task.id).changed(reason=safe_text(reason), awaits=awaits)
+        add_to_log(db, save(db, task), "waiting", reason)
     return task
 
 
@@ -103,7 +149,7 @@ def describe(task: Task) -> str:
     facts = {
         "working": f"{task.agent} has it.",
         "in-review": f"The commit is {head}." if task.head else "",
-        "merging": f"The council approved {head}.",
+        "merging": f"{'A person' if task.released else 'The council'} approved {head}.",
         "done": f"{head} is merged as {merge}.",
     }
     return task.reason or facts.get(task.status, "")
@@ -112,14 +158,19 @@ def describe(task: Task) -> str:
 def transit(db: Connection, task: Task, event: TaskEvent) -> Task:
     after = advance(task, event)
     texts = {"reason": after.reason, "feedback": after.feedback, "summary": after.summary}
-    notes = tuple(note.model_copy(update={"text": safe_text(note.text)}) for note in after.notes)
     after = after.changed(**{name: text and safe_text(text) for name, text in texts.items()})
-    after = save(db, after.changed(notes=notes, updated_at=now()))
-    _log(db, after, event.kind, describe(after))
+    after = after.changed(notes=_masked(after.notes), conversation=_masked(after.conversation))
+    if after.status == "open" and task.status != "open":
+        after = with_blocker(db, after)
+    after = save(db, after.changed(updated_at=now()))
+    add_to_log(db, after, event.kind, describe(after))
     if after.status in FINISHED:
-        waiting = (tasks.c.status == "open", tasks.c.blocked_by == task.id)
-        for dependent in find(db, task.project, *waiting):
-            save(db, _with_blocker(db, dependent))
+        # A cancellation also strands those that wait for another task first.
+        blocker = tasks.c.blocked_by
+        waits = blocker.is_not(None) if after.status == "cancelled" else blocker == task.id
+        for waiting in find(db, task.project, tasks.c.status == "open", waits):
+            if task.id in waiting.depends_on:
+                save(db, with_blocker(db, waiting))
     return after
 
 
@@ -154,20 +205,28 @@ def save(db: Connection, task: Task) -> Task:
 
 
 def columns(task: Task) -> dict[str, object]:
-    searched = task.model_dump(include={"status", "blocked_by", "request"})
+    searched = task.model_dump(include={"status", "blocked_by", "request", "awaits"})
+    searched |= task.spent.model_dump()
     return searched | {"rank": -task.priority, "record": task.model_dump_json()}
 
 
-def _with_blocker(db: Connection, task: Task) -> Task:
-    needed = (load(db, task.project, number) for number in task.depends_on)
-    blocker = next((each for each in needed if each.status != "done"), None)
-    reason = None
-    if blocker and blocker.status == "cancelled":
-        reason = f"Task {blocker.id} was cancelled, so this cannot start. File it again."
-    return task.changed(blocked_by=blocker.id if blocker else None, reason=reason)
+def with_blocker(db: Connection, task: Task) -> Task:
+    needed = [load(db, task.project, number) for number in task.depends_on]
+    if cancelled := next((each.id for each in needed if each.status == "cancelled"), None):
+        reason = (
+            f"Task {cancelled} was cancelled, so this cannot start. "
+            "Make it depend on a replacement, or on nothing with `--no-depends-on`."
+        )
+        return task.changed(blocked_by=cancelled, reason=reason, awaits="dependency")
+    blocker = next((each.id for each in needed if each.status != "done"), None)
+    return task.changed(blocked_by=blocker, reason=None, awaits=None)
 
 
-def _log(db: Connection, task: Task, kind: str, text: str) -> None:
+def _masked(notes: tuple[Note, ...]) -> tuple[Note, ...]:
+    return tuple(Note(by=safe_text(note.by), text=safe_text(note.text)) for note in notes)
+
+
+def add_to_log(db: Connection, task: Task, kind: str, text: str) -> None:
     about = {"project": task.project, "task_id": task.id, "status": task.status}
     db.execute(
         task_events.insert().values(at=time.time(), kind=kind, text=safe_text(text), **about)

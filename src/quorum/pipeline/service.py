@@ -1,4 +1,4 @@
-"""Creates tasks, and handles a person's request to retry, cancel or close one."""
+"""Creates tasks, and handles a request to edit, approve, retry, cancel or close one."""
 
 import json
 import time
@@ -12,8 +12,16 @@ from quorum.core.masking import safe_text
 from quorum.core.text import one_line
 from quorum.pipeline import repository
 from quorum.pipeline.queue_dir import QueueDir
-from quorum.pipeline.task import FINISHED, Task, TaskRequest, now
-from quorum.pipeline.transitions import Cancelled, Closed, Refused, Retried, TaskEvent, advance
+from quorum.pipeline.task import FINISHED, Task, TaskRequest, line, now
+from quorum.pipeline.transitions import (
+    Cancelled,
+    Closed,
+    Refused,
+    Released,
+    Retried,
+    TaskEvent,
+    advance,
+)
 from quorum.store.database import reading, writing
 from quorum.store.tables.pipeline import tasks
 
@@ -22,7 +30,6 @@ _EVENTS: dict[TaskRequest, TaskEvent] = {
     "cancel": Cancelled(),
     "close": Closed(),
 }
-_LINE_CHARACTERS = 200
 _MAX_LABELS = 50
 _WAIT_SECONDS = 30
 _POLL_SECONDS = 0.05
@@ -55,6 +62,64 @@ def create(
     return repository.create(draft)
 
 
+def edit(
+    queue_dir: QueueDir,
+    task_id: int,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    priority: int | None = None,
+    depends_on: Sequence[int] | None = None,
+) -> Task:
+    """Change the fields that are not None."""
+    given = {
+        "title": None if title is None else line(title, "--title"),
+        "body": None if body is None else safe_text(body),
+        "priority": priority,
+        "depends_on": None if depends_on is None else tuple(dict.fromkeys(depends_on)),
+    }
+    with writing() as db:
+        before = repository.load(db, queue_dir.project, task_id)
+        new = {name: it for name, it in given.items() if it not in (None, getattr(before, name))}
+        if not new:
+            return before
+        if before.status in FINISHED:
+            raise Refused(f"Task {task_id} is {before.status}", remedy="File a new task")
+        task = before.changed(**new, updated_at=now())
+        if "depends_on" in new:
+            task = _with_new_dependencies(db, task)
+        if new.keys() & {"title", "body"}:
+            task = _with_new_text(task)
+        changes = ", ".join(name.replace("depends_on", "dependencies") for name in new)
+        repository.add_to_log(db, repository.save(db, task), "edited", f"Changed: {changes}.")
+    if before.claim_id != task.claim_id:
+        _release_plan(queue_dir, before)
+    return task
+
+
+def approve(queue_dir: QueueDir, task_id: int, commit: str | None = None) -> Task:
+    """Approve the commit that the council reviewed. `commit` is the one that the person read."""
+    with writing() as db:
+        task = repository.load(db, queue_dir.project, task_id)
+        if task.awaits != "approval":
+            raise Refused(
+                f"Task {task_id} is {task.status}, and does not await approval",
+                remedy=f"`quorum task-get --task-id {task_id}` shows what it needs",
+            )
+        reviewed = str(task.approved)
+        if commit is not None and not (commit and reviewed.startswith(commit.lower())):
+            raise Refused(
+                f"Task {task_id} is at {reviewed[:10]}, and not at {one_line(commit, 64)!r}",
+                remedy=f"Read it again with `quorum task-diff --task-id {task_id}`",
+            )
+        return repository.transit(db, task, Released(reviewed))
+
+
+def retry(queue_dir: QueueDir, task_id: int, words: str = "") -> Task:
+    """Resume a stopped task. No daemon is running its steps, so none has to be asked."""
+    return repository.apply(repository.get(queue_dir.project, task_id), Retried(words.strip()))
+
+
 def ask(queue_dir: QueueDir, task_id: int, request: TaskRequest) -> Task:
     """Store the request and wait for the daemon. If no daemon is running, apply it here."""
     with writing() as db:
@@ -78,10 +143,7 @@ def ask(queue_dir: QueueDir, task_id: int, request: TaskRequest) -> Task:
         # The task was merged first, so this raises the usual refusal.
         advance(task, Cancelled())
     if task.claim_id and task.status in FINISHED:
-        from quorum.pipeline.steps import planning
-
-        # Other agents may be waiting on its plan, and there may be no daemon for days.
-        planning.release(queue_dir, task)
+        _release_plan(queue_dir, task)
     return task
 
 
@@ -95,15 +157,52 @@ def grant(task: Task) -> Task:
         return _grant(db, repository.load(db, task.project, task.id))
 
 
-def line(text: str, option: str) -> str:
-    """Return a name or a title as one masked line, or refuse it if it is empty or too long."""
-    cleaned = one_line(safe_text(text))
-    if not 0 < len(cleaned) <= _LINE_CHARACTERS:
-        raise UsageError(
-            f"{option} is {'too long' if cleaned else 'empty'}",
-            remedy=f"Give it 1 to {_LINE_CHARACTERS} characters",
+def _release_plan(queue_dir: QueueDir, task: Task) -> None:
+    from quorum.pipeline.steps import planning
+
+    # Other agents may be waiting on its plan, and there may be no daemon for days.
+    planning.release(queue_dir, task)
+
+
+def _is_unstarted(task: Task) -> bool:
+    return task.status == "open" or (task.status, task.resume_as) == ("parked", "open")
+
+
+def _with_new_dependencies(db: Connection, task: Task) -> Task:
+    if not _is_unstarted(task):
+        raise Refused(
+            f"Task {task.id} has started, so it cannot wait for other tasks",
+            remedy="Cancel it, and file it again",
         )
-    return cleaned
+    repository.require_known(task.depends_on, repository.last_id(db, task.project))
+    for first in task.depends_on:
+        seen, waiting = set(), [first]
+        while waiting:
+            if (number := waiting.pop()) == task.id:
+                raise UsageError(
+                    f"Task {task.id} would wait for itself, through task {first}",
+                    remedy="Leave that dependency out",
+                )
+            if number not in seen:
+                seen.add(number)
+                waiting += repository.load(db, task.project, number).depends_on
+    return repository.with_blocker(db, task) if task.status == "open" else task
+
+
+def _with_new_text(task: Task) -> Task:
+    """Void what rested on the old text: the plan of a task that has not begun, or an approval."""
+    if task.status in ("in-review", "merging"):
+        raise Refused(
+            f"Task {task.id} is {task.status}, and is being judged by its present text",
+            remedy="Edit it once it is parked or sent back, or cancel it and file another",
+        )
+    if _is_unstarted(task):
+        return task.changed(claim_id=None)
+    if task.approved:
+        reason = "Its text has changed since the council approved it. A retry reviews it again."
+        voided = task.changed(approved=None, released=None, awaits=None)
+        return voided.changed(resume_as="in-review", reason=reason)
+    return task
 
 
 def _grant(db: Connection, task: Task) -> Task:

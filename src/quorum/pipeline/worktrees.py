@@ -109,6 +109,10 @@ class Worktrees:
             listing = git.text("diff-tree", "-r", "--name-only", "-z", marker, base, head)
         return listing.split("\0")[:-1]
 
+    def diff(self, old: str, new: str) -> bytes:
+        with self._scratch_git() as git:
+            return git.run("diff-tree", "--patch", "--find-renames", old, new, "--")
+
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         options = [word for parent in parents for word in ("-p", parent)]
         git = Git(self.git.folder, _identity(self.git.settings()))

@@ -1,6 +1,7 @@
 """The commands that start the pipeline's daemon and show people what it is doing."""
 
 import math
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +15,11 @@ from quorum.core.text import for_a_log
 
 RESTART_ME = 75
 
+_WATCH_SECONDS = 1
 _STYLES = {
     "heading": "bold",
     "remark": "dim",
+    "command": "bold",
     "done": "green",
     "parked": "yellow",
     "failed": "red",
@@ -32,24 +35,32 @@ The pipeline: file tasks, and come back to work that a council has reviewed and 
 File   quorum task-create --created-by me --title "Fix mean" --body-file ~/task.md
            [--priority N] [--depends-on ID] [--labels '["complexity:1"]'] [--review-pr N]
 Run    quorum serve --repo-dir . --check "make test" [--worker claude] [--until-idle]
+           [--approve-merges] [--max-cost USD] [--max-total-cost USD] [--notify CMD]
            With --repo OWNER/NAME it merges pull requests on GitHub; without, local branches.
-Watch  quorum status          quorum log --refs task#1       quorum tail --agent task-1 --follow
-       quorum task-list --brief [--status parked]            quorum task-get --task-id 1
-Steer  quorum task-retry | task-cancel | task-close --task-id 1
+Watch  quorum status [--watch]     quorum log --refs task#1     quorum tail --agent task-1 --follow
+       quorum task-list --brief [--status parked]     quorum task-get | task-diff --task-id 1
+Steer  quorum task-approve | task-edit | task-cancel | task-close --task-id 1
+       quorum task-retry --task-id 1 [--body-stdin, with an answer or feedback for the worker]
 Talk   quorum post --agent me --kind info --body-stdin       quorum read --agent me
 
-A worker writes only its own worktree, and hands in by exiting or with `quorum submit`. The daemon
-commits, checks, has the council review that commit, sends blocking findings back, and merges.
+A worker writes only its own worktree, and hands in by exiting or with `quorum submit`, or asks with
+`submit --blocked`. The daemon commits, checks, has the council review, sends back, and merges.
 
-All but status, help and tail print JSON, with errors on stderr. Each takes --cwd.
+All but status, help, tail and task-diff print JSON, with errors on stderr. Each takes --cwd.
 Exit codes: 0 done, 1 refused, 2 bad usage or input, 3 internal fault, 75 restart me.
 """
 
 
-def _seconds(seconds: float) -> float:
-    if not 0 < seconds < math.inf:
+def _seconds(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
         raise typer.BadParameter("give more than 0 seconds")
     return seconds
+
+
+def _dollars(dollars: float | None) -> float | None:
+    if dollars is not None and not 0 <= dollars < math.inf:
+        raise typer.BadParameter("give 0 or more dollars, as in 2.50")
+    return dollars
 
 
 def serve(
@@ -66,8 +77,9 @@ def serve(
         Path | None, typer.Option(metavar="DIR", help="Keep the worktrees here.")
     ] = None,
     cap: Annotated[
-        int, typer.Option(metavar="N", min=1, max=64, help="Run this many tasks at once.")
-    ] = 4,
+        int | None,
+        typer.Option(metavar="N", min=1, max=64, help="Run this many tasks at once. Default: 4."),
+    ] = None,
     worker: Annotated[
         str | None,
         typer.Option(
@@ -82,26 +94,61 @@ def serve(
         str | None,
         typer.Option(metavar="CMD", help="This must pass on each commit, in the sandbox."),
     ] = None,
+    no_check: Annotated[
+        bool, typer.Option("--no-check", help="Drop the saved check, and each task's earlier one.")
+    ] = False,
     timeout: Annotated[
-        float,
+        float | None,
         typer.Option(
-            metavar="SECONDS", callback=_seconds, help="Limit each turn or check to this time."
+            metavar="SECONDS", callback=_seconds, help="Limit each turn or check. Default: 3600."
         ),
-    ] = 3600,
+    ] = None,
     poll: Annotated[
-        float,
+        float | None,
         typer.Option(
-            metavar="SECONDS", callback=_seconds, help="Wait this long between requests to GitHub."
+            metavar="SECONDS", callback=_seconds, help="Ask GitHub this often. Default: 5."
         ),
-    ] = 5,
+    ] = None,
+    approve_merges: Annotated[
+        bool | None,
+        typer.Option(
+            "--approve-merges/--no-approve-merges", help="Merge only after `task-approve`."
+        ),
+    ] = None,
+    max_cost: Annotated[
+        float | None,
+        typer.Option(metavar="USD", callback=_dollars, help="Park a task that has cost this much."),
+    ] = None,
+    max_total_cost: Annotated[
+        float | None,
+        typer.Option(
+            metavar="USD", callback=_dollars, help="Stop once all tasks so far have cost this much."
+        ),
+    ] = None,
+    max_rework: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Allow this many rounds of rework. Default: 7."),
+    ] = None,
+    notify: Annotated[
+        str | None,
+        typer.Option(metavar="CMD", help="This gets JSON when a task needs a person or is done."),
+    ] = None,
     until_idle: Annotated[
-        bool, typer.Option("--until-idle", help="Exit when no task can go on without a person.")
-    ] = False,
+        bool | None,
+        typer.Option("--until-idle/--no-until-idle", help="Exit when every task needs a person."),
+    ] = None,
     self_update_drain: Annotated[
-        bool, typer.Option("--self-update-drain", help="Finish and exit 75 once the base moves.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--self-update-drain/--no-self-update-drain",
+            help="Finish and exit 75 once the base moves.",
+        ),
+    ] = None,
 ) -> None:
-    """Run the daemon that has the tasks done, reviewed and merged."""
+    """Run the daemon that has the tasks done, reviewed and merged.
+
+    Its options can be saved in models.toml, under [projects."PATH".serve].
+    """
     from quorum.core.settings import load_settings
     from quorum.pipeline import context, daemon, overview
 
@@ -112,37 +159,74 @@ def serve(
 
     queue_dir = queue_of(repo_dir)
     queue_dir.require_vacant()
-    options = context.ServeOptions(
+    settings = load_settings()
+    options = context.ServeOptions.chosen(
+        queue_dir,
+        settings,
         repo=repo,
         base=base,
         worktree_base=worktree_base,
         cap=cap,
         worker=worker,
-        agents=tuple(agent or ()),
+        agents=tuple(agent) if agent else None,
         check=check,
+        no_check=no_check,
         timeout=timeout,
         poll=poll,
+        approve_merges=approve_merges,
+        max_cost=max_cost,
+        max_total_cost=max_total_cost,
+        max_rework=max_rework,
+        notify=notify,
         until_idle=until_idle,
         self_update_drain=self_update_drain,
     )
-    ending = daemon.serve(context.set_up(queue_dir, options, load_settings()), tell)
+    ending = daemon.serve(context.set_up(queue_dir, options, settings), tell)
     print_json({"ended": ending, "counts": overview.survey(queue_dir).counts})
     raise typer.Exit(RESTART_ME if ending == "drained" else 0)
 
 
-def status(as_json: AsJson = False, cwd: Cwd = Path()) -> None:
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Keep it current until Ctrl-C.")] = False,
+    as_json: AsJson = False,
+    cwd: Cwd = Path(),
+) -> None:
     """Show the daemon and the task queue."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
     from quorum.pipeline import overview
 
-    seen = overview.survey(queue_of(cwd))
-    if as_json:
-        print_json(seen.shown())
-        return
-    from rich.console import Console
+    queue_dir, console = queue_of(cwd), Console(highlight=False)
 
-    console = Console(highlight=False)
-    for line, kind in overview.render(seen, console.width):
-        console.out(for_a_log(line), style=_STYLES.get(kind or ""))
+    def view(seen: overview.QueueOverview) -> list[Text]:
+        lines = overview.render(seen, console)
+        return [Text(for_a_log(line), _STYLES.get(kind or "", "")) for line, kind in lines]
+
+    if watch and console.is_terminal and not as_json:
+        with Live(console=console, auto_refresh=False) as live:
+            while True:
+                lines = view(overview.survey(queue_dir))
+                if len(lines) > (room := console.height - 1):
+                    more = f"and {len(lines) - room + 1} more lines; `quorum status` prints them"
+                    lines[room - 1 :] = [Text(more, _STYLES["remark"])]
+                live.update(Text("\n").join(lines), refresh=True)
+                time.sleep(_WATCH_SECONDS)
+    # A pipe or a file gets the whole view again whenever something has changed.
+    before = None
+    while True:
+        if (seen := overview.survey(queue_dir)) != before:
+            if as_json:
+                print_json(seen.shown())
+            else:
+                console.print(
+                    Text("\n").join(view(seen)), end="\n\n" if watch else "\n", soft_wrap=True
+                )
+        if not watch:
+            return
+        before = seen
+        time.sleep(_WATCH_SECONDS)
 
 
 def tail(
@@ -151,10 +235,11 @@ def tail(
     limit: Limit = 100,
     cwd: Cwd = Path(),
 ) -> None:
-    """Print a worker's output. Name the agent, its seat, or task-N."""
+    """Print a worker's output. Name the agent, its seat, task-N or Agent-N."""
     from quorum.pipeline.workers import log
 
-    for text in log.tail(queue_of(cwd), agent, limit, follow=follow):
+    name = re.sub(r"(?i)^(?:agent|task)(?=[-#][0-9]+$)", "task", agent)
+    for text in log.tail(queue_of(cwd), name, limit, follow=follow):
         typer.echo(for_a_log(text), nl=False)
 
 

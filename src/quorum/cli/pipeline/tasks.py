@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from quorum.cli.output import Cwd, print_json, project_folder
+from quorum.cli.output import Cwd, Destination, print_json, project_folder
 from quorum.cli.pipeline.json_command import BodyFile, BodyStdin, read_body
 from quorum.core.errors import UsageError, suggest
 
@@ -23,8 +23,14 @@ Limit = Annotated[int, typer.Option(metavar="N", min=1, max=_MAX, help="Print at
 
 
 def queue_of(cwd: Path) -> "QueueDir":
+    from quorum.pipeline import mailbox
     from quorum.pipeline.queue_dir import QueueDir
 
+    # In a worker's sandbox the command would succeed, on a store that ends with the turn.
+    if mailbox.is_worker():
+        raise UsageError(
+            "A worker cannot reach the queue", remedy="Use `quorum submit` or `quorum post`"
+        )
     return QueueDir.of(project_folder(cwd))
 
 
@@ -108,6 +114,70 @@ def get(task_id: TaskId, cwd: Cwd = Path()) -> None:
     print_json(repository.get(queue_of(cwd).project, task_id).shown())
 
 
+def edit(
+    task_id: TaskId,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="Give it this title.")] = None,
+    priority: Annotated[
+        int | None, typer.Option(metavar="N", min=-_MAX, max=_MAX, help="Give it this priority.")
+    ] = None,
+    depends_on: Annotated[
+        list[int] | None,
+        typer.Option(metavar="ID", help="Wait for these in place of the present ones. Repeatable."),
+    ] = None,
+    no_depends_on: Annotated[
+        bool, typer.Option("--no-depends-on", help="Wait for no other task.")
+    ] = False,
+    body_stdin: BodyStdin = False,
+    body_file: BodyFile = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """Change a task's title, body, priority or dependencies."""
+    from quorum.pipeline import service
+
+    if depends_on and no_depends_on:
+        raise UsageError("--depends-on and --no-depends-on disagree", remedy="Give one of them")
+    body = read_body(body_stdin, body_file) if body_stdin or body_file else None
+    dependencies = [] if no_depends_on else depends_on or None
+    if (title, body, priority, dependencies) == (None,) * 4:
+        raise UsageError("Nothing is to be changed", remedy="See `quorum task-edit -h`")
+    task = service.edit(
+        queue_of(cwd), task_id, title=title, body=body, priority=priority, depends_on=dependencies
+    )
+    print_json(task.shown())
+
+
+def diff(task_id: TaskId, cwd: Cwd = Path()) -> None:
+    """Print a task's work as a patch."""
+    from quorum.pipeline.task_diff import task_diff
+
+    Destination().write(task_diff(queue_of(cwd), task_id))
+
+
+def approve(
+    task_id: TaskId,
+    commit: Annotated[
+        str | None, typer.Option(metavar="HASH", help="Refuse unless this is the reviewed commit.")
+    ] = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """Let the reviewed commit of a task that awaits approval merge."""
+    from quorum.pipeline import service
+
+    print_json(service.approve(queue_of(cwd), task_id, commit).shown())
+
+
+def retry(
+    task_id: TaskId, body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()
+) -> None:
+    """Resume a parked or failed task, with any answer or feedback for its worker."""
+    from quorum.pipeline import service
+
+    words = read_body(body_stdin, body_file, required=False)
+    if (body_stdin or body_file) and not words.strip():
+        raise UsageError("The text is empty", remedy="Write something, or retry without a text")
+    print_json(service.retry(queue_of(cwd), task_id, words).shown())
+
+
 def _request(request: "TaskRequest", purpose: str) -> Callable[..., None]:
     def command(task_id: TaskId, cwd: Cwd = Path()) -> None:
         from quorum.pipeline import service
@@ -135,7 +205,9 @@ def log(
 
 
 def post(
-    agent: Agent,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Your name. A worker always has its own.")
+    ] = None,
     kind: Annotated[
         str, typer.Option(metavar="WORD", help="Say what kind of message it is.")
     ] = "info",
@@ -144,6 +216,15 @@ def post(
     cwd: Cwd = Path(),
 ) -> None:
     """Leave a message for other agents."""
+    from quorum.pipeline import mailbox
+    from quorum.pipeline.task import line
+
+    if mailbox.is_worker():
+        mailbox.post(line(kind, "--kind"), read_body(body_stdin, body_file))
+        print_json({"posted": True})
+        return
+    if agent is None:
+        raise UsageError("--agent is missing", remedy="Say who is posting, as in --agent me")
     from quorum.pipeline import messages
 
     print_json(messages.post(queue_of(cwd).project, agent, kind, read_body(body_stdin, body_file)))
@@ -163,11 +244,18 @@ def read(
     print_json(messages.read(queue_of(cwd).project, agent, after, limit))
 
 
-def submit(body_stdin: BodyStdin = False, body_file: BodyFile = None, cwd: Cwd = Path()) -> None:
-    """Hand in a task. Only its worker can run this."""
+def submit(
+    blocked: Annotated[
+        bool, typer.Option("--blocked", help="Ask a person the text, and hand nothing in.")
+    ] = False,
+    body_stdin: BodyStdin = False,
+    body_file: BodyFile = None,
+    cwd: Cwd = Path(),
+) -> None:
+    """Hand in a task, or ask a question about it. Only its worker can run this."""
     from quorum.pipeline import mailbox
 
-    mailbox.submit(read_body(body_stdin, body_file, required=False))
+    mailbox.submit(read_body(body_stdin, body_file, required=False), blocked=blocked)
     print_json({"submitted": True})
 
 
@@ -176,7 +264,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "task-create": create,
     "task-list": listing,
     "task-get": get,
-    "task-retry": _request("retry", "Resume a parked or failed task."),
+    "task-diff": diff,
+    "task-edit": edit,
+    "task-approve": approve,
+    "task-retry": retry,
     "task-cancel": _request("cancel", "Stop a task for good. Its branch stays."),
     "task-close": _request("close", "Mark a task as done, and merge nothing."),
     "log": log,

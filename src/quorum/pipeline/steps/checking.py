@@ -27,23 +27,6 @@ _LINES_KEPT = 80
 _LINE_BYTES = 2_000
 _DETAIL_CHARACTERS = 4_000
 _CHECKS_SHOWN = 10
-_NOT_FOUND = 127
-
-
-async def run_check(context: DaemonContext, task: Task, base: str, tree: str) -> str | None:
-    """Run the check on a fresh copy of `tree`. Return its failure report, or None if it passes."""
-    if not (command := context.options.check):
-        return None
-    folder = context.folder(task) / "check"
-    status, account = await run_once(context, folder, command, base, tree)
-    # The task may be to write that program, so the worker has had one round to do so.
-    is_lost = status == _NOT_FOUND and task.rework_round > 0
-    if is_lost and (await run_once(context, folder, command, base, base))[0] == _NOT_FOUND:
-        raise UsageError(
-            f"The check cannot find a program, even on the base branch: {account.splitlines()[-1]}",
-            remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
-        )
-    return None if status == 0 else account
 
 
 async def run_once(

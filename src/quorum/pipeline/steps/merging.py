@@ -5,18 +5,24 @@ import anyio
 from quorum.core.errors import QuorumError
 from quorum.core.threads import run_quick, run_slow
 from quorum.pipeline.context import DaemonContext
-from quorum.pipeline.steps import checking
+from quorum.pipeline.steps import checking, planning
+from quorum.pipeline.steps.check_policy import check_change
 from quorum.pipeline.steps.reviewing import follow_branch
 from quorum.pipeline.steps.working import commit_of
-from quorum.pipeline.task import Task
-from quorum.pipeline.transitions import Merged, Moved, Rejected, TaskEvent
+from quorum.pipeline.targets import NeedsPerson, review_required
+from quorum.pipeline.task import Note, Task
+from quorum.pipeline.transitions import ChangesRequested, Held, Merged, Moved, Rejected, TaskEvent
 
 _FILES_SHOWN = 50
 
 
 async def merge(context: DaemonContext, task: Task) -> TaskEvent:
     async with context.merging:
-        event = await follow_branch(context, task) or await _land(context, task)
+        event = (
+            await follow_branch(context, task)
+            or await _heed_people(context, task)
+            or await _land(context, task)
+        )
     if event := event or await follow_branch(context, task):
         return event
     raise QuorumError(
@@ -25,9 +31,30 @@ async def merge(context: DaemonContext, task: Task) -> TaskEvent:
     )
 
 
+async def _heed_people(context: DaemonContext, task: Task) -> TaskEvent | None:
+    """Return an event, or raise `NeedsPerson`, unless every person who has a say agrees."""
+    reviews = await context.target.reviews(task)
+    unheard = [each for each in reviews.requests if each.id not in task.heard_reviews]
+    if unheard and not task.review_pr:
+        words = tuple(Note(by=f"@{each.login}", text=each.text) for each in unheard)
+        return ChangesRequested(tuple(each.id for each in unheard), words)
+    if task.lacks_approval:
+        return Held()
+    if reviews.requests:
+        people = ", ".join(f"@{each.login}" for each in reviews.requests)
+        raise NeedsPerson(
+            f"{people} requested changes on pull request {task.pr}. The merge waits until they "
+            "approve it, or their review is dismissed.",
+            "reviewer",
+        )
+    if reviews.is_review_required:
+        raise review_required(task)
+    return None
+
+
 async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
     target, base, head = context.target, str(task.base), str(task.approved)
-    await target.require_safe_to_merge()
+    await target.require_safe_to_merge(task)
     checks = await checking.await_checks(context, task, just_pushed=False)
     if rejected := checking.judge(checks):
         return rejected
@@ -45,13 +72,17 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
     if rewritten and task.review_pr:
         return Rejected(f"{target.base} was rewritten under it.", "Rebase the pull request.")
     # GitHub checks only what is pushed, so without a `--check` the merged result must be pushed.
-    if rewritten or (tip != base and checks and not context.options.check and not task.review_pr):
+    if rewritten or (tip != base and checks and not task.check and not task.review_pr):
         renewed = await run_quick(commit_of, context, task, merged.tree, tip)
         return Moved(f"It is now on the newer {target.base}.", tip, renewed, foreign=False)
     is_unchecked = tip != base or task.checked != head
-    if is_unchecked and (failure := await checking.run_check(context, task, tip, merged.tree)):
+    if is_unchecked and (failure := await check_change(context, task, tip, merged.tree)):
         feedback = f"The newer {target.base} is merged into your folder, and now {failure}"
         return Rejected(f"The check failed once it was merged with {target.base}.", feedback, tip)
+    # The checks may have taken long, and people may have spoken meanwhile.
+    if event := await _heed_people(context, task):
+        return event
+    await run_quick(planning.hand_off, context, task)
     # A merge that may have happened must be recorded, so a cancellation has to wait for it.
     await anyio.lowlevel.checkpoint()
     with anyio.CancelScope(shield=True):

@@ -1,6 +1,5 @@
 """With plans on, keeps a task's plan on the board from before its first turn to its end."""
 
-from quorum.core.project import Project
 from quorum.core.text import one_line
 from quorum.core.threads import run_quick
 from quorum.council.options import RunOptions
@@ -9,8 +8,9 @@ from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import Task
+from quorum.pipeline.workers.command import SILENT
 from quorum.plans.local.checkout import Checkout
-from quorum.plans.local.guidance import guidance
+from quorum.plans.local.guidance import guidance, matching_notes
 from quorum.plans.results import PlanReport
 from quorum.plans.service import finishing
 from quorum.plans.service.declaring import Intent
@@ -22,23 +22,22 @@ async def declare(context: DaemonContext, task: Task, branch: str) -> None:
     """Declare the task's plan, and raise `NeedsPerson` until that plan may proceed."""
     if not context.settings.plans.enabled:
         return
-    project = _project(context.queue_dir)
+    project = context.queue_dir.as_project
     checkout = Checkout(project, context.settings)
     status = await checkout.check(task.claim_id) if task.claim_id else None
     if status is None or status.verdict is None:
-        plan = f"{task.title}\n\n{task.body}"[:_PLAN_CHARACTERS]
-        intent = Intent(plan, task_ref=f"task#{task.id}")
+        intent = Intent(_text(task), task_ref=f"task#{task.id}")
         status = await checkout.declare(f"task-{task.id}", intent, branch)
         await run_quick(repository.amend, task, claim_id=status.plan.id)
     if not status.may_proceed:
-        raise NeedsPerson(_why(status))
+        raise NeedsPerson(_why(status), "plan")
 
 
 def release(queue_dir: QueueDir, task: Task) -> None:
     if task.claim_id and task.merge_commit:
-        Checkout(_project(queue_dir)).client.call(finishing.retire, task.claim_id)
+        Checkout(queue_dir.as_project).client.call(finishing.retire, task.claim_id)
     elif task.claim_id:
-        Checkout(_project(queue_dir)).client.call(
+        Checkout(queue_dir.as_project).client.call(
             finishing.withdraw, task.claim_id, f"Its task is {task.status}."
         )
 
@@ -47,16 +46,29 @@ def rulings(context: DaemonContext) -> list[str]:
     return guidance(RunOptions(workflow="review", cwd=context.queue_dir.root)).rulings
 
 
+def memory(context: DaemonContext, task: Task) -> list[str]:
+    """Return the notes that bear on the task. Agents wrote them, so they are untrusted."""
+    if not context.settings.plans.enabled:
+        return []
+    return matching_notes(context.queue_dir.as_project, _text(task))
+
+
+def hand_off(context: DaemonContext, task: Task) -> None:
+    """File the worker's summary in the memory. The merge retires the plan, so this comes first."""
+    if task.claim_id and task.summary != SILENT:
+        Checkout(context.queue_dir.as_project).file_summary(task.claim_id, task.summary)
+
+
+def _text(task: Task) -> str:
+    return f"{task.title}\n\n{task.body}"[:_PLAN_CHARACTERS]
+
+
 def _why(status: PlanReport) -> str:
     if status.verdict == "revise":
         ruled = one_line(status.rulings[0].sentence, 200)
-        return f"Its plan goes against a ruling, so cancel it and file another. {ruled}"
+        return f"Its plan goes against a ruling, so reword it with `quorum task-edit`. {ruled}"
     if not status.clashes:
         return "Its plan waits for the judge to compare it with the newest plans."
     clash = status.clashes[0]
     rival = clash.sides(status.plan.id)[1].author
     return f"Its plan clashes with {rival}'s. Decide between them: `quorum rule {clash.id}`."
-
-
-def _project(queue_dir: QueueDir) -> Project:
-    return Project(root=queue_dir.root, key=queue_dir.project, is_git=True)

@@ -1,17 +1,31 @@
 """Pushes the commit of a task that is `in-review`, checks it, and has the council review it."""
 
+import math
+from dataclasses import replace
+
+import anyio
+
 from quorum.core.errors import QuorumError
 from quorum.core.text import one_line
 from quorum.core.threads import run_quick, run_slow
 from quorum.council import service
-from quorum.council.options import check_options
 from quorum.council.view.result import Result, ShownRow
 from quorum.git.branches import merge_base
-from quorum.pipeline import repository
+from quorum.pipeline import budget, repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking
+from quorum.pipeline.steps.check_policy import check_change
 from quorum.pipeline.task import CouncilRun, Note, Task
-from quorum.pipeline.transitions import Approved, Closed, Merged, Moved, Parked, Rejected, TaskEvent
+from quorum.pipeline.transitions import (
+    Approved,
+    Closed,
+    Doubted,
+    Merged,
+    Moved,
+    Parked,
+    Rejected,
+    TaskEvent,
+)
 from quorum.plans.local.guidance import guidance
 from quorum.report import wording
 
@@ -30,10 +44,16 @@ async def review(context: DaemonContext, task: Task) -> TaskEvent:
         task = await run_quick(repository.amend, task, pr=number)
     if rejected := await _check(context, task):
         return rejected
+    if parked := await run_quick(budget.stop, context.options, task):
+        return parked
     result = await _run_council(context, task)
     if withheld := [each.path for each in result.receipt.omitted if each.reason in _WITHHELD]:
         files = ", ".join(withheld[:10])
         return Parked(f"The change touches {files}, which no reviewer may read. Merge it yourself.")
+    # A review that the cap cut short may lack its cross-examination, whatever its verdict.
+    is_capped = any(seat.state == "capped" for seat in result.seats) or result.state != "done"
+    if is_capped and (parked := await run_quick(budget.stop, context.options, task)):
+        return parked
     if result.state != "done" or result.verdict == "incomplete":
         troubles = [f"{seat.title}: {seat.error.cause}." for seat in result.seats if seat.error]
         raise QuorumError(
@@ -43,20 +63,38 @@ async def review(context: DaemonContext, task: Task) -> TaskEvent:
     if result.verdict == "nothing-to-review":
         return Parked("The commit changes nothing against its base.")
     await context.target.post(task, result)
+    return _decide(result)
+
+
+def _decide(result: Result) -> TaskEvent:
+    approval = None
     if result.verdict in ("approve", "approve-with-fixes"):
-        return Approved(str(result.receipt.head), _notes(result))
+        approval = Approved(str(result.receipt.head), _notes(result))
     blocking = [row for row in result.rows if row.blocks]
-    more = f", and {len(blocking) - 1} more" if blocking[1:] else ""
-    return Rejected(
-        f"The council requests changes: {one_line(blocking[0].title, 120).rstrip('.')}{more}.",
-        "\n\n".join(map(_describe_row, blocking[:_ROWS_SHOWN])),
+    unverified = [row for row in result.rows if row.unverified]
+    feedback = "\n\n".join(map(_describe_row, (blocking + unverified)[:_ROWS_SHOWN]))
+    if unverified:
+        reason = (
+            f"A serious finding cites code that was not found, and no seat has confirmed or "
+            f"refuted it: {_titles(unverified)}. Read it with `quorum show {result.run_id}`. "
+            f"Then {'approve the task, ' if approval else ''}retry with feedback, or dismiss "
+            f"{unverified[0].id} with `quorum resolve` and retry."
+        )
+        return Doubted(reason, feedback, approval)
+    return approval or Rejected(
+        f"The council requests changes: {_titles(blocking)}.", feedback, disputable=True
     )
+
+
+def _titles(rows: list[ShownRow]) -> str:
+    more = f", and {len(rows) - 1} more" if rows[1:] else ""
+    return one_line(rows[0].title, 120).rstrip(".") + more
 
 
 async def follow_branch(context: DaemonContext, task: Task) -> TaskEvent | None:
     """Bring the task's branch to its head, or say what somebody else has done to it."""
     seen = await context.target.look(task)
-    if seen.merged_as and seen.head and seen.head == task.approved:
+    if seen.merged_as and seen.head and seen.head == task.approved and not task.lacks_approval:
         return Merged(seen.head, seen.merged_as)
     if seen.merged_as:
         return Closed(f"Somebody else merged it, as {seen.merged_as}.")
@@ -79,19 +117,25 @@ async def _check(context: DaemonContext, task: Task) -> Rejected | None:
     base, head = str(task.base), str(task.head)
     if marked := await run_slow(context.worktrees.unresolved, base, head):
         return Rejected("Conflict markers are left.", f"Conflict markers remain in: {marked}")
-    if context.options.check and task.checked != head:
-        if failure := await checking.run_check(context, task, base, head):
+    if task.check and task.checked != head:
+        if failure := await check_change(context, task, base, head):
             return Rejected("The check failed.", failure)
         await run_quick(repository.amend, task, checked=head)
     return checking.judge(await checking.await_checks(context, task, just_pushed=True))
 
 
 async def _run_council(context: DaemonContext, task: Task) -> Result:
-    with await run_slow(_open, context, task) as opened:
-        run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
-        earlier = [each for each in task.runs if each.run_id != run.run_id]
-        await run_quick(repository.amend, task, runs=(*earlier, run), reason=None)
-        await service.run(opened)
+    try:
+        with await run_slow(_open, context, task) as opened:
+            run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
+            earlier = [each for each in task.runs if each.run_id != run.run_id]
+            await run_quick(
+                repository.amend, task, runs=(*earlier, run), reason=None, uncounted=run.run_id
+            )
+            await service.run(opened)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await run_quick(budget.count_rest, context.options, task)
     result = await run_quick(service.view, run.run_id)
     decided = run.model_copy(update={"verdict": result.verdict})
     await run_quick(repository.amend, task, runs=(*earlier, decided))
@@ -102,17 +146,32 @@ async def _run_council(context: DaemonContext, task: Task) -> Result:
 def _open(context: DaemonContext, task: Task) -> service.OpenRun:
     """Start a run. It reuses every stored answer, so asking again never pays twice."""
     complexity = task.complexity or 0
-    options = check_options(
+    options = service.choose_options(
+        context.settings,
+        unattended=True,
         workflow="review",
         cwd=context.queue_dir.root,
         subject=f"{task.base}..{task.head}",
-        focus=f"Whether it does this task: {task.title}\n\n{task.body[:_FOCUS_CHARACTERS]}",
         agents=context.reviewers(task.authors),
         rounds=1 if complexity == 1 else None,
-        extended=complexity >= _EXTENDED_FROM,
+        extended=complexity >= _EXTENDED_FROM or None,
         only_persons_dismiss=True,
+        line=f"task:{task.id}",
+        author_summary=task.summary or None,
     )
+    saved_cap = math.inf if options.max_cost is None else options.max_cost
+    if allowance := budget.allowance(context.options, task):
+        options = replace(options, max_cost=min(max(allowance.left, 0), saved_cap))
+    options = replace(options, focus="\n\n".join(filter(None, [_focus(task), options.focus])))
     return service.start(options, context.settings, guidance)
+
+
+def _focus(task: Task) -> str:
+    """Return the task as people have set it. The worker's own words are not part of that."""
+    parts = [f"Whether it does this task: {task.title}", task.body[:_FOCUS_CHARACTERS]]
+    if added := "\n\n".join(note.text for note in task.conversation if note.by != "worker"):
+        parts.append(f"A person has since told its author:\n\n{added[-_FOCUS_CHARACTERS:]}")
+    return "\n\n".join(parts)
 
 
 def _notes(result: Result) -> tuple[Note, ...]:

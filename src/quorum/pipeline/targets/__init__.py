@@ -5,11 +5,16 @@ from typing import Protocol
 
 from quorum.council.view.result import Result
 from quorum.github.checks import CommitCheck
-from quorum.pipeline.task import Task
+from quorum.github.reviews import PeoplesReviews
+from quorum.pipeline.task import Task, TaskWait
 
 
 class NeedsPerson(Exception):
     """The task can go on only once a person has done what the message says."""
+
+    def __init__(self, message: str, awaits: TaskWait = "checkout") -> None:
+        super().__init__(message)
+        self.awaits = awaits
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ class MergeTarget(Protocol):
 
     async def post(self, task: Task, review: Result) -> None: ...
 
-    async def require_safe_to_merge(self) -> None:
+    async def reviews(self, task: Task) -> PeoplesReviews:
+        """Return what people have decided about the task's pull request."""
+
+    async def require_safe_to_merge(self, task: Task) -> None:
         """Raise `NeedsPerson` if a merge would disturb somebody's work."""
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
@@ -50,6 +58,11 @@ class MergeTarget(Protocol):
 
     async def discard(self, task: Task) -> None:
         """Delete the branch of a merged task, unless it holds anything else."""
+
+
+def review_required(task: Task) -> NeedsPerson:
+    message = f"GitHub requires an approving review of pull request {task.pr}. The merge follows."
+    return NeedsPerson(message, "reviewer")
 
 
 def merge_message(task: Task) -> tuple[str, str]:

@@ -16,7 +16,8 @@ from quorum.git.transport import FETCH, REMOTE, access
 from quorum.github.checks import CommitCheck, read_checks
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
-from quorum.pipeline.targets import BranchState, merge_message
+from quorum.github.reviews import PeoplesReviews, read_reviews
+from quorum.pipeline.targets import BranchState, merge_message, review_required
 from quorum.pipeline.task import Task
 from quorum.publish.posting import post_to
 
@@ -101,7 +102,11 @@ class GitHubTarget:
         async with self._pull(task) as api:
             await post_to(review, api, dry_run=False, notify=str)
 
-    async def require_safe_to_merge(self) -> None:
+    async def reviews(self, task: Task) -> PeoplesReviews:
+        async with self._pull(task) as api:
+            return await read_reviews(api)
+
+    async def require_safe_to_merge(self, task: Task) -> None:
         return None
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
@@ -115,6 +120,8 @@ class GitHubTarget:
                 return seen.merged_as
             if error.status == _HEAD_MOVED and seen.head != task.approved:
                 return None
+            if error.status == _NOT_ALLOWED and "review" in error.cause.lower():
+                raise review_required(task) from None
             raise
 
     async def discard(self, task: Task) -> None:

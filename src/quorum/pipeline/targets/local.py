@@ -1,14 +1,16 @@
 """Merges branches of the user's own repository. It needs no account, and pushes nothing."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from quorum.core.errors import UsageError
 from quorum.core.text import counted, one_line
 from quorum.core.threads import run_quick, run_slow
 from quorum.council.view.result import Result
 from quorum.git.client import Git
+from quorum.github.reviews import PeoplesReviews
 from quorum.pipeline.targets import BranchState, NeedsPerson, merge_message
 from quorum.pipeline.task import Task
 from quorum.pipeline.worktrees import Worktrees
@@ -54,8 +56,11 @@ class LocalTarget:
     async def post(self, task: Task, review: Result) -> None:
         return None
 
-    async def require_safe_to_merge(self) -> None:
-        await run_slow(self._clean_checkout)
+    async def reviews(self, task: Task) -> PeoplesReviews:
+        return PeoplesReviews()
+
+    async def require_safe_to_merge(self, task: Task) -> None:
+        await run_slow(self._clean_checkout, str(task.base), str(task.approved))
 
     async def merge(self, task: Task, tip: str, tree: str) -> str | None:
         return await run_slow(self._merge, task, tip, tree)
@@ -74,7 +79,7 @@ class LocalTarget:
     def _merge(self, task: Task, tip: str, tree: str) -> str | None:
         ref, message = f"refs/heads/{self.base}", "\n\n".join(merge_message(task))
         commit = self.worktrees.commit(tree, [tip, str(task.approved)], message)
-        checkout = self._clean_checkout()
+        checkout = self._clean_checkout(tip, tree)
         if self._git.commit(ref) != tip:
             return None
         if checkout:
@@ -83,8 +88,11 @@ class LocalTarget:
             self._git.run("update-ref", "-m", f"quorum: task {task.id}", ref, commit, tip)
         return commit
 
-    def _clean_checkout(self) -> Path | None:
-        """Return where the base is checked out, if anywhere. Raise if work is unfinished there."""
+    def _clean_checkout(self, old: str, new: str) -> Path | None:
+        """Return where the base is checked out, if anywhere. Raise if work is unfinished there.
+
+        An untracked file counts only if it is in the way of the change from `old` to `new`.
+        """
         ref = f"refs/heads/{self.base}"
         if (place := self._checkout_of(ref)) is None:
             return None
@@ -95,8 +103,11 @@ class LocalTarget:
             raise NeedsPerson(
                 f"A rebase, merge or bisection of {self.base} is under way in {place}."
             )
-        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-        if changed := git.text("status", *options).split("\0")[:-1]:
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        listed = git.text("status", *options).split("\0")[:-1]
+        touched = git.text("diff-tree", "-r", "--name-only", "-z", old, new).split("\0")[:-1]
+        is_in_the_way = _overlap_with(touched)
+        if changed := [line for line in listed if line[0] != "?" or is_in_the_way(line[3:])]:
             more = f" and {counted(len(changed) - 1, 'other file')}" if changed[1:] else ""
             raise NeedsPerson(
                 f"{self.base} is checked out in {place} with uncommitted work: "
@@ -113,6 +124,18 @@ class LocalTarget:
             if f"branch {ref}" in facts or ("detached" in facts and _uses_branch(place, ref)):
                 return place
         return None
+
+
+def _overlap_with(paths: list[str]) -> Callable[[str], bool]:
+    """Return a test for being one of the paths, or above or below one, whatever the case."""
+    files = {PurePosixPath(path.casefold()) for path in paths}
+    with_folders = files | {folder for file in files for folder in file.parents}
+
+    def overlaps(name: str) -> bool:
+        path = PurePosixPath(name.casefold())
+        return path in with_folders or not files.isdisjoint(path.parents)
+
+    return overlaps
 
 
 def _uses_branch(place: Path, ref: str) -> bool:

@@ -1,6 +1,6 @@
 """The tables of the pipeline as they are today. A change here needs a migration."""
 
-from sqlalchemy import Column, Float, Index, Integer, String, Table, Text
+from sqlalchemy import Boolean, Column, Float, Index, Integer, String, Table, Text
 
 from quorum.store.tables import metadata
 
@@ -15,6 +15,13 @@ tasks = Table(
     Column("rank", Integer, nullable=False),
     Column("request", String),
     Column("record", Text, nullable=False),
+    Column("awaits", String),
+    Column("input_tokens", Integer, nullable=False, server_default="0"),
+    Column("output_tokens", Integer, nullable=False, server_default="0"),
+    Column("cost_usd", Float, nullable=False, server_default="0"),
+    Column("tokens_missing", Boolean, nullable=False, server_default="0"),
+    Column("cost_missing", Boolean, nullable=False, server_default="0"),
+    Index("tasks_by_wait", "project", "awaits"),
     Index("tasks_in_order", "project", "status", "blocked_by", "rank", "id"),
     Index("tasks_by_request", "project", "request"),
 )
