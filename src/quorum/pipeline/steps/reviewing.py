@@ -77,8 +77,7 @@ def _decide(result: Result) -> TaskEvent:
         reason = (
             f"A serious finding cites code that was not found, and no seat has confirmed or "
             f"refuted it: {_titles(unverified)}. Read it with `quorum show {result.run_id}`. "
-            f"Then {'approve the task, ' if approval else ''}retry with feedback, or dismiss "
-            f"{unverified[0].id} with `quorum resolve` and retry."
+            f"Then {'approve the task, or ' if approval else ''}retry with feedback."
         )
         return Doubted(reason, feedback, approval)
     return approval or Rejected(

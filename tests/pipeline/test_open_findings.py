@@ -1,0 +1,70 @@
+"""Serious findings that a task's reviews leave open."""
+
+import pytest
+
+from quorum.pipeline import service
+from rig.user import answer, finding, is_ballot, voter
+
+pytestmark = pytest.mark.needs("sandbox")
+
+
+def test_a_blocker_that_the_seats_forget_still_blocks_until_a_real_fix(queue, user, models):
+    flaw = finding("It trusts its input", severity="high", path="new.py", line=1, quote="eval(x)")
+
+    def forgetful(request):
+        if is_ballot(request):
+            return voter(answer(), "refute" if "+int(x)" in request.text else "unsure")(request)
+        is_first = not any("README.md b/README.md" in each.text for each in models.requests)
+        return {"answer": answer(flaw) if is_first else answer()}
+
+    for name in ("first", "second"):
+        user.api_seat(name, forgetful)
+    queue.file("""
+        case $ROUND in
+          0) echo 'eval(x)' > new.py;;
+          1) echo More. >> README.md;;
+          2) echo 'int(x)' > new.py;;
+        esac
+        echo CLAIM-$((6 * 7))
+    """)
+
+    queue.serve()
+
+    runs = queue.task().runs
+    assert [run.verdict for run in runs] == ["request-changes", "request-changes", "approve"]
+    (closed,) = user.json("show", runs[-1].run_id)["no_longer_raised"]
+    assert (closed["outcome"], queue.merges()) == ("fixed", [1])
+    assert "CLAIM-42" in models.sent("first")
+
+
+def test_an_unverified_finding_parks_the_task_until_a_person_approves_or_answers(queue, user):
+    ghost = finding("It injects SQL", severity="critical", path="ghost.py", line=9, quote="run(q)")
+    user.api_seat("first", voter(answer(ghost)))
+    for name in "ab":
+        queue.file(f"""echo "$PROMPT" | grep -c 'injects'' SQL' > {name}.n; true""")
+
+    queue.serve()
+
+    assert [queue.task(n).status for n in (1, 2)] == ["parked"] * 2
+    assert "It injects SQL" in queue.task().reason
+
+    service.approve(queue.queue_dir, 1)
+    service.retry(queue.queue_dir, 2, "Look into it.")
+    queue.serve()
+
+    assert queue.merges() == [1]
+    assert queue.repo.git("show", f"{queue.task(2).head}:b.n") == "1"
+
+
+def test_a_person_sides_with_an_objection_by_dismissing_the_row(queue, user):
+    flaw = finding("It trusts its input", severity="high", path="new.py", line=1, quote="eval(x)")
+    user.api_seat("first", voter(answer(flaw)))
+    queue.file("echo 'eval(x)' > new.py; echo 'The input is ours.'")
+    queue.serve()
+    assert queue.task().awaits == "finding"
+
+    queue.quorum("resolve", queue.task().runs[-1].run_id, "F1", "--dismiss", "--reason", "It is.")
+    service.retry(queue.queue_dir, 1)
+    queue.serve()
+
+    assert queue.merges() == [1]
