@@ -1,6 +1,7 @@
 """Hands a run to a process of its own, which outlives the shell or the host that started it."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -48,5 +49,7 @@ async def _carry_out(run_id: str, descriptor: int) -> None:
 
 
 if __name__ == "__main__":
+    # The shell starts a background job with this signal ignored, and seats would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     anyio.run(_carry_out, sys.argv[1], int(sys.argv[2]))
     sweep()
