@@ -151,3 +151,12 @@ async def test_a_hosts_dismissal_does_not_outrank_a_persons_acceptance(user, pro
         await host.call("q_resolve", run_id=run_id, decisions=[dismissal])
 
     assert user.review(project)["rows"][0]["dismissed"] is None
+
+
+def test_a_dismissal_without_a_quote_holds_only_on_the_same_material(user, project):
+    seats_say(user, finding(path=None, line=None, quote=None))
+    user.quorum("resolve", user.review(project)["run_id"], "F1", "--dismiss", "--reason", REASON)
+    assert user.review(project)["verdict"] == "approve"
+    project.commit({"README.md": "# Changed\n"})
+
+    assert user.review(project)["verdict"] == "request-changes"

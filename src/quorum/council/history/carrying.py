@@ -151,5 +151,7 @@ def _distinct(row: Row) -> list[Member]:
     seen = row.for_seats()
     members = [row.lead, row.most_serious, *([seen.most_serious] if seen else [])]
     members += [member for member in row.members if member.serious]
-    distinct = {(each.title, each.seat in _EARLIER_SEATS, each.severity): each for each in members}
+    distinct: dict[object, Member] = {}
+    for each in members:
+        distinct.setdefault((each.title, _EARLIER_SEATS.get(each.seat), each.severity), each)
     return list(distinct.values())[:MOST_MEMBERS]

@@ -113,7 +113,7 @@ def _record(db: Connection, run: Run, row: Row, decision: Decision, reason: str)
             decided_by=decision.by,
             decided_at=time.time(),
             path=row.lead.path,
-            evidence=Evidence.of(row).model_dump_json(),
+            evidence=Evidence.of(row, run.spec.material.receipt.digest).model_dump_json(),
         )
     )
 

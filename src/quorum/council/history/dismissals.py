@@ -20,11 +20,15 @@ class Evidence(BaseModel):
     severity: Severity
     anchors: list[str]
     findings: list[Finding]
+    digest: str | None = None
+    """A row with no verified quote is known again only on the very same material."""
 
     @classmethod
-    def of(cls, row: Row) -> Self:
+    def of(cls, row: Row, digest: str) -> Self:
         words = [Finding(title=member.title, detail=member.detail) for member in row.members]
-        return cls(severity=row.severity, anchors=sorted(_anchors(row)), findings=words)
+        return cls(
+            severity=row.severity, anchors=sorted(_anchors(row)), findings=words, digest=digest
+        )
 
     def resembles(self, row: Row) -> bool:
         """Say whether the row is on the same code, or in words that would have joined its row."""
@@ -32,9 +36,10 @@ class Evidence(BaseModel):
         on_same_code = not _anchors(row).isdisjoint(self.anchors)
         return on_same_code or join_findings([self.findings], [words]) == [0]
 
-    def covers(self, row: Row) -> bool:
+    def covers(self, row: Row, digest: str) -> bool:
+        is_repeated = not self.anchors and digest == self.digest
         return (
-            not _anchors(row).isdisjoint(self.anchors)
+            (is_repeated or not _anchors(row).isdisjoint(self.anchors))
             and severity_rank(row.severity) >= severity_rank(self.severity)
             # Every member, so that a different bug merged into the row is not hidden with it.
             and all(any(same_issue(old, new) for old in self.findings) for new in row.members)
@@ -48,12 +53,13 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
         select(decisions)
         .where(
             decisions.c.project == run.spec.material.project.key,
-            decisions.c.path.in_({row.lead.path for row in rows}),
+            decisions.c.path.in_({row.lead.path for row in rows}) | decisions.c.path.is_(None),
             decisions.c.run_id != run.id,
             decisions.c.undone_at.is_(None),
         )
         .order_by((decisions.c.decided_by == PERSON).desc(), decisions.c.id.desc())
     )
+    digest = run.spec.material.receipt.digest
     by_path: dict[str | None, list[tuple[Evidence, Dismissal | None]]] = {}
     for stored in in_force:
         evidence = Evidence.model_validate_json(stored.evidence)
@@ -70,7 +76,9 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
     for row in rows:
         # A person's decision wins, then the newest: accepting a row ends an older dismissal of it.
         decided = by_path.get(row.lead.path, [])
-        row.dismissed = next((outcome for seen, outcome in decided if seen.covers(row)), None)
+        row.dismissed = next(
+            (outcome for seen, outcome in decided if seen.covers(row, digest)), None
+        )
         alike = (outcome for seen, outcome in decided if outcome and seen.resembles(row))
         row.resembles = None if row.dismissed else next(alike, None)
 
