@@ -114,3 +114,13 @@ def test_an_empty_supersedes_names_no_entry(board):
     written = board.call_as("a", memory.write, "decision", "Use UTC", supersedes="")
 
     assert (written.entry.id, written.deduplicated) == ("M1", False)
+
+
+def test_a_second_handoff_supersedes_the_first(board):
+    told = board.declare("a", "tokens")
+
+    for changed in ("One key", "Two keys", "Two keys"):
+        board.hand_off(told, changed=changed)
+
+    (entry,) = board.call(memory.newest, 9)
+    assert (entry.id, "Two keys" in entry.content) == ("M2", True)

@@ -11,6 +11,13 @@ from rig.seats import become
 from rig.user import answer, finding
 
 TABLES = ("runs", "calls", "decisions")
+# The first format kept the diff in the run's brief, and had no guidance.
+OLD_BRIEFS = """
+    UPDATE main.runs SET brief = json_set(
+        json_remove(brief, '$.guidance'),
+        '$.material.parts', json((SELECT parts FROM today.diffs WHERE run_id = runs.id))
+    )
+"""
 
 
 def contents(path, columns):
@@ -33,7 +40,9 @@ def test_a_database_of_the_first_format_opens_whole(user, project, tmp_path, mon
             listed = db.exec_driver_sql(f"PRAGMA main.table_info({table})")
             names = columns[table] = ", ".join(f'"{column.name}"' for column in listed)
             db.exec_driver_sql(f"INSERT INTO main.{table} SELECT {names} FROM today.{table}")
-        db.exec_driver_sql("UPDATE main.runs SET brief = json_remove(brief, '$.guidance')")
+        db.exec_driver_sql(OLD_BRIEFS)
+    # A migration rewrites the brief, and `show` proves below that nothing of it is lost.
+    columns["runs"] = columns["runs"].replace('"brief"', "NULL")
     for file in user.state.glob("quorum.db*"):
         file.unlink()
     before = contents(old.rename(database), columns)

@@ -79,3 +79,28 @@ def test_rulings_constrain_a_councils_first_round_and_end_reuse(user, project, b
     assert ['not \\"cookies\\". No shared state.' in text for text in prompts()] == [True, True]
     board.retract(ruling)
     assert prompts() == []
+
+
+def test_a_person_writes_edits_and_deletes_memory_and_makes_a_rule(user, project, board):
+    def run(*words):
+        return user.quorum(*words, cwd=project.path)
+
+    assert (
+        run("memory", "--add", "Money is in cents", "--concept", "price").stdout == "M1 is added.\n"
+    )
+    assert run("memory", "--edit", "m1", "Money is in", "pence").returncode == 0
+    assert "by a person" in run("memory", "money").stdout
+    assert "Only a judge" in run("rule", "--always", "No floats", "--concept", "price").stderr
+    told = board.declare("a", None, ["prices"])
+    assert [found["content"] for found in told.context] == ["Money is in pence"]
+    assert [ruling["summary"] for ruling in told.rulings] == ["design for price: No floats."]
+    assert run("memory", "--delete", "M1").stdout == "M1 is deleted.\n"
+
+    for words, expected in [
+        (("memory", "--delete", "M1"), "has no entry 'M1'"),
+        (("memory", "--edit", "M1"), "--edit ENTRY"),
+        (("memory", "--add", " "), "is empty"),
+        (("rule", "--always", "No floats"), "--concept NAME"),
+    ]:
+        done = run(*words)
+        assert (done.returncode, expected in done.stderr) == (2, True)

@@ -203,3 +203,50 @@ def test_the_figures_in_the_docs_are_those_of_the_labelled_pairs(board, label, r
     counts = len(pairs), verdicts["wait"], verdicts["proceed_with_context"], verdicts["proceed"]
     docs = (Path(__file__).parents[2] / "docs/plans.md").read_text()
     assert f"{row} | {' | '.join(map(str, counts))} |" in docs
+
+
+def test_a_merged_plan_stays_the_rival_of_those_that_waited_however_they_declare(board):
+    first, waiting = board.declare("a", "tokens"), board.declare("b", "cookies", plan="Add a login")
+    assert "`seat` under [plans]" in waiting.notes[-1]
+
+    board.merge(first)
+
+    assert board.check(waiting).clashes == waiting.clashes
+    assert board.withdraw(first) == []
+    board.withdraw(waiting)
+    for again in (
+        lambda: board.declare("B", "passkeys", task_ref="another"),
+        lambda: board.declare("b", "cookies", ["renamed"]),
+        lambda: board.declare("b", None, ["renamed"], "Add a login"),
+        lambda: board.declare_text("b", "Keep the session on the server"),
+    ):
+        told = again()
+        assert told.verdict == "wait"
+        board.withdraw(told)
+    assert board.declare("b", None, ["theme"], "Add a dark theme").may_proceed
+    assert board.declare("b", "tokens").may_proceed
+    (remembered,) = [c for c in board.declare("later").context if c["type"] == "decision"]
+    assert "auth_check: tokens" in remembered["content"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "verdict"), [("first", "revise"), ("second", "proceed"), ("both", "proceed")]
+)
+def test_a_person_can_rule_on_a_clash_with_a_merged_plan(board, choice, verdict):
+    first, waiting = board.declare("a", "tokens"), board.declare("b", "cookies")
+    board.merge(first)
+
+    ruling = board.rule(waiting, choice)
+    assert board.verdicts(waiting) == [verdict]
+    board.retract(ruling)
+    assert board.check(waiting).clashes == waiting.clashes
+
+
+def test_two_agents_that_declare_the_same_work_are_both_told(board):
+    first = board.declare("a", plan="Add a logout button to the header")
+    second = board.declare("b", plan="Add the logout button in the header.")
+    third = board.declare("c", plan="Add a search box to the header")
+
+    assert "a has declared what looks like the same work" in second.notes[-1]
+    assert "b has declared" in board.check(first).notes[-1]
+    assert "same work" not in " ".join(third.notes)

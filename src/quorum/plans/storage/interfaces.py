@@ -1,4 +1,4 @@
-"""Says what a board needs of a database. `tests/plans/storage/conformance.py` checks each one.
+"""Says what a board needs of a database. `tests/rig/conformance.py` checks each one.
 
 All other SQL is SQLAlchemy Core on `store/tables/plans.py`, and runs on SQLite and PostgreSQL.
 The two indexes know an entry by its row's `memories.id`.
