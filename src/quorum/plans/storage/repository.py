@@ -117,7 +117,7 @@ class BoardStore:
         found = [BoardEvent.model_validate({**r, "facts": json.loads(r["record"])}) for r in rows]
         return found[::-1]
 
-    def log(self, kind: str, by: Actor | ByAgent, **facts: Any) -> int:
+    def log(self, kind: str, by: Actor | ByAgent, /, **facts: Any) -> int:
         number = self.logged[-1].number + 1 if self.logged else self.next_number(plan_events)
         event = BoardEvent(
             number=number, at=time.time(), kind=kind, agent=by.agent, owner=by.owner, facts=facts
