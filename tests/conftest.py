@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -28,12 +29,17 @@ def pytest_configure(config):
         signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.option.markexpr != "live":
         network.go_offline()
+    network.skip_reverse_lookups()
     forking.prepare()
 
 
 @functools.cache
 def lacking(need):
-    if need == "sandbox":
+    if need == "sandbox" and sys.platform == "darwin":
+        probe = ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"]
+        works = subprocess.run(probe, capture_output=True).returncode == 0
+        return None if works else "Seatbelt cannot run here"
+    if need in ("sandbox", "bubblewrap"):
         probe = ["bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]
         works = shutil.which("bwrap") and subprocess.run(probe, capture_output=True).returncode == 0
         return None if works else "bubblewrap cannot run here"
@@ -62,7 +68,9 @@ def models():
 
 @pytest.fixture
 def user(tmp_path, models):
-    return User(tmp_path.resolve(), models)
+    user = User(tmp_path.resolve(), models)
+    user.env |= network.proxy_variables()
+    return user
 
 
 @pytest.fixture

@@ -114,6 +114,7 @@ def newer_store(user):
 
 
 def no_bubblewrap(user):
+    block_bubblewrap(user)
     command_seat(user, "mine", "")
     (user.bin / "bwrap").unlink()
     user.env["PATH"] = str(user.bin)
@@ -125,6 +126,7 @@ BREAKAGES = {
     "misspelt key": (lambda u: u.add_seat("codex", modle="x"), "models.toml: `seats", "`model`"),
     "bad value": (lambda u: u.add_seat("codex", effort="hihg"), "seats.codex.effort", "`high`"),
     "bad adapter": (lambda u: u.add_seat("x", adapter="apy"), "[seats.x]", "`api`"),
+    "bad default": (lambda u: u.configure(defaults={"ruonds": 2}), "ruonds", "rounds"),
     "not TOML": (lambda u: write(u.settings_path, "[seats"), "not valid TOML", "Retype"),
     "damaged store": (lambda u: write(u.state / "quorum.db", "x" * 999), "damaged", "aside"),
     "newer store": (newer_store, "newer", "Upgrade"),

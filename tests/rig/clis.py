@@ -79,7 +79,9 @@ def executable(path, source):
 
 
 def block_bubblewrap(user):
-    """As on stock Ubuntu 24.04."""
+    """Make bubblewrap fail as it does on stock Ubuntu 24.04."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux uses bubblewrap")
     message = "bwrap: setting up uid map: Permission denied"
     executable(user.bin / "bwrap", f"#!/bin/sh\necho '{message}' >&2\nexit 1\n")
 

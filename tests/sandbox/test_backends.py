@@ -20,7 +20,7 @@ ON_MACOS = pytest.mark.skipif(sys.platform != "darwin", reason="Seatbelt needs m
 
 @pytest.fixture(
     params=[
-        pytest.param("bubblewrap", marks=pytest.mark.needs("sandbox")),
+        pytest.param("bubblewrap", marks=pytest.mark.needs("bubblewrap")),
         pytest.param("landlock", marks=clis.LANDLOCK),
         pytest.param("seatbelt", marks=ON_MACOS),
     ]

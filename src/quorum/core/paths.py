@@ -1,6 +1,7 @@
 """Locates Code Quorum's own folders, and keeps a path that someone else names inside its folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from quorum.core.errors import UsageError
@@ -45,6 +46,17 @@ def confine(root: Path, relative: str, what: str) -> Path:
             code="outside",
         )
     return resolved
+
+
+def is_under(path: Path, folder: Path) -> bool:
+    """Compare resolved paths by the folders that they name, since macOS ignores letter case."""
+    if path.is_relative_to(folder):
+        return True
+    for ancestor in (path, *path.parents):
+        with suppress(OSError):
+            if os.path.samefile(ancestor, folder):
+                return True
+    return False
 
 
 def follow_links(path: Path) -> Path | None:

@@ -8,6 +8,7 @@ from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings, load_settings
 from quorum.core.text import counted
 from quorum.core.threads import run_slow
+from quorum.council.saved import check_saved
 from quorum.doctor import machine
 from quorum.doctor.checks import Check, run_concurrently
 from quorum.doctor.codex_host import examine_codex
@@ -29,6 +30,7 @@ async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
     try:
         settings = load_settings()
         seats = roster.configured(settings)
+        check_saved(settings)
     except QuorumError as error:
         broken = Check.of(machine.MACHINE, "settings", error)
         unseen = Check("seats", "roster", "off", "not examined until the settings can be read")

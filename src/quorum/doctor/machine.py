@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quorum.core.allowed_roots import ROOTS_VARIABLE, allowed_roots
 from quorum.core.errors import QuorumError
-from quorum.core.paths import make_private, state_folder
+from quorum.core.paths import is_under, make_private, state_folder
 from quorum.core.settings import Settings, settings_path
 from quorum.core.text import counted
 from quorum.doctor.checks import Check
@@ -89,4 +89,4 @@ def check_roots(settings: Settings) -> Check:
 
 
 def holds_home(folder: Path) -> bool:
-    return Path.home().resolve().is_relative_to(folder)
+    return is_under(Path.home().resolve(), folder)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from quorum.core.allowed_roots import ROOTS_VARIABLE
 from quorum.core.errors import UsageError
+from quorum.core.paths import is_under
 from quorum.core.settings import parse_settings, settings_path
 from quorum.doctor.machine import holds_home
 from quorum.sandbox.policy import real
@@ -31,7 +32,7 @@ def allow(typed: str) -> SetupOutcome:
             real(os.path.expanduser(root)) for root in (_DEFAULTS if listed is None else listed)
         ]
         message, warnings = f"Allowed {folder} in {settings_path()}.", []
-        if above := [root for root in roots if folder.is_relative_to(root)]:
+        if above := [root for root in roots if is_under(folder, root)]:
             message = f"{folder} is already allowed by the root {above[0]}."
             return text
         if listed is None:

@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 from quorum.core.answers import Answer, Ballot, Finding, Vote
@@ -63,10 +64,12 @@ TURN_SECONDS = 0.25
 @contextmanager
 def scripted_model() -> Iterator[str]:
     """Serve chat completions, and yield their base URL."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    # An HTTPServer would look up its own host name, which can take 35 seconds on a Mac.
+    with ThreadingTCPServer(("127.0.0.1", 0), _Handler) as server:
+        server.daemon_threads = True
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/v1"
+            yield f"http://127.0.0.1:{server.server_address[1]}/v1"
         finally:
             server.shutdown()
 
