@@ -8,7 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, chdir, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,9 +79,9 @@ def helper(user, *args):
 def connect(user):
     client = socket.socket(socket.AF_UNIX)
     client.settimeout(120)
-    folder = os.open(folder_of(user), os.O_RDONLY)
-    client.connect(f"/proc/self/fd/{folder}/socket")
-    os.close(folder)
+    # The whole path is too long for a socket's address.
+    with chdir(folder_of(user)):
+        client.connect("socket")
     return client
 
 

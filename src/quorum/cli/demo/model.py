@@ -1,4 +1,4 @@
-"""The demo's model: a loopback server that plays three reviewers from a script."""
+"""Plays the demo's three reviewers from a script, on a loopback server."""
 
 import json
 import re
@@ -88,6 +88,8 @@ def _message(seat: str, messages: list[dict[str, Any]]) -> dict[str, Any]:
 def _vote(row: str, title: str) -> Vote:
     if title == _MISTAKEN.title:
         return Vote(row=row, vote="refute", reason="Line 2 does multiply each price by its count.")
+    if title == _INVENTED.title:
+        return Vote(row=row, vote="refute", reason="The project has no checkout.py and no log.")
     return Vote(row=row, vote="confirm", reason="Nothing in cart.py guards against it.")
 
 
