@@ -1,5 +1,6 @@
 """Asks one seat in the test's own process, where a matrix of cases would be slow as commands."""
 
+import json
 import os
 
 import anyio
@@ -9,7 +10,21 @@ from quorum.core.answers import Answer
 from quorum.core.errors import SeatError
 from quorum.seats.ask import ask
 from quorum.seats.model import CallProgress, Request, Seat
-from rig.user import BUGGY_APP
+from rig.user import BUGGY_APP, answer, finding
+
+GOOD = {"text": json.dumps(answer(finding()))}
+CHOICE = {"message": {"content": GOOD["text"]}, "finish_reason": "stop"}
+
+
+def in_order(*steps):
+    """A script that serves one step for each request, retries included, and then a good answer."""
+    left = iter(steps)
+    return lambda request: next(left, GOOD)
+
+
+def says(**message):
+    """A step whose reply is a chat completion with exactly this message."""
+    return {"body": {"choices": [{"message": message, "finish_reason": "stop"}]}}
 
 
 def become(user, monkeypatch):

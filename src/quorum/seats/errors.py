@@ -1,4 +1,4 @@
-"""Turns a provider's complaint into a code, a cause and a remedy."""
+"""Turns a provider's error message into a code, a cause and a remedy."""
 
 import re
 
@@ -13,7 +13,8 @@ _LONGEST_MESSAGE = 20_000
 # The first match wins. Wording comes before the status, since one status has several meanings.
 _WORDING = {
     "context": r"context[ _](?:length|window|size)|maximum context|(?:prompt|input) is too long"
-    r"|input token count|too many (?:input )?tokens|request (?:entity )?too large",
+    r"|input token count|too many (?:input )?tokens|request (?:entity )?too large"
+    r"|range of input length|maximum (?:model|prompt) length",
     "quota": r"usage[ _]limit|hit your .{0,30}limit|insufficient[ _](?:credit|quota|balance|fund)"
     r"|credit balance|(?:more|out of) credits|(?:exceeded|exhausted) your .{0,30}(?:quota|capacity)"
     r"|quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)|(?:daily|weekly|monthly|spending|key) "
@@ -52,8 +53,8 @@ _MODEL_WORDS = re.compile(
 
 
 def classify(seat: Seat, message: str, *, status: int | None = None, login: str) -> SeatError:
-    """`message` is the provider's or the CLI's, never the model's. `login` mends an auth error."""
-    message = _MODEL_WORDS.split(scrub(seat, message[:_LONGEST_MESSAGE]), maxsplit=1)[0]
+    """Name a failure that a provider or a CLI reported. `login` is the remedy for `auth`."""
+    message = without_model_words(scrub(seat, message[:_LONGEST_MESSAGE]))
     code = _code(message, status)
     said = one_line(message, _CAUSE_LENGTH)
     if status:
@@ -89,13 +90,17 @@ def classify(seat: Seat, message: str, *, status: int | None = None, login: str)
     return SeatError(f"{lead}: {said}" if said else lead, remedy=remedy, code=code)
 
 
+def without_model_words(message: str) -> str:
+    return _MODEL_WORDS.split(message[:_LONGEST_MESSAGE], maxsplit=1)[0]
+
+
 def _code(message: str, status: int | None) -> str:
     if status is None and (quoted := _QUOTED_STATUS.search(message)):
         status = int(quoted[1])
     if status in (401, 402):
         return _STATUSES[status]
     for code, wording in _WORDING.items():
-        # A 429 often advises adding a key or names a model, and is about neither.
+        # A 429 often mentions a key or a model, though neither is the cause.
         if status == 429 and code not in ("context", "quota"):
             break
         if re.search(wording, message, re.IGNORECASE):

@@ -3,55 +3,25 @@ import socket
 
 import httpx
 import pytest
-import respx
 
-from quorum.seats.api import client
 from quorum.seats.errors import classify
 from quorum.seats.model import Seat
 from rig.model_server import ModelServer
-from rig.seats import ApiSeat, become
-from rig.user import answer, finding
+from rig.seats import CHOICE, GOOD, in_order
 
-GOOD = {"text": json.dumps(answer(finding()))}
-CHOICE = {"message": {"content": GOOD["text"]}, "finish_reason": "stop"}
 LONG_PROMPT = "total = price * count + tax\n" * 4300
-
-
-@pytest.fixture
-def seat(user, monkeypatch):
-    become(user, monkeypatch)
-    return ApiSeat(user)
-
-
-@pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr(client, "_RETRY_WAITS", (0, 0, 0))
-
-
-@pytest.fixture
-def openrouter(seat, monkeypatch):
-    monkeypatch.setenv("OPENROUTER_API_KEY", "router-key-123")
-    seat.settings["base_url"] = None
-    with respx.mock(assert_all_called=False) as router:
-        route = router.post("https://openrouter.ai/api/v1/chat/completions")
-        yield route.respond(json={"choices": [CHOICE]})
-
-
-def first(step):
-    steps = iter([step])
-    return lambda request: next(steps, GOOD)
 
 
 @pytest.mark.parametrize("status", [429, 500, 502, 503])
 def test_one_passing_error_and_then_success_is_kept(seat, status):
-    assert seat.ask(first({"status": status})).findings
+    assert seat.ask(in_order({"status": status})).findings
     assert len(seat.bodies) == 2
 
 
 def test_a_short_retry_after_is_honoured(seat):
     activities = []
     seat.progress.on_activity = activities.append
-    assert seat.ask(first({"status": 429, "headers": {"Retry-After": 0.2}})).findings
+    assert seat.ask(in_order({"status": 429, "headers": {"Retry-After": 0.2}})).findings
     assert activities == ["trying again in 1 s"]
 
 
@@ -114,28 +84,6 @@ def test_a_server_that_is_down_is_named_without_the_keys_in_its_address(seat):
     assert "hunter" not in str(error)
 
 
-@pytest.mark.parametrize(
-    ("reported", "whole"),
-    [(4096, False), (2050, False), (16_384, False), (24_000, True), (41_000, True), (0, True)],
-)
-def test_a_prompt_that_the_server_cut_fails_and_names_context_tokens(seat, reported, whole):
-    script = [GOOD | {"prompt_tokens": reported}]
-    if whole:
-        assert seat.ask(script, prompt=LONG_PROMPT).findings
-    else:
-        assert "context_tokens" in seat.fails(script, prompt=LONG_PROMPT).remedy
-
-
-def test_indentation_and_rules_that_take_few_tokens_are_not_taken_for_a_cut(seat):
-    prompt = (" " * 60 + "x\n" + "=" * 80 + "\n") * 1000
-    assert seat.ask([GOOD | {"prompt_tokens": 5000}], prompt=prompt).findings
-
-
-def test_a_server_that_drops_the_material_in_a_later_turn_is_noticed(seat):
-    script = [{"tool": "list", "input": {}, "prompt_tokens": 1900}, GOOD | {"prompt_tokens": 300}]
-    assert seat.fails(script).code == "context"
-
-
 def test_a_prompt_beyond_context_tokens_is_not_sent(seat):
     seat.settings["context_tokens"] = 4096
     assert "context_tokens" in seat.fails([GOOD], prompt=LONG_PROMPT).cause
@@ -149,6 +97,7 @@ def without(option, message):
 def test_a_server_without_tools_can_review_a_diff_but_not_a_whole_project(seat):
     script = without("tools", "library/small does not support tools")
     assert seat.ask(script).findings
+    assert seat.progress.lost_tools
     assert seat.fails(script, must_read=True).code == "unsupported"
 
 
@@ -198,6 +147,7 @@ def test_openrouter_gets_its_key_and_privacy_options_and_reports_the_cost(seat, 
         "input_tokens": 400,
         "output_tokens": None,
         "cost_usd": 0.002,
+        "cached_tokens": None,
     }
 
 
@@ -230,6 +180,14 @@ def test_http_200_without_a_finished_answer_is_a_failure(seat, openrouter, body,
     error = seat.fails()
     assert error.code == code
     assert "MODEL-WORDS" not in str(error)
+
+
+@pytest.mark.parametrize("wrap", [str, lambda said: json.dumps({"error": {"message": said}})])
+def test_the_cause_that_openrouter_passes_on_is_read(seat, openrouter, wrap):
+    upstream = {"raw": wrap("prompt is too long: 210000 tokens")}
+    error = {"code": 400, "message": "Provider returned error", "metadata": upstream}
+    openrouter.respond(400, json={"error": error})
+    assert (seat.fails().code, openrouter.call_count) == ("context", 1)
 
 
 def test_a_dropped_connection_is_tried_again(seat, openrouter):

@@ -4,16 +4,9 @@ import pytest
 
 from quorum.material.snapshot import read_text
 from quorum.seats.api.adapter import MAX_STEPS
-from rig.seats import ApiSeat, become
 from rig.user import answer
 
 DONE = {"answer": answer()}
-
-
-@pytest.fixture
-def seat(user, monkeypatch):
-    become(user, monkeypatch)
-    return ApiSeat(user)
 
 
 def result_of(seat, tool, **arguments):

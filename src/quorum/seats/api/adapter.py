@@ -1,22 +1,24 @@
-"""The built-in seat: chat completions with read, list and search tools on the snapshot."""
+"""The built-in seat: a model behind an HTTP API, which can read, list and search the snapshot."""
 
 import json
+import secrets
+from dataclasses import replace
 
 from quorum.core import http
 from quorum.core.errors import SeatError
 from quorum.core.threads import run_quick
 from quorum.seats.adapter import Adapter
-from quorum.seats.api import endpoint
+from quorum.seats.api import dialects, endpoint
 from quorum.seats.api.client import Chat
 from quorum.seats.api.context_window import Window
 from quorum.seats.api.tools import TOOLS, Tools
-from quorum.seats.api.wire import ApiChoice, ApiObject, Message
+from quorum.seats.api.wire import Conversation, Step, Turn
 from quorum.seats.model import Reply, Request, Schema, Seat
-from quorum.seats.redaction import scrub
+from quorum.seats.unreadable import keep_unreadable
 
 MAX_STEPS = 30
 _MAX_CALLS_A_STEP = 16
-_ANSWER_NOW = "You cannot use the tools any more. Give your final JSON answer now."
+_ANSWER_NOW = "\n\n[You cannot use the tools any more. Give your final JSON answer now.]"
 
 
 def check(seat: Seat) -> None:
@@ -26,7 +28,13 @@ def check(seat: Seat) -> None:
             remedy=f'Add model = "ID" under [seats.{seat.name}] in models.toml',
             code="unsupported",
         )
-    endpoint.authorization(seat)
+    if seat.api_key_header and not endpoint.key_variable(seat):
+        raise SeatError(
+            "It sets `api_key_header` but names no key",
+            remedy=endpoint.login_remedy(seat),
+            code="auth",
+        )
+    endpoint.headers(seat)
 
 
 def route(seat: Seat) -> tuple[str, bool]:
@@ -40,84 +48,100 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 
 async def call(request: Request, schema: Schema) -> Reply:
-    seat = request.seat
     try:
-        async with http.connect(direct=request.local_only or endpoint.is_local(seat)) as client:
-            return await _run_turns(Chat(client, request, schema))
+        async with http.connect(direct=request.local_only) as client:
+            return await _run_turns(Chat(client, request), schema)
     except http.Unreachable as error:
-        remedy = "Check the network and any proxy"
-        if seat.base_url:
-            remedy = "Check that the server is running, and the seat's `base_url` in models.toml"
-        cause = f"It got no reply from {endpoint.server_name(seat)}: {error}"
-        raise SeatError(scrub(seat, cause), remedy=remedy, code="network") from None
+        raise endpoint.unreachable(request.seat, str(error)) from None
 
 
-async def _run_turns(chat: Chat) -> Reply:
+async def _run_turns(chat: Chat, schema: Schema) -> Reply:
     request = chat.request
-    # One user message, since some local models' templates have no system role.
-    schema = json.dumps(chat.schema, separators=(",", ":"))
-    prompt = f"{request.prompt}\n\nYour final message is one JSON object of this schema:\n{schema}"
-    messages: list[ApiObject] = [{"role": "user", "content": prompt}]
-    tools = Tools(request.snapshot, request.progress.on_activity)
+    prompt = _prompt(request, schema)
+    tools = Tools(request.snapshot, request.progress)
     window = Window(request.seat.context_tokens)
     await run_quick(window.open, prompt, overhead=len(json.dumps(TOOLS)) + len(_ANSWER_NOW))
 
-    for step in range(1, MAX_STEPS + 1):
-        last = step == MAX_STEPS or window.is_full
-        if last and step > 1:
-            messages.append({"role": "user", "content": _ANSWER_NOW})
-        completion = await chat.complete(messages, last=last)
-        window.require_whole(completion.usage.prompt_tokens if completion.usage else None)
-        message = _finished(completion.choices[0])
-        if not message.tool_calls:
-            return Reply(message.content, tools.reads_tried, tools.reads_done)
-        if last:
-            break
-        messages += await _use_tools(message, step, tools, window)
-    raise SeatError(
-        "It went on calling tools after it was asked for its answer",
-        remedy="Narrow the review with `--path`, or use another model with `--model SEAT=ID`",
-        code="looping",
-    )
+    steps: list[Step] = []
+    while True:
+        must_answer = len(steps) + 1 == MAX_STEPS or window.is_full
+        if must_answer and steps:
+            # Mistral refuses a user's message straight after a tool's, so this joins the result.
+            steps[-1].results[-1] += _ANSWER_NOW
+        conversation = Conversation(prompt, schema, tuple(steps), must_answer)
+        turn = await chat.complete(conversation)
+        try:
+            await _require_whole_prompt(chat, conversation, turn, window)
+            _require_finished(turn)
+        except SeatError:
+            await run_quick(keep_unreadable, request, turn.text)
+            raise
+        turn = await run_quick(dialects.understood, turn)
+        if not turn.calls:
+            request.progress.lost_tools |= bool(tools.failed_calls and not tools.reads_done)
+            return Reply(turn.text, tools.reads_tried, tools.reads_done)
+        if must_answer:
+            raise SeatError(
+                "It went on calling tools after it was asked for its answer",
+                remedy="Narrow the review with `--path`, or use another model: `--model SEAT=ID`",
+                code="looping",
+            )
+        steps.append(await _use_tools(turn, steps, tools, window))
 
 
-def _finished(choice: ApiChoice) -> Message:
-    if choice.finish_reason == "length":
+def _prompt(request: Request, schema: Schema) -> str:
+    """Return the one user message. Some local models' templates have no system role."""
+    prompt = request.prompt
+    # The snapshot's path is new in each run. At the start, it would spoil every cached prefix.
+    opening, _, rest = prompt.partition("\n\n")
+    if str(request.snapshot) in opening:
+        prompt = f"{rest}\n\n{opening}"
+    compact = json.dumps(schema, separators=(",", ":"))
+    return f"{prompt}\n\nYour final message is one JSON object of this schema:\n{compact}"
+
+
+async def _require_whole_prompt(
+    chat: Chat, conversation: Conversation, turn: Turn, window: Window
+) -> None:
+    reported = turn.usage.input_tokens
+    if reported and window.is_in_doubt(reported):
+        # No cache holds a prompt with a new first line, so the server has to count all of it.
+        uncached = f"{secrets.token_hex(4)} Reply with only OK.\n{conversation.prompt}"
+        again = await chat.complete(replace(conversation, prompt=uncached))
+        reported = again.usage.input_tokens or reported
+    if reported:
+        window.require_whole(reported)
+
+
+def _require_finished(turn: Turn) -> None:
+    if turn.is_cut_off:
         raise SeatError(
             "Its reply was cut off at the model's output limit",
             remedy="Lower the seat's `effort`, raise the server's context or output limit, "
             "or narrow the review with `--path`",
             code="cut_off",
         )
-    if choice.finish_reason == "content_filter" or choice.message.refusal:
+    if turn.is_refusal:
         raise SeatError(
             "It declined to answer, or its provider's filter did",
             remedy="Give the seat another model with `--model SEAT=ID`",
             code="refused",
         )
-    return choice.message
 
 
-async def _use_tools(message: Message, step: int, tools: Tools, window: Window) -> list[ApiObject]:
-    """The model's turn as it is sent back, and a result for each of its calls."""
-    calls = (message.tool_calls or [])[:_MAX_CALLS_A_STEP]
-    ids = [call.id or f"call{step:03}{place:02}" for place, call in enumerate(calls)]
-    window.add(message.content + "".join(call.function.arguments for call in calls))
-    turn = message.model_dump(exclude_none=True, exclude={"refusal"}) | {
-        "role": "assistant",
-        "tool_calls": [
-            call.model_dump(exclude={"index"}) | {"id": call_id, "type": "function"}
-            for call, call_id in zip(calls, ids, strict=True)
-        ],
-    }
-    results = []
-    for call, call_id in zip(calls, ids, strict=True):
+async def _use_tools(turn: Turn, earlier: list[Step], tools: Tools, window: Window) -> Step:
+    ids = {call.id for step in earlier for call in step.turn.calls}
+    calls, results = [], []
+    await run_quick(window.add, turn.text)
+    for call in turn.calls[:_MAX_CALLS_A_STEP]:
         result = "Error: your context is full."
         if not window.is_full:
-            result = await tools.run(call.function.name, call.function.arguments, window.room)
-        window.add(result)
-        results.append({"role": "tool", "tool_call_id": call_id, "content": result})
-    return [turn, *results]
+            result = await tools.run(call.name, call.arguments, window.room)
+        calls.append(dialects.valid_call(call, ids))
+        results.append(result)
+        ids.add(calls[-1].id)
+        await run_quick(window.add, calls[-1].arguments + result)
+    return Step(replace(turn, calls=tuple(calls)), results)
 
 
 ADAPTER = Adapter(

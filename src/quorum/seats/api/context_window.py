@@ -1,18 +1,17 @@
-"""Keeps a conversation inside the model's context, and notices a server that cut it."""
+"""Keeps a conversation inside the model's context, and follows the server's count of it."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from quorum.core.errors import SeatError
+from quorum.seats.cut_prompt import USUAL_WINDOWS, TextSize, cut_error, fills_a_window
 
 _BYTES_PER_TOKEN = 3
 _MAX_RESULT_BYTES = 48_000
 _MAX_GROWTH_BYTES = 400_000
 _MAX_REPLY_RESERVE = 8000
 _SMALLEST_RESULT = 300
-_USUAL_WINDOWS = tuple(2**power for power in range(11, 18))
-# Tokenizers fold indentation and rules of dashes into a token or two.
-_RUN = re.compile(r"\s{2,}|([^\w\s])\1{2,}")
+# A chat template adds tokens of its own to each turn.
+_TEMPLATE_TOKENS = 200
 
 
 @dataclass
@@ -20,11 +19,13 @@ class Window:
     context_tokens: int | None
     _size: int = 0
     _capacity: int = 0
-    _likely_tokens: int = 0
-    _reported: int = 0
+    _text: TextSize = field(default_factory=TextSize)
+    _tokens: int = 0
+    """The size of the last request that the server counted, cached tokens included."""
+    _size_when_counted: int = 0
 
     def open(self, prompt: str, overhead: int) -> None:
-        """`overhead` is the size of what is sent beside the messages."""
+        """Start with the prompt. `overhead` is the bytes that are sent beside the messages."""
         self._size = overhead
         self.add(prompt)
         if self.context_tokens is None:
@@ -45,7 +46,7 @@ class Window:
 
     def add(self, text: str) -> None:
         self._size += len(text.encode(errors="replace"))
-        self._likely_tokens += len(_RUN.sub(" ", text)) // 4
+        self._text += TextSize.of(text)
 
     @property
     def is_full(self) -> bool:
@@ -53,23 +54,29 @@ class Window:
 
     @property
     def room(self) -> int:
-        """The bytes that the next tool result may take. Half is left for the ones after it."""
+        """Return the bytes that the next tool result may take, which leaves half for later ones."""
         return min(_MAX_RESULT_BYTES, max((self._capacity - self._size) // 2, _SMALLEST_RESULT))
 
-    def require_whole(self, reported: int | None) -> None:
+    def is_in_doubt(self, reported: int) -> bool:
+        """Say whether a count may mean a cut, though it may also leave out cached tokens."""
+        is_low = self._looks_cut(reported) if self._tokens else self._text.exceeds(reported)
+        return is_low and not fills_a_window(reported)
+
+    def require_whole(self, reported: int) -> None:
         """Fail if the server says that its model took in much less than was sent."""
-        if not reported:
-            return
-        likely, before, self._reported = self._likely_tokens, self._reported, reported
-        at_a_limit = any(abs(reported - window) <= 8 for window in _USUAL_WINDOWS)
-        far_below = likely > _USUAL_WINDOWS[0] and reported < likely * (0.9 if at_a_limit else 0.6)
-        # A conversation only grows, unless the server drops its oldest message: the material.
-        shrank = reported < before * 0.8
-        if far_below or shrank:
-            raise SeatError(
-                f"Its server cut the prompt: the model took in {reported:,} tokens "
-                f"of about {max(likely, before):,}",
-                remedy="Raise the server's context (OLLAMA_CONTEXT_LENGTH, or `-c` for llama.cpp) "
-                "and set the seat's `context_tokens` in models.toml to the same number",
-                code="context",
-            )
+        if self._looks_cut(reported):
+            raise cut_error(reported, max(self._text.pieces, self._tokens))
+        self._tokens = self._tokens + reported if self._fell(reported) else reported
+        self._size_when_counted = self._size
+
+    def _looks_cut(self, reported: int) -> bool:
+        if not self._fell(reported):
+            return self._text.is_cut_to(reported)
+        # A server that runs out of room drops its oldest message, which is the material. If the
+        # conversation cannot have outgrown a context, the count has only left out cached tokens.
+        most = self._tokens + (self._size - self._size_when_counted) // 2 + _TEMPLATE_TOKENS
+        windows = (self.context_tokens,) if self.context_tokens else USUAL_WINDOWS
+        return any(self._tokens < window <= most for window in windows)
+
+    def _fell(self, reported: int) -> bool:
+        return reported < self._tokens * 0.8

@@ -1,47 +1,57 @@
-"""Where an `api` seat's requests go, and with which key."""
+"""Knows an `api` seat's server: its address, its headers, and whether it accepts the key."""
 
 import json
 import os
+import re
 from typing import Any
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import SplitResult, urlsplit, urlunsplit
 
 import anyio
 
 from quorum.core import http
 from quorum.core.errors import SeatError
-from quorum.core.http import is_loopback
 from quorum.seats.cli.probe import PATIENCE_SECONDS, Proof
 from quorum.seats.model import Seat
 from quorum.seats.redaction import scrub
 
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY = "OPENROUTER_API_KEY"
-_COMPLETIONS = "/chat/completions"
+_RESOURCE = re.compile(r"/(?:chat/completions|responses)\Z")
+_OPENAI_REASONING_MODEL = re.compile(r"o\d|gpt-(?:[5-9]|\d\d)(?!.*-chat)")
 _LARGEST_REPLY = 16 << 20
 
 
-def completions_url(seat: Seat) -> str:
-    return url_of(seat, _COMPLETIONS)
-
-
 def url_of(seat: Seat, resource: str) -> str:
-    url = urlsplit(seat.base_url or OPENROUTER_URL)
-    path = url.path.rstrip("/").removesuffix(_COMPLETIONS) + resource
+    """Return the address of a resource. Users also paste a resource's address as `base_url`."""
+    url = _base(seat)
+    path = _RESOURCE.sub("", url.path.rstrip("/")) + resource
     return urlunsplit(url._replace(path=path, fragment=""))
 
 
 def server_name(seat: Seat) -> str:
-    """Host and port only: the rest of an address may hold a key."""
-    return urlsplit(completions_url(seat)).netloc.rpartition("@")[2]
+    """Return only the host and port, because the rest of an address may hold a key."""
+    return _base(seat).netloc.rpartition("@")[2]
 
 
 def is_openrouter(seat: Seat) -> bool:
-    url = urlsplit(completions_url(seat))
+    url = _base(seat)
     return url.scheme == "https" and f".{url.hostname}".endswith(".openrouter.ai")
 
 
 def is_local(seat: Seat) -> bool:
-    return is_loopback(completions_url(seat))
+    return http.is_loopback(url_of(seat, ""))
+
+
+def starts_with_responses(seat: Seat) -> bool:
+    """Say whether the Responses API is known to be the way, before the server has said so."""
+    url = _base(seat)
+    is_openai = f".{url.hostname}".endswith(".api.openai.com")
+    reasons = is_openai and bool(_OPENAI_REASONING_MODEL.match(seat.model or ""))
+    return reasons or url.path.rstrip("/").endswith("/responses")
+
+
+def _base(seat: Seat) -> SplitResult:
+    return urlsplit(seat.base_url or OPENROUTER_URL)
 
 
 def key_variable(seat: Seat) -> str | None:
@@ -49,23 +59,43 @@ def key_variable(seat: Seat) -> str | None:
 
 
 def login_remedy(seat: Seat) -> str:
-    if variable := key_variable(seat):
-        return f"Set {variable} to a valid key where Code Quorum starts"
-    return "Set the seat's `api_key_env` in models.toml to the variable that holds the server's key"
-
-
-def authorization(seat: Seat) -> dict[str, str]:
     variable = key_variable(seat)
     if variable is None:
-        return {}
+        return "Set the seat's `api_key_env` in models.toml to the variable that holds the key"
+    remedy = f"Set {variable} to a valid key where Code Quorum starts"
+    if seat.base_url and not (seat.api_key_header or is_openrouter(seat)):
+        remedy += ", and set `api_key_header` if the server wants it in another header"
+    return remedy
+
+
+def headers(seat: Seat) -> dict[str, str]:
+    """Return the seat's own headers and its key. The names are in lower case, so none repeats."""
+    own = {name.lower(): value for name, value in seat.headers.items()}
+    variable = key_variable(seat)
+    if variable is None:
+        return own
     key = os.environ.get(variable, "").strip()
     if not (key and key.isascii() and key.isprintable()):
         problem = "holds characters that no key has" if key else "is not set"
         raise SeatError(f"{variable} {problem}", remedy=login_remedy(seat), code="auth")
-    return {"Authorization": f"Bearer {key}"}
+    name = (seat.api_key_header or "authorization").lower()
+    return own | {name: f"Bearer {key}" if name == "authorization" else key}
+
+
+def unreachable(seat: Seat, problem: str) -> SeatError:
+    remedy = "Check the network and any proxy"
+    if "certificate" in problem.lower():
+        remedy = "Add your company's CA to the system's store, or name its file in SSL_CERT_FILE"
+    elif is_local(seat):
+        remedy = "Start that server, or correct the seat's `base_url` in models.toml"
+    elif seat.base_url:
+        remedy = "Check the seat's `base_url` in models.toml, the network and any proxy"
+    cause = scrub(seat, f"It got no reply from {server_name(seat)}: {problem}")
+    return SeatError(cause, remedy=remedy, code="network")
 
 
 async def prove_access(seat: Seat) -> Proof:
+    """Check the address and the key with a request that costs nothing."""
     variable, server = key_variable(seat), server_name(seat)
     # OpenRouter gives its list of models to anyone, so that would prove nothing.
     if is_openrouter(seat) or variable == OPENROUTER_KEY:
@@ -98,26 +128,22 @@ def _require_credit(variable: str | None, key: dict[str, Any]) -> None:
 
 
 async def _get(seat: Seat, resource: str) -> http.Response:
-    url, headers = url_of(seat, resource), authorization(seat)
+    url = url_of(seat, resource)
     try:
         with anyio.fail_after(PATIENCE_SECONDS):
-            async with http.connect(direct=is_local(seat)) as client:
-                return await client.send("GET", url, limit=_LARGEST_REPLY, headers=headers)
+            async with http.connect() as client:
+                return await client.send("GET", url, limit=_LARGEST_REPLY, headers=headers(seat))
     except http.Unreachable as error:
-        problem = scrub(seat, str(error))
+        problem = str(error)
     except TimeoutError:
         problem = f"nothing came within {PATIENCE_SECONDS} s"
     except http.TooLarge:
         problem = "the reply is too large"
-    remedy = "Start that server, or correct the seat's `base_url` in models.toml"
-    raise SeatError(
-        f"It got no reply from {server_name(seat)}: {problem}",
-        remedy=remedy if seat.base_url else "Check the network and any proxy",
-        code="network",
-    )
+    raise unreachable(seat, problem)
 
 
 def _data(seat: Seat, reply: http.Response, kind: type) -> Any:
+    """Return the reply's `data`, which must be of that kind."""
     server = server_name(seat)
     if reply.status in (401, 403):
         cause = f"{server} wants a valid key (HTTP {reply.status})"

@@ -17,6 +17,7 @@ from quorum.core.paths import resolve_inside
 from quorum.core.replies import describe_invalid
 from quorum.core.text import decode_source, one_line
 from quorum.core.threads import run_quick, run_slow
+from quorum.seats.model import CallProgress
 
 _LONGEST_LINE = 2000
 _LONGEST_HIT = 240
@@ -58,11 +59,11 @@ TOOLS = [
 
 class _Arguments(BaseModel):
     path: Annotated[str, BeforeValidator(lambda value: value or ".")] = Field(
-        default=".", validation_alias=AliasChoices("filePath", "path", "file_path")
+        default=".", validation_alias=AliasChoices("filePath", "path", "file_path", "file")
     )
     offset: int | None = None
     limit: int | None = None
-    pattern: str | None = None
+    pattern: str | None = Field(default=None, validation_alias=AliasChoices("pattern", "query"))
 
 
 class _Refused(Exception):
@@ -72,34 +73,40 @@ class _Refused(Exception):
 @dataclass
 class Tools:
     snapshot: Path
-    on_activity: Callable[[str], None]
+    progress: CallProgress
     reads_tried: int = 0
     reads_done: int = 0
+    failed_calls: int = 0
 
     async def run(self, name: str, arguments: str, room: int) -> str:
         """Return a tool's result, or the model's mistake, in at most `room` bytes."""
         self.reads_tried += name == "read"
         try:
-            given = _Arguments.model_validate(json.loads(arguments or "{}") or {})
-            match name:
-                case "read":
-                    self.on_activity(f"reading {one_line(self._relative(given.path), 60)}")
-                    return await run_quick(self._read, given, room)
-                case "list":
-                    self.on_activity("listing files")
-                    return await run_quick(self._list, given, room)
-                case "search":
-                    self.on_activity("searching")
-                    return await run_slow(self._search, given, room)
-            return "Error: the only tools are read, list and search."
+            return await self._dispatch(name, arguments, room)
         except _Refused as refusal:
-            return f"Error: {refusal}."
+            problem = str(refusal)
         except ValidationError as error:
-            return f"Error: bad arguments. {describe_invalid(error)}."
+            problem = f"bad arguments. {describe_invalid(error)}"
         except (ValueError, RecursionError):
-            return "Error: the arguments are not valid JSON."
+            problem = "the arguments are not valid JSON"
         except OSError as error:
-            return f"Error: {error.strerror}."
+            problem = str(error.strerror)
+        self.failed_calls += 1
+        return f"Error: {problem}."
+
+    async def _dispatch(self, name: str, arguments: str, room: int) -> str:
+        given = _Arguments.model_validate(json.loads(arguments or "{}", strict=False) or {})
+        match name:
+            case "read":
+                self.progress.on_activity(f"reading {one_line(self._relative(given.path), 60)}")
+                return await run_quick(self._read, given, room)
+            case "list":
+                self.progress.on_activity("listing files")
+                return await run_quick(self._list, given, room)
+            case "search":
+                self.progress.on_activity("searching")
+                return await run_slow(self._search, given, room)
+        raise _Refused("the only tools are read, list and search")
 
     def _read(self, given: _Arguments, room: int) -> str:
         path = self._locate(given.path)
@@ -118,6 +125,7 @@ class Tools:
         if not whole:
             shown.append(f"[{len(lines)} lines in all; go on with offset {first + len(shown)}]")
         self.reads_done += 1
+        self.progress.opened.add(path.relative_to(self.snapshot.resolve()).as_posix())
         return "\n".join(shown) or "[the file is empty]"
 
     def _list(self, given: _Arguments, room: int) -> str:

@@ -1,20 +1,69 @@
-"""What a chat completions server sends back, read as leniently as servers differ."""
+"""Defines what the two protocols share: a conversation, a model's turn and a server's error."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, OnErrorOmit, ValidationError, WrapValidator
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError, WrapValidator
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
+
+from quorum.core import http
+from quorum.core.answers import Usage
+from quorum.seats.model import Schema
 
 ApiObject = dict[str, Any]
 
 
-def _text(content: object) -> object:
-    if isinstance(content, list):
-        parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
-        return "".join(str(part.get("text") or "") for part in parts)
-    return content or ""
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    extra: ApiObject = field(default_factory=dict)
+    """These fields go back with the call. Gemini keeps its thought signatures in them."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One reply of the model, in either protocol."""
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    thinking: ApiObject = field(default_factory=dict)
+    """The model's reasoning goes back with its calls, in the fields in which it came."""
+    is_cut_off: bool = False
+    is_refusal: bool = False
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A turn that called tools, and the result of each call."""
+
+    turn: Turn
+    results: list[str]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    prompt: str
+    schema: Schema
+    steps: tuple[Step, ...] = ()
+    must_answer: bool = False
+
+
+@dataclass(frozen=True)
+class ApiError:
+    status: int | None
+    message: str
+    model_text: str = field(default="", compare=False)
+    """This is what the model had written before the failure."""
+
+
+BROKEN_STREAM = ApiError(None, "the reply ended before it was whole")
+# The body stays out of this error, since it may hold the model's words.
+NOT_A_REPLY = ApiError(None, "what the server sent is not a chat completion")
 
 
 def _or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -29,76 +78,117 @@ _Tokens = Annotated[int | None, Field(ge=0, lt=2**40), WrapValidator(_or_none)]
 _Cost = Annotated[float | None, Field(ge=0, allow_inf_nan=False), WrapValidator(_or_none)]
 
 
-class Function(BaseModel):
-    name: Annotated[str, BeforeValidator(_text)] = ""
-    arguments: Annotated[
-        str, BeforeValidator(lambda value: value if isinstance(value, str) else json.dumps(value))
-    ] = "{}"
-
-
-class ToolCall(BaseModel, extra="allow"):
-    """Its other fields are kept: Gemini wants its thought signatures back."""
-
-    id: str | None = None
-    function: Function
-
-
-class Message(BaseModel):
-    content: Annotated[str, BeforeValidator(_text)] = ""
-    refusal: Any = None
-    tool_calls: list[OnErrorOmit[ToolCall]] | None = None
-    reasoning_details: Any = None
-    reasoning_content: Any = None
-
-
-class ApiChoice(BaseModel):
-    message: Message = Message()
-    finish_reason: str | None = None
-
-
-class ApiUsage(BaseModel):
-    prompt_tokens: _Tokens = None
-    completion_tokens: _Tokens = None
+class _ApiUsage(BaseModel):
+    inputs: _Tokens = Field(None, validation_alias=AliasChoices("prompt_tokens", "input_tokens"))
+    outputs: _Tokens = Field(
+        None, validation_alias=AliasChoices("completion_tokens", "output_tokens")
+    )
+    cached: _Tokens = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("prompt_tokens_details", "cached_tokens"),
+            AliasPath("input_tokens_details", "cached_tokens"),
+            "prompt_cache_hit_tokens",
+            "cache_read_input_tokens",
+            "cached_tokens",
+        ),
+    )
+    cache_creation_input_tokens: _Tokens = None
     cost: _Cost = None
 
 
-class Completion(BaseModel):
-    choices: Annotated[list[ApiChoice], Field(min_length=1)]
-    usage: Annotated[ApiUsage | None, WrapValidator(_or_none)] = None
+def read_usage(reported: object) -> Usage:
+    usage = _ApiUsage.model_validate(reported if isinstance(reported, dict) else {})
+    inputs, in_cache = usage.inputs, (usage.cached or 0) + (usage.cache_creation_input_tokens or 0)
+    # Some gateways count as Anthropic does, with the cache's tokens outside the prompt's.
+    if inputs is not None and in_cache > inputs:
+        inputs += in_cache
+    return Usage(
+        input_tokens=inputs,
+        output_tokens=usage.outputs,
+        cached_tokens=usage.cached,
+        cost_usd=usage.cost,
+    )
 
 
-@dataclass(frozen=True)
-class ApiError:
-    status: int | None
-    message: str
+def answer_format(schema: Schema) -> ApiObject:
+    return {"name": "answer", "strict": True, "schema": schema}
 
 
-def read_body(status: int, body: bytes) -> Completion | ApiError:
+def as_arguments(value: object) -> str:
+    """Return a call's arguments as text. Some servers send them as an object."""
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def objects_in(value: object) -> Iterator[ApiObject]:
+    """Yield the objects in a list, and nothing for any other value."""
+    if isinstance(value, list):
+        yield from (item for item in value if isinstance(item, dict))
+
+
+def load(text: str) -> Any:
+    """Return the JSON value in the text, or None if there is none."""
     try:
-        data = json.loads(body.decode(errors="replace"), strict=False)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError):
-        data = None
-    if status >= 300:
-        return ApiError(status, _message(data) if data else _plain(body))
-    if error := _embedded_error(data):
+        return None
+
+
+def read_reply(
+    response: http.Response,
+    read_whole: Callable[[ApiObject], Turn | ApiError],
+    read_stream: Callable[[list[ApiObject], bool], Turn | ApiError],
+) -> Turn | ApiError:
+    """Read a reply in the form in which it came, since a server may ignore `stream`.
+
+    `read_stream` gets the events, and whether `[DONE]` closed them.
+    """
+    events = response.events()
+    if events is None:
+        texts = [response.body.decode("utf-8-sig", errors="replace")]
+    else:
+        texts = [data for data in events if data.strip() != "[DONE]"]
+    values = [load(text) for text in texts]
+    if response.status >= 300:
+        return ApiError(response.status, _message(values) or _plain("".join(texts)))
+    # An error under HTTP 200 may come beside half an answer.
+    if error := next(filter(None, map(_embedded_error, values)), None):
         code = error.get("code") if isinstance(error, dict) else None
-        failed = int(str(code)) if str(code) in map(str, range(400, 600)) else None
-        return ApiError(failed, _message(error))
-    try:
-        return Completion.model_validate(data)
-    except ValidationError:
-        # The body stays out of the error, since it may be the model's words in another form.
-        return ApiError(None, "what the server sent is not a chat completion")
+        status = int(str(code)) if str(code) in map(str, range(400, 600)) else None
+        return ApiError(status, _message(error), _written(values))
+    if not response.body.strip():
+        return BROKEN_STREAM
+    if events is None:
+        return read_whole(values[0]) if isinstance(values[0], dict) else NOT_A_REPLY
+    # An event that cannot be read may have held a part of the answer.
+    if any(value is None and "{" in text for text, value in zip(texts, values, strict=True)):
+        return replace(BROKEN_STREAM, model_text=_written(values))
+    outcome = read_stream(list(objects_in(values)), len(texts) < len(events))
+    return outcome if isinstance(outcome, Turn) else replace(outcome, model_text=_written(values))
+
+
+def _written(values: list[object]) -> str:
+    parts = []
+    for value in values:
+        match value:
+            case (
+                {"choices": [{"delta": {"content": str(text)}}, *_]}
+                | {"choices": [{"message": {"content": str(text)}}, *_]}
+                | {"type": "response.output_text.delta", "delta": str(text)}
+            ):
+                parts.append(text)
+    return "".join(parts)
 
 
 def _embedded_error(data: object) -> object:
-    """An error under HTTP 200, which may come beside half an answer."""
     match data:
         case {"error": error} if error:
             return error
-        case {"choices": [{"error": error}, *_]} if error:
+        case {"choices": [{"error": error}, *_]} | {"response": {"error": error}} if error:
             return error
-        case {"choices": [{"finish_reason": "error"}, *_]}:
+        case {"type": "error"} | {"object": "error"}:
+            return data
+        case {"choices": [{"finish_reason": "error"}, *_]} | {"type": "response.failed"}:
             return "the provider failed in the middle of the reply"
     return None
 
@@ -111,17 +201,23 @@ def _message(error: object) -> str:
             return _message(first)
         case {"error": inner, **rest} if inner and "message" not in rest:
             return _message(inner)
-        case {"message": str(said), "code": 429, "metadata": {"raw": str(upstream)}}:
-            return f"{said}: {upstream}"
+        # OpenRouter's own message is generic, and the provider's error is under `raw`.
+        case {"message": str(said), "metadata": {"raw": str(raw)}} if raw:
+            return f"{said}: {_message(load(raw)) or _plain(raw)}".removesuffix(": ")
+        case {"message": str(said), "metadata": {"raw": dict(raw)}}:
+            return f"{said}: {_message(raw)}".removesuffix(": ")
         case {"message": str(said), "code": str(code)} if code not in said:
             return f"{said} [{code}]"
         case {"message": str(said)} | {"detail": str(said)}:
             return said
         case {"detail": [{"msg": str(said), "loc": list(place)}, *_]}:
             return f"{said}: {'.'.join(map(str, place))}"
+        case {"message": dict(inner)}:
+            return _message(inner)
     return ""
 
 
-def _plain(body: bytes) -> str:
-    text = body[:2000].decode(errors="replace").strip()
+def _plain(body: str) -> str:
+    """Return an error that is plain text. Pages and broken JSON say nothing useful."""
+    text = body[:2000].strip()
     return "" if text.startswith(("<", "{")) else text
