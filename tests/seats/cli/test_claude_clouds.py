@@ -50,3 +50,10 @@ async def test_bedrock_signs_with_the_profile_in_a_listed_aws_folder(user, serve
 async def test_a_switch_that_is_off_leaves_the_seat_on_its_login(user, monkeypatch):
     with pytest.raises(SeatError, match="no login"):
         cloud_seat(user, monkeypatch, [], AWS | {"CLAUDE_CODE_USE_BEDROCK": "0"})
+
+
+async def test_a_switch_that_did_not_arrive_does_not_fall_back_to_the_login(user, monkeypatch):
+    clis.log_in(user, "claude")
+
+    with pytest.raises(SeatError, match="CLAUDE_CODE_USE_BEDROCK is not set"):
+        cloud_seat(user, monkeypatch, [], {}, env=list(AWS))

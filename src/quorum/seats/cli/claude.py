@@ -53,6 +53,7 @@ _COMPANIONS = (
     *(".oauth_refresh.lock", ".storage-write.lock"),
     *(".credentials.json.tmp", ".credentials.json.sealed", ".credentials.json.overflow-"),
 )
+_SWITCH = "CLAUDE_CODE_USE_"
 _CLOUDS = {
     "BEDROCK": "Amazon Bedrock",
     "VERTEX": "Google Vertex AI",
@@ -75,6 +76,11 @@ _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     runner.check_choices(seat, _EFFORTS)
+    switches = [name for name in seat.env if name.removeprefix(_SWITCH) in _CLOUDS]
+    if switches and not any(name in os.environ for name in switches):
+        # Falling back to the login would send the material to someone else.
+        remedy = "Set it to 1 where Code Quorum starts, or take it out of the seat's `env`"
+        raise SeatError(f"{switches[0]} is not set", remedy=remedy, code="auth")
     if seat.api_key_env:
         runner.key_of(seat)
     elif uses_login(seat) and not _token().exists() and not _may_have_other_login():
@@ -235,7 +241,7 @@ def is_due() -> bool:
 def _cloud(seat: Seat) -> str | None:
     """Return the cloud that the seat's `env` switches claude to, if there is one."""
     for cloud in _CLOUDS:
-        switch = f"CLAUDE_CODE_USE_{cloud}"
+        switch = _SWITCH + cloud
         if switch in seat.env and os.environ.get(switch, "").lower() in ("1", "true", "yes", "on"):
             return cloud
     return None
