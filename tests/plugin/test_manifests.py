@@ -28,7 +28,7 @@ NOT_FORWARDED = {
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
     "git sets it for a hook, which runs the shell command": "GIT_INDEX_FILE",
     "pre-commit sets it for a hook": "PRE_COMMIT_.*|(FROM|TO)_REF",
-    "it is no variable": "MERGE_HEAD",
+    "it is no variable": "MERGE_HEAD|CHANGES_REQUESTED",
 }
 
 

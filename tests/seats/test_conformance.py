@@ -94,7 +94,9 @@ def hold_council(folder, seats, *, landlock):
         if landlock:
             clis.block_bubblewrap(user)
         before = repo.fingerprint()
-        run = user.review(repo, "--rounds", "1", *(f"--agent={name}" for name in seats))
+        # With the team's rules off, AGENTS.md arrives only if a CLI loads it by itself.
+        agents = (f"--agent={name}" for name in seats)
+        run = user.review(repo, "--rounds", "1", "--no-rules", *agents)
         unchanged = repo.fingerprint() == before
         return SimpleNamespace(run=run, models=models, user=user, unchanged=unchanged)
 

@@ -12,7 +12,7 @@ from quorum.council.saved import check_saved
 from quorum.doctor import machine
 from quorum.doctor.checks import Check, run_concurrently
 from quorum.doctor.codex_host import examine_codex
-from quorum.doctor.seats import examine, subject_of
+from quorum.doctor.seats import examine, problem_of, subject_of
 from quorum.sandbox import programs
 from quorum.seats import roster
 from quorum.seats.model import Seat
@@ -45,6 +45,8 @@ async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
 
     failed = {check.subject for check in checks if check.status == "fail"}
     ready = [seat for seat in roster.choose(settings).seats if subject_of(seat) not in failed]
+    if settings.plans.enabled or settings.plans.seat:
+        checks.append(_judge(settings, seats, failed))
     if not named_hosts:
         checks.append(_quorum("shell", ready, required=True))
     for host in hosts:
@@ -80,6 +82,17 @@ def _quorum(subject: str, seats: Sequence[Seat], *, required: bool) -> Check:
         return replace(check, detail=f"{detail}; no other seat checks it", code="one_seat")
     check = replace(check, detail="no seat is ready", code="no_seats")
     return replace(check, status="fail") if required else check
+
+
+def _judge(settings: Settings, seats: Sequence[Seat], failed: set[str]) -> Check:
+    name = settings.plans.seat
+    seat = next((seat for seat in seats if seat.name == name), None)
+    if seat and subject_of(seat) not in failed and not problem_of(seat, settings):
+        return Check("plans", "judge", "ok", f"{name} compares plans by their meaning")
+    why = f"the seat {name} cannot be asked" if name else "no seat is the judge"
+    detail = f"{why}, so plans are compared word for word"
+    remedy = "Choose a judge with `quorum setup-models --judge SEAT`"
+    return Check("plans", "judge", "warn", detail, remedy, "no_judge")
 
 
 def _missing_host(host: str) -> Check:

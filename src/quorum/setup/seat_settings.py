@@ -15,7 +15,7 @@ from quorum.seats.api.endpoint import OPENROUTER_KEY, prove_access
 from quorum.seats.model import Seat
 from quorum.seats.redaction import scrub
 from quorum.seats.registry import BUILT_IN_SEATS, adapter_for
-from quorum.setup.settings_writer import edit, validated, with_seat
+from quorum.setup.settings_writer import edit, validated, with_judge, with_seat
 
 # Neither host's vendor is among them, so each is a second opinion for both.
 OPENROUTER_COUNCIL = {
@@ -47,6 +47,19 @@ def change_seat(name: str, values: Mapping[str, object]) -> SetupOutcome:
         return changed
 
     return _outcome(edit(change), [name])
+
+
+def choose_judge(name: str) -> SetupOutcome:
+    name = name.strip().lower()
+
+    def change(text: str) -> str:
+        changed = with_judge(text, name)
+        _require_entry(name, text)
+        return changed
+
+    outcome = _outcome(edit(change), [name])
+    outcome.messages.insert(0, f"{name} now judges plans, with about one call for each new plan.")
+    return outcome
 
 
 def add_openrouter_council() -> SetupOutcome:

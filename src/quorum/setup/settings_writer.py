@@ -64,6 +64,15 @@ def with_seat(text: str, name: str, values: Mapping[str, object]) -> str:
         return tomlkit.dumps(document)
 
 
+def with_judge(text: str, name: str) -> str:
+    """Return the text with this seat as `[plans] seat`."""
+    with _document(text) as document:
+        if "plans" in document:
+            _update(document["plans"], {"seat": name})
+            return tomlkit.dumps(document)
+    return f"{text.rstrip()}\n\n{tomlkit.dumps({'plans': {'seat': name}})}".lstrip()
+
+
 def with_roots(text: str, roots: Sequence[str]) -> str:
     """Return the text with these added to `allowed_roots`."""
     with _document(text) as document:

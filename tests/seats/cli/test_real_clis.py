@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from quorum.core.answers import Answer
+from quorum.core.errors import SeatError
 from quorum.seats.ask import ask
 from quorum.seats.cli.runner import WORKDIR_HINT
 from rig import clis
@@ -75,3 +76,13 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         assert any(cli in line for line in command_lines[cli])
         assert not [line for line in command_lines[cli] if "-00001" in line or clis.KEY in line]
     assert all(clis.KEY in str(request.headers) for request in models.requests)
+
+
+@pytest.mark.parametrize("cli", clis.CLIS)
+async def test_a_prompt_that_the_server_at_base_url_cut_fails_the_seat(user, monkeypatch, cli):
+    clis.cli_seat(user, cli, [{"answer": answer(), "prompt_tokens": 4096}])
+
+    with pytest.raises(SeatError) as raised:
+        await clis.ask_seat(user, monkeypatch, cli, prompt="total = price * count + tax\n" * 6000)
+
+    assert raised.value.code == "context"

@@ -31,6 +31,9 @@ def setup_models(
     context_tokens: Annotated[
         int | None, typer.Option(metavar="N", min=2048, help="The size of the model's context.")
     ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="SEAT", help="Let this seat judge whether plans clash.")
+    ] = None,
 ) -> None:
     """Choose the seats and their models.
 
@@ -45,7 +48,11 @@ def setup_models(
     values |= {"context_tokens": context_tokens} if context_tokens else {}
     if openrouter and (seat or values or local):
         raise UsageError("--openrouter takes no other option", remedy="Give it by itself first")
-    if openrouter:
+    if judge is not None and (seat or values or local or openrouter):
+        raise UsageError("--judge takes no other option", remedy="Give it by itself")
+    if judge is not None:
+        announce(seat_settings.choose_judge(judge))
+    elif openrouter:
         announce(seat_settings.add_openrouter_council())
     elif local is not None:
         values["model"] = values.get("model") or _only_model(local)

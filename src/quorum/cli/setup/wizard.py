@@ -42,6 +42,10 @@ def run_wizard(host: str | None) -> None:
             announce(seat_settings.add_openrouter_council())
     if _agrees("Add a local server, such as Ollama, llama.cpp or vLLM?"):
         _until_accepted(_add_local)
+    if settings.plans.enabled and not settings.plans.seat:
+        typer.echo("Plans are compared word for word, which holds many that are compatible.")
+        if _agrees("Let a seat judge them by their meaning?"):
+            _until_accepted(_choose_judge)
     typer.echo("Done. `quorum doctor` checks the result.")
 
 
@@ -68,6 +72,11 @@ def _choose_for(seat: Seat, models: Sequence[str]) -> None:
     # A shipped choice that is kept is not written, so that it follows later releases.
     if changes := {key: value for key, value in answers.items() if value != getattr(seat, key)}:
         announce(seat_settings.change_seat(seat.name, {k: v or None for k, v in changes.items()}))
+
+
+def _choose_judge() -> None:
+    ready = sorted(roster.choose(load_settings()).seats, key=lambda seat: seat.metered)
+    announce(seat_settings.choose_judge(_ask("Which seat", ready[0].name if ready else "")))
 
 
 def _add_local() -> None:

@@ -14,6 +14,7 @@ from quorum.sandbox.supervisor import Output, supervise
 from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
 from quorum.seats.cli.failure_log import FailureLog, diagnostics
 from quorum.seats.cli.transcript import ANOTHER_MODEL, CliEvent, Transcript, cut_off
+from quorum.seats.cut_prompt import require_whole
 from quorum.seats.errors import classify
 from quorum.seats.model import Reply, Request, Seat
 from quorum.seats.unreadable import keep_unreadable
@@ -97,10 +98,13 @@ async def run_json_cli(
         raise cut_off()
 
     try:
-        return await run(failure_log, invoke, on_line, conclude)
+        reply = await run(failure_log, invoke, on_line, conclude)
+        if request.seat.base_url:
+            await run_quick(require_whole, request.prompt, transcript.first_input_tokens)
     except SeatError:
         keep_unreadable(request, transcript.text)
         raise
+    return reply
 
 
 def crash(request: Request, output: Output, login: str, *, quote: bool = True) -> SeatError:
