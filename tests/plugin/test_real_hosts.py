@@ -60,7 +60,7 @@ def test_a_background_review_outlives_its_host_and_reaches_the_next(kind, user, 
             results[:] = host.results(request)
             return {"text": "Done."} if results else host.call(tool, **arguments)
 
-        host.run_prompt("Go on.", model, project.path)
+        host.run_prompt(host.review_skill, model, project.path)
         return results[0]
 
     asked = {"workflow": "review", "cwd": str(project.path), "agents": ["slow"]}
