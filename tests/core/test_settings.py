@@ -119,3 +119,13 @@ def test_a_projects_table_holds_for_all_its_worktrees_and_no_other_project(tmp_p
         found = [settings.for_project(find_project(each)) for each in (main, linked, other)]
         assert [table.options for table in found] == [{"rounds": 1}, {"rounds": 1}, {}]
         assert [table.serve.cap for table in found] == [2, 2, None]
+
+
+def test_a_folder_outside_git_has_its_parents_table_and_one_inside_git_has_none(tmp_path):
+    (inner := tmp_path / "inner").mkdir()
+    outer = parse_settings(f'[projects."{tmp_path}"]\nmax_cost = 1')
+    assert outer.for_project(find_project(inner)).options == {"max_cost": 1}
+
+    Git(tmp_path).run("init")
+    with pytest.raises(UsageError, match="inside the repository"):
+        parse_settings(f'[projects."{inner}"]').for_project(find_project(inner))

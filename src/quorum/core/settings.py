@@ -172,7 +172,16 @@ class Settings(_Table):
 
     def for_project(self, project: Project) -> ProjectSettings:
         """Return the table that names this worktree, or else another of its repository's."""
-        here = [path for path in self.projects if _same(path, project.root)]
+        for path in self.projects:
+            # Ignored in silence, its cost cap would seem to hold.
+            if project.is_git and _is_plain_subfolder(path, project.root):
+                raise invalid_settings(
+                    f'`projects."{path}"` names a folder inside the repository {project.root}',
+                    "Name the repository itself, and narrow its reviews with `only` or a profile",
+                )
+        # Outside git, a project's root is merely the folder that a run starts in.
+        folders = [project.root] if project.is_git else [project.root, *project.root.parents]
+        here = [path for folder in folders for path in self.projects if _same(path, folder)]
         related = [path for path in self.projects if _same(_git_folder(path), Path(project.key))]
         return next((self.projects[path] for path in here + related), ProjectSettings())
 
@@ -191,6 +200,13 @@ def _same(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except (OSError, ValueError):
         return False
+
+
+def _is_plain_subfolder(path: Path, root: Path) -> bool:
+    """Say whether the nearest repository above this folder is `root`."""
+    above = (folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git"))
+    nearest = next(above, path)
+    return nearest != path and os.path.isdir(path) and _same(nearest, root)
 
 
 def _git_folder(worktree: Path) -> Path:
