@@ -110,7 +110,9 @@ def _clashes(rival: Plan, plan: Plan, rulebook: Rulebook, against: list[Ruling])
             stance = _carried_over(waiter, plan, stance)
     axes = opposed_axes(stance, rival.stance, rulebook)
     judgement = judgement_on(plan, rival)
-    if judgement.relation != "clash" or against if judgement else not axes:
+    # A plan that must revise has no need of a judged clash as well.
+    is_clash = judgement.relation == "clash" and not against if judgement else bool(axes)
+    if not is_clash:
         return []
     concepts = shared(rival.stance.concepts, stance.concepts)
     if judgement:

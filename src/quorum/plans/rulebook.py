@@ -38,6 +38,12 @@ class Rulebook:
         near = self.rulings if plan.judging else self.about(plan.stance.concepts) + self._on_design
         return _newest_first(r for r in near if r.forbids and self._is_against(r, plan))
 
+    def concerning(self, plan: Plan) -> list[Ruling]:
+        """Return the rulings that the plan goes against, then those on it or on its concepts."""
+        own = [r for r in self._on_design if plan.id in (r.first.claim_id, r.second.claim_id)]
+        found = self.against(plan) + _newest_first(own + self.about(plan.stance.concepts))
+        return list({ruling.number: ruling for ruling in found}.values())
+
     def to_judge(self, plan: Plan) -> list[Ruling]:
         """Return the rulings that a judge could find the plan to go against."""
         return [r for r in self.rulings if r.forbids and _said_of(r, plan) is None]

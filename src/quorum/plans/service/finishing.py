@@ -55,7 +55,7 @@ def hand_off(
             if earlier != entry.id and not entries.successor(store, earlier):
                 entries.supersede(store, earlier, entry)
         store.log("handed_off", plan, claim_id=plan.id, entry_id=entry.id)
-        body = as_markdown(plan, sections, store.rulebook.about(plan.stance.concepts))
+        body = as_markdown(plan, sections, store.rulebook.concerning(plan))
     return Filed(plan, entry.id, body, repeated)
 
 
@@ -113,14 +113,10 @@ def _own_plan(store: BoardStore, actor: Actor, claim_id: str) -> Plan:
 
 def _merge(store: BoardStore, plan: Plan) -> None:
     """Retire the plan. Its design is now the code, so it still holds those that waited on it."""
-    held = {clash.held for clash in store.clashes if clash.involves(plan.id)}
-    clashing = {clash.held for clash in store.clashes}
     plan.waiters = [
         Waiter(agent=p.agent, owner=p.owner, claim_id=p.id, digest=p.digest, stance=p.stance)
         for p in store.plans.values()
-        # A plan that waits for the judge may yet turn out to clash.
-        if (p.id in held or (p.decision == "wait" and p.id not in clashing))
-        and not p.belongs_to(plan)
+        if _waits_on(store, p, plan)
     ]
     for earlier in list(store.merged):
         left = [waiter for waiter in earlier.waiters if not _finishes(plan, waiter)]
@@ -131,6 +127,15 @@ def _merge(store: BoardStore, plan: Plan) -> None:
     positions = [f"{axis}: {position}" for axis, position in plan.stance.positions.items()]
     summary = [f"Merged: {one_line(plan.text, _LONGEST_SUMMARY)}", *positions]
     entries.add(store, _entry(plan, "decision", "\n".join(summary)))
+
+
+def _waits_on(store: BoardStore, plan: Plan, rival: Plan) -> bool:
+    if plan.belongs_to(rival) or rival.decision != "proceed":
+        return False
+    if clashes := store.holding(plan):
+        return any(clash.involves(rival.id) for clash in clashes)
+    # A plan that waits for the judge may yet turn out to clash.
+    return plan.decision == "wait"
 
 
 def _finishes(merged: Plan, waiter: Waiter) -> bool:

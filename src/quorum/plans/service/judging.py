@@ -20,6 +20,9 @@ from quorum.plans.records import Judgement, Judging, Plan, digest
 from quorum.plans.service import asking
 from quorum.plans.storage.repository import BoardStore
 
+# After this many rounds of new rivals the plan stays held, until its agent asks again.
+_MOST_ROUNDS = 5
+
 
 class JudgeSession:
     """Holds the judge's calls for one request. After a failed call it makes no other."""
@@ -56,10 +59,10 @@ class JudgeSession:
 
     async def catch_up(self, plan: Plan) -> None:
         """Judge a plan on the board against what has appeared since, for as long as time allows."""
-        behind: Plan | None = plan
-        while behind:
-            behind = await run_quick(self._apply, behind, await self.compare(behind))
-            if not self._failure and time.monotonic() - self._started > asking.SECONDS:
+        for _ in range(_MOST_ROUNDS):
+            behind = await run_quick(self._apply, plan, await self.compare(plan))
+            is_late = not self._failure and time.monotonic() - self._started > asking.SECONDS
+            if not behind or is_late:
                 return
 
     def _look(self, plan: Plan) -> tuple[Judging, list[Candidate]]:
@@ -93,16 +96,16 @@ class JudgeSession:
                 )
         return found | earlier
 
-    def _apply(self, judged: Plan, judging: Judging) -> Plan | None:
-        """Store the plan's new judgements. Return the plan if it is behind again."""
+    def _apply(self, judged: Plan, judging: Judging) -> bool:
+        """Store the plan's new judgements, and tell whether it is behind again."""
         with self._board.write_plans() as store:
             plan = store.plans.get(judged.id)
             if not (plan and plan.judging and plan.digest == judged.digest):
-                return None
+                return False
             plan.judging = judging.model_copy(update={"found": plan.judging.found | judging.found})
             store.save(plan)
             store.recompare()
-            return plan if is_behind(store, plan) else None
+            return is_behind(store, plan)
 
     def _stored(self, store: BoardStore, plan: Plan, others: Iterable[str]) -> dict[str, Judgement]:
         keys = {self._key(plan, other): other for other in others}
@@ -128,7 +131,7 @@ def _oriented(judgement: Judgement, plan: Plan, other: str) -> Judgement:
 
 def _candidates(store: BoardStore, plan: Plan) -> list[Candidate]:
     book = store.rulebook
-    flagged = {r.id for r in book.about(plan.stance.concepts) + book.against(plan)}
+    flagged = {ruling.id for ruling in book.concerning(plan)}
     found = [
         Candidate(other.text, other.stance.concepts, flagged=True)
         for other in merged_rivals(plan, store.merged, book)

@@ -26,8 +26,7 @@ def report(board: Board, store: BoardStore, plan: Plan, vector: bytes | None = N
     related = {other.id: other for other in twins + _related(plan, others, query.threshold)}
     told.related = list(related.values())[:_MOST_OF_A_KIND]
     told.entries = memory.retrieve(board, store, query, _MOST_OF_A_KIND)
-    rulings = store.rulebook.against(plan) + store.rulebook.about(plan.stance.concepts)
-    told.rulings = list({ruling.id: ruling for ruling in rulings}.values())[:_MOST_RULINGS]
+    told.rulings = store.rulebook.concerning(plan)[:_MOST_RULINGS]
     told.clashes = store.holding(plan)
     if plan.judging and plan.judging.problem:
         told.notes.append(plan.judging.problem)

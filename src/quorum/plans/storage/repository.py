@@ -203,7 +203,7 @@ class BoardStore:
     def _log_comparison(self, plan: Plan, outcome: Comparison) -> int:
         book = self.rulebook
         aliases = [ruling for ruling in book.rulings if ruling.choice == "same"]
-        applied = book.about(plan.stance.concepts) + book.against(plan) + aliases
+        applied = book.concerning(plan) + aliases
         return self.log(
             "compared",
             plan,
