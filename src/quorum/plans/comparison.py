@@ -30,6 +30,10 @@ def decide(
     proceeding: list[Plan] = []
     by_concept: dict[str, list[Plan]] = defaultdict(list)
     has_judge = any(plan.judging for plan in plans)
+    keys = {
+        plan.id: {(axis, rulebook.key(said)) for axis, said in plan.stance.positions.items()}
+        for plan in plans
+    }
     for plan in sorted(plans, key=lambda plan: (plan.decision != "proceed", plan.turn)):
         concepts = list(map(fold, plan.stance.concepts))
         near = {other.id: other for concept in concepts for other in by_concept[concept]}
@@ -39,7 +43,9 @@ def decide(
         landed = merged_rivals(plan, merged, rulebook)
         against = rulebook.against(plan)
         outcome = outcomes[plan.id] = Comparison(compared=rivals + landed)
-        for rival in outcome.compared:
+        # Most rivals hold the same positions, and without a judge those need no closer look.
+        differing = [r for r in rivals if has_judge or not keys[r.id] <= keys[plan.id]]
+        for rival in differing + landed:
             outcome.clashes += _clashes(rival, plan, rulebook, against)
         starting = plan is declared or plan.decision != "proceed"
         if against:

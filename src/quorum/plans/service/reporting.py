@@ -66,7 +66,8 @@ def _is_same_work(plan: Plan, other: Plan) -> bool:
     if plan.text == other.text or (plan.task_ref and plan.task_ref == other.task_ref):
         return True
     ours, theirs = folded_keywords(plan.text), folded_keywords(other.text)
-    return len(ours & theirs) >= max(2, _SAME_WORK * len(ours | theirs))
+    common = len(ours & theirs)
+    return common >= max(2, _SAME_WORK * (len(ours) + len(theirs) - common))
 
 
 def _related(plan: Plan, others: list[Plan], threshold: int) -> list[Plan]:

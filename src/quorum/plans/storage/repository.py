@@ -12,7 +12,16 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select
 from quorum.plans import validation
 from quorum.plans.comparison import Comparison, decide
 from quorum.plans.normalize import fold
-from quorum.plans.records import Actor, BoardEvent, ByAgent, Clash, Judgement, Plan, Ruling
+from quorum.plans.records import (
+    Actor,
+    BoardEvent,
+    ByAgent,
+    Clash,
+    Judgement,
+    MemoryEntry,
+    Plan,
+    Ruling,
+)
 from quorum.plans.rulebook import Rulebook
 from quorum.plans.storage.interfaces import Storage
 from quorum.store.tables.plans import claims, clashes, judgements, plan_events, rulings
@@ -58,7 +67,8 @@ class BoardStore:
         key = table.c.get("number", table.c.id)
         query = select(key, table.c.record).where(table.c.project == self.key, *where)
         # Sorting here leaves the database free to use the index that suits `where`.
-        return [self.parse(table, shape, *row) for row in sorted(self.db.execute(query))]
+        rows = sorted(map(tuple, self.db.execute(query).all()))
+        return [self.parse(table, shape, *row) for row in rows]
 
     def parse(self, table: Table, shape: type[Record], key: int | str, text: str) -> Record:
         try:
@@ -66,7 +76,9 @@ class BoardStore:
         except ValidationError:
             problem = f"its record {key} in `{table.name}` cannot be read"
             raise self.storage.database.damaged(problem) from None
-        return record.model_copy(update={"number": key}) if isinstance(key, int) else record
+        if isinstance(record, Clash | Ruling | MemoryEntry):
+            record.number = int(key)
+        return record
 
     def next_number(self, table: Table) -> int:
         return last_number(self.db, table, self.key) + 1
