@@ -14,9 +14,7 @@ import pytest
 
 from quorum.core import http
 from quorum.core.answers import Review
-from quorum.seats.api import completions
 from quorum.seats.api.client import Chat
-from quorum.seats.api.completions import write
 from quorum.seats.api.wire import Conversation, Step, ToolCall, Turn
 from quorum.seats.model import Request, Seat
 from quorum.seats.registry import adapter_for
