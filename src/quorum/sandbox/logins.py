@@ -1,4 +1,4 @@
-"""Leaves a login folder as it was found, but for the token."""
+"""Removes what a call left in a login folder, apart from the token."""
 
 import os
 import stat
@@ -7,12 +7,12 @@ from contextlib import suppress
 from quorum.core.locks import try_lock
 from quorum.sandbox.policy import Login, real
 
-# What bubblewrap leaves where an entry vanished just before it could be covered.
+# bubblewrap leaves a file of this mode where an entry vanished just before it could be covered.
 _MOUNT_POINT_MODE = 0o444
 
 
 def entries(login: Login | None) -> set[tuple[str, int]]:
-    """The names and inodes in the login's folder, if a seat will be able to add to them."""
+    """Return the names and inodes in the login's folder, if a seat will be able to add to them."""
     if login and login.companions:
         with suppress(OSError), os.scandir(real(login.token).parent) as found:
             return {(entry.path, entry.inode()) for entry in found}

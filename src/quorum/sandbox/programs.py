@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from quorum.sandbox.policy import real
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
-# Patterns under HOME, or absolute. Version managers come first, newest version first.
+# These patterns are under HOME. Version managers come first, newest version first.
 _USUAL_PLACES = (
     ".local/bin",
     ".nvm/versions/node/*/bin",
@@ -27,8 +28,9 @@ _USUAL_PLACES = (
     "Library/Application Support/fnm/node-versions/*/installation/bin",
     *(".npm-global/bin", ".bun/bin", ".local/share/pnpm", "Library/pnpm"),
     *(".opencode/bin", ".claude/local/node_modules/.bin", ".cargo/bin", ".nix-profile/bin"),
-    *(".linuxbrew/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"),
+    ".linuxbrew/bin",
 )
+_HOMEBREW_PREFIXES = ("/opt/homebrew", "/home/linuxbrew/.linuxbrew", "/usr/local")
 # A shim looks its target up in the user's settings, which the sandbox does not show.
 _SHIMS = re.compile(r"/(shims|\.volta/bin)/?$")
 _SHEBANG = re.compile(rb"#!\s*(\S+)(?:[ \t]+(?:-\S+[ \t]+|\w+=\S*[ \t]+)*([^\s-]\S*))?")
@@ -39,9 +41,9 @@ _HOMEBREW_PARTS = ("Cellar", "Caskroom", "opt", "lib", "etc/ca-certificates", "e
 class Program:
     path: Path
     files: tuple[Path, ...]
-    """Its install and its interpreter's."""
+    """These are its install and its interpreter's."""
     search_path: tuple[Path, ...] = ()
-    """The folders in which it has to find its interpreter."""
+    """It has to find its interpreter in these folders."""
 
 
 def require(name: str, install: str) -> Program:
@@ -51,9 +53,23 @@ def require(name: str, install: str) -> Program:
 
 
 def find(name: str, near: Path | None = None) -> Path | None:
-    """`near` is a script that needs this program. One installed along with it is preferred."""
+    """Find a program, and prefer one that was installed along with the script `near`."""
     candidates = (folder / name for folder in _folders(near))
     return next(filter(is_executable, candidates), None)
+
+
+def named_in(command: str, is_script: Callable[[str], bool] = lambda _: False) -> list[Program]:
+    """Find the programs and scripts that a shell command names."""
+    words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
+    named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+    named = [path for path in named if is_executable(path) or is_script(path.name)]
+    found = [find(word) for word in words if os.sep not in word]
+    return [describe(path) for path in (*named, *found) if path]
+
+
+def system_path() -> tuple[str, ...]:
+    """Return the end of every sandboxed PATH. Seatbelt leaves Homebrew's folders readable."""
+    return ("/opt/homebrew/bin", *SYSTEM_PATH) if sys.platform == "darwin" else SYSTEM_PATH
 
 
 def is_executable(path: Path) -> bool:
@@ -99,7 +115,10 @@ def _folders(near: Path | None) -> Iterator[Path]:
             yield from (place for place in _usual_places() if _same_manager(place, near))
     yield from listed
     yield from _usual_places()
-    yield from map(Path, SYSTEM_PATH)
+    # HOMEBREW_PREFIX names the one Homebrew that is in use, so the others are not searched.
+    prefix = os.environ.get("HOMEBREW_PREFIX", "")
+    prefixes = [prefix] if os.path.isabs(prefix) else _HOMEBREW_PREFIXES
+    yield from (Path(each, "bin") for each in (*prefixes, "/usr", "/"))
 
 
 def _same_manager(place: Path, script: Path) -> bool:
@@ -139,7 +158,7 @@ def _install(path: Path) -> Iterator[Path]:
 
 
 def _libraries(file: Path) -> list[Path]:
-    """What lies beside a `bin` folder, unless that is HOME or somebody's repository."""
+    """Return what lies beside a `bin` folder, unless that is HOME or somebody's repository."""
     prefix = file.parent.parent
     if file.parent.name != "bin" or prefix == real(Path.home()) or (prefix / ".git").exists():
         return []

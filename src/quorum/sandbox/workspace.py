@@ -1,4 +1,4 @@
-"""The private folders, environment and policy of one call to a seat's program."""
+"""Builds the private folders, environment and policy of one call to a seat's program."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
@@ -15,7 +15,7 @@ from quorum.core.paths import cache_folder, config_folder, state_folder
 from quorum.core.threads import run_quick
 from quorum.sandbox import logins
 from quorum.sandbox.policy import SYSTEM_FOLDERS, Login, Policy, real
-from quorum.sandbox.programs import SYSTEM_PATH, Program, describe, find
+from quorum.sandbox.programs import Program, describe, find, system_path
 from quorum.sandbox.supervisor import Launch
 
 SEAT_VARIABLE = "CODE_QUORUM_SEAT"
@@ -27,10 +27,22 @@ _CERTIFICATES = (
 )
 _INHERITED = (
     *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "NODE_USE_SYSTEM_CA"),
-    *_PROXIES,
-    *map(str.lower, _PROXIES),
-    *_CERTIFICATES,
 )
+_FOR_NETWORK = (*_PROXIES, *map(str.lower, _PROXIES), *_CERTIFICATES)
+# Apple's mktemp ignores TMPDIR unless it is given a template, and its own folder is closed.
+_MKTEMP = """\
+#!/bin/sh
+flags= prefix=tmp
+while getopts :dqut: flag; do
+  case $flag in
+    [dqu]) flags="$flags -$flag" ;;
+    t) prefix=$OPTARG ;;
+    *) exec /usr/bin/mktemp "$@" ;;
+  esac
+done
+[ $OPTIND -gt $# ] || exec /usr/bin/mktemp "$@"
+exec /usr/bin/mktemp $flags "$TMPDIR/$prefix.XXXXXXXXXX"
+"""
 
 
 @dataclass(frozen=True)
@@ -39,15 +51,15 @@ class Reach:
 
     snapshot: Path
     project: Path | None = None
-    """The real project, which stays hidden even where it lies inside something readable."""
+    """This is the real project, which stays hidden even where it lies inside something readable."""
     env: tuple[str, ...] = ()
-    """The names of the variables that it inherits, besides the usual ones."""
+    """It inherits the variables with these names, besides the usual ones."""
     read_paths: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """All that a seat can write to. It lies in the run's folder, and goes with it at the latest."""
+    """The only folder that a seat can write to. It lies in the run's folder."""
 
     root: Path
 
@@ -60,8 +72,12 @@ class Workspace:
         return self.root / "tmp"
 
     @property
+    def tools(self) -> Path:
+        return self.root / "bin"
+
+    @property
     def start(self) -> Path:
-        """Empty, so that a CLI that starts here finds no project settings to obey."""
+        """This stays empty, so that a CLI that starts here finds no project settings to obey."""
         return self.root / "start"
 
 
@@ -75,16 +91,16 @@ class Invocation:
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str | Path] = field(default_factory=dict)
-    """To be made in the cell first: a file from a text, a link from a path."""
+    """These are made in the workspace first. A text becomes a file, and a path becomes a link."""
     policy: Policy = field(default_factory=Policy)
-    """What it needs beyond its install, the snapshot and the cell."""
+    """This is what it needs beyond its install, the snapshot and the workspace."""
 
 
 @asynccontextmanager
 async def prepare_launch(
     reach: Reach, invoke: Callable[[Workspace], Invocation]
 ) -> AsyncIterator[Launch]:
-    """A launch in a fresh cell. With another `argv`, it runs a probe inside the very same fence."""
+    """Lend a launch in a new workspace. With another `argv`, it probes the same sandbox."""
     with anyio.CancelScope(shield=True):
         root = await run_quick(lambda: tempfile.mkdtemp(prefix="seat-", dir=reach.snapshot.parent))
     workspace, clean_up = Workspace(Path(root)), ExitStack()
@@ -115,31 +131,45 @@ def _build_launch(reach: Reach, workspace: Workspace, invocation: Invocation) ->
     program, wanted = invocation.program, invocation.policy
     # CLIs search with ripgrep, and opencode downloads it when there is none.
     tools = [describe(path) for path in [find("rg")] if path]
-    search_path = [*program.search_path, *(tool.path.parent for tool in tools), *SYSTEM_PATH]
+    search_path = [*program.search_path, *(tool.path.parent for tool in tools), *system_path()]
+    # A proxy's address may hold a password, so a program without a network is not given it.
+    inherited = (*_INHERITED, *(_FOR_NETWORK if wanted.network else ()), *reach.env)
     env = {
         "LANG": "C.UTF-8",
         "PATH": os.pathsep.join(dict.fromkeys(map(str, search_path))),
-        **{name: os.environ[name] for name in (*_INHERITED, *reach.env) if name in os.environ},
+        **{name: os.environ[name] for name in inherited if name in os.environ},
         "HOME": str(workspace.home),
         "TMPDIR": str(workspace.tmp),
         **invocation.env,
         SEAT_VARIABLE: "1",
     }
+    if sys.platform == "darwin" and wanted.runs_commands:
+        env |= for_apple_tools(workspace, env["PATH"])
     certificates = [Path(env[name]) for name in _CERTIFICATES if os.path.isabs(env.get(name, ""))]
     installs = [file for each in (program, *tools) for file in each.files]
-    policy = Policy(
+    policy = replace(
+        wanted,
         readable=(
             *(reach.snapshot, *installs, *certificates),
             *(*reach.read_paths, *wanted.readable),
         ),
         writable=(workspace.root, *wanted.writable),
         hidden=(*_private_folders(reach), *wanted.hidden),
-        login=wanted.login,
-        runs_commands=wanted.runs_commands,
-        own_sandbox=wanted.own_sandbox,
     )
     argv = [str(program.path), *invocation.args]
     return Launch(argv, env, invocation.cwd, policy, invocation.stdin.encode(errors="replace"))
+
+
+def for_apple_tools(workspace: Workspace, search_path: str) -> dict[str, str]:
+    """Return variables that keep Apple's tools out of the user's own temp and cache folders."""
+    workspace.tools.mkdir(exist_ok=True)
+    (workspace.tools / "mktemp").write_text(_MKTEMP)
+    (workspace.tools / "mktemp").chmod(0o700)
+    return {
+        "PATH": f"{workspace.tools}{os.pathsep}{search_path}",
+        "xcrun_db": str(workspace.tmp / "xcrun_db"),
+        "CLANG_MODULE_CACHE_PATH": str(workspace.tmp / "clang"),
+    }
 
 
 def _keychain(login: Login | None, workspace: Workspace) -> dict[Path, Path]:
@@ -150,9 +180,9 @@ def _keychain(login: Login | None, workspace: Workspace) -> dict[Path, Path]:
 
 
 def _private_folders(reach: Reach) -> list[Path]:
-    """Named, because one may lie inside something readable, as a HOME under /usr does."""
+    """List the folders to hide. One may lie inside something readable, like a HOME in /usr."""
     folders = [Path.home(), state_folder(), config_folder(), cache_folder()]
-    # The run's folder holds the other seats' cells.
+    # The run's folder holds the other seats' workspaces.
     folders.append(reach.snapshot.parent)
     folders += [reach.project] if reach.project else []
     # A service account's HOME can be / or /usr/sbin.

@@ -43,7 +43,7 @@ class Sandbox:
 
 
 def sandbox_for(policy: Policy, cwd: Path, platform: str = sys.platform) -> Sandbox:
-    """Blocks for a moment: a back end is tried out before it is first trusted."""
+    """Choose a back end. This blocks for a moment, since each is tried before its first use."""
     if platform == "linux":
         return _on_linux(policy, cwd)
     if platform == "darwin":
@@ -53,7 +53,8 @@ def sandbox_for(policy: Policy, cwd: Path, platform: str = sys.platform) -> Sand
 
 def _on_linux(policy: Policy, cwd: Path) -> Sandbox:
     if bwrap := shutil.which("bwrap"):
-        probe = bubblewrap.wrapper(bwrap, Policy(readable=(Path(bwrap),)), Path("/"))
+        trial = Policy(readable=(Path(bwrap),), network=policy.network)
+        probe = bubblewrap.wrapper(bwrap, trial, Path("/"))
         if policy.own_sandbox:
             probe += [bwrap, "--unshare-user", "--ro-bind", "/", "/", "--"]
         if not (problem := _problem_with(probe)):
@@ -61,7 +62,8 @@ def _on_linux(policy: Policy, cwd: Path) -> Sandbox:
         refusal = NoSandbox(f"Its sandbox, bubblewrap, cannot start: {problem}", remedy=UNBLOCK)
     else:
         refusal = NoSandbox("Its sandbox, bubblewrap, is not installed", remedy=_INSTALL)
-    if policy.runs_commands or reaper.landlock_version() < reaper.LANDLOCK_NEEDED:
+    needs_more = policy.runs_commands or policy.mounts or not policy.network
+    if needs_more or reaper.landlock_version() < reaper.LANDLOCK_NEEDED:
         raise refusal
     return Sandbox("landlock", landlock_grants=landlock.grants(policy))
 
@@ -74,7 +76,9 @@ def _on_macos(policy: Policy) -> Sandbox:
                 remedy="Start the review from a terminal, or use an `api` seat",
             )
         raise NoSandbox(f"Its sandbox, Seatbelt, cannot start: {problem}", remedy=_USE_API)
-    # Seatbelt does not nest, so a program that needs it for its own fence cannot be wrapped.
+    if policy.mounts or (policy.own_sandbox and not policy.network):
+        raise NoSandbox("Seatbelt cannot apply this program's policy", remedy=_USE_API)
+    # Seatbelt does not nest, so a program that needs it for its own sandbox cannot be wrapped.
     return (
         Sandbox("native") if policy.own_sandbox else Sandbox("seatbelt", seatbelt.wrapper(policy))
     )

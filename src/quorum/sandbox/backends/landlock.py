@@ -1,4 +1,4 @@
-"""The policy as Landlock rules, for a Linux where bubblewrap is absent or blocked."""
+"""Turns a policy into Landlock rules, for a Linux where bubblewrap is absent or blocked."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quorum.sandbox.policy import Access, Policy
 
-# The kernel's access rights, from linux/landlock.h.
+# These are the kernel's access rights, from linux/landlock.h.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << n for n in range(6))
 _MAKE_DIR, _MAKE_FILE, _MAKE_SOCKET, _MAKE_FIFO = (1 << n for n in range(7, 11))
 _MAKE_LINK, _REFER, _TRUNCATE = (1 << n for n in range(12, 15))
@@ -25,7 +25,7 @@ _KERNEL_FILES = {
 
 
 def grants(policy: Policy) -> dict[str, int]:
-    """The rights beneath each path, which the warden hands to the kernel.
+    """Return the rights beneath each path, which the reaper hands to the kernel.
 
     A right on a folder covers all that is in it, so of a login only the token itself is granted.
     """

@@ -1,4 +1,4 @@
-"""The policy as a macOS Seatbelt profile.
+"""Turns a policy into a macOS Seatbelt profile.
 
 It allows by default and then takes away, which is the form least likely to break a CLI or its
 Keychain login. The last rule that matches wins.
@@ -38,10 +38,22 @@ _RULES: dict[Access, tuple[str, ...]] = {
 }
 # The Security framework keeps its lock and cache files here.
 _SECURITY_CACHE = '(regex #"^/private/var/folders/[^/]+/[^/]+/C/mds(/|$)")'
+_FOR_COMMANDS = (
+    # Apple's bash ignores TMPDIR for here-documents, and first asks if these folders are writable.
+    '(allow file-write-data (literal "/private/var/tmp") (literal "/private/tmp"))',
+    f'(allow {_CONTENT} file-write* (regex #"^/private/(var/)?tmp/sh-thd[^/]*$"))',
+    # Apple's git and python3 look their tools up here. A writer could redirect the user's own.
+    f'(allow {_CONTENT} (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db$"))',
+)
+# macOS has one loopback for everybody, so it is closed too.
+_NO_NETWORK = (
+    "(deny network*)",
+    '(deny mach-lookup (global-name "com.apple.dnssd.service" "com.apple.nsurlsessiond"))',
+)
 
 
 def wrapper(policy: Policy) -> list[str]:
-    """What goes in front of the program's own arguments. Paths travel as data, never as code."""
+    """Return what goes in front of the program's arguments. Paths are parameters, never code."""
     lines = list(_PREAMBLE)
     parameters: list[str] = []
 
@@ -54,6 +66,8 @@ def wrapper(policy: Policy) -> list[str]:
         where = f"(subpath {parameter(path)})"
         lines += [f"({rule} {where})" for rule in _RULES[access]]
     lines.append(f"(allow {_CONTENT} file-write* {_SECURITY_CACHE})")
+    lines += _FOR_COMMANDS if policy.runs_commands else ()
+    lines += () if policy.network else _NO_NETWORK
     if policy.login:
         lines.append(f"(allow {_CONTENT} file-write* (regex {parameter(_files_of(policy.login))}))")
     if not (policy.login and policy.login.keychain):
@@ -62,7 +76,7 @@ def wrapper(policy: Policy) -> list[str]:
 
 
 def _files_of(login: Login) -> str:
-    """The token, the files and locks of its refresh, and the Keychain if it lives there."""
+    """Match the token, the files and locks of its refresh, and the Keychain if it is there."""
     token = real(login.token)
     choices = [
         _literal(token),

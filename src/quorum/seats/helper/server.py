@@ -161,7 +161,7 @@ async def answer(call: HelperCall, roots: Sequence[Path], progress: CallProgress
     seat, project = await run_quick(_admit, call, roots)
     try:
         with anyio.move_on_after(call.timeout):
-            async with process_slot():
+            async with process_slot(shared=False):
                 return await _ask_on_a_copy(call, seat, project, progress)
     except Exception as error:  # noqa: BLE001 - the client must not learn the helper's keys
         known = explain(error)
