@@ -1,14 +1,20 @@
 """Nothing that a seat starts outlives its call, or Code Quorum."""
 
+import json
+import os
 import signal
+import subprocess
+from contextlib import AsyncExitStack
 
 import anyio
 import pytest
 
 from quorum.core.errors import SeatError
+from quorum.sandbox import reaper
 from quorum.sandbox.supervisor import MAX_PROCESSES, process_slot
 from rig import clis
-from rig.user import eventually
+from rig.seats import become
+from rig.user import answer, eventually
 
 pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox")]
 
@@ -71,7 +77,8 @@ async def test_a_detached_grandchild_ends_with_its_call(user, monkeypatch, tier,
     assert not list(user.state.rglob("seat-*"))
 
 
-async def test_processes_beyond_the_limit_wait_their_turn():
+async def test_processes_beyond_the_limit_wait_their_turn(user, monkeypatch):
+    become(user, monkeypatch)
     inside, release = [], anyio.Event()
 
     async def hold(number):
@@ -87,3 +94,42 @@ async def test_processes_beyond_the_limit_wait_their_turn():
         release.set()
 
     assert len(inside) == MAX_PROCESSES + 2
+
+
+async def test_the_limit_holds_across_processes_and_a_killed_one_frees_its_slot(
+    user, project, monkeypatch
+):
+    become(user, monkeypatch)
+    script = clis.command_seat(user, "slow", "#!/bin/sh\nsleep 600; :")
+    clis.command_seat(user, "quick", f"#!/bin/sh\necho '{json.dumps(answer())}'")
+
+    async with AsyncExitStack() as held:
+        for _ in range(MAX_PROCESSES - 1):
+            await held.enter_async_context(process_slot())
+        with user.spawn("q-review", "--agent", "slow", cwd=project.path) as quorum:
+            try:
+                eventually(lambda: clis.running(str(script)))
+                with anyio.move_on_after(0.3) as waiting:
+                    await held.enter_async_context(process_slot())
+                assert waiting.cancelled_caught
+                # The seat helper must not wait for the slots that its own clients hold.
+                async with process_slot(shared=False):
+                    pass
+            finally:
+                quorum.kill()
+
+        assert "1 of 1" in user.quorum("q-review", "--agent", "quick", cwd=project.path).stdout
+
+
+def test_on_macos_an_orphan_is_known_by_the_ancestry_that_it_had():
+    script = "sleep 600 >/dev/null & echo $!; read line"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["/bin/sh", "-c", script], env={}, **pipes) as parent:
+        orphan = int(parent.stdout.readline())
+        known = reaper.descendants(parent.pid, reaper.listed_by_ps(), {})
+    try:
+        assert list(reaper.descendants(parent.pid, reaper.listed_by_ps(), known)) == [orphan]
+        reused = {orphan: known[orphan]._replace(started=b"earlier")}
+        assert not reaper.descendants(parent.pid, reaper.listed_by_ps(), reused)
+    finally:
+        os.kill(orphan, signal.SIGKILL)

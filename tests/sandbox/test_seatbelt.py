@@ -1,6 +1,7 @@
 """Checks the text of the macOS profile. Other tests run it, on macOS only."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from quorum.sandbox.backends import seatbelt
 from quorum.sandbox.backends.choose import AlreadySandboxed, sandbox_for
 from quorum.sandbox.policy import Login, Policy
+from quorum.sandbox.workspace import Workspace, for_apple_tools
 from rig import clis
 
 
@@ -81,3 +83,27 @@ def test_codex_is_left_to_its_own_profile_and_an_outer_sandbox_is_recognised(use
     )
     with pytest.raises(AlreadySandboxed):
         sandbox_for(Policy(), Path("/"), "darwin")
+
+
+def test_only_a_program_with_a_shell_gets_here_documents_and_only_a_proof_loses_the_network():
+    def has(policy, text):
+        return any(text in line for line in profile(policy))
+
+    assert has(Policy(), "sh-thd")
+    assert not has(Policy(runs_commands=False), "sh-thd")
+    assert not has(Policy(), "(deny network*)")
+    offline = profile(Policy(network=False))
+    assert not any("allow network" in line for line in offline[offline.index("(deny network*)") :])
+
+
+def test_mktemp_is_kept_in_the_private_temp_folder(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.tmp.mkdir()
+    env = for_apple_tools(workspace, "/usr/bin:/bin") | {"TMPDIR": str(workspace.tmp)}
+
+    script = "mktemp && mktemp -d -t build && mktemp own.XXXXXX"
+    subprocess.run(["/bin/sh", "-c", script], env=env, cwd=tmp_path, check=True)
+
+    made = {path.name.partition(".")[0]: path.is_dir() for path in workspace.tmp.iterdir()}
+    assert made == {"tmp": False, "build": True}
+    assert list(tmp_path.glob("own.*"))

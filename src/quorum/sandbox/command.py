@@ -90,7 +90,9 @@ async def run_proof(
         return await run_on_copy(environment, command, fill, snapshot.parent)
 
 
-async def run_on_copy(environment: Environment, command: Command, fill: Fill, near: Path) -> Outcome:
+async def run_on_copy(
+    environment: Environment, command: Command, fill: Fill, near: Path
+) -> Outcome:
     """Run a command on what `fill` writes. The copy is made in the folder `near`, if that suits."""
     async with scratch(near) as folder:
         await run_slow(fill, folder / "files")

@@ -74,7 +74,9 @@ def find_environment(
         candidates += [path for path in named if not untracked.isdisjoint((path, *path.parents))]
         for path in sorted(candidates):
             source = real(checkout / path)
-            is_private = any(each.is_relative_to(source) for each in (real(Path.home()), *checkouts))
+            is_private = any(
+                each.is_relative_to(source) for each in (real(Path.home()), *checkouts)
+            )
             is_new = folders.keys().isdisjoint((path, *path.parents))
             if os.path.isdir(source) and is_new and not is_private and _is_ours(checkout, path):
                 folders[path] = source

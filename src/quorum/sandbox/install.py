@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,10 +63,20 @@ async def install_shared(
     return replace(await run_slow(_with_results, environment, entry), lock_digest=digest)
 
 
-async def install_privately(environment: Environment, folder: Path) -> Environment:
-    """Add what `setup` makes from a change's files, which are in `folder`/files."""
-    await _run_setup(environment, folder)
-    return await run_slow(_with_results, environment, folder)
+@asynccontextmanager
+async def install_for_change(
+    environment: Environment, fill: Fill, near: Path
+) -> AsyncIterator[Environment]:
+    """Run `setup` again if a change has other lock files than the base. The result is not kept."""
+    if not environment.settings.setup:
+        yield environment
+        return
+    async with scratch(near) as folder:
+        await run_slow(fill, folder / "files")
+        if await run_slow(lock_digest, folder / "files") != environment.lock_digest:
+            await _run_setup(environment, folder)
+            environment = await run_slow(_with_results, environment, folder)
+        yield environment
 
 
 def lock_digest(files: Path) -> str:
@@ -121,14 +131,20 @@ async def _run_setup(environment: Environment, folder: Path) -> None:
 def _with_results(environment: Environment, folder: Path) -> Environment:
     files = folder / "files"
     usual = (parent / name for parent, _ in _walk(files) for name in DEPENDENCY_NAMES)
-    made = [*filter(is_dependency_folder, usual), *map(files.joinpath, environment.settings.folders)]
+    made = [
+        *filter(is_dependency_folder, usual),
+        *map(files.joinpath, environment.settings.folders),
+    ]
     # The project's code made these, so a link among them must not open what it leads to.
     folders = {at.relative_to(files): at for at in made if at.is_dir() and real(at) == at}
+    tools = programs.named_in(environment.settings.setup or "")
+    readable = [file for tool in tools for file in tool.files]
+    readable += [] if (folder / "home").is_symlink() else [folder / "home"]
     return replace(
         environment,
         checkouts=(*environment.checkouts, files),
         folders={**environment.folders, **folders},
-        readable=(*environment.readable, *[folder / "home"] * (not (folder / "home").is_symlink())),
+        readable=(*environment.readable, *readable),
     )
 
 

@@ -32,7 +32,7 @@ _LIMIT_POLL_SECONDS = 0.03 if sys.platform == "linux" else 0.2
 _ANCESTRY_POLL_SECONDS = None if sys.platform == "linux" else 1.0
 
 # `typing` is avoided, because importing it would slow the start of every seat.
-Process = namedtuple("Process", ("parent", "started", "memory", "threads"))  # noqa: PYI024
+Process = namedtuple("Process", ("parent", "started", "memory", "threads"))
 
 
 def landlock_version() -> int:
@@ -88,7 +88,12 @@ def _take(count: int) -> bytes:
     return data
 
 
-def _become(argv: list[str], env: dict[str, str], grants: dict[str, int] | None, limits: dict[str, int] | None) -> None:
+def _become(
+    argv: list[str],
+    env: dict[str, str],
+    grants: dict[str, int] | None,
+    limits: dict[str, int] | None,
+) -> None:
     try:
         os.setsid()
         # Python ignores these two, and a program would inherit that.

@@ -5,9 +5,8 @@ import os
 import re
 import sys
 import time
-from contextlib import AbstractContextManager
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -101,7 +100,12 @@ async def supervise(launch: Launch, output: Output) -> None:
     limits = launch.policy.limits
     sandbox = await run_quick(sandbox_for, launch.policy, launch.cwd)
     instructions = marshal.dumps(
-        ([*sandbox.wrapper, *launch.argv], dict(launch.env), sandbox.landlock_grants, limits and asdict(limits))
+        (
+            [*sandbox.wrapper, *launch.argv],
+            dict(launch.env),
+            sandbox.landlock_grants,
+            asdict(limits) if limits else None,
+        )
     )
     # The instructions hold keys, so they go through stdin, where no file or `ps` shows them.
     stdin = len(instructions).to_bytes(reaper.LENGTH_BYTES) + instructions + launch.stdin

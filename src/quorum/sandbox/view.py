@@ -71,7 +71,7 @@ def attach(
     tools = (*tools, *environment.programs)
     files = [file for tool in tools for file in tool.files]
     # A mount would cover whatever the command needs from inside the checkout.
-    is_covered = any(map(environment.is_project_code, (copy, *files, *needs)))
+    is_covered = any(map(environment.is_project_code, (copy, Path.home(), *files, *needs)))
     mounted = CAN_MOUNT and not in_place and not is_covered
     cwd = environment.checkouts[0] if mounted else copy
     folders = {path: at for path, at in environment.folders.items() if _is_free(copy / path)}
@@ -95,7 +95,7 @@ def attach(
 
 
 def _is_free(place: Path) -> bool:
-    """Tell whether the copy has nothing of its own there. An interrupted turn may have left ours."""
+    """Tell whether the copy has nothing of its own there. A killed turn may have left ours."""
     if real(place) != place or not place.parent.is_dir():
         return False
     if not place.is_dir():

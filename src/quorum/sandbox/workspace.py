@@ -25,9 +25,7 @@ _CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
     *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CODEX_CA_CERTIFICATE"),
 )
-_INHERITED = (
-    *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "NODE_USE_SYSTEM_CA"),
-)
+_INHERITED = (*("LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "NODE_USE_SYSTEM_CA"),)
 _FOR_NETWORK = (*_PROXIES, *map(str.lower, _PROXIES), *_CERTIFICATES)
 # Apple's mktemp ignores TMPDIR unless it is given a template, and its own folder is closed.
 _MKTEMP = """\
@@ -117,7 +115,7 @@ async def prepare_launch(
 
 def _build_launch(reach: Reach, workspace: Workspace, invocation: Invocation) -> Launch:
     for folder in (workspace.home, workspace.tmp, workspace.start):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
     for path, content in {
         **_keychain(invocation.policy.login, workspace),
         **invocation.files,

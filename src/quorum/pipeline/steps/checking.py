@@ -1,83 +1,62 @@
 """Runs the `--check` command on a commit in the sandbox, and waits for GitHub's checks."""
 
-import os
-import re
-from collections import deque
+from functools import partial
 from pathlib import Path
 
 import anyio
 
 from quorum.core.errors import UsageError
+from quorum.core.project import Project
 from quorum.core.text import one_line
 from quorum.core.threads import run_quick, run_slow
+from quorum.git.environment import project_environment
 from quorum.github.checks import CommitCheck
 from quorum.material.file_types import is_code
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import Rejected
-from quorum.pipeline.workers.env import search_path
 from quorum.sandbox import programs
+from quorum.sandbox.command import Command, run_on_copy
+from quorum.sandbox.environment import Environment
+from quorum.sandbox.install import SetupFailed, install_for_change, install_shared
 from quorum.sandbox.policy import Policy
-from quorum.sandbox.supervisor import Output, supervise
-from quorum.sandbox.workspace import Invocation, prepare_launch, remove_folder
-from quorum.seats.model import Request, Seat
 
-_LINES_KEPT = 80
-_LINE_BYTES = 2_000
 _DETAIL_CHARACTERS = 4_000
 _CHECKS_SHOWN = 10
+
+
+async def prepare(context: DaemonContext, base: str) -> Environment:
+    """Find the project's environment, and run its `setup` on the base unless that is cached.
+
+    This raises a QuorumError if `setup` fails or the sandbox cannot start.
+    """
+    queue_dir, worker = context.queue_dir, context.worker
+    project = Project(root=queue_dir.root, key=queue_dir.project, is_git=True)
+    read_paths = worker.read_paths if worker else ()
+    found = await run_slow(project_environment, project, context.settings, read_paths)
+    fill = partial(context.worktrees.lay_out, base=base, tree=base, whole=True)
+    return await install_shared(found, fill, context.worktrees.scratch, masked=False)
 
 
 async def run_once(
     context: DaemonContext, folder: Path, command: str, base: str, tree: str
 ) -> tuple[int | None, str]:
-    """Run `command` on a copy of `tree` in `folder`, which is made and then removed.
+    """Run `command` on a throwaway copy of `tree`, which is made inside `folder`.
 
     Return the exit status, which is None after the time limit, and a report.
     """
-    copy, timeout = folder / "files", context.options.timeout
-    read_paths = context.worker.read_paths if context.worker else ()
-    seat = Seat(name="check", adapter="command", read_paths=read_paths)
-    request = Request(seat, "", copy, timeout, project=context.queue_dir.root)
-    last = deque[bytes](maxlen=_LINES_KEPT)
-    output = Output(lambda line: last.append(line[:_LINE_BYTES]))
-    ending = f"did not finish within {timeout:g} s"
-    await run_quick(copy.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
+    environment = await prepare(context, base)
+    fill = partial(context.worktrees.lay_out, base=base, tree=tree, whole=True)
+    tools = await run_quick(programs.named_in, command, is_code)
+    policy = Policy(hidden=context.hidden)
+    check = Command(["/bin/sh", "-c", command], policy, context.options.timeout, tools)
     try:
-        await run_slow(context.worktrees.lay_out, copy, base, tree, whole=True)
-        async with prepare_launch(
-            request.reach, lambda _: _invocation(context, command, request)
-        ) as launch:
-            with anyio.move_on_after(timeout):
-                await supervise(launch, output)
-                ending = f"exited with status {output.exit_code}"
-    finally:
-        with anyio.CancelScope(shield=True):
-            await run_slow(remove_folder, copy.parent)
-    printed = b"\n".join(last).decode(errors="replace") + output.stderr[-_DETAIL_CHARACTERS:]
-    return output.exit_code, f"`{command}` {ending}. Its output ends:\n\n{printed}"
-
-
-def _invocation(context: DaemonContext, command: str, request: Request) -> Invocation:
-    """Let the check read the programs and scripts that it names, and their installations."""
-    words = [os.path.expanduser(word) for word in re.findall(r"[^\s'\";&|()<>=]+", command)]
-    named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
-    named = [path for path in named if programs.is_executable(path) or is_code(path.name)]
-    found = [programs.find(word) for word in words if os.sep not in word]
-    tools = [programs.describe(path) for path in (*named, *found) if path]
-    copy = request.snapshot
-    policy = Policy(
-        readable=tuple(file for tool in tools for file in tool.files),
-        writable=(copy,),
-        hidden=context.hidden,
-    )
-    folders = (folder for tool in tools for folder in (tool.path.parent, *tool.search_path))
-    # Keep the user's order, or a word such as `make` would put /usr/bin before their Python.
-    order = {Path(entry): place for place, entry in enumerate(os.get_exec_path())}
-    env = {"PATH": search_path(request.seat, *sorted(folders, key=lambda f: order.get(f, -1)))}
-    shell = programs.describe(Path("/bin/sh"))
-    return Invocation(shell, ["-c", f"exec 2>&1\n{command}"], "", copy, env, policy=policy)
+        async with install_for_change(environment, fill, folder) as installed:
+            outcome = await run_on_copy(installed, check, fill, folder)
+    except SetupFailed as failure:
+        return 1, f"`{command}` could not run on the changed dependencies. {failure.cause}"
+    return outcome.status, f"`{command}` {outcome.ending}. Its output ends:\n\n{outcome.output}"
 
 
 async def await_checks(

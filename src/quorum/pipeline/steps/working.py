@@ -14,7 +14,7 @@ from quorum.core.text import fenced
 from quorum.core.threads import run_quick, run_slow
 from quorum.pipeline import budget, mailbox, messages, repository
 from quorum.pipeline.context import DaemonContext, no_worker
-from quorum.pipeline.steps import planning
+from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import MAX_RETRIES, Asked, HandedOff, Objected, Parked, TaskEvent
 from quorum.pipeline.workers import WORKERS
@@ -158,6 +158,7 @@ async def _take_turn(context: DaemonContext, task: Task, worktree: Path, turn: P
         turn / "mailbox",
         turn.parent / "conversation",
         context.hidden,
+        await checking.prepare(context, str(task.onto or task.base)),
         await run_quick(WorkerLog.open, context.queue_dir, agent, seat),
     )
     worker_env.log.write(f"== Task {task.id}, turn {task.turn}: {task.reason or task.title}")

@@ -1,6 +1,7 @@
 """Runs `claude -p` as a worker. Its shell gets a second sandbox, without login or network."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -8,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from quorum.core.threads import run_quick
-from quorum.pipeline.workers.env import WorkerEnv, tools
+from quorum.pipeline.workers.env import AttachedEnv
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import Output, supervise
 from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
@@ -18,10 +19,12 @@ from quorum.seats.model import Reply
 
 _FILE_TOOLS = "Read,Grep,Glob,Edit,Write"
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+# claude shortens a longer path when it names a folder after it.
+_NAMED = 150
 _SHELL_WRAPPER = "sandboxed-shell"
 
 
-async def take_turn(worker_env: WorkerEnv) -> Reply:
+async def take_turn(worker_env: AttachedEnv) -> Reply:
     request = worker_env.request
     if not request.seat.api_key_env and await run_quick(claude.is_due):
         # The turn itself cannot save a token, so a run with no model refreshes it first.
@@ -33,14 +36,16 @@ async def take_turn(worker_env: WorkerEnv) -> Reply:
     return await runner.run_json_cli(request, invoke, on_event, claude.LOGIN)
 
 
-def _invocation(worker_env: WorkerEnv, workspace: Workspace) -> Invocation:
+def _invocation(worker_env: AttachedEnv, workspace: Workspace) -> Invocation:
     # Seatbelt does not nest, so on macOS nothing would stand between a shell and the login.
     has_shell = sys.platform == "linux"
     allowed = f"{_FILE_TOOLS},Bash" if has_shell else _FILE_TOOLS
     # A resumed conversation remembers none of these flags.
     args = [*claude.HEADLESS, *claude.choices(worker_env.request.seat), "--tools", allowed]
     args += ["--allowedTools", allowed]
-    args += [f"--resume={session}"] if (session := worker_env.session("*/*.jsonl")) else []
+    # claude files a conversation under its working folder, and resumes it only from there.
+    folder = "*".join(["", *re.findall("[A-Za-z0-9]+", str(worker_env.view.cwd)[:_NAMED]), ""])
+    args += [f"--resume={session}"] if (session := worker_env.session(f"{folder}/*.jsonl")) else []
     invocation = claude.signed_in(worker_env.request, workspace, args)
     files = {workspace.home / ".claude/projects": worker_env.conversation}
     invocation = replace(
@@ -54,7 +59,7 @@ def _invocation(worker_env: WorkerEnv, workspace: Workspace) -> Invocation:
 
 
 def _with_sandboxed_shell(
-    worker_env: WorkerEnv, workspace: Workspace, invocation: Invocation
+    worker_env: AttachedEnv, workspace: Workspace, invocation: Invocation
 ) -> Invocation:
     # Only the token is shown, read-only: in its folder a shell could plant settings for claude.
     tokens = [real(invocation.policy.login.token)] if invocation.policy.login else []
@@ -63,18 +68,22 @@ def _with_sandboxed_shell(
     # claude acts on these two folders outside the shell's sandbox, so the shell cannot write them.
     for folder in (workspace.home, worker_env.conversation):
         sandbox += ["--ro-bind", str(folder), str(folder)]
-    sandbox += ["--setenv", "HOME", str(workspace.tmp)]
+    # claude starts each command from a snapshot of its own PATH, which would replace the project's.
+    snapshots = workspace.home / ".claude/shell-snapshots"
+    snapshots.mkdir(parents=True)
+    sandbox += ["--tmpfs", str(snapshots), "--setenv", "HOME", str(workspace.tmp)]
     sandbox += [word for token in tokens for word in ("--ro-bind", os.devnull, str(token))]
     sandbox += [word for key in _KEYS for word in ("--unsetenv", key)]
     policy = replace(invocation.policy, login=None, readable=(bwrap, *tokens), own_sandbox=True)
-    env = {**invocation.env, "CLAUDE_CODE_SHELL_PREFIX": str(tools(workspace) / _SHELL_WRAPPER)}
-    script = f'exec {shlex.join(sandbox)} -- bash -c "$1"'
+    env = {**invocation.env, "CLAUDE_CODE_SHELL_PREFIX": str(workspace.tools / _SHELL_WRAPPER)}
+    variables = [f"{name}={value}" for name, value in worker_env.shell_variables(workspace).items()]
+    script = f'exec {shlex.join([*sandbox, "--", "env", *variables])} bash -c "$1"'
     return worker_env.equip(
         replace(invocation, env=env, policy=policy), workspace, {_SHELL_WRAPPER: script}
     )
 
 
-def _on_event(worker_env: WorkerEnv, event: CliEvent, transcript: Transcript) -> None:
+def _on_event(worker_env: AttachedEnv, event: CliEvent, transcript: Transcript) -> None:
     match event:
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             for block in blocks:
@@ -82,7 +91,7 @@ def _on_event(worker_env: WorkerEnv, event: CliEvent, transcript: Transcript) ->
     claude.on_event(event, transcript)
 
 
-def _note(worker_env: WorkerEnv, block: object) -> None:
+def _note(worker_env: AttachedEnv, block: object) -> None:
     match block:
         case {"type": "text", "text": str(text)} | {"type": "tool_result", "content": str(text)}:
             worker_env.log.write(text)

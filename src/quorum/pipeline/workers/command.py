@@ -1,11 +1,14 @@
 """Runs any program as a worker. It reads the task from stdin, and hands off by exiting with 0."""
 
+import os
 import shlex
 import shutil
 from collections import deque
+from dataclasses import replace
 
 from quorum.git.client import NO_USER_SETTINGS, Git
-from quorum.pipeline.workers.env import WorkerEnv, search_path
+from quorum.pipeline.workers.env import AttachedEnv
+from quorum.sandbox.programs import system_path
 from quorum.sandbox.supervisor import Output
 from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.cli import command, runner
@@ -34,13 +37,17 @@ exec {git} "$@"
 """
 
 
-async def take_turn(worker_env: WorkerEnv) -> Reply:
+async def take_turn(worker_env: AttachedEnv) -> Reply:
     request, last = worker_env.request, deque[str](maxlen=_SUMMARY_LINES)
 
     def invoke(workspace: Workspace) -> Invocation:
-        return worker_env.equip(
-            command.invocation(request, {}, workspace), workspace, _own_git(worker_env, workspace)
-        )
+        invocation = command.invocation(request, {}, workspace)
+        env = worker_env.shell_variables(workspace) | dict(invocation.env)
+        # A script's own interpreter comes before the project's, unless it is only the system's.
+        own = [at for at in map(str, invocation.program.search_path) if at not in system_path()]
+        env["PATH"] = os.pathsep.join([str(workspace.tools), *own, env["PATH"]])
+        invocation = replace(invocation, env=env)
+        return worker_env.equip(invocation, workspace, _own_git(worker_env, workspace))
 
     def on_line(line: bytes) -> None:
         last.append(line.decode(errors="replace"))
@@ -56,12 +63,12 @@ async def take_turn(worker_env: WorkerEnv) -> Reply:
     return await runner.run(FailureLog(request), invoke, on_line, conclude)
 
 
-def _own_git(worker_env: WorkerEnv, workspace: Workspace) -> dict[str, str]:
+def _own_git(worker_env: AttachedEnv, workspace: Workspace) -> dict[str, str]:
     """Give scripts that add and commit a temporary copy of `.git`, which is itself read-only."""
-    if not (git := shutil.which("git", path=search_path(worker_env.request.seat))):
+    if not (git := shutil.which("git", path=worker_env.view.env["PATH"])):
         return {}
     copy = shutil.copytree(worker_env.worktree / ".git", workspace.root / "git", symlinks=True)
     for key, value in (("user.name", "Worker"), ("user.email", "worker@localhost")):
         Git(copy, NO_USER_SETTINGS).run("config", "--file", "config", key, value)
-    places = {"git": git, "copy": copy, "worktree": worker_env.worktree}
+    places = {"git": git, "copy": copy, "worktree": worker_env.view.cwd}
     return {"git": _GIT.format_map({name: shlex.quote(str(at)) for name, at in places.items()})}

@@ -3,7 +3,15 @@
 import os
 from pathlib import Path
 
-from quorum.sandbox.policy import Access, Login, Policy, access_above, links_to, outermost_first, real
+from quorum.sandbox.policy import (
+    Access,
+    Login,
+    Policy,
+    access_above,
+    links_to,
+    outermost_first,
+    real,
+)
 
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc"),

@@ -1,0 +1,70 @@
+"""`--check` and the workers run a project's own tests, on the task's files."""
+
+import pytest
+
+from rig.clis import cli_seat
+from rig.projects import BROKEN, GOOD, NODE_CODE, PYTHON_CODE, node_project, python_project
+
+pytestmark = pytest.mark.needs("sandbox", "npm")
+
+
+@pytest.fixture(params=["mounted", "linked"])
+def projects(request, queue, user):
+    """Both projects in one repository. Nothing can be mounted over worktrees that lie in it."""
+    user.install("npm")
+    node_project(queue.repo)
+    python_project(queue.repo)
+    queue.repo.commit({".gitignore": ".venv/\n.pytest_cache/\nnode_modules/\n"})
+    if request.param == "linked":
+        queue.options += ["--worktree-base", queue.repo.path / "worktrees"]
+    return queue.repo
+
+
+def write(files, name):
+    return f'printf %s "{files[name].strip()}" > {name}'
+
+
+def test_the_check_fails_on_broken_code_and_passes_on_good_code(queue, user, projects):
+    # Release 0.1.0 advised these `read_paths`, and then tested the checkout.
+    opened = [str(projects.path / name) for name in ("", "src", ".venv", "packages")]
+    user.add_seat("hand", **user.settings["seats"]["hand"], read_paths=opened)
+    queue.file(f"""
+        case $ROUND in
+          0) {write(BROKEN, PYTHON_CODE)} ;;
+          1) {write(GOOD, PYTHON_CODE)}; {write(BROKEN, NODE_CODE)} ;;
+          *) {write(GOOD, NODE_CODE)} ;;
+        esac
+        echo "$PROMPT" | grep -e 'assert 5 == 4' -e "'BYE' == 'HELLO'" >> reports.txt
+        python -c 'import shapes; print("WORKER", shapes.SIDES)' >> reports.txt
+    """)
+
+    queue.serve("--check", "pytest -q && npm test")
+
+    assert (queue.task().status, queue.task().rework_round) == ("done", 2)
+    reports = (projects.path / "reports.txt").read_text()
+    assert all(said in reports for said in ("WORKER 5", "assert 5 == 4", "'BYE' == 'HELLO'"))
+    changed = projects.git("diff", "--name-only", "main^", "main").split()
+    assert changed == [NODE_CODE, "reports.txt", PYTHON_CODE]
+
+
+@pytest.mark.parametrize(
+    "cli", [pytest.param(cli, marks=pytest.mark.needs(cli)) for cli in ("claude", "codex")]
+)
+def test_a_real_worker_runs_the_tests_on_its_own_files(queue, user, models, projects, cli):
+    commands = f"""
+        pytest -q | tail -n 1; npm test 2>&1 | grep -e WORK -e passed | sed s/^/NODE:/
+        {write(BROKEN, PYTHON_CODE)}; pytest -q | tail -n 1
+        touch .venv/lib/planted node_modules/shout/planted
+    """
+    cli_seat(user, cli, [{"shell": commands}, {"text": "Done."}])
+    queue.options += ["--worker", cli, "--agent", "first", "--agent", "second"]
+    queue.file("Change the sides.")
+
+    queue.serve()
+
+    sent = models.sent(cli)
+    assert all(said in sent for said in ("1 passed in", "1 failed in", "NODE:IMPORTS-WORK"))
+    # codex's own sandbox lets nothing listen on a port.
+    assert cli == "codex" or "NODE:1 passed" in sent
+    assert projects.git("diff", "--name-only", "main^", "main") == PYTHON_CODE
+    assert not list(projects.path.rglob("planted"))
