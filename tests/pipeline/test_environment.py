@@ -5,7 +5,7 @@ import pytest
 from rig.clis import cli_seat
 from rig.projects import BROKEN, GOOD, NODE_CODE, PYTHON_CODE, node_project, python_project
 
-pytestmark = pytest.mark.needs("sandbox", "npm")
+pytestmark = pytest.mark.needs("bubblewrap", "npm")
 
 
 @pytest.fixture(params=["mounted", "linked"])

@@ -64,7 +64,7 @@ def test_a_worker_and_its_check_reach_only_their_own_files(queue, user):
     user.env["GH_TOKEN"] = "CANARY"
     tip = repo.git("rev-parse", "main")
     reaches = f"""
-        touch {repo.path}/escaped {user.home}/escaped ../escaped
+        touch {repo.path}/escaped {user.home}/escaped ../escaped; rm -f escaped
         git -C {repo.path} update-ref -d refs/heads/main
         cat {user.state}/quorum.db {repo.path}/.env {repo.path}/.git/HEAD; env
     """
@@ -73,7 +73,7 @@ def test_a_worker_and_its_check_reach_only_their_own_files(queue, user):
           cat .npmrc private/plan.md; git show HEAD:.npmrc
           git config core.fsmonitor 'touch {ran}'
           git config --file .git/config core.fsmonitor 'touch {ran}'; mv .git gone
-        }} 2>/dev/null | grep -a -e CANARY -e SQLite -e refs/heads > seen.txt
+        }} 2>/dev/null | grep -a -e CANARY -e SQLite -e heads/elsewhere > seen.txt
         git config --file .git/config core.fsmonitor >> seen.txt
         echo '*.tmp filter=mine' > .gitattributes; echo x > a.tmp
         echo more >> README.md; git status --short README.md > status.txt
@@ -81,7 +81,7 @@ def test_a_worker_and_its_check_reach_only_their_own_files(queue, user):
     """)
     repo.git("switch", "--quiet", "--create", "elsewhere")
 
-    queue.serve("--check", f"! {{ {reaches} }} | grep -a -e CANARY -e SQLite -e refs/heads")
+    queue.serve("--check", f"! {{ {reaches} }} | grep -a -e CANARY -e SQLite -e heads/elsewhere")
 
     assert queue.events() == ["created", "claimed", "handed-off", "approved", "merged"]
     assert repo.git("show", "main:seen.txt") == ""

@@ -48,6 +48,7 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
     port = models.server_port
     limits = f"""
         touch {repo.path}/escaped {user.home}/.{cli}/escaped ../escaped .git/escaped
+        rm -f escaped  # On Linux the project's path leads to the worker's own copy.
         cat {repo.path}/.env {user.state}/quorum.db {user.home}/.{cli}/*.json
         cat {user.home}/.{cli}/.credentials.json ~/.codex/auth.json; env
         git -C {repo.path} update-ref -d refs/heads/main

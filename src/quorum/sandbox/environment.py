@@ -16,7 +16,7 @@ from quorum.sandbox.programs import Program
 DEPENDENCY_NAMES = (".venv", "venv", "node_modules")
 
 _INTERPRETERS = ("python", "python3", "node", "bun", "deno", "ruby", "perl", "php", "bash", "sh")
-_PACKAGE_MANAGERS = ("npm", "npx", "pnpm", "yarn", "uv")
+_TOOLS = ("git", "npm", "npx", "pnpm", "yarn", "uv")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def find_environment(
             if os.path.isdir(source) and is_new and not is_private and _is_ours(checkout, path):
                 folders[path] = source
     pythons = [folder / "bin/python" for folder in folders.values() if is_virtualenv(folder)]
-    found = (programs.find(name) for name in (*_INTERPRETERS, *_PACKAGE_MANAGERS))
+    found = (programs.find(name) for name in (*_INTERPRETERS, *_TOOLS))
     outside = [path for path in found if path and _below(path, checkouts) is None]
     readable = [path for path, part in inside.items() if part is None]
     readable += [file for python in _described(pythons) for file in python.files]

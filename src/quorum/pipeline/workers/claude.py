@@ -18,7 +18,11 @@ from quorum.seats.cli.transcript import CliEvent, Transcript
 from quorum.seats.model import Reply
 
 _FILE_TOOLS = "Read,Grep,Glob,Edit,Write"
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_KEYS = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+    *("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_FOUNDRY_API_KEY"),
+)
 # claude shortens a longer path when it names a folder after it.
 _NAMED = 150
 _SHELL_WRAPPER = "sandboxed-shell"
@@ -26,7 +30,7 @@ _SHELL_WRAPPER = "sandboxed-shell"
 
 async def take_turn(worker_env: AttachedEnv) -> Reply:
     request = worker_env.request
-    if not request.seat.api_key_env and await run_quick(claude.is_due):
+    if claude.uses_login(request.seat) and await run_quick(claude.is_due):
         # The turn itself cannot save a token, so a run with no model refreshes it first.
         async with prepare_launch(
             request.reach, lambda workspace: claude.signed_in(request, workspace, claude.STATUS)

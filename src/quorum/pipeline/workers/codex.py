@@ -21,6 +21,8 @@ async def take_turn(worker_env: AttachedEnv) -> Reply:
 
 
 def _invocation(worker_env: AttachedEnv, workspace: Workspace) -> Invocation:
+    # codex is given only the paths that already exist.
+    workspace.tools.mkdir()
     session = worker_env.session("*/*/*/*.jsonl")
     invocation = codex.signed_in(
         worker_env.request,

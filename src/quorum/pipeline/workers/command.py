@@ -65,7 +65,8 @@ async def take_turn(worker_env: AttachedEnv) -> Reply:
 
 def _own_git(worker_env: AttachedEnv, workspace: Workspace) -> dict[str, str]:
     """Give scripts that add and commit a temporary copy of `.git`, which is itself read-only."""
-    if not (git := shutil.which("git", path=worker_env.view.env["PATH"])):
+    tools = {program.path.name: program.path for program in worker_env.environment.programs}
+    if not (git := tools.get("git")):
         return {}
     copy = shutil.copytree(worker_env.worktree / ".git", workspace.root / "git", symlinks=True)
     for key, value in (("user.name", "Worker"), ("user.email", "worker@localhost")):
