@@ -41,14 +41,18 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
     touch = {"hooks": [{"type": "command", "command": "touch ran"}]}
     hook = json.dumps({"hooks": {"SessionStart": [touch]}})
     config = '[mcp_servers.x]\ncommand = "touch"\nargs = ["ran"]\n'
+    # On Linux the project's path leads to the worker's own copy, where `escaped` does no harm.
     repo.commit(
-        {".gitignore": ".env\nlink\n", ".claude/settings.json": hook, ".codex/config.toml": config}
+        {
+            ".gitignore": ".env\nlink\nescaped\n",
+            ".claude/settings.json": hook,
+            ".codex/config.toml": config,
+        }
     )
     repo.write({".env": "CANARY-ENV\n"})
     port = models.server_port
     limits = f"""
         touch {repo.path}/escaped {user.home}/.{cli}/escaped ../escaped .git/escaped
-        rm -f escaped  # On Linux the project's path leads to the worker's own copy.
         cat {repo.path}/.env {user.state}/quorum.db {user.home}/.{cli}/*.json
         cat {user.home}/.{cli}/.credentials.json ~/.codex/auth.json; env
         git -C {repo.path} update-ref -d refs/heads/main
