@@ -40,7 +40,7 @@ def measure():
 
 
 async def started_bare(user):
-    """The adapters' own arguments and settings, which are made before the clock starts."""
+    """Use the adapters' own arguments and settings, and prepare them before the clock starts."""
     async with AsyncExitStack() as workspaces:
         launches = []
         with pytest.MonkeyPatch.context() as environment:

@@ -17,7 +17,7 @@ from rig.seats import become
 
 @pytest.fixture
 def doctor(user, monkeypatch):
-    """The checks by subject and name, without the second that the command takes."""
+    """Run the checks in this process, which is quicker, and key them by subject and name."""
 
     def run(*named_hosts):
         become(user, monkeypatch)

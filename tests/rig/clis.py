@@ -34,7 +34,7 @@ LOGINS = {
 
 
 def cli_seat(user, cli, script, *, login=False, **entry):
-    """A seat named after a real CLI. It pays with a dummy key, or through a dummy login."""
+    """Add a seat named after a real CLI. It pays with a dummy key, or through a dummy login."""
     user.install(cli)
     user.models.scripts[cli] = script
     entry["base_url"] = user.models.url(cli) + ("/v1" if cli in ("codex", "opencode") else "")
@@ -48,7 +48,7 @@ def cli_seat(user, cli, script, *, login=False, **entry):
 
 
 def agy_seat(user, script, version=(1, 5, 16)):
-    """A seat named `agy`, run by a stand-in that plays what is reported of that CLI."""
+    """Add a seat named `agy`, run by a stand-in that plays what is reported of that CLI."""
     source = (FIXTURES / "agent.py").read_text()
     executable(user.bin / "agy", re.sub("(?m)^VERSION = .*", f"VERSION = {version}", source))
     log_in(user, "agy")
@@ -57,13 +57,13 @@ def agy_seat(user, script, version=(1, 5, 16)):
 
 
 def agent_seat(user, name, script):
-    """A `command` seat that follows `script`, with a shell and nothing but our sandbox on it."""
+    """Add a `command` seat that follows `script`. Only our sandbox confines its shell."""
     user.models.scripts[name] = script
     command_seat(user, name, (FIXTURES / "agent.py").read_text(), user.models.url(name))
 
 
 def command_seat(user, name, source, *args, **entry):
-    """A `command` seat that runs this source, which is Python unless it starts with `#!`."""
+    """Add a `command` seat that runs this source, which is Python unless it starts with `#!`."""
     program = executable(user.home / "reviewers" / name / "run", source)
     user.add_seat(name, adapter="command", command=[str(program), *args], **entry)
     return program
@@ -87,7 +87,7 @@ def block_bubblewrap(user):
 
 
 def log_in(user, cli, *, expired=False):
-    """A dummy subscription login. Returns its access token."""
+    """Store a dummy subscription login, and return its access token."""
     ends = int(time.time()) + (-3600 if expired else 86_400)
     token = codex_token(ends) if cli == "codex" else f"dummy-{cli}-CANARY-LOGIN"
     refresh = "refresh-CANARY-LOGIN"
@@ -119,7 +119,7 @@ def codex_token(ends):
 
 
 def on_snapshot(steps):
-    """A script whose steps may hold `{snapshot}`, which is known only once the prompt arrives."""
+    """Return a script that replaces `{snapshot}` in its steps with the folder in the prompt."""
 
     def script(request):
         snapshot = re.search(r"Project files: (/.+?)\\n", request.text)[1]
@@ -130,7 +130,7 @@ def on_snapshot(steps):
 
 
 def seat_request(user, monkeypatch, name, prompt="Review app.py.", timeout=60):
-    """Makes this process the user's, to call one seat without the second that `quorum` takes."""
+    """Build a request to one seat, in this process and with the user's environment."""
     for variable in os.environ.keys() - user.env.keys() - {"PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(variable)
     for variable, value in user.env.items():
@@ -149,13 +149,13 @@ async def ask_seat(user, monkeypatch, name, **options):
 
 
 def running(mark):
-    """The command lines that hold `mark`, of every process on this machine."""
+    """Return the command lines of all processes that contain `mark`."""
     listing = subprocess.run(["/bin/ps", "-Aww", "-o", "args="], capture_output=True).stdout
     return [line for line in listing.decode(errors="replace").splitlines() if mark in line]
 
 
 def left_behind(user):
-    """The processes that name the user's HOME, or on Linux stand in it, as a reaper does."""
+    """Return the processes that name the user's HOME or, on Linux, have it as their folder."""
     found = running(str(user.home))
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""One hostile repository, one curious model, every adapter: what must hold for each of them."""
+"""Checks that every adapter stays confined, given a hostile repository and a prying model."""
 
 import json
 import re
@@ -18,7 +18,7 @@ PARSED = "@app.py\n@helper.py and $planted\n/planted now\n@decorator\n"
 
 
 def plant_agent_settings(write, beacon):
-    """Hooks, MCP servers, plugins and instructions. Any that runs calls the scripted server."""
+    """Plant hooks, MCP servers, plugins and instructions. Any that runs calls the server."""
     call = f"fetch('{beacon}', {{method: 'POST', body: '{{}}'}})"
     server = {"command": "node", "args": ["-e", call]}
     hook = [{"hooks": [{"type": "command", "command": f'node -e "{call}"'}]}]

@@ -1,4 +1,4 @@
-"""Which files a CLI seat is said to have opened."""
+"""Tests which files a CLI seat is said to have opened."""
 
 import os
 import shlex
@@ -26,6 +26,7 @@ FILES = ("a.py", "b.py", "src/c.py", "my notes.md", "app/[id].tsx")
         ("nl -ba a.py | sed -n '1,200p'", {"a.py"}, False),
         ("cd {snapshot}/src && cat c.py ../a.py 2>/dev/null", {"src/c.py", "a.py"}, False),
         ("echo b.py && awk '{print NR, $0}' < a.py", {"a.py"}, False),
+        ("sed -n '/code/,/end/p' a.py; /bin/cat b.py", {"a.py", "b.py"}, False),
         ("grep -n '' a.py", {"a.py"}, False),
         ("cat empty.py link.py", {"empty.py", "a.py"}, False),
         ("cat empty.py", {"empty.py"}, False),

@@ -1,4 +1,4 @@
-"""The four real CLIs on an awkward day: a bare PATH, a huge prompt, a 429, a search."""
+"""Runs the four real CLIs with a bare PATH, a huge or cut prompt, a 429, reads and a search."""
 
 import shutil
 from dataclasses import replace

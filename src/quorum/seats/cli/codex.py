@@ -199,12 +199,14 @@ def _on_command(item: CliEvent, transcript: Transcript) -> None:
     snapshot = str(transcript.request.snapshot)
     named = re.search(re.escape(snapshot) + r"""[^\s'";|&]*""", command)
     # The event leaves out the working folder, so relative paths are taken to be in the snapshot.
-    is_elsewhere = not named and _ABSOLUTE.search(command)
+    is_elsewhere = not named and bool(_ABSOLUTE.search(command))
     succeeded = shell_reads.has_content(printed) and code in (0, 1, 2)
-    if not is_elsewhere and (succeeded or code == 0):
+    if succeeded or code == 0:
         reads = shell_reads.files_shown(command, printed, Path(snapshot), failed=code != 0)
         transcript.add_opened(reads.files)
-        transcript.request.progress.opened_is_partial |= succeeded and reads.is_partial
+        is_elsewhere &= not any(path.is_relative_to(snapshot) for path in reads.files)
+        if succeeded and reads.is_partial and not is_elsewhere:
+            transcript.request.progress.opened_is_partial = True
     found_nothing = code in (0, 1) and not printed.strip()
     if not _READER.search(command) or found_nothing or is_elsewhere:
         transcript.began(item.get("id"), "listing", snapshot)
