@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from rig.github import REPOSITORY
+from rig.people import GitHubWithPeople
 from rig.queue import Queue
 from rig.seats import become
 
@@ -13,3 +15,11 @@ def queue(user, monkeypatch):
     # Tests still install programs from it.
     monkeypatch.setenv("PATH", path)
     return Queue(user)
+
+
+@pytest.fixture
+def github(queue, user):
+    with GitHubWithPeople(user) as github:
+        github.publish(queue.repo)
+        queue.options += ["--repo", REPOSITORY]
+        yield github

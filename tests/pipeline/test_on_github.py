@@ -5,17 +5,9 @@ from collections import Counter
 
 import pytest
 
-from rig.github import REPOSITORY, GitHub
+from rig.github import REPOSITORY
 
 pytestmark = pytest.mark.needs("sandbox")
-
-
-@pytest.fixture
-def github(queue, user):
-    with GitHub(user) as github:
-        github.publish(queue.repo)
-        queue.options += ["--repo", REPOSITORY]
-        yield github
 
 
 def check_run(conclusion):

@@ -6,8 +6,6 @@ import os
 import pytest
 
 from quorum.pipeline import service
-from rig.github import REPOSITORY
-from rig.people import GitHubWithPeople
 
 pytestmark = pytest.mark.needs("sandbox")
 
@@ -85,14 +83,6 @@ def test_an_untracked_file_holds_only_a_merge_that_it_is_in_the_way_of(queue):
     assert (queue.repo.path / "lib").read_text() == "mine\n"
 
 
-@pytest.fixture
-def github(queue, user):
-    with GitHubWithPeople(user) as github:
-        github.publish(queue.repo)
-        queue.options += ["--repo", REPOSITORY]
-        yield github
-
-
 def test_a_writers_request_for_changes_causes_one_rework_and_then_holds_the_merge(queue, github):
     def people_review(sha):
         if not github.pulls[1].reviews:
@@ -125,7 +115,7 @@ def test_a_required_review_waits_without_a_slot_and_says_so(queue, github, how):
     queue.file("echo 1 > one.txt")
     queue.file("echo 'Why?'")
 
-    assert "GitHub requires an approving review" in queue.serve("--cap", "1")
+    assert "for a required review" in queue.serve("--cap", "1")
 
     assert [queue.task(number).awaits for number in (1, 2)] == ["reviewer", "answer"]
     github.decide("lead", "APPROVED")

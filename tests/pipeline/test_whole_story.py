@@ -34,7 +34,7 @@ def test_it_asks_is_answered_is_blocked_reworks_is_approved_and_merges(
     cli_seat(user, cli, lambda request: steps.pop(0) if steps else {"status": 400})
     notices = user.home / "notices"
     queue.options = ["--worker", cli, "--poll", "0.1"]
-    queue.save(serve={"notify": f"tr -d '\\n' >> {notices}; echo >> {notices}"})
+    queue.save(serve={"notify": f"cat >> {notices}"})
     queue.file("Write the colour into colour.txt.", "Add a colour")
 
     with GitHubWithPeople(user) if on_github else nullcontext() as github:

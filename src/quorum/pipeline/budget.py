@@ -98,7 +98,7 @@ def of_this_turn(seat: Seat, reported: Usage, record: Path, *, resumed: bool) ->
     totals = {name: total for name, total in reported if name in names and total is not None}
     record.write_text(json.dumps({seat.adapter: before | totals}))
     # A total that has shrunk was started afresh.
-    own = {name: now - was for name, now in totals.items() if now > (was := before.get(name, 0))}
+    own = {name: now - was for name, now in totals.items() if now >= (was := before.get(name, 0))}
     return reported.model_copy(update=own)
 
 

@@ -76,7 +76,8 @@ def _terms(options: ServeOptions, task: Task) -> dict[str, object]:
     }
     check = safe_text(options.check) if options.check else None
     if (check or options.no_check) and check != task.check:
-        terms |= {"check": check, "check_is_masked": check != options.check, "checked": None}
+        terms |= {"check": check, "check_is_masked": check != options.check}
+        terms |= {"checked": None, "checked_merge": None}
     return terms
 
 

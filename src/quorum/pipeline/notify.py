@@ -1,5 +1,6 @@
 """Runs the `--notify` command when a task needs a person or is done. No task waits for it."""
 
+import json
 import os
 import signal
 import subprocess
@@ -12,7 +13,6 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
-from quorum.core.text import json_text
 from quorum.pipeline.task import Task, now
 
 _LIMIT_SECONDS = 30
@@ -39,7 +39,7 @@ class Notifier:
             "task": task.shown(brief=True),
         }
         self._unfinished.add(ended := anyio.Event())
-        self.tasks.start_soon(self._deliver, self.command, task.id, json_text(event), ended)
+        self.tasks.start_soon(self._deliver, self.command, task.id, json.dumps(event), ended)
 
     async def finish(self) -> None:
         """Give the last notices a moment before the daemon exits."""
@@ -66,7 +66,7 @@ class Notifier:
 async def _run(command: str, folder: Path, event: str) -> int:
     # The event is in a file, since a pipe would block on a command that does not read it.
     with tempfile.TemporaryFile() as stdin:
-        stdin.write(event.encode())
+        stdin.write(f"{event}\n".encode())
         stdin.seek(0)
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(

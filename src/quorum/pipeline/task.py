@@ -127,6 +127,8 @@ class Task(_TaskRecord):
     """Somebody else put this commit on the branch, so later commits must descend from it."""
     pushed: str | None = None
     checked: str | None = None
+    checked_merge: str | None = None
+    """The check has passed on this tree, which is the head merged with a newer base."""
     approved: str | None = None
     released: str | None = None
     """A person approved this commit with `task-approve`."""

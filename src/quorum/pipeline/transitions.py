@@ -268,7 +268,7 @@ def _send_back(task: Task, event: Rejected) -> Task:
     failed = task.changed(status="failed", reason=event.reason, notes=notes)
     if task.review_pr:
         return failed
-    reason = f"{event.reason} Its rounds of rework are used up: {task.max_rework} were allowed."
+    reason = f"{event.reason} Its rounds of rework are used up (the limit is {task.max_rework})."
     return failed.changed(reason=reason, awaits="max-rework")
 
 

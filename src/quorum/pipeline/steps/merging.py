@@ -4,6 +4,7 @@ import anyio
 
 from quorum.core.errors import QuorumError
 from quorum.core.threads import run_quick, run_slow
+from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.steps.check_policy import check_change
@@ -76,9 +77,14 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
         renewed = await run_quick(commit_of, context, task, merged.tree, tip)
         return Moved(f"It is now on the newer {target.base}.", tip, renewed, foreign=False)
     is_unchecked = tip != base or task.checked != head
-    if is_unchecked and (failure := await check_change(context, task, tip, merged.tree)):
-        feedback = f"The newer {target.base} is merged into your folder, and now {failure}"
-        return Rejected(f"The check failed once it was merged with {target.base}.", feedback, tip)
+    # A merge may be tried for days while it waits for a person, so a pass is remembered.
+    if task.check and is_unchecked and task.checked_merge != merged.tree:
+        await run_quick(repository.amend, task, reason=None, awaits=None)
+        if failure := await check_change(context, task, tip, merged.tree):
+            feedback = f"The newer {target.base} is merged into your folder, and now {failure}"
+            reason = f"The check failed once it was merged with {target.base}."
+            return Rejected(reason, feedback, tip)
+        await run_quick(repository.amend, task, checked_merge=merged.tree)
     # The checks may have taken long, and people may have spoken meanwhile.
     if event := await _heed_people(context, task):
         return event

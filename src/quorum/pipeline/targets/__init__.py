@@ -61,7 +61,10 @@ class MergeTarget(Protocol):
 
 
 def review_required(task: Task) -> NeedsPerson:
-    message = f"GitHub requires an approving review of pull request {task.pr}. The merge follows."
+    message = (
+        f"GitHub's rules hold pull request {task.pr}, most likely for a required review. "
+        "The merge follows once it is approved there."
+    )
     return NeedsPerson(message, "reviewer")
 
 
