@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from quorum.core.answers import Answer, Ballot, Usage
 from quorum.core.errors import QuorumError
 from quorum.council.options import RunOptions
+from quorum.council.proofs.model import Proofs
 from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
 from quorum.material.model import Diff, Material, Receipt
@@ -137,6 +138,7 @@ class Call(BaseModel):
     state: CallState
     answer: Answer | None = None
     ballot: Ballot | None = None
+    proofs: Proofs | None = None
     findings_cut: int = 0
     opened: list[str] | None = None
     """In a review of `all`, the files that the seat opened. It is None if we cannot tell."""

@@ -63,6 +63,12 @@ def reopen_run(run: Run) -> None:
     )
 
 
+def add_note(run: Run, note: str) -> None:
+    if note not in run.spec.notes:
+        run.spec.notes.append(note)
+        update_run(run.id, brief=run.spec.model_dump_json())
+
+
 def update_run(run_id: str, **columns: object) -> None:
     with writing() as db:
         db.execute(runs.update().where(runs.c.id == run_id).values(columns))

@@ -104,9 +104,13 @@ class Carrier:
         )
         members = [carried_member(member) for member in _distinct(old)]
         dismissed = self._dismissal(review, old)
-        return Row(
+        row = Row(
             id=old.id, members=members, status="still-open", carried=carried, dismissed=dismissed
         )
+        # A proof speaks of the code that it ran on. One that saw the defect can be run again.
+        if old.proof and (not carried.due or (old.is_proved and self.run.spec.options.prove)):
+            row.proof = old.proof.rewritten(redact).model_copy(update={"rerun": False})
+        return row
 
     def _dismissal(self, review: PreviousReview, old: Row) -> Dismissal | None:
         if made := review.decisions.get(old.id):

@@ -26,6 +26,8 @@ class Score(BaseModel):
     dismissed: int
     alone: int
     falsely_cited: int
+    proved: int
+    unshown: int
     median_seconds: float | None
     cost_usd: float | None
     """The total over `priced_runs`."""
@@ -36,6 +38,8 @@ class Score(BaseModel):
 class _Raised:
     alone: bool
     falsely_cited: bool
+    proved: bool = False
+    unshown: bool = False
     decision: str | None = None
 
 
@@ -62,6 +66,8 @@ class _Record:
                 identity = (run.spec.material.receipt.digest, own.title, own.path, own.line)
                 fresh = _Raised(alone=row.raisers == {seat}, falsely_cited=own.citation == "false")
                 raised = self.raised.setdefault(identity, fresh)
+                if row.proof:
+                    raised.proved, raised.unshown = row.is_proved, row.is_unshown
                 if row.id in decisions:
                     raised.decision = decisions[row.id].decision
 
@@ -77,6 +83,8 @@ class _Record:
             dismissed=sum(row.decision == "dismiss" for row in raised),
             alone=sum(row.alone for row in raised),
             falsely_cited=sum(row.falsely_cited for row in raised),
+            proved=sum(row.proved for row in raised),
+            unshown=sum(row.unshown for row in raised),
             median_seconds=median(self.seconds) if self.seconds else None,
             cost_usd=sum(self.costs) if self.costs else None,
             priced_runs=len(self.costs),

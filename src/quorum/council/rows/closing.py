@@ -13,13 +13,20 @@ def needs_recheck(row: Row) -> bool:
     """Say whether every seat is asked if this row, which nobody raised again, still holds."""
     if not row.carried or row.raisers or not row.for_seats():
         return False
+    if row.proof and row.proof.rerun and row.proof.status != "broken" and not row.refuted:
+        return row.is_unshown
     return row.carried.due and row.carried.state in ("blocking", "unverified")
 
 
 def went_unchecked(run: Run, row: Row) -> bool:
     """Say whether the row's code has changed, and no examiner could say whether that fixed it."""
-    changed = row.carried is not None and row.carried.code_changed
-    return changed and needs_recheck(row) and not any(call.ballot for call in _calls(run, row))
+    changed = row.carried is not None and (row.carried.code_changed or row.is_unshown)
+    return (
+        changed
+        and row.blocks
+        and needs_recheck(row)
+        and not any(call.ballot for call in _calls(run, row))
+    )
 
 
 def close_rows(run: Run) -> None:
@@ -37,6 +44,13 @@ def _closed(run: Run, row: Row) -> EarlierRow | None:
     if not carried or row.raisers:
         return None
     gone = EarlierRow(id=row.id, title=row.lead.title, severity=row.severity, path=row.lead.path)
+    calls = _calls(run, row)
+    if row.proof and row.proof.rerun and row.is_proved:
+        return None
+    if needs_recheck(row) and row.is_unshown:
+        was_heard = any(call.ballot or _cannot_vote(call) for call in calls)
+        fixed = {"outcome": "fixed", "reason": "Its proof no longer sees the defect."}
+        return gone.model_copy(update=fixed) if was_heard and not row.voters("confirm") else None
     if carried.state in ("open", "refuted") or not row.for_seats():
         is_outdated = carried.code_changed or (carried.file_changed and not carried.code)
         return gone if is_outdated else None
@@ -46,13 +60,14 @@ def _closed(run: Run, row: Row) -> EarlierRow | None:
     if len(reasons) >= (1 if carried.code_changed else run.spec.min_seats):
         reason = redactor(run)(max(reasons, key=len))
         return gone.model_copy(update={"outcome": "fixed", "reason": reason})
-    calls = _calls(run, row)
     return gone if carried.code_changed and calls and all(map(_cannot_vote, calls)) else None
 
 
 def _calls(run: Run, row: Row) -> list[Call]:
     """Return each examiner's last call about the row."""
-    return list({call.seat: call for call in run.calls if row.id in call.covers}.values())
+    return list(
+        {call.seat: call for call in run.calls if call.round > 1 and row.id in call.covers}.values()
+    )
 
 
 def _cannot_vote(call: Call) -> bool:

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from quorum.core.answers import Finding, Severity, VoteChoice, severity_rank
+from quorum.council.proofs.model import Proof
 
 HOST = "host"
 PERSON = "person"
@@ -111,6 +112,10 @@ class Row(BaseModel):
     """A dismissal on the same code that is too unlike this row to set it aside."""
     status: Literal["new", "still-open"] | None = None
     carried: Carried | None = None
+    proof: Proof | None = None
+    proof_call: int | None = None
+    """The call of this run that the proof's script came from."""
+    prover: str | None = None
 
     @property
     def number(self) -> int:
@@ -143,7 +148,16 @@ class Row(BaseModel):
 
     @property
     def support(self) -> int:
-        return len(self.raisers | self.voters("confirm"))
+        return len((self.raisers - self.voters("refute")) | self.voters("confirm"))
+
+    @property
+    def is_proved(self) -> bool:
+        return self.proof is not None and self.proof.sees_defect
+
+    @property
+    def is_unshown(self) -> bool:
+        """Its proof ran and saw nothing wrong, so even its raisers are asked about it."""
+        return self.proof is not None and self.proof.status == "not-shown"
 
     @property
     def out_of_scope(self) -> bool:
@@ -171,7 +185,10 @@ class Row(BaseModel):
             if self.cannot_be_refuted:
                 return False
             needed = needed if carried.code_changed else max(needed, carried.support)
-        return len(self.voters("refute")) >= needed
+        if self.proof and self.proof.status == "regression":
+            # The change may be intended, but a script that ran outweighs any single opinion.
+            return not self.voters("confirm") and len(self.voters("refute")) >= max(needed, 2)
+        return len(self.voters("refute")) >= max(needed, 1)
 
     @property
     def cannot_be_refuted(self) -> bool:
@@ -196,7 +213,8 @@ class Row(BaseModel):
 
     @property
     def _unfounded(self) -> bool:
-        if self.voters("confirm") or (self.carried and self.carried.state == "blocking"):
+        was_blocking = self.carried is not None and self.carried.state == "blocking"
+        if self.voters("confirm") - self.raisers or self.is_proved or was_blocking:
             return False
         return all(member.citation == "false" for member in self.members)
 

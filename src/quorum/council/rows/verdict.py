@@ -77,7 +77,7 @@ def coverage_gaps(run: Run) -> list[str]:
 
 def unchecked_rows(run: Run) -> list[str]:
     """Give a sentence if the code of earlier blockers changed and no examiner could look at it."""
-    ids = [row.id for row in run.matrix.rows if row.blocks and went_unchecked(run, row)]
+    ids = [row.id for row in run.matrix.rows if went_unchecked(run, row)]
     return [f"No examiner could check whether the change fixes {', '.join(ids)}."] if ids else []
 
 

@@ -43,7 +43,7 @@ async def _carry_out(run_id: str, descriptor: int) -> None:
         with reading() as db:
             run, diffs = repository.load_run(db, run_id), repository.load_diffs(db, run_id)
         unusable = roster.recheck(run.spec.seats, settings)
-        opened = OpenRun(run, diffs, lease, unusable, settings.local_only)
+        opened = OpenRun(run, diffs, lease, unusable, settings)
         async with until_signal():
             await run_rounds(opened, lambda update: None)
 

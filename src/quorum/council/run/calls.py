@@ -12,6 +12,7 @@ from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Review, Usage, sev
 from quorum.core.errors import SeatError
 from quorum.core.threads import run_quick
 from quorum.council import repository
+from quorum.council.proofs.model import PROOF_ROUND, Proofs
 from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_key
 from quorum.council.run.questions import Question
 from quorum.seats.ask import ask
@@ -130,7 +131,7 @@ class SeatCaller:
         if not options.fresh and (
             earlier := await run_quick(repository.reusable_call, self.run, key)
         ):
-            call.answer, call.ballot = earlier.answer, earlier.ballot
+            call.answer, call.ballot, call.proofs = earlier.answer, earlier.ballot, earlier.proofs
             call.opened, call.lost_tools = earlier.opened, earlier.lost_tools
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
             call.state, progress.usage = (
@@ -158,6 +159,8 @@ class SeatCaller:
         try:
             if question.round == 1:
                 await _review(request, Review if self.run.spec.workflow.judges else Answer, call)
+            elif question.round == PROOF_ROUND:
+                call.proofs = await ask(request, Proofs)
             else:
                 call.ballot = await ask(request, Ballot)
             call.state = "answered"

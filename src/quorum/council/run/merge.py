@@ -123,7 +123,9 @@ def _tally(run: Run) -> None:
         latest.setdefault(row_id, {})[cast.seat] = cast
     for row in run.matrix.rows:
         row.votes = [
-            cast for cast in latest.get(row.id, {}).values() if cast.seat not in row.raisers
+            cast
+            for cast in latest.get(row.id, {}).values()
+            if cast.seat not in row.raisers or row.is_unshown
         ]
 
 

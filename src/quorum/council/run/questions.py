@@ -1,6 +1,7 @@
 """Works out what each seat is asked in each round. It calls nothing and stores nothing."""
 
 import random
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from quorum.seats.model import Seat
 PROMPT_BYTES_PER_CONTEXT_TOKEN = 1.5
 SMALLEST_PIECE_BYTES = 2000
 ROW_TEXT_CHARACTERS = 2000
+PROOF_CHARACTERS = 8000
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def due_questions(run: Run, diffs: Diffs, round: int) -> list[Question]:
         # A seat that could not review is no fit examiner.
         if run.covered(seat.name, 1) or spec.part_count == 0:
             examined = run.covered(seat.name, round)
-            due = [row for row in rows if seat.name not in row.raisers and row.id not in examined]
+            due = [row for row in rows if _examines(seat, row) and row.id not in examined]
             questions += _examinations(spec, diffs, seat, round, due, redact)
             due = [row for row in forgotten if round == 2 and row.id not in examined]
             questions += _examinations(spec, diffs, seat, round, due, redact)
@@ -118,11 +120,17 @@ def _rows_to_examine(run: Run, round: int) -> list[Row]:
     return rows if round == 2 else [row for row in rows if row.voters("refute")]
 
 
+def _examines(seat: Seat, row: Row) -> bool:
+    return seat.name not in row.raisers or (row.is_unshown and row.serious)
+
+
 def _is_open_to_votes(row: Row, *, again: bool) -> bool:
     carried = row.carried
     stays_refuted = bool(carried and carried.state == "refuted" and not carried.code_changed)
     if again and stays_refuted:
         return True
+    if row.proof and row.proof.rerun and row.is_proved:
+        return False
     return row.counts and not stays_refuted and (again or not row.cannot_be_refuted)
 
 
@@ -139,7 +147,12 @@ def _examinations(
     # Order sways a judge, so each seat gets its own. It is seeded so that answers can be reused.
     shuffler = random.Random(f"{spec.material.receipt.digest}:{seat.name}:{round}")
     shuffler.shuffle(rows)
-    claims = {row.id: _row_text(row, round, shuffler, redact) for row in rows}
+    claims = {
+        row.id: row_text(row, redact)
+        + proof_text(row, redact)
+        + _reasons(row, round, shuffler, redact)
+        for row in rows
+    }
 
     is_recheck = not rows[0].raisers
 
@@ -147,7 +160,15 @@ def _examinations(
         stance = _stance(spec, seat, round)
         shown = [(row.id, claims[row.id]) for row in batch]
         template = "recheck" if is_recheck else "examine"
-        return prompts.render(template, spec, stance, claims=shown, diff=diff, reasons=round > 2)
+        return prompts.render(
+            template,
+            spec,
+            stance,
+            claims=shown,
+            diff=diff,
+            reasons=round > 2,
+            proofs=any(row.is_proved or row.is_unshown for row in batch),
+        )
 
     room = _room(seat, prompt(rows[:1], ""))
     for batch in _batches(rows, claims, room // 2):
@@ -164,7 +185,7 @@ def _stance(spec: RunSpec, seat: Seat, round: int) -> str:
     return rotated(first, turns, position) if turns else first
 
 
-def _row_text(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
+def row_text(row: Row, redact: Callable[[str], str]) -> str:
     """One member's words in one format: more would give away how many raised the row."""
     lead = row.most_serious
     lines = [
@@ -185,11 +206,35 @@ def _row_text(row: Row, round: int, shuffler: random.Random, redact: Callable[[s
     if not row.raisers:
         others = (each for each in row.members if each.serious and not same_issue(each, lead))
         lines += [f"Also: {one_line(each.title, ROW_TEXT_CHARACTERS)}" for each in others]
-    if round > 2:
-        reasons = sorted({one_line(redact(cast.reason), ROW_TEXT_CHARACTERS) for cast in row.votes})
-        shuffler.shuffle(reasons)
-        lines.append(f"Reasons given: {' '.join(reasons)}")
     return "\n".join(lines)
+
+
+def proof_text(row: Row, redact: Callable[[str], str], *, even_broken: bool = False) -> str:
+    """Show an examiner the row's script and what it did."""
+    if row.proof is None or (row.proof.status == "broken" and not even_broken):
+        return ""
+    proof = row.proof.rewritten(redact)
+    lines = [
+        "",
+        f"Proof script, run as `{shlex.join(proof.command)}`:",
+        proof.content[:PROOF_CHARACTERS],
+    ]
+    for place, ran in (("With the change", proof.head), ("Before the change", proof.base)):
+        lines += [f"{place}, it {ran.ending}. It printed:", ran.output] if ran else []
+    return "\n".join(lines)
+
+
+def _reasons(row: Row, round: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:
+    if round <= 2:
+        return ""
+    reasons = sorted({one_line(redact(cast.reason), ROW_TEXT_CHARACTERS) for cast in row.votes})
+    shuffler.shuffle(reasons)
+    return f"\nReasons given: {' '.join(reasons)}"
+
+
+def cited_diff(diffs: Diffs, seat: Seat, rows: Sequence[Row]) -> str:
+    """Return the changes to the files that these rows cite, in half of the seat's room."""
+    return _fitting(_cited_files(diffs.whole, rows), _room(seat, "") // 2)
 
 
 def _batches(rows: Sequence[Row], claims: dict[str, str], room: int) -> list[list[Row]]:

@@ -8,7 +8,8 @@ import anyio
 from quorum.core.errors import QuorumError, explain
 from quorum.core.threads import run_quick
 from quorum.council import repository
-from quorum.council.records import Diffs, Run, State
+from quorum.council.proofs.stage import prove_rows
+from quorum.council.records import State
 from quorum.council.run.calls import SeatCaller, Update
 from quorum.council.run.merge import load_settled, merge_answers
 from quorum.council.run.questions import due_questions
@@ -22,7 +23,7 @@ CANCEL_PATIENCE_SECONDS = 20
 async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
     """Ask the seats. However this ends, even by cancellation, the run is merged and resumable."""
     run = opened.run
-    caller = SeatCaller(run, opened.unusable, opened.local_only, watch)
+    caller = SeatCaller(run, opened.unusable, opened.settings.local_only, watch)
     state: State = "interrupted"
     reason = None
 
@@ -37,7 +38,7 @@ async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
-            await _ask_rounds(run, opened.diffs, caller)
+            await _ask_rounds(opened, caller)
             if caller.capped:
                 reason = f"It reached its cost cap of ${run.spec.options.max_cost:g}."
             else:
@@ -52,8 +53,8 @@ async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
             await run_quick(merge_answers, run.id, opened.diffs, state, reason)
 
 
-async def _ask_rounds(run: Run, diffs: Diffs, caller: SeatCaller) -> None:
-    options = run.spec.options
+async def _ask_rounds(opened: OpenRun, caller: SeatCaller) -> None:
+    run, diffs, options = opened.run, opened.diffs, opened.run.spec.options
     if run.spec.workflow.divergent and options.research and run.research is None:
         run.research = await _research(options.subject or "")
         await run_quick(repository.update_run, run.id, research=run.research)
@@ -64,8 +65,12 @@ async def _ask_rounds(run: Run, diffs: Diffs, caller: SeatCaller) -> None:
             await caller.ask_round(questions)
             if caller.capped:
                 return
-            if round < last_round:
+            if round < last_round or options.prove:
                 caller.run = run = await run_quick(merge_answers, run.id, diffs)
+        if round == 1 and options.prove:
+            run = await prove_rows(run, diffs, caller, opened.settings)
+            if caller.capped:
+                return
 
 
 async def _research(topic: str) -> str:

@@ -53,7 +53,7 @@ class OpenRun:
     diffs: Diffs
     lease: Lock
     unusable: dict[str, SeatError]
-    local_only: bool
+    settings: Settings
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +84,7 @@ def start(
         run, diffs = _build_run(options, settings, chosen, host, guide, folder)
         repository.insert_run(run, diffs)
         on_failure.pop_all()
-    return OpenRun(run, diffs, lease, chosen.unusable, settings.local_only)
+    return OpenRun(run, diffs, lease, chosen.unusable, settings)
 
 
 def resume(
@@ -115,7 +115,7 @@ def resume(
         with reading() as db:
             run, diffs = repository.load_run(db, run_id), repository.load_diffs(db, run_id)
         on_failure.pop_all()
-    return OpenRun(run, diffs, lease, unusable, settings.local_only)
+    return OpenRun(run, diffs, lease, unusable, settings)
 
 
 def preview(options: RunOptions, settings: Settings, guide: Guide) -> DryRun:

@@ -180,6 +180,7 @@ class _Words:
             status=row.status,
             carried_from=row.carried.run_id if row.carried else None,
             resembles=row.resembles,
+            proof=row.proof and row.proof.rewritten(self._redact),
             unverified=row.unverified and self._run.spec.workflow.judges,
             decision=decision,
         )

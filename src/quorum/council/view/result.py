@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.answers import Conclusion, Finding, Severity, Usage, VoteChoice
+from quorum.council.proofs.model import Proof
 from quorum.council.records import Gate, Problem, RunReceipt, State, Verdict
 from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow
 from quorum.council.workflows import WorkflowName
@@ -88,6 +89,7 @@ class ShownRow(BaseModel):
     votes: list[ShownVote]
     status: Literal["new", "still-open"] | None
     decision: Decision | None
+    proof: Proof | None = None
     carried_from: str | None = None
     resembles: Dismissal | None = None
     """An earlier dismissal that is too unlike this row to set it aside."""

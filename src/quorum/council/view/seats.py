@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from quorum.core.answers import Usage
+from quorum.council.proofs.model import PROOF_ROUND
 from quorum.council.records import Call, Problem, Run
 from quorum.council.rows.verdict import parts_answered
 from quorum.council.view.result import SeatState, ShownSeat, label_order
@@ -99,4 +100,5 @@ def _problem(run: Run, call: Call, *, named: bool) -> Problem:
             problem = Problem(code="unread", cause="It could not read the material", remedy=remedy)
     if call.round == 1:
         return problem
-    return problem.model_copy(update={"cause": f"{problem.cause} (round {call.round})"})
+    when = "when asked for proofs" if call.round == PROOF_ROUND else f"round {call.round}"
+    return problem.model_copy(update={"cause": f"{problem.cause} ({when})"})

@@ -18,7 +18,7 @@ from quorum.core.allowed_roots import allowed_roots
 from quorum.core.answers import helper_reply_kinds
 from quorum.core.errors import SeatError, UsageError, explain
 from quorum.core.locks import try_lock
-from quorum.core.paths import cache_folder, make_private
+from quorum.core.paths import cache_folder, is_under, make_private
 from quorum.core.settings import Settings, load_settings, settings_path
 from quorum.core.signals import until_signal
 from quorum.core.threads import run_quick, run_slow
@@ -180,7 +180,7 @@ def _admit(call: HelperCall, roots: Sequence[Path]) -> tuple[Seat, Path]:
             "Start the review from a terminal",
         )
     project, allowed = project_of(call.run), roots_in_force(roots, settings)
-    if not any(map(project.is_relative_to, allowed)):
+    if not any(is_under(project, root) for root in allowed):
         listed = ", ".join(map(str, allowed)) or "none is set"
         raise SeatError(
             f"{project} is not under one of the seat helper's allowed roots ({listed})",

@@ -1,0 +1,1 @@
+"""Has seats write scripts that show their findings, and runs those in a sandbox."""

@@ -1,0 +1,88 @@
+"""Works out who is asked for which proofs, and which scripts are still to be run. It is pure."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from quorum.council import prompts
+from quorum.council.proofs.model import PROOF_ROUND, Script
+from quorum.council.records import Diffs, Run
+from quorum.council.rows.matrix import Row
+from quorum.council.run.questions import Question, cited_diff, proof_text, row_text
+from quorum.council.view.anonymity import redactor
+
+MOST_PROOFS = 10
+
+
+class DueScript(NamedTuple):
+    script: Script
+    call_id: int | None
+    """It is None for a script of an earlier review."""
+
+
+def proof_questions(
+    run: Run, diffs: Diffs, interpreters: list[str], *, again: bool
+) -> list[Question]:
+    """Ask one raiser of each row for its proof or, with `again`, to fix a broken one."""
+    rows = [row for row in run.matrix.rows if row.counts and (row.prover or _prover(row))]
+    rows = sorted(rows, key=lambda row: row.rank)[:MOST_PROOFS]
+    redact, questions = redactor(run), []
+    for seat in run.spec.seats:
+        asked = run.covered(seat.name, PROOF_ROUND)
+        due = [
+            seen
+            for row in rows
+            if (row.prover or _prover(row)) == seat.name and _cover(row, again) not in asked
+            if _lacks_proof(row, again) and (seen := row.for_seats())
+        ]
+        if due:
+            claims = [
+                (row.id, row_text(row, redact) + proof_text(row, str, even_broken=again))
+                for row in due
+            ]
+            prompt = prompts.render(
+                "prove",
+                run.spec,
+                run.spec.stances[seat.name],
+                claims=claims,
+                diff=cited_diff(diffs, seat, due),
+                interpreters=interpreters,
+                again=again,
+            )
+            questions.append(Question(seat, PROOF_ROUND, [_cover(r, again) for r in due], prompt))
+    return questions
+
+
+def due_scripts(run: Run) -> Iterator[tuple[Row, DueScript]]:
+    """Yield each row whose newest script has not been run on this material."""
+    written: dict[str, DueScript] = {}
+    for call in run.calls:
+        asked = {cover.partition(" ")[0] for cover in call.covers}
+        for script in call.proofs.proofs if call.proofs else ():
+            if (row_id := script.row.strip().upper()) in asked:
+                written[row_id] = DueScript(script, call.id)
+    for row in run.matrix.rows:
+        proof, due = row.proof, written.get(row.id)
+        if due and due.call_id != row.proof_call:
+            yield row, due
+        elif not due and proof and row.carried and row.carried.due and not proof.rerun:
+            script = Script(
+                row=row.id, path=proof.path, content=proof.content, command=proof.command
+            )
+            yield row, DueScript(script, None)
+
+
+def _prover(row: Row) -> str | None:
+    """Choose the seat whose words an examiner would get, if a seat raised the row in this run."""
+    seen = row.for_seats()
+    raised = [member for member in seen.members if not member.is_earlier] if seen else []
+    return min(raised, key=lambda each: (each.merit, each.seat)).seat if raised else None
+
+
+def _lacks_proof(row: Row, again: bool) -> bool:
+    if again:
+        return row.proof is not None and row.proof.status == "broken" and row.proof_call is not None
+    return row.proof is None or (row.proof.rerun and row.proof.status == "broken")
+
+
+def _cover(row: Row, again: bool) -> str:
+    return f"{row.id} again" if again else row.id

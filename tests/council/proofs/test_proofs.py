@@ -1,0 +1,166 @@
+"""Scripted seats write the proofs, and the real sandbox runs them."""
+
+import json
+import re
+
+import pytest
+
+from rig.host import connect
+from rig.user import BUGGY_APP, answer, finding, is_ballot, voter
+
+pytestmark = pytest.mark.needs("sandbox")
+
+SEES_IT = """
+import sys, app
+try:
+    print("mean([]) gave", app.mean([]))
+except ZeroDivisionError:
+    print("mean([]) " + "raised")
+    sys.exit(10)
+"""
+FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}
+
+
+def is_proof(request):
+    return '\\"proofs\\"' in request.text
+
+
+def prover(*scripts, vote="unsure", said=None, path="proof_f1.py"):
+    """Raises the usual finding, and proves it with the first script, and later the last."""
+    otherwise = voter(said or answer(finding()), vote)
+
+    def script(request):
+        if not is_proof(request):
+            return otherwise(request)
+        content = scripts[-1 if "did not work" in request.text else 0]
+        rows = re.findall(r"### (F\d+)", request.text)
+        written = {"path": path, "content": content, "command": ["python3", path]}
+        return {"answer": {"proofs": [written | {"row": row} for row in rows]}}
+
+    return script
+
+
+def ballots(models):
+    return {request.script: request.text for request in models.requests if is_ballot(request)}
+
+
+@pytest.mark.parametrize(
+    ("scripts", "status", "asked", "examiners"),
+    [
+        ([SEES_IT], "regression", 1, {"second"}),
+        (["raise SystemExit(10)"], "shown", 1, {"second"}),
+        (["print('all is well')"], "not-shown", 1, {"first", "second"}),
+        (["import absent"], "broken", 2, {"second"}),
+        (["import absent", SEES_IT], "regression", 2, {"second"}),
+    ],
+)
+def test_each_status(user, project, models, scripts, status, asked, examiners):
+    user.api_seat("first", prover(*scripts))
+    user.council(second=answer())
+    before = project.fingerprint()
+
+    result = user.review(project, "--prove")
+
+    assert (result["verdict"], result["rows"][0]["proof"]["status"]) == ("request-changes", status)
+    requests = [request.text for request in models.requests if is_proof(request)]
+    assert (len(requests), ballots(models).keys()) == (asked, examiners)
+    assert ("No module named" in requests[-1]) == (asked == 2)
+    assert ("Proof script" in ballots(models)["second"]) == (status != "broken")
+    assert ("mean([]) raised" in ballots(models)["second"]) == (status == "regression")
+    assert project.fingerprint() == before
+
+
+@pytest.mark.parametrize(
+    ("script", "votes", "blocks"),
+    [
+        (SEES_IT, ["unsure", "refute", "unsure"], True),
+        (SEES_IT, ["unsure", "refute", "refute"], False),
+        ("raise SystemExit(10)", ["unsure", "refute", "unsure"], False),
+        ("pass", ["refute", "unsure", "unsure"], False),
+        ("pass", ["confirm", "unsure", "unsure"], True),
+    ],
+)
+def test_a_proof_changes_what_it_takes_to_demote_a_row(user, project, script, votes, blocks):
+    user.api_seat("first", prover(script, vote=votes[0]))
+    user.api_seat("second", voter(answer(), votes[1]))
+    user.api_seat("third", voter(answer(), votes[2]))
+
+    assert user.review(project, "--prove")["rows"][0]["blocks"] == blocks
+
+
+@pytest.mark.parametrize("path", ["app.py", "../outside.py", "/tmp/outside.py"])
+def test_a_proof_must_be_a_new_file_inside_the_copy(user, project, path):
+    user.api_seat("first", prover("raise SystemExit(10)", path=path))
+
+    proof = user.review(project, "--prove")["rows"][0]["proof"]
+
+    assert (proof["status"], proof["head"]["exit_code"]) == ("broken", None)
+
+
+def test_nothing_is_asked_or_run_unless_proofs_are_on(user, project, models):
+    user.api_seat("first", prover(SEES_IT))
+
+    assert user.review(project)["rows"][0]["proof"] is None
+    assert len(models.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "vote", "verdict", "examined"),
+    [
+        ({"app.py": BUGGY_APP.replace("return", "return 0.0 +")}, "refute", "request-changes", 0),
+        (FIX, "unsure", "approve", 2),
+        (FIX, "confirm", "request-changes", 2),
+    ],
+)
+def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote, verdict, examined):
+    user.api_seat("first", prover(SEES_IT))
+    user.council(second=answer())
+    user.review(project, "--prove")
+    project.commit(edit)
+    for seat in ("first", "second"):
+        user.api_seat(seat, voter(answer(), vote))
+    models.requests.clear()
+
+    result = user.review(project, "--prove")
+
+    assert (result["verdict"], len(ballots(models))) == (verdict, examined)
+    assert all("suits only the script" in prompt for prompt in ballots(models).values())
+    assert [row["outcome"] for row in result["no_longer_raised"]] == ["fixed"] * (vote == "unsure")
+    assert not any(map(is_proof, models.requests))
+
+
+def test_a_capped_run_resumes_with_its_proof_and_the_scoreboard_counts_it(user, project, models):
+    user.env["GATEWAY_KEY"] = "dummy"
+    script = prover(SEES_IT)
+    user.api_seat("first", lambda r: script(r) | {"cost": 1}, api_key_env="GATEWAY_KEY")
+    capped = user.review(project, "--prove", "--max-cost", "0.5")
+
+    resumed = user.json("resume", capped["run_id"])
+    repeated = user.review(project, "--prove")
+
+    assert (capped["state"], capped["rows"][0]["proof"]) == ("interrupted", None)
+    assert resumed["rows"][0]["proof"] == repeated["rows"][0]["proof"] != None  # noqa: E711
+    assert len(models.requests) == 2
+    assert [(each["proved"], each["unshown"]) for each in user.json("scoreboard")] == [(1, 0)]
+
+
+@pytest.mark.anyio
+async def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(user, project, models):
+    severe = ("regression", "shown", "not-shown", "broken")
+    scripts = dict(zip(severe, (SEES_IT, "raise SystemExit(10)", "pass", "1 / 0"), strict=True))
+    user.api_seat("first", prover(SEES_IT))
+    async with connect(user) as host:
+        started = await host.client.call_tool(
+            "q_start", {"workflow": "review", "cwd": str(project.path), "prove": True}
+        )
+        if not started.is_error:
+            await host.report(json.loads(started.content[0].text)["run_id"])
+        assert not any(map(is_proof, models.requests))
+        user.configure(defaults={"prove": True})
+        for number, (status, script) in enumerate(scripts.items()):
+            project.git("switch", "--quiet", "--create", f"try{number}")
+            user.api_seat("first", prover(script))
+            run_id = await host.start(project, fresh=True)
+            assert user.json("show", run_id)["rows"] == []
+            await host.report(run_id)
+            assert user.json("show", run_id)["rows"][0]["proof"]["status"] == status
