@@ -123,7 +123,16 @@ def test_the_demo_needs_no_account_and_leaves_nothing(user):
         (False, False),
     ]
     assert all("scripted" in said["summary"] for said in result["answers"])
+    assert done.stderr.count("It is fixed") == 2
     assert not list(user.home.iterdir())
+
+
+@pytest.mark.needs("sandbox")
+def test_the_demo_really_runs_its_proofs(user):
+    done = user.quorum("demo", "--json")
+
+    assert "and gave -450" in json.loads(done.stdout)["rows"][0]["proof"]["head"]["output"]
+    assert done.stderr.count("Its proof no longer sees the defect") == 2
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ class User:
             "PATH": f"{self.bin}:/usr/bin:/bin",
             "TMPDIR": str(folder / "tmp"),
             "LANG": "C.UTF-8",
+            "HOMEBREW_PREFIX": str(folder / "homebrew"),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         # This lets a run with `--cov` measure the commands that the tests start.

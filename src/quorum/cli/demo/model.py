@@ -11,6 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from quorum.core.answers import Answer, Ballot, Finding, Vote
+from quorum.council.proofs.model import Proofs, Script
 
 _DISCOUNT = Finding(
     title="apply_discount treats a percentage as a fraction",
@@ -52,6 +53,24 @@ _INVENTED = Finding(
     quote="log(card)",
 )
 
+_PROOF = """\
+import sys
+
+from cart import {function}
+
+try:
+    got = {function}({arguments})
+except ZeroDivisionError as error:
+    got = repr(error)
+print("{function}({arguments}) should give {expected}, and gave", got)
+sys.exit(0 if got == {expected} else 10)
+"""
+_PROOFS = {
+    _DISCOUNT.title: _PROOF.format(function="apply_discount", arguments="50, 10", expected=45),
+    _EMPTY_CART.title: _PROOF.format(function="average_price", arguments="[]", expected=0),
+}
+FIXED_MARK = "percent / 100"
+
 SEATS = {
     "script1": [_DISCOUNT, _EMPTY_CART],
     "script2": [_DISCOUNT_REWORDED, _MISTAKEN],
@@ -77,15 +96,27 @@ def scripted_model() -> Iterator[str]:
 def _message(seat: str, messages: list[dict[str, Any]]) -> dict[str, Any]:
     prompt = "\n".join(str(message.get("content")) for message in messages)
     if claims := re.findall(r"### (F\d+)\n+`+\nTitle: (.*)", prompt):
-        return {"content": Ballot(votes=[_vote(*claim) for claim in claims]).model_dump_json()}
+        if '{"proofs"' in prompt:
+            scripts = [_script(row, title) for row, title in claims if title in _PROOFS]
+            return {"content": Proofs(proofs=scripts).model_dump_json()}
+        votes = [_vote(*claim, is_fixed=FIXED_MARK in prompt) for claim in claims]
+        return {"content": Ballot(votes=votes).model_dump_json()}
     if messages[-1]["role"] != "tool":
         read = {"name": "read", "arguments": json.dumps({"filePath": "cart.py"})}
         return {"content": "", "tool_calls": [{"id": "1", "type": "function", "function": read}]}
     summary = "This answer is scripted for the demo; no model wrote it."
-    return {"content": Answer(summary=summary, findings=SEATS[seat]).model_dump_json()}
+    findings = [] if FIXED_MARK in prompt else SEATS[seat]
+    return {"content": Answer(summary=summary, findings=findings).model_dump_json()}
 
 
-def _vote(row: str, title: str) -> Vote:
+def _script(row: str, title: str) -> Script:
+    path = f"proof_{row.lower()}.py"
+    return Script(row=row, path=path, content=_PROOFS[title], command=["python3", path])
+
+
+def _vote(row: str, title: str, *, is_fixed: bool) -> Vote:
+    if is_fixed:
+        return Vote(row=row, vote="refute", reason="cart.py now handles this case.")
     if title == _MISTAKEN.title:
         return Vote(row=row, vote="refute", reason="Line 2 does multiply each price by its count.")
     if title == _INVENTED.title:

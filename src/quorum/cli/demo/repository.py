@@ -5,15 +5,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import anyio
+
 from quorum.cli.council.exit_code import INCOMPLETE
 from quorum.cli.council.foreground import run_in_foreground
-from quorum.cli.demo.model import SEATS, scripted_model
-from quorum.cli.output import Destination
+from quorum.cli.demo.model import FIXED_MARK, SEATS, scripted_model
+from quorum.cli.output import Destination, say
 from quorum.core.errors import Fault
 from quorum.core.settings import SeatSettings, Settings
 from quorum.council import service
 from quorum.council.options import RunOptions
 from quorum.plans.local.guidance import guidance
+from quorum.report import wording
 
 BEFORE = """\
 def total(items):
@@ -32,6 +35,9 @@ def apply_discount(amount, percent):
     return round(amount - amount * percent, 2)
 '''
 )
+FIXED = AFTER.replace("amount * percent", f"amount * {FIXED_MARK}").replace(
+    "    return total(items) /", "    if not items:\n        return 0\n    return total(items) /"
+)
 
 
 def perform(target: Destination) -> None:
@@ -39,10 +45,19 @@ def perform(target: Destination) -> None:
         project = _repository(Path(folder).resolve() / "shop")
         os.environ["XDG_STATE_HOME"] = folder
         seats = {name: SeatSettings(adapter="api", model=name, base_url=url) for name in SEATS}
-        options = RunOptions(workflow="review", cwd=project, agents=tuple(seats))
-        opened = service.start(options, Settings(local_only=True, seats=seats), guidance)
-        if run_in_foreground(opened, target) == INCOMPLETE:
+        settings = Settings(local_only=True, seats=seats)
+        options = RunOptions(workflow="review", cwd=project, agents=tuple(seats), prove=True)
+        if run_in_foreground(service.start(options, settings, guidance), target) == INCOMPLETE:
             raise Fault("The demo's seats did not answer", remedy="See their errors in the report")
+        say("")
+        say("The author now fixes both defects, and asks again.")
+        (project / "cart.py").write_text(FIXED)
+        with service.start(options, settings, guidance) as opened:
+            anyio.run(service.run, opened)
+        second = service.view(opened.run.id)
+        # It goes to stderr, so that stdout stays one report in the format that was asked for.
+        for line in (*map(wording.closed, second.no_longer_raised), wording.verdict_line(second)):
+            say(line)
 
 
 def _repository(root: Path) -> Path:
