@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import subprocess
+from dataclasses import replace
 
 import anyio
 import pytest
@@ -89,7 +90,7 @@ def test_it_lists_its_model(request_):
 
 def example(name, following):
     call = ToolCall(name, "read", json.dumps({"filePath": f"{name}.py"}))
-    return Step(Turn(calls=(call,)), [f"Now read {following}.py"])
+    return Step(Turn("Let me look.", (call,)), [f"Now read {following}.py"])
 
 
 def test_a_streamed_call_goes_back_as_history_and_the_answer_keeps_to_the_schema(request_):
@@ -106,6 +107,13 @@ def test_a_streamed_call_goes_back_as_history_and_the_answer_keeps_to_the_schema
     assert json.loads(second.text)["verdict"] in ("good", "bad")
     assert second.usage.input_tokens > first.usage.input_tokens
     assert second.usage.cached_tokens > 0
+
+
+def test_the_responses_api_takes_the_history_and_streams_a_call(request_):
+    seat = request_.seat.model_copy(update={"base_url": f"{request_.seat.base_url}/responses"})
+    conversation = Conversation("Now read a.py", SCHEMA, (example("a", "b"), example("b", "c")))
+    (call,) = complete(replace(request_, seat=seat), conversation).calls
+    assert (call.name, json.loads(call.arguments)) == ("read", {"filePath": "c.py"})
 
 
 def test_it_takes_the_schema_of_a_real_review(request_):

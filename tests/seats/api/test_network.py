@@ -1,3 +1,4 @@
+import socket
 import ssl
 import subprocess
 
@@ -75,6 +76,14 @@ def test_the_proxy_is_chosen_as_other_tools_choose_it(seat, monkeypatch, variabl
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     assert proxy_for("https://llm.corp.test/v1") == proxy
+
+
+def test_a_socks_proxy_is_tried(seat, monkeypatch):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{unheard.getsockname()[1]}")
+        seat.settings["base_url"] = "https://gateway.test/v1"
+        assert "connection" in seat.fails().cause
 
 
 def test_a_network_in_no_proxy_covers_its_addresses(seat, monkeypatch):

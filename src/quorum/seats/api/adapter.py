@@ -78,7 +78,8 @@ async def _run_turns(chat: Chat, schema: Schema) -> Reply:
             raise
         turn = await run_quick(dialects.understood, turn)
         if not turn.calls:
-            request.progress.lost_tools |= bool(tools.failed_calls and not tools.reads_done)
+            if tools.failed_calls and not (tools.reads_done or request.progress.opened):
+                request.progress.lost_tools = True
             return Reply(turn.text, tools.reads_tried, tools.reads_done)
         if must_answer:
             raise SeatError(

@@ -48,7 +48,7 @@ _BAD_SAMPLE = re.compile(
 
 
 def is_bad_sample(error: ApiError) -> bool:
-    """Say whether the server choked on what its model wrote, which another try can cure."""
+    """Say whether the server could not parse what its model wrote, so another try may pass."""
     return bool(_BAD_SAMPLE.search(error.message))
 
 

@@ -42,10 +42,9 @@ def write(request: Request, conversation: Conversation, without: Collection[str]
 def _items(step: Step, without: Collection[str]) -> list[ApiObject]:
     turn = step.turn
     reasoning = [] if "thinking" in without else turn.thinking.get("items", [])
+    said = {"type": "message", "role": "assistant", "content": turn.text}
     # The server pairs reasoning with the items after it by their ids, and refuses either alone.
-    items = reasoning or (
-        [{"role": "assistant", "content": turn.text}] if turn.text.strip() else []
-    )
+    items = reasoning or ([said] if turn.text.strip() else [])
     calls = [
         {
             "type": "function_call",
