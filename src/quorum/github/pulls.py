@@ -71,7 +71,7 @@ class Comment(BaseModel):
     body: str
 
 
-class Review(BaseModel):
+class ReviewDraft(BaseModel):
     commit_id: str
     # A review never approves or vetoes. That is left to people and to the exit code.
     event: Literal["COMMENT"] = "COMMENT"
@@ -109,7 +109,7 @@ class PullApi:
         pages = self.github.pages(f"{self._path}/{kind}", list[Remark])
         return [remark async for page in pages for remark in page]
 
-    async def post(self, review: Review) -> Remark:
+    async def post(self, review: ReviewDraft) -> Remark:
         return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
 
     async def merge(self, head: str, method: str, title: str, message: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from quorum.core.text import counted
 from quorum.council.view.result import Result, ShownRow
-from quorum.github.pulls import Comment, Review
+from quorum.github.pulls import Comment, ReviewDraft
 from quorum.publish import text
 from quorum.publish.lines import DiffLines
 from quorum.publish.memory import Fingerprint, Memory, Stamp
@@ -36,7 +36,7 @@ class Drafter:
         posted_rows = (self.memory.posted(row) for row in self.result.rows if is_open(row))
         return reviews[-1][1] if all(s and s.extent == "whole" for s in posted_rows) else None
 
-    def draft(self, lines: DiffLines) -> Review:
+    def draft(self, lines: DiffLines) -> ReviewDraft:
         result = self.result
         comments: list[Comment] = []
         in_body: list[ShownRow] = []
@@ -52,7 +52,7 @@ class Drafter:
             else:
                 in_body.append(row)
         body = self._body(len(comments), in_body, known)
-        return Review(commit_id=str(result.receipt.head), body=body, comments=comments)
+        return ReviewDraft(commit_id=str(result.receipt.head), body=body, comments=comments)
 
     def _body(self, inline: int, rows: list[ShownRow], known: list[str]) -> str:
         result = self.result

@@ -11,7 +11,7 @@ from quorum.council.view.result import Result
 from quorum.git.client import Git
 from quorum.git.remotes import locate
 from quorum.github.client import GET_A_TOKEN, GitHubError, Site, connect
-from quorum.github.pulls import PullApi, Review, own_login
+from quorum.github.pulls import PullApi, ReviewDraft, own_login
 from quorum.publish.draft import Drafter
 from quorum.publish.lines import DiffLines
 from quorum.publish.memory import Memory
@@ -25,7 +25,7 @@ Notify = Callable[[str], object]
 @dataclass(frozen=True)
 class Posting:
     url: str
-    review: Review | None
+    review: ReviewDraft | None
     """This is None if the review at `url` already says everything."""
 
 
