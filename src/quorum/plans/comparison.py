@@ -30,6 +30,7 @@ def decide(
     proceeding: list[Plan] = []
     by_concept: dict[str, list[Plan]] = defaultdict(list)
     has_judge = any(plan.judging for plan in plans)
+    agents = {plan.id: plan.agent_key for plan in plans}
     keys = {
         plan.id: {(axis, rulebook.key(said)) for axis, said in plan.stance.positions.items()}
         for plan in plans
@@ -39,7 +40,7 @@ def decide(
         near = {other.id: other for concept in concepts for other in by_concept[concept]}
         if has_judge:
             near |= {other.id: other for other in proceeding if judgement_on(plan, other)}
-        rivals = [other for other in near.values() if not other.belongs_to(plan)]
+        rivals = [other for other in near.values() if agents[other.id] != agents[plan.id]]
         landed = merged_rivals(plan, merged, rulebook)
         against = rulebook.against(plan)
         outcome = outcomes[plan.id] = Comparison(compared=rivals + landed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from quorum.plans import validation
 from quorum.plans.stance import Axis, PlanStance
@@ -43,7 +43,12 @@ class ByAgent(BaseModel):
 
     def belongs_to(self, other: "ByAgent | Actor") -> bool:
         """Tell whether both are one agent's. Two people's agents of one name are two agents."""
-        return self.owner == other.owner and self.agent.casefold() == (other.agent or "").casefold()
+        return self.agent_key == (other.owner, (other.agent or "").casefold())
+
+    @property
+    def agent_key(self) -> tuple[str | None, str]:
+        """Return a key that is equal for two records of one agent."""
+        return self.owner, self.agent.casefold()
 
     @property
     def author(self) -> str:
@@ -125,7 +130,7 @@ class Plan(ByAgent):
     compared_in: int = 0
     """This is the event that logged the plan's latest verdict."""
     judging: Judging | None = None
-    waiters: list[Waiter] = []
+    waiters: list[Waiter] = Field(default_factory=list)
     """A merged plan stays the rival of these agents."""
     declared_at: float
     active_at: float
@@ -144,7 +149,7 @@ class ClashSide(ByAgent):
     claim_id: str
     position: str
     digest: str | None = None
-    stance: dict[Axis, str] = {}
+    stance: dict[Axis, str] = Field(default_factory=dict)
     """Where `position` is a quote, these are the positions that the word rule found opposed."""
 
 

@@ -35,6 +35,8 @@ class Rulebook:
 
     def against(self, plan: Plan) -> list[Ruling]:
         """Return the rulings that the plan goes against, newest first."""
+        if not self.rulings:
+            return []
         near = self.rulings if plan.judging else self.about(plan.stance.concepts) + self._on_design
         return _newest_first(r for r in near if r.forbids and self._is_against(r, plan))
 
@@ -50,6 +52,8 @@ class Rulebook:
 
     def settling(self, dispute: Dispute) -> Ruling | None:
         """Return the ruling that settles this dispute, whichever clash it was made on."""
+        if not self.rulings:
+            return None
         if dispute.axis == "design":
             return next((r for r in reversed(self.rulings) if _covers(r, dispute)), None)
         keys = {self.key(dispute.first.position), self.key(dispute.second.position)}
