@@ -12,7 +12,7 @@ from quorum.doctor.checks import Check, passed, run_concurrently
 from quorum.doctor.probe_launch import prepare_probe
 from quorum.doctor.seats import left_out, problem_of, route_of, setup_command, subject_of
 from quorum.seats import roster
-from quorum.seats.cli.probe import Proof, run_instead
+from quorum.seats.cli.probe import AccessCheck, run_instead
 from quorum.seats.model import Seat
 from quorum.seats.registry import adapter_for
 
@@ -85,12 +85,12 @@ async def offline_models(seat: Seat) -> list[str]:
     return []
 
 
-async def _prove(seat: Seat) -> Proof:
+async def _prove(seat: Seat) -> AccessCheck:
     adapter = adapter_for(seat)
     if adapter.prove_access:
         return await adapter.prove_access(seat)
     if not adapter.invocation:
-        return Proof("Its settings are valid", "anything of its login")
+        return AccessCheck("Its settings are valid", "anything of its login")
     async with prepare_probe(seat) as prepared:
         # Some checks start no program, and a seat with no sandbox must not pass.
         await run_instead(prepared.launch, ["/bin/sh", "-c", ":"])
@@ -98,4 +98,4 @@ async def _prove(seat: Seat) -> Proof:
             return await adapter.prove_login(seat, prepared.launch)
     unset = [name for name in seat.env if name not in os.environ]
     found = f"Its sandbox starts, but {unset[0]} is not set" if unset else "Its sandbox starts"
-    return Proof(found, "anything of its login, since its program was not run")
+    return AccessCheck(found, "anything of its login, since its program was not run")

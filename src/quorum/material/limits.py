@@ -13,7 +13,7 @@ _FILE = "CODE_QUORUM_MAX_FILE_MB"
 
 
 @dataclass(frozen=True)
-class Limits:
+class SnapshotLimits:
     files: int
     snapshot_bytes: int
     file_bytes: int
@@ -34,8 +34,10 @@ class Limits:
             raise _exceeded(f"{self.snapshot_bytes // MB:,} MB", _SNAPSHOT)
 
 
-def read_limits() -> Limits:
-    return Limits(_number(_FILES, 200_000), _number(_SNAPSHOT, 2048) * MB, _number(_FILE, 2) * MB)
+def read_limits() -> SnapshotLimits:
+    return SnapshotLimits(
+        _number(_FILES, 200_000), _number(_SNAPSHOT, 2048) * MB, _number(_FILE, 2) * MB
+    )
 
 
 def _number(variable: str, default: int) -> int:

@@ -11,7 +11,7 @@ from quorum.core.masking import mask
 from quorum.core.paths import resolve_inside
 from quorum.core.text import decode_source, display_name
 from quorum.material.files import open_regular
-from quorum.material.limits import Limits
+from quorum.material.limits import SnapshotLimits
 from quorum.material.source.listing import LINK, PROGRAM, Entry
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -43,7 +43,7 @@ def masked_lines(original: bytes, masked: bytes) -> dict[int, int]:
 class Snapshot:
     """Fills the folder. Links come last, so that nothing is ever written through one."""
 
-    def __init__(self, folder: Path, limits: Limits) -> None:
+    def __init__(self, folder: Path, limits: SnapshotLimits) -> None:
         self.folder, self._limits = folder, limits
         self._prefix = f"{folder}/"
         self._size = 0

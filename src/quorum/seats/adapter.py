@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from quorum.core.settings import Effort
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
-from quorum.seats.cli.probe import Proof
+from quorum.seats.cli.probe import AccessCheck
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 
@@ -63,7 +63,7 @@ class Adapter:
     """Returns the arguments that run a command inside the program's own sandbox."""
     list_models: Callable[[Launch], Awaitable[list[str]]] | None = None
     """Lists the models that the program knows, without using the network."""
-    prove_login: Callable[[Seat, Launch], Awaitable[Proof]] | None = None
+    prove_login: Callable[[Seat, Launch], Awaitable[AccessCheck]] | None = None
     """Checks the program's login inside its sandbox, at no cost."""
-    prove_access: Callable[[Seat], Awaitable[Proof]] | None = None
+    prove_access: Callable[[Seat], Awaitable[AccessCheck]] | None = None
     """Checks the key at no cost, for an adapter that starts no program."""

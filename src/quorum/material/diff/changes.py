@@ -9,7 +9,7 @@ from quorum.core.text import display_name
 from quorum.material.diff.renames import Origins
 from quorum.material.diff.split import PART_BYTES
 from quorum.material.file_types import is_binary, is_code, is_generated, is_lock_file
-from quorum.material.limits import Limits
+from quorum.material.limits import SnapshotLimits
 from quorum.material.model import Omission
 from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, read_tree
 from quorum.material.source.reader import SourceReader
@@ -106,7 +106,7 @@ def source_files(files: list[Change]) -> list[str]:
     ]
 
 
-def omissions(changes: list[Change], limits: Limits, max_parts: int) -> list[Omission]:
+def omissions(changes: list[Change], limits: SnapshotLimits, max_parts: int) -> list[Omission]:
     size = f"{max_parts} x {PART_BYTES // 1024} KB"
     details = _DETAILS | {
         "too-large": limits.too_large,

@@ -14,7 +14,7 @@ from quorum.core.paths import cache_folder, config_folder, state_folder
 from quorum.material.documents import is_under
 from quorum.material.exclusions import IGNORE_FILE, Exclusions, local_rules, stored_rules
 from quorum.material.file_types import is_binary
-from quorum.material.limits import Limits
+from quorum.material.limits import SnapshotLimits
 from quorum.material.notebooks import as_code, is_notebook
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.git_filters import Differing, allow_for_git_filters
@@ -46,7 +46,7 @@ class SourceReader:
         settings: Mapping[str, str],
         paths: tuple[str, ...],
         snapshot: Snapshot,
-        limits: Limits,
+        limits: SnapshotLimits,
     ) -> None:
         self.git, self.snapshot, self.limits = target.git, snapshot, limits
         self._root, self._target, self._settings, self._paths = root, target, settings, paths

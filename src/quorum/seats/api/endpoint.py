@@ -10,7 +10,7 @@ import anyio
 
 from quorum.core import http
 from quorum.core.errors import SeatError
-from quorum.seats.cli.probe import PATIENCE_SECONDS, Proof
+from quorum.seats.cli.probe import PATIENCE_SECONDS, AccessCheck
 from quorum.seats.model import Seat
 from quorum.seats.redaction import scrub
 
@@ -94,7 +94,7 @@ def unreachable(seat: Seat, problem: str) -> SeatError:
     return SeatError(cause, remedy=remedy, code="network")
 
 
-async def prove_access(seat: Seat) -> Proof:
+async def prove_access(seat: Seat) -> AccessCheck:
     """Check the address and the key with a request that costs nothing."""
     variable, server = key_variable(seat), server_name(seat)
     # OpenRouter gives its list of models to anyone, so that would prove nothing.
@@ -103,13 +103,13 @@ async def prove_access(seat: Seat) -> Proof:
         if reply.status != 404 or is_openrouter(seat):
             _require_credit(variable, _data(seat, reply, dict))
             unproved = "that the account has credit, or that the model is offered"
-            return Proof(f"{server} accepts the key in {variable}", unproved)
+            return AccessCheck(f"{server} accepts the key in {variable}", unproved)
     listed = _data(seat, await _get(seat, "/models"), list)
     models = [scrub(seat, str(each["id"])) for each in listed if _has_id(each)]
     unproved = "that the model can use tools, or how large its context is"
     if variable:
         unproved = "that the key is valid, since some servers list their models to anyone"
-    return Proof(f"{server} lists its models", unproved, models)
+    return AccessCheck(f"{server} lists its models", unproved, models)
 
 
 def _has_id(model: object) -> bool:

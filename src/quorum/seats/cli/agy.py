@@ -115,7 +115,7 @@ def invocation(
     return Invocation(program, args, stdin, workspace.start, env, files, Policy(login=login))
 
 
-async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     printed = await probe.run_instead(launch, [launch.argv[0], "models"])
     models = _MODEL_ROW.findall(printed.stdout)
     if printed.exit_code or not models:
@@ -125,7 +125,9 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
     if seat.api_key_env:
         # With a key, `agy models` prints a built-in list and calls no API.
         return replace(probe.key_is_set(seat.api_key_env), models=models)
-    return probe.Proof("`agy models` lists the account's models", "that quota is left", models)
+    return probe.AccessCheck(
+        "`agy models` lists the account's models", "that quota is left", models
+    )
 
 
 def on_event(event: CliEvent, transcript: Transcript) -> None:

@@ -142,17 +142,17 @@ def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> In
     return Invocation(program, args, request.prompt, workspace.start, env, links, policy)
 
 
-async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     if seat.api_key_env:
         return probe.key_is_set(seat.api_key_env)
     if cloud := _cloud(seat):
         unproved = "that the cloud accepts its credentials, which only a model call shows"
-        return probe.Proof(f"It is set to use {_CLOUDS[cloud]}", unproved)
+        return probe.AccessCheck(f"It is set to use {_CLOUDS[cloud]}", unproved)
     printed = await probe.run_instead(launch, [launch.argv[0], *STATUS])
     with suppress(ValueError):
         match json.loads(printed.stdout):
             case {"loggedIn": True}:
-                return probe.Proof("`claude auth status` finds the login", probe.EXPIRY)
+                return probe.AccessCheck("`claude auth status` finds the login", probe.EXPIRY)
             case {"loggedIn": False}:
                 raise probe.no_login("`claude auth status` says so", LOGIN)
     raise probe.no_login(printed.error_text(seat), LOGIN)

@@ -145,16 +145,16 @@ def inner_sandbox(launch: Launch) -> list[str]:
     return [launch.argv[0], "sandbox", "-P", "seat", "-c", profile, "--"]
 
 
-async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     if seat.api_key_env:
         return probe.key_is_set(seat.api_key_env)
     if seat.base_url and not _token().exists():
-        return probe.Proof("It has no login", "that the server at `base_url` needs none")
+        return probe.AccessCheck("It has no login", "that the server at `base_url` needs none")
     printed = await probe.run_instead(launch, [launch.argv[0], "login", "status"])
     if printed.exit_code:
         raise probe.no_login(printed.error_text(seat), LOGIN)
     # Its own words are left out: they can show part of a key.
-    return probe.Proof("`codex login status` finds the login", probe.EXPIRY)
+    return probe.AccessCheck("`codex login status` finds the login", probe.EXPIRY)
 
 
 async def list_models(launch: Launch) -> list[str]:

@@ -109,10 +109,10 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     )
 
 
-async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     """Check only that a key is set, since the CLI has no status command."""
     if not (seat.api_key_env or os.environ.get(_KEY)):
-        return probe.Proof("It has no key", "that the server at `base_url` needs none")
+        return probe.AccessCheck("It has no key", "that the server at `base_url` needs none")
     return probe.key_is_set(seat.api_key_env or _KEY)
 
 

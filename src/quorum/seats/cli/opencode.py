@@ -81,7 +81,7 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     return Invocation(program, args, request.prompt, workspace.start, env, files, policy)
 
 
-async def prove_login(seat: Seat, launch: Launch) -> probe.Proof:
+async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     """Its own status only repeats its settings, so the provider is asked."""
     variable = seat.api_key_env or (_KEY if os.environ.get(_KEY, "").strip() else None)
     model = (seat.model or "").removeprefix(_PREFIX)

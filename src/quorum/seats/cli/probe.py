@@ -28,7 +28,7 @@ class Printed:
 
 
 @dataclass(frozen=True)
-class Proof:
+class AccessCheck:
     """Says what a check of a login or key showed, and what it could not show."""
 
     proved: str
@@ -54,5 +54,5 @@ def no_login(said: str, remedy: str) -> SeatError:
     return SeatError(f"Inside its sandbox it has no login: {said}", remedy=remedy, code="auth")
 
 
-def key_is_set(variable: str) -> Proof:
-    return Proof(f"{variable} is set", "that the key is valid, which only a model call shows")
+def key_is_set(variable: str) -> AccessCheck:
+    return AccessCheck(f"{variable} is set", "that the key is valid, which only a model call shows")
