@@ -141,6 +141,6 @@ def test_a_real_host_edits_only_once_its_plan_may_proceed(kind, user, project, t
     host.run_prompt(prompt, model, project.path, *options)
 
     assert [written for written, _ in seen] == [False] * 5 + [True]
-    assert "never reword a stance" in seen[0][1]
+    assert "never reword a plan" in seen[0][1]
     assert UNDECLARED in seen[1][1]
     assert [said.count("Do not edit yet") for _, said in seen[1:4]] == [0, 1, 2]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import textwrap
 from collections.abc import Sequence
 
@@ -30,12 +31,13 @@ def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool) -> Non
         return
     if board.plans:
         rows = [[c.id, c.author, _state(c), _branch(c), one_line(c.text, 60)] for c in board.plans]
-        print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows)
+        print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows, clip=["BRANCH", "INTENT"])
     else:
         say("No plan is open. Agents declare them once models.toml has [plans] enabled = true.")
     if board.clashes:
         typer.echo()
-        print_table(["CLASH", "ON", "FIRST", "SECOND"], list(map(_clash_row, board.clashes)))
+        headings = ["CLASH", "ON", "FIRST", "SECOND"]
+        print_table(headings, list(map(_clash_row, board.clashes)), clip=headings[1:])
         typer.echo(f"\n`quorum plans {board.clashes[0].id}` explains a clash, and how to rule.")
     if board.rulings:
         typer.echo(f"\n{counted(len(board.rulings), 'ruling')} in force: `quorum rule --list`")
@@ -117,8 +119,9 @@ def log(logged: Sequence[BoardEvent], as_json: bool) -> None:
 
 
 def paragraph(text: str, indent: str = "") -> None:
+    width = min(shutil.get_terminal_size((_WIDTH, 0)).columns, _WIDTH) - len(indent)
     for line in text.split("\n"):
-        wrapped = textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        wrapped = textwrap.fill(line, max(width, 1), break_long_words=False, break_on_hyphens=False)
         typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
 
 
