@@ -124,15 +124,17 @@ def test_the_demo_needs_no_account_and_leaves_nothing(user):
     ]
     assert all("scripted" in said["summary"] for said in result["answers"])
     assert done.stderr.count("It is fixed") == 2
+    assert "\napprove: 3 of 3 seats answered · 0 findings, 2 fixed\n" in done.stderr
     assert not list(user.home.iterdir())
 
 
 @pytest.mark.needs("sandbox")
-def test_the_demo_really_runs_its_proofs(user):
+def test_the_demo_really_runs_its_proof(user):
     done = user.quorum("demo", "--json")
 
-    assert "and gave -450" in json.loads(done.stdout)["rows"][0]["proof"]["head"]["output"]
-    assert done.stderr.count("Its proof no longer sees the defect") == 2
+    proof = json.loads(done.stdout)["rows"][0]["proof"]
+    assert (proof["status"], proof["head"]["output"]) == ("regression", "10% off 50 is -450")
+    assert "Its proof no longer sees the defect" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -254,3 +254,28 @@ def test_hook_trust_is_what_the_real_codex_says_and_its_files_stay(healthy, doct
     assert "MY_KEY" in doctor("codex")["host codex", "keys"].detail
     healthy.api_seat("second", [])
     assert ("host codex", "keys") not in doctor("codex")
+
+
+def test_the_current_projects_environment_is_shown_and_nothing_of_it_runs(healthy, project):
+    def shown(cwd):
+        checks = healthy.json("doctor", "--cwd", cwd)["checks"]
+        found = (check for check in checks if check["subject"] == "project")
+        return [f"{check['status']} {check['name']}: {check['detail']}" for check in found]
+
+    write(project.path / "web/node_modules/left/index.js", "")
+    environment = {
+        "folders": ["vendor"],
+        "read_paths": [str(project.path), str(healthy.home / "absent"), "/usr"],
+        "env": {"APP_ENV": "private"},
+    }
+    healthy.configure(projects={str(project.path): {"environment": environment}})
+
+    lines = shown(project.path)
+
+    assert "ok folders: read-only: web/node_modules" in lines
+    assert {"ok env: APP_ENV", "ok reads: /usr"} < set(lines)
+    warnings = [line for line in lines if line.startswith("warn")]
+    causes = ("vendor is not an untracked folder", "project's own code", "does not exist")
+    assert all(cause in line for cause, line in zip(causes, warnings, strict=True))
+    assert lines[-1].startswith("off proofs")
+    assert shown(healthy.home) == []

@@ -4,6 +4,7 @@ import functools
 import tempfile
 from pathlib import Path
 
+from quorum.council.proofs.model import Execution, Proof
 from quorum.council.view.result import Result
 from rig.model_server import ModelServer
 from rig.user import User, answer, finding, voter
@@ -69,6 +70,7 @@ def poisoned(result):
         row.title, row.detail, row.fix = HOSTILE + "!", HOSTILE, HOSTILE
         row.members = [member.model_copy(update=words) for member in row.members]
         row.path = row.path and HOSTILE
+        row.proof = row.proof and row.proof.rewritten(lambda _: HOSTILE)
         for vote in row.votes:
             vote.reason = HOSTILE
         if row.code:
@@ -94,4 +96,9 @@ def _varied_result():
         user.api_seat("first", agreeing)
         user.council(second=answer(DIVISION, REMOVED, PLACELESS, INVENTED, OUT_OF_SCOPE))
         user.api_seat("third", [{"status": 401}])
-        return Result.model_validate(user.review(repo, "--scope", "SCOPE.md"))
+        result = Result.model_validate(user.review(repo, "--scope", "SCOPE.md"))
+    # It is added by hand, so that the formats can be tested where there is no sandbox.
+    ran = Execution(exit_code=10, ending="exited with status 10", output="It raised.")
+    script = {"path": "proof.py", "content": "share(10, [])", "command": ["python", "proof.py"]}
+    row_for(result, DIVISION).proof = Proof(status="shown", head=ran, base=ran, **script)
+    return result

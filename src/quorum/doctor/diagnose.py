@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings, load_settings
@@ -12,6 +13,7 @@ from quorum.council.saved import check_saved
 from quorum.doctor import machine
 from quorum.doctor.checks import Check, run_concurrently
 from quorum.doctor.codex_host import examine_codex
+from quorum.doctor.project import examine_project
 from quorum.doctor.seats import examine, problem_of, subject_of
 from quorum.sandbox import programs
 from quorum.seats import roster
@@ -25,7 +27,7 @@ _MORE_SEATS = (
 )
 
 
-async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
+async def diagnose(named_hosts: Sequence[str], cwd: Path | None = None) -> list[Check]:
     """Run every check. A named host must have a seat. By default, installed hosts are checked."""
     try:
         settings = load_settings()
@@ -38,6 +40,7 @@ async def diagnose(named_hosts: Sequence[str]) -> list[Check]:
     hosts = named_hosts or [host for host in HOSTS if programs.find(host)]
     only_host = named_hosts[0] if len(named_hosts) == 1 else None
     jobs: list[Callable[[], Awaitable[list[Check]]]] = [partial(_own_set_up, settings)]
+    jobs += [partial(run_slow, examine_project, cwd, settings)] if cwd else []
     jobs += [partial(examine, seat, settings, only_host) for seat in seats]
     if "codex" in hosts and programs.find("codex"):
         jobs.append(partial(examine_codex, roster.choose(settings, host="codex").seats))

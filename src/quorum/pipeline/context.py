@@ -55,6 +55,8 @@ class ServeOptions:
     max_total_cost: float | None = None
     max_rework: int | None = None
     notify: str | None = None
+    prove: bool | None = None
+    """None leaves it to the saved options of a review."""
     until_idle: bool = False
     self_update_drain: bool = False
 
@@ -96,6 +98,7 @@ class DaemonContext:
             f"check `{check}`" if check else "no check",
             f"into {self.target.base}" + (f" of {self.options.repo}" if self.options.repo else ""),
         ]
+        facts += ["proofs"] if self.options.prove else []
         facts += ["merges need approval"] if self.options.approve_merges else []
         caps = {"a task": self.options.max_cost, "in all": self.options.max_total_cost}
         facts += [f"up to {dollars(cap)} {of}" for of, cap in caps.items() if cap is not None]

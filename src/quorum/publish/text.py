@@ -7,7 +7,7 @@ from urllib.parse import quote as percent_encoded
 from quorum.core.markdown import code, escape, quote
 from quorum.core.text import fenced, inert
 from quorum.council.view.result import Result, ShownRow, ShownSeat
-from quorum.report import wording
+from quorum.report import proof, wording
 from quorum.report.alerts import real_path
 from quorum.report.receipt import receipt_lines
 
@@ -58,6 +58,7 @@ def in_brief(result: Result, row: ShownRow, earlier_url: str = "") -> str:
     parts = [f"- **{_label(row)}:** {escape(row.title, 140)}"]
     if real_path(result, row):
         parts.append(code(wording.place(row), 80))
+    parts += [proof.label(row.proof)] if row.proof else []
     parts += [escape(ruling, 300) for ruling in wording.rulings(row)]
     if _PLAIN_URL.fullmatch(earlier_url):
         parts.append(f"[earlier comment]({earlier_url})")
@@ -73,6 +74,9 @@ def _account(result: Result, row: ShownRow) -> Iterator[str]:
     yield f"<sub>{escape(' · '.join(wording.row_facts(result, row)), 500)}</sub>"
     yield _said(None, row.detail, 2_000)
     yield _said("Fix", row.fix, 1_000)
+    if row.proof:
+        # Its output can name the user's own folders, so only its result is posted.
+        yield f"**Proof:** {proof.meaning(row.proof)}"
     for title, member in wording.other_titles(row).items():
         yield _said(f"{names[member.label]} calls it", f"{title}\n\n{member.detail or ''}", 800)
     for vote in row.votes:

@@ -33,6 +33,7 @@ class Preview(BaseModel):
     dry_run: bool = True
     workflow: str
     rounds: int
+    prove: bool
     receipt: RunReceipt
     seats: list[PlannedSeat]
     prompts: list[PlannedPrompt]
@@ -58,6 +59,7 @@ def describe(planned: DryRun) -> Preview:
     return Preview(
         workflow=spec.options.workflow,
         rounds=spec.options.last_round,
+        prove=spec.options.prove,
         receipt=spec.receipt,
         seats=seats,
         prompts=prompts,
@@ -70,6 +72,8 @@ def render(preview: Preview) -> str:
     lines += [f"  {one_line(line)}" for line in receipt_lines(preview.receipt)]
     if not preview.receipt.complete:
         lines.append("  The coverage is incomplete, so this run could not end in an approval.")
+    if preview.prove:
+        lines.append("  Proofs are on, so the reviewed code would run in a sandbox.")
     lines += ["", "Seats"]
     for seat in preview.seats:
         facts = filter(None, [seat.model, seat.effort, seat.stance, seat.route])

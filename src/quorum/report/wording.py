@@ -8,6 +8,7 @@ from quorum.core.text import counted
 from quorum.council.rows.matrix import HOST, EarlierRow
 from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat, label_order
 from quorum.council.workflows import WORKFLOWS
+from quorum.report import proof
 from quorum.report.receipt import narrowing
 
 MARKS = {"raised": "●", "confirm": "✓", "refute": "✗", "unsure": "?", "silent": "·"}
@@ -71,6 +72,8 @@ def tally(result: Result) -> str:
         labels = Counter(map(row_label, result.rows))
         for kind, word in _TALLIED.items():
             rows += [f"{labels[kind]} {word}"] if labels[kind] else []
+        if proved := sum(row.proof.sees_defect for row in result.rows if row.proof and row.counts):
+            rows.append(f"{proved} proved")
         if fixed := sum(row.outcome == "fixed" for row in result.no_longer_raised):
             rows.append(f"{fixed} fixed")
         facts.append(", ".join(rows))
@@ -178,6 +181,8 @@ def row_facts(result: Result, row: ShownRow) -> list[str]:
     facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS else []
     if row.code and row.code.removed:
         facts.append("in removed code")
+    if row.proof:
+        facts.append(proof.label(row.proof))
     if row.raised_by:
         facts.append(f"raised by {listed(row.raised_by)}")
     if row.confirmed_by:

@@ -2,9 +2,12 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
 
+from quorum.council.view.result import Result
+from quorum.publish import text
 from rig.host import connect
 from rig.user import BUGGY_APP, answer, finding, is_ballot, voter
 
@@ -142,6 +145,28 @@ def test_a_capped_run_resumes_with_its_proof_and_the_scoreboard_counts_it(user, 
     assert resumed["rows"][0]["proof"] == repeated["rows"][0]["proof"] != None  # noqa: E711
     assert len(models.requests) == 2
     assert [(each["proved"], each["unshown"]) for each in user.json("scoreboard")] == [(1, 0)]
+    assert re.search(r"PROVED +UNSHOWN.*\n.* 1 +0 ", user.quorum("scoreboard").stdout)
+
+
+def test_every_format_shows_the_proof_masked_and_inert(user, project):
+    token = "ghp_" + "a1B2c3" * 6
+    printing = f"print('\\x1b[2J', '{token[:3]}' + '{token[3:]}', '\\n::error::x')\n"
+    script = f"{printing}# {token}\n" + "# filler\n" * 50 + SEES_IT + "# the last line"
+    user.api_seat("first", prover(script))
+    run_id = user.review(project, "--prove")["run_id"]
+
+    for name, row in [*product(("terminal", "markdown"), ([], ["--row", "F1"])), ("html", [])]:
+        shown = user.quorum("show", run_id, "--format", name, *row).stdout
+        assert all(said in shown for said in ("proof: regression", "# filler", "mean([]) raised"))
+        assert ("# the last line" in shown) == bool(row or name == "html") != ("is cut" in shown)
+        assert token not in shown
+        assert not re.search(r"\x1b|^\s*::", shown, re.MULTILINE)
+    sarif = json.loads(user.quorum("show", run_id, "--format", "sarif").stdout)
+    assert sarif["runs"][0]["results"][0]["properties"]["proof"] == "regression"
+    result = Result.model_validate(user.json("show", run_id))
+    assert token not in result.model_dump_json()
+    for comment in (text.inline(result, result.rows[0]), text.in_brief(result, result.rows[0])):
+        assert ("proof: regression" in comment, "mean([]) raised" in comment) == (True, False)
 
 
 @pytest.mark.anyio
@@ -162,5 +187,5 @@ async def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(user, p
             user.api_seat("first", prover(script))
             run_id = await host.start(project, fresh=True)
             assert user.json("show", run_id)["rows"] == []
-            await host.report(run_id)
+            assert f"proof: {status}" in await host.report(run_id)
             assert user.json("show", run_id)["rows"][0]["proof"]["status"] == status

@@ -72,6 +72,7 @@ def scoreboard(
     if not scores:
         say("Nothing to count yet. A review counts once it has ended and its names are public.")
         return
+    has_proofs = any(score.proved or score.unshown for score in scores)
     rows = [
         [
             score.seat,
@@ -81,6 +82,7 @@ def scoreboard(
             _rate(score.dismissed, score.accepted + score.dismissed),
             _rate(score.alone, score.findings),
             _rate(score.falsely_cited, score.findings),
+            *([str(score.proved), str(score.unshown)] if has_proofs else []),
             _rate(score.failures, score.runs),
             "unknown" if score.median_seconds is None else f"{score.median_seconds:.1f} s",
             f"{dollars(score.cost_usd)} in {score.priced_runs}/{score.runs} runs"
@@ -89,7 +91,8 @@ def scoreboard(
         ]
         for score in scores
     ]
-    headings = "SEAT,MODEL,FOUND,ACCEPTED,DISMISSED,ALONE,FALSELY CITED,FAILED,MEDIAN,COST"
+    proofs = "PROVED,UNSHOWN," if has_proofs else ""
+    headings = f"SEAT,MODEL,FOUND,ACCEPTED,DISMISSED,ALONE,FALSELY CITED,{proofs}FAILED,MEDIAN,COST"
     print_table(headings.split(","), rows)
 
 

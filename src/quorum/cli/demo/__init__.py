@@ -12,4 +12,5 @@ def demo(as_json: AsJson = False, format_name: Format = None, output: OutputFile
     target = destination(as_json, format_name, output)
     say("Demo: the seats' answers are scripted, and nothing is sent. The rest is real.")
     perform(replace(target, advises=False))
+    say("")
     say("Next: `quorum doctor` checks your own seats, and `quorum q-review` asks them.")

@@ -15,7 +15,7 @@ from quorum.council.proofs.model import Proofs, Script
 
 _DISCOUNT = Finding(
     title="apply_discount treats a percentage as a fraction",
-    detail="apply_discount(50, 10) returns -450.0 where 45.0 is due, so every discount pays out.",
+    detail="apply_discount(50, 10) returns -450 where 45 is due, so every discount pays out.",
     severity="critical",
     path="cart.py",
     line=11,
@@ -25,7 +25,7 @@ _DISCOUNT = Finding(
 _DISCOUNT_REWORDED = _DISCOUNT.model_copy(
     update={
         "title": "apply_discount never divides the percentage by 100",
-        "detail": "A 10 percent discount on 50 returns -450.0.",
+        "detail": "A 10 percent discount on 50 returns -450.",
         "severity": "high",
     }
 )
@@ -54,21 +54,12 @@ _INVENTED = Finding(
 )
 
 _PROOF = """\
-import sys
-
-from cart import {function}
-
-try:
-    got = {function}({arguments})
-except ZeroDivisionError as error:
-    got = repr(error)
-print("{function}({arguments}) should give {expected}, and gave", got)
-sys.exit(0 if got == {expected} else 10)
+from cart import apply_discount
+price = apply_discount(50, 10)
+print("10% off 50 is", price)
+raise SystemExit(0 if price == 45 else 10)
 """
-_PROOFS = {
-    _DISCOUNT.title: _PROOF.format(function="apply_discount", arguments="50, 10", expected=45),
-    _EMPTY_CART.title: _PROOF.format(function="average_price", arguments="[]", expected=0),
-}
+_PROVABLE = (_DISCOUNT.title, _DISCOUNT_REWORDED.title)
 FIXED_MARK = "percent / 100"
 
 SEATS = {
@@ -76,7 +67,7 @@ SEATS = {
     "script2": [_DISCOUNT_REWORDED, _MISTAKEN],
     "script3": [_DISCOUNT, _INVENTED],
 }
-# This is long enough to see each seat's line move.
+# This is long enough to see each seat's line move. The second review shows no such lines.
 TURN_SECONDS = 0.25
 
 
@@ -97,7 +88,7 @@ def _message(seat: str, messages: list[dict[str, Any]]) -> dict[str, Any]:
     prompt = "\n".join(str(message.get("content")) for message in messages)
     if claims := re.findall(r"### (F\d+)\n+`+\nTitle: (.*)", prompt):
         if '{"proofs"' in prompt:
-            scripts = [_script(row, title) for row, title in claims if title in _PROOFS]
+            scripts = [_script(row) for row, title in claims if title in _PROVABLE]
             return {"content": Proofs(proofs=scripts).model_dump_json()}
         votes = [_vote(*claim, is_fixed=FIXED_MARK in prompt) for claim in claims]
         return {"content": Ballot(votes=votes).model_dump_json()}
@@ -109,14 +100,14 @@ def _message(seat: str, messages: list[dict[str, Any]]) -> dict[str, Any]:
     return {"content": Answer(summary=summary, findings=findings).model_dump_json()}
 
 
-def _script(row: str, title: str) -> Script:
+def _script(row: str) -> Script:
     path = f"proof_{row.lower()}.py"
-    return Script(row=row, path=path, content=_PROOFS[title], command=["python3", path])
+    return Script(row=row, path=path, content=_PROOF, command=["python", path])
 
 
 def _vote(row: str, title: str, *, is_fixed: bool) -> Vote:
     if is_fixed:
-        return Vote(row=row, vote="refute", reason="cart.py now handles this case.")
+        return Vote(row=row, vote="refute", reason="cart.py now guards against it.")
     if title == _MISTAKEN.title:
         return Vote(row=row, vote="refute", reason="Line 2 does multiply each price by its count.")
     if title == _INVENTED.title:
@@ -128,7 +119,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         request = json.loads(raw)
-        time.sleep(TURN_SECONDS * (1 + list(SEATS).index(request["model"]) / 2))
+        if FIXED_MARK.encode() not in raw:
+            time.sleep(TURN_SECONDS * (1 + list(SEATS).index(request["model"]) / 2))
         message = {"role": "assistant", **_message(request["model"], request["messages"])}
         finish = "tool_calls" if "tool_calls" in message else "stop"
         body = json.dumps({"choices": [{"message": message, "finish_reason": finish}]}).encode()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import venv
 from pathlib import Path
 
 import anyio
@@ -15,16 +16,23 @@ from quorum.core.errors import Fault
 from quorum.core.settings import SeatSettings, Settings
 from quorum.council import service
 from quorum.council.options import RunOptions
+from quorum.council.rows.matrix import PERSON, Decision
 from quorum.plans.local.guidance import guidance
 from quorum.report import wording
 
-BEFORE = """\
+BEFORE = '''\
 def total(items):
     return sum(item["price"] * item["count"] for item in items)
-"""
-AFTER = (
-    BEFORE
-    + '''
+
+
+def apply_discount(amount, percent):
+    """Take `percent` (0 to 100) off an amount."""
+    return amount * (100 - percent) / 100
+'''
+AFTER = '''\
+def total(items):
+    return sum(item["price"] * item["count"] for item in items)
+
 
 def average_price(items):
     return total(items) / sum(item["count"] for item in items)
@@ -34,7 +42,6 @@ def apply_discount(amount, percent):
     """Take `percent` (0 to 100) off an amount."""
     return round(amount - amount * percent, 2)
 '''
-)
 FIXED = AFTER.replace("amount * percent", f"amount * {FIXED_MARK}").replace(
     "    return total(items) /", "    if not items:\n        return 0\n    return total(items) /"
 )
@@ -47,10 +54,16 @@ def perform(target: Destination) -> None:
         seats = {name: SeatSettings(adapter="api", model=name, base_url=url) for name in SEATS}
         settings = Settings(local_only=True, seats=seats)
         options = RunOptions(workflow="review", cwd=project, agents=tuple(seats), prove=True)
-        if run_in_foreground(service.start(options, settings, guidance), target) == INCOMPLETE:
+        first = service.start(options, settings, guidance)
+        if run_in_foreground(first, target) == INCOMPLETE:
             raise Fault("The demo's seats did not answer", remedy="See their errors in the report")
         say("")
-        say("The author now fixes both defects, and asks again.")
+        say("The author fixes F1 and F2, dismisses F3 and F4, and asks again.")
+        wrong = [
+            Decision(row=row, decision="dismiss", reason="The code does no such thing.", by=PERSON)
+            for row in ("F3", "F4")
+        ]
+        service.resolve(first.run.id, wrong, by=PERSON)
         (project / "cart.py").write_text(FIXED)
         with service.start(options, settings, guidance) as opened:
             anyio.run(service.run, opened)
@@ -77,9 +90,12 @@ def _repository(root: Path) -> Path:
     root.mkdir()
     git("init", "--initial-branch=main")
     (root / "cart.py").write_text(BEFORE)
-    git("add", "cart.py")
+    (root / ".gitignore").write_text(".venv/\n")
+    git("add", ".")
     git("commit", "--message=Add the cart")
     git("switch", "--create", "discounts")
     (root / "cart.py").write_text(AFTER)
-    git("commit", "--all", "--message=Add averages and discounts")
+    git("commit", "--all", "--message=Add averages, and round discounts")
+    # The proof finds this as it would find any project's, so it needs no Python on the PATH.
+    venv.create(root / ".venv", symlinks=True)
     return root

@@ -35,7 +35,7 @@ The pipeline: file tasks, and come back to work that a council has reviewed and 
 File   quorum task-create --created-by me --title "Fix mean" --body-file ~/task.md
            [--priority N] [--depends-on ID] [--labels '["complexity:1"]'] [--review-pr N]
 Run    quorum serve --repo-dir . --check "make test" [--worker claude] [--until-idle]
-           [--approve-merges] [--max-cost USD] [--max-total-cost USD] [--notify CMD]
+           [--approve-merges] [--max-cost USD] [--max-total-cost USD] [--notify CMD] [--prove]
            With --repo OWNER/NAME it merges pull requests on GitHub; without, local branches.
 Watch  quorum status [--watch]     quorum log --refs task#1     quorum tail --agent task-1 --follow
        quorum task-list --brief [--status parked]     quorum task-get | task-diff --task-id 1
@@ -97,6 +97,10 @@ def serve(
     no_check: Annotated[
         bool, typer.Option("--no-check", help="Drop the saved check, and each task's earlier one.")
     ] = False,
+    prove: Annotated[
+        bool | None,
+        typer.Option("--prove/--no-prove", help="Have findings proved, and give the worker those."),
+    ] = None,
     timeout: Annotated[
         float | None,
         typer.Option(
@@ -171,6 +175,7 @@ def serve(
         agents=tuple(agent) if agent else None,
         check=check,
         no_check=no_check,
+        prove=prove,
         timeout=timeout,
         poll=poll,
         approve_merges=approve_merges,

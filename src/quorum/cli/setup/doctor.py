@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from quorum.cli.output import AsJson, print_json
+from quorum.cli.output import AsJson, Cwd, print_json, project_folder
 from quorum.core.errors import UsageError, suggest
 from quorum.core.text import counted, one_line
 
@@ -29,7 +29,7 @@ _COLOURS = {"ok": "green", "off": "bright_black", "warn": "yellow", "fail": "red
 _INDENT = " " * 18
 
 
-def doctor(host: HostOption = None, as_json: AsJson = False) -> None:
+def doctor(host: HostOption = None, as_json: AsJson = False, cwd: Cwd = Path()) -> None:
     """Check the set-up, and prove each sandbox.
 
     No model is called and the network is not used. Exits 1 if a check fails.
@@ -38,7 +38,8 @@ def doctor(host: HostOption = None, as_json: AsJson = False) -> None:
 
     from quorum.doctor.diagnose import diagnose
 
-    _conclude(anyio.run(diagnose, hosts_named(host)), as_json, "`quorum auth-check` tests logins.")
+    checks = anyio.run(diagnose, hosts_named(host), project_folder(cwd))
+    _conclude(checks, as_json, "`quorum auth-check` tests logins.")
 
 
 def auth_check(

@@ -27,7 +27,7 @@ from quorum.pipeline.transitions import (
     TaskEvent,
 )
 from quorum.plans.local.guidance import guidance
-from quorum.report import wording
+from quorum.report import proof, wording
 
 _FOCUS_CHARACTERS = 8_000
 _ROW_CHARACTERS = 2_000
@@ -72,7 +72,7 @@ def _decide(result: Result) -> TaskEvent:
         approval = Approved(str(result.receipt.head), _notes(result))
     blocking = [row for row in result.rows if row.blocks]
     unverified = [row for row in result.rows if row.unverified]
-    feedback = "\n\n".join(map(_describe_row, (blocking + unverified)[:_ROWS_SHOWN]))
+    feedback = "\n\n".join(map(_row_for_worker, (blocking + unverified)[:_ROWS_SHOWN]))
     if unverified:
         reason = (
             f"A serious finding cites code that was not found, and no seat has confirmed or "
@@ -154,6 +154,7 @@ def _open(context: DaemonContext, task: Task) -> service.OpenRun:
         agents=context.reviewers(task.authors),
         rounds=1 if complexity == 1 else None,
         extended=complexity >= _EXTENDED_FROM or None,
+        prove=context.options.prove,
         only_persons_dismiss=True,
         line=f"task:{task.id}",
         author_summary=task.summary or None,
@@ -178,6 +179,17 @@ def _notes(result: Result) -> tuple[Note, ...]:
     if omitted := result.receipt.omitted[:_ROWS_SHOWN]:
         remaining.append(f"Not read: {', '.join(f'{o.path} ({o.reason})' for o in omitted)}")
     return tuple(Note(by="council", text=text) for text in remaining)
+
+
+def _row_for_worker(row: ShownRow) -> str:
+    if not (row.proof and row.proof.sees_defect):
+        return _describe_row(row)
+    lead = (
+        f"Proof: {proof.meaning(row.proof)} It runs in the project's root, and exits 10 until the "
+        "code is fixed. The next review runs its own copy, so do not leave the file behind."
+    )
+    listings = (f"{caption}:\n{text}" for caption, text in proof.listings(row.proof))
+    return "\n".join([_describe_row(row), lead, *listings])
 
 
 def _describe_row(row: ShownRow) -> str:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from quorum.core.text import inert, one_line
 from quorum.council.view.result import Result, ShownRow
-from quorum.report import wording
+from quorum.report import proof, wording
 from quorum.report.receipt import receipt_lines
 
 _FOLDER = Path(__file__).parent / "page"
@@ -38,6 +38,7 @@ def render(result: Result) -> str:
     page = environment.get_template("report.html.j2").render(
         result=result,
         wording=wording,
+        proof=proof,
         names=wording.columns(result),
         speakers=wording.speakers(result),
         receipt=receipt_lines(result.receipt),

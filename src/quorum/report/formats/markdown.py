@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from quorum.core.markdown import literal, literal_item, quote, span
 from quorum.core.text import counted, fenced, inert
 from quorum.council.view.result import Result, ShownRow
-from quorum.report import next_step, wording
+from quorum.report import next_step, proof, wording
 from quorum.report.receipt import receipt_lines
 
 UNTRUSTED = (
@@ -29,7 +29,7 @@ def render(result: Result) -> str:
 
 
 def render_row(result: Result, row: ShownRow) -> str:
-    return "\n\n".join([UNTRUSTED, *_row(result, row)]) + "\n"
+    return "\n\n".join([UNTRUSTED, *_row(result, row, whole=True)]) + "\n"
 
 
 def pages(result: Result) -> list[str]:
@@ -113,7 +113,7 @@ def _index(rows: list[ShownRow]) -> Iterator[str]:
         yield f"These block too:\n\n{listed}"
 
 
-def _row(result: Result, row: ShownRow) -> Iterator[str]:
+def _row(result: Result, row: ShownRow, *, whole: bool = False) -> Iterator[str]:
     tags = _tags(result, row)
     yield f"### {row.id}{f' ({tags})' if tags else ''}: {literal(row.title, LINE_CHARACTERS)}"
     where = [span(wording.place(row), LINE_CHARACTERS)] if row.path else []
@@ -127,6 +127,12 @@ def _row(result: Result, row: ShownRow) -> Iterator[str]:
         speakers.setdefault("\n\n".join(filter(None, words)), []).append(names[member.label])
     for said, who in speakers.items():
         yield from _quoted(", ".join(dict.fromkeys(who)), said)
+    if row.proof:
+        yield f"**Proof:** {proof.meaning(row.proof)}"
+        excerpts = proof.excerpts(row.proof, result.run_id, row.id)
+        for caption, text in proof.listings(row.proof) if whole else excerpts:
+            listing = f"\n{fenced(inert(text))}" if text else ""
+            yield literal(caption, LINE_CHARACTERS) + listing
     for vote in row.votes:
         verb = wording.vote_verb(result, vote.vote)
         yield from _quoted(f"{names[vote.label]} {verb}", vote.reason)

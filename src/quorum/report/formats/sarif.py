@@ -9,7 +9,7 @@ import quorum
 from quorum.core.answers import severity_rank
 from quorum.core.text import inert, json_text
 from quorum.council.view.result import Result, ShownRow
-from quorum.report import wording
+from quorum.report import proof, wording
 from quorum.report.alerts import code_key, digest, is_open, listed_paths, real_path
 
 SarifObject = dict[str, Any]
@@ -106,14 +106,15 @@ def _finding(result: Result, row: ShownRow, fingerprint: str) -> SarifObject:
         " · ".join(filter(None, [*labels, *wording.row_facts(result, row)])),
         row.detail,
         row.fix and f"Fix: {row.fix}",
+        f"Proof: {proof.meaning(row.proof)}" if row.proof else None,
         *(f"Also raised as: {title}" for title in wording.other_titles(row)),
         *wording.rulings(row),
     ]
     level = "error" if row.blocks else "note" if row.refuted or row.severity == "low" else "warning"
     text = "\n\n".join(filter(None, paragraphs))
-    return _result("finding", level, text, location, fingerprint) | {
-        "properties": {"row": row.id, "severity": row.severity, "citation": row.citation}
-    }
+    properties = {"row": row.id, "severity": row.severity, "citation": row.citation}
+    properties |= {"proof": row.proof.status} if row.proof else {}
+    return _result("finding", level, text, location, fingerprint) | {"properties": properties}
 
 
 def _result(

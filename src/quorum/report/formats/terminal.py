@@ -12,7 +12,7 @@ from rich.text import Text
 
 from quorum.core.text import inert, one_line
 from quorum.council.view.result import Result, ShownRow
-from quorum.report import wording
+from quorum.report import proof, wording
 from quorum.report.receipt import receipt_lines
 
 PLAIN_WIDTH = 80
@@ -52,7 +52,8 @@ def show_row(result: Result, row: ShownRow, console: Console) -> None:
     """Show one row in full: the report has only its best account, and this has each seat's."""
     label, names = wording.row_label(row), wording.speakers(result)
     heading = f"{row.id} of run {result.run_id}{f': {label}' if label else ''}"
-    parts: list[RenderableType] = [Text(heading, "bold underline"), _row(result, row, first=True)]
+    parts: list[RenderableType] = [Text(heading, "bold underline")]
+    parts.append(_row(result, row, first=True, whole=True))
     for member in row.members:
         own = [member.detail if member.detail != row.detail else None]
         own += [f"Fix: {member.fix}" if member.fix not in (None, row.fix) else None]
@@ -126,7 +127,7 @@ def _matrix(result: Result) -> Table:
     return table
 
 
-def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
+def _row(result: Result, row: ShownRow, *, first: bool, whole: bool = False) -> RenderableType:
     names = wording.speakers(result)
     facts = Text(" · ".join(map(one_line, wording.row_facts(result, row))), "dim")
     if row.path:
@@ -143,6 +144,11 @@ def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
         body.append(Text(inert(row.detail)))
     if row.fix:
         body.append(Text.assemble(("Fix: ", "bold green"), inert(row.fix)))
+    if row.proof:
+        style = "bold red" if row.proof.sees_defect else "bold"
+        body.append(Text.assemble(("Proof: ", style), proof.meaning(row.proof)))
+        excerpts = proof.excerpts(row.proof, result.run_id, row.id)
+        body += map(_listing, proof.listings(row.proof) if whole else excerpts)
     for member in row.members:
         if title := wording.own_title(row, member):
             body.append(Text(one_line(f"{names[member.label]} calls it: {title}"), "dim"))
@@ -155,6 +161,15 @@ def _row(result: Result, row: ShownRow, *, first: bool) -> RenderableType:
     layout.add_column(overflow="fold")
     layout.add_row(Text.assemble((row.id, "bold"), "\n", _severity(result, row)), Group(*body))
     return Padding(layout, (0 if first else 1, 0, 0, 2), expand=False)
+
+
+def _listing(listing: proof.Listing) -> Padding:
+    lines = Table.grid()
+    lines.add_column(style="dim", no_wrap=True)
+    lines.add_column(overflow="fold")
+    for line in inert(listing.text).splitlines():
+        lines.add_row("│ ", Text(line))
+    return _indented(Group(Text(one_line(listing.caption, 400), "dim"), lines))
 
 
 def _answers(result: Result) -> Iterator[RenderableType]:
