@@ -5,6 +5,7 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from secret_shapes import READABLE, SHAPES
 
 from quorum.core.masking import is_secret_path, mask, mask_text
 
@@ -104,3 +105,43 @@ def test_secret_files_are_known_by_name():
     secret = ".env a/.env.local prod.env .ENV id_rsa a/tls.key .npmrc .netrc x/.aws/credentials"
     public = ".env.example .env.local.sample id_rsa.pub id_rsa_test.go env.py keys.py .env/lib/a.py"
     assert list(filter(is_secret_path, f"{secret} {public}".split())) == secret.split()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(".env copy", ".env copy 2", "prod.env.bak", "Copy of .env", "#.env#", "..env.swp"),
+        *("terraform.tfstate.1700000000.backup", "credentials (1).json", "credentials - Copy.json"),
+        *("tls.key.old", "tls.pem~", ".npmrc.orig", ".aws/credentials.2026-01-31", "secrets.yml"),
+    ],
+)
+def test_a_copy_of_a_secret_file_is_secret(name):
+    assert is_secret_path(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [".env.example.bak", "copy.py", "old.keys.md", ".github/workflows/secrets.yml", "secrets.py"],
+)
+def test_a_name_that_only_resembles_one_is_not(name):
+    assert not is_secret_path(name)
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_an_ordinary_secret_is_masked_and_nothing_else(name):
+    shape, value = SHAPES[name]
+    masked = shape.replace("§", "[REDACTED]")
+    assert mask_text(shape.replace("§", value)) == (masked, 1)
+    assert mask_text(masked) == (masked, 0)
+
+
+@pytest.mark.parametrize("text", READABLE)
+def test_names_references_placeholders_and_prose_stay_readable(text):
+    assert mask_text(text) == (text, 0)
+
+
+@pytest.mark.parametrize("offset", range(60))
+def test_a_wrapped_key_is_masked_wherever_its_lines_break(offset):
+    lines = base64.encodebytes((" " * offset + "\n".join(KEY)).encode()).decode().split()
+    masked, count = mask_text("blob: |\n" + "".join(f"  {line}\n" for line in lines) + "next: 1")
+    assert (masked, count) == ("blob: |\n" + "  [REDACTED]\n" * len(lines) + "next: 1", 1)

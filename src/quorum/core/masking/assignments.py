@@ -1,0 +1,241 @@
+"""Finds the literal values that are given to secret-like names, in settings and in code.
+
+The language is not known, since the text may be a quotation. So a quoted value is judged by its
+looks, and a bare one also by whether its line could be code.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from quorum.core.masking.names import suspicion_of
+from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random
+
+_CLOSE = rb"""(?:\\?["'`])?\]?"""
+_OPEN = rb"""(?:[bru@]|br|rb|u8)?\\?["'`]"""
+_NEXT_LINE = rb"[ \t]{0,8}\r?\n[ \t]{0,80}"
+_TYPE = rb"(?:\??: ?[&\w][\w\[\]<>|.?' ]{0,40}?|\[\d*\]| string| as string)"
+# These are the ways from the end of a name to the start of its value. The first to match counts.
+_LINKS = {
+    b"pair": _CLOSE + rb""",?\s{1,80}+["']?value["']? ?[:=] ?""",
+    b"login": rb"""(?:(?<=auth)|(?<=credential))[=: ]{0,3}[(\[]["'][^"'\n]{1,64}["'], ?(?=["'])""",
+    b"cookie": rb"""(?<=cookie)["']?: ["']?(?:[^\s;]{1,16}; ){0,8}[\w.-]{1,40}=""",
+    b"variable": rb'" \{[^{}]{0,300}?\bdefault {0,20}= ',
+    b"element": rb"""["']?(?: [\w:]{1,20}="[^"\n]{0,40}"){0,3}>(?:<!\[cdata\[|<value>)?"""
+    + rb"|</key>\s{0,80}<string>",
+    b"block": _CLOSE + rb": [|>][+-]?" + _NEXT_LINE,
+    b"fallback": _CLOSE + rb"\)? ?(?:\|\||\?\?|\?:|or) ?(?=%s)" % _OPEN,
+    b"typed": _TYPE + rb" {0,20}= {0,20}(?=%s)" % _OPEN,
+    b"compare": _CLOSE + rb" ?[=!]==? ?(?=%s)|\.equals\((?=%s)" % (_OPEN, _OPEN),
+    b"assign": _CLOSE
+    + rb"[ \t]{0,40}+(?::=|=>|\?=|:-(?=\w)|=|:(?!:))[ \t]{0,40}+(?:&\w+ +)?"
+    # The literal can be wrapped, as in `SecretStr("...")`, or stand on the next line.
+    + rb"(?:(?:(?:secret\w{0,6}|\[\]byte|string::from|some)?\()?(?:%s)?(?=%s))?"
+    % (_NEXT_LINE, _OPEN),
+    b"argument": rb"""["'], ?(?:default=)?(?=%s)""" % _OPEN,
+    b"call": rb"\((?=%s)" % _OPEN,
+    b"space": rb"[ \t]{1,40}+(?=%s|[^\s(]{6})" % _OPEN,
+}
+_LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?P<link>%s)" % b"|".join(
+    b"(?P<%s>%s)" % link for link in _LINKS.items()
+)
+# Between them, these find every word that `names` knows. Each costs a pass over the text.
+_NAMES = [
+    re.compile(lead + _LINK)
+    for lead in (
+        rb"pass(?!e[ds]|ing|(?<![\w-]pass) [a-z])",
+        rb"cre(?:t(?<=secret)|d)",
+        rb"k(?:en(?<=token)(?!iz)|ie(?<=cookie)(?=.?:)"
+        rb"|ey(?!s\b|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))",
+        rb"w(?<=pw)",
+        rb"uth(?<=auth)(?!or(?!iz))",
+    )
+]
+_NAME_BACKWARDS = re.compile(rb"[\w.-]*")
+
+_LONGEST = 256
+_QUOTED = re.compile(
+    rb"""(?i:[bru@]|br|rb|u8)?(\"\"\"|'''|\\?["'`])(?:(?:Bearer|Basic|[Tt]oken|Bot) |base64:)?"""
+    rb"((?:(?!\1)(?:[^\\\r\n]|\\.)){0,%d}+)(?:\1|(?=[\w+/=-]))" % _LONGEST
+)
+_BARE = re.compile(
+    rb"""(?:(?:Bearer|Basic|[Tt]oken|Bot) |base64:)?([^\s"'`\\]{1,%d})""" % _LONGEST
+)
+_ELEMENT = re.compile(rb"\s{0,80}+([^<\r\n]{1,%d}?)(?:\]\]>)?\s{0,80}+</" % _LONGEST)
+_PHRASE = re.compile(rb"([a-z]+(?: [a-z]+){2,20})\r?(?:\n|\Z)")
+_REST_OF_VALUE = re.compile(rb"[\w+/=.-]*")
+_NEXT_SETTING = re.compile(rb"[;&,](?:amp;)?[A-Za-z][\w.]*(?:=|\Z)|;\Z|</")
+_BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
+
+_LINE_START = re.compile(rb"""[ \t]*(?:[-#;+] ?)?(?:(?i:export|set|env|arg|#?define) +)?["']?""")
+_LINE_END = re.compile(rb"""[ \t]{0,80}+(?:\\?\r?\n|\Z|(?<=\s)(?:[#;]|--?[a-z]))""")
+_SECTION = re.compile(rb"""^\[[\w .:"-]+\]\r?$""", re.MULTILINE)
+_NAME_CHAIN = rb"[-+&*!@$:~]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+"
+_IDENTIFIER = re.compile(_NAME_CHAIN + rb"[?]?")
+_EXPRESSION = re.compile(rb"[(\[{<|/].*|%s[!?]?[(\[{<].*" % _NAME_CHAIN)
+_SEVERAL_PARTS = re.compile(rb"[A-Za-z_][a-z]*+(?:[A-Z_][a-z]*+)?|.*(?:\.|::|->).*|\W.*|[A-Z_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Assignment:
+    before: bytes
+    """This is the text between the start of the line and the name."""
+    name: bytes
+    kind: str
+    link: bytes
+
+    @property
+    def is_flag(self) -> bool:
+        return self.name.startswith(b"-")
+
+    @property
+    def starts_line(self) -> bool:
+        return bool(_LINE_START.fullmatch(self.before))
+
+
+def assigned_secrets(data: bytes) -> Iterator[Span]:
+    lowered = data.lower()
+    has_sections = None
+    for pattern in _NAMES:
+        position = 0
+        while found := pattern.search(lowered, position):
+            position = found.start("link")
+            assignment = _read_assignment(data, found)
+            if suspicion := _suspicion(assignment):
+                if has_sections is None:
+                    has_sections = bool(_SECTION.search(data))
+                if span := _value(data, found.end(), assignment, suspicion, has_sections):
+                    yield span
+                    position = span[1]
+
+
+def _read_assignment(data: bytes, found: re.Match[bytes]) -> _Assignment:
+    end = found.start("link")
+    line = data[max(0, end - 160) : end].rpartition(b"\n")[2]
+    start = len(line) - _length(_NAME_BACKWARDS, line[::-1])
+    kind = next(kind for kind in map(bytes.decode, _LINKS) if found[kind] is not None)
+    return _Assignment(line[:start], line[start:], kind, found["link"])
+
+
+def _suspicion(assignment: _Assignment) -> Suspicion:
+    """Weigh the name, and lower its weight where the text after it need not be its value."""
+    name, before, kind = assignment.name, assignment.before, assignment.kind
+    if kind in ("cookie", "login"):
+        return Suspicion.LOW if kind == "cookie" else Suspicion.HIGH
+    suspicion = suspicion_of(name)
+    if kind == "argument" and not assignment.is_flag:
+        # Unless the name opens a call, this is a list of names.
+        if not re.search(rb"""\w\(["']\Z""", before):
+            return Suspicion.NONE
+        is_certain = name.isupper()
+    elif kind == "call":
+        is_certain = name.rpartition(b".")[2].lower().startswith((b"set", b"with"))
+    elif kind == "space":
+        is_certain = assignment.is_flag or name.isupper() or assignment.starts_line
+    elif kind == "assign" and before.endswith((b"? '", b'? "', b"/")) and b":" in assignment.link:
+        return Suspicion.NONE
+    else:
+        is_certain = True
+    if suspicion is Suspicion.MEDIUM and name.endswith(b"_TOKEN") and assignment.link == b"=":
+        return Suspicion.HIGH
+    return suspicion if is_certain else min(suspicion, Suspicion.MEDIUM)
+
+
+def _value(
+    data: bytes, start: int, assignment: _Assignment, suspicion: Suspicion, has_sections: bool
+) -> Span | None:
+    if assignment.kind == "element":
+        found, group = _ELEMENT.match(data, start), 1
+    elif found := _QUOTED.match(data, start):
+        group = 2
+    elif b"phrase" in assignment.name.lower() and (found := _PHRASE.match(data, start)):
+        group = 1
+    elif found := _BARE.match(data, start):
+        return _bare_value(data, found, assignment, suspicion, has_sections)
+    if found and is_secret(found[group], suspicion):
+        return _whole(data, *found.span(group))
+    return None
+
+
+def _bare_value(
+    data: bytes,
+    found: re.Match[bytes],
+    assignment: _Assignment,
+    suspicion: Suspicion,
+    has_sections: bool,
+) -> Span | None:
+    start, value = found.start(1), _trimmed(found[1])
+    end = start + len(value)
+    ends_line = bool(_LINE_END.match(data, end))
+    if _EXPRESSION.fullmatch(value) and not (ends_line and _is_noise(value)):
+        return None
+    if not _is_setting(assignment, data[end : end + 1], ends_line):
+        if _IDENTIFIER.fullmatch(value) and not looks_random(value):
+            if not (ends_line and _is_word_in_settings(assignment, value, has_sections)):
+                return None
+        elif not (ends_line and assignment.starts_line) or assignment.kind == "space":
+            # This may be a sentence, so it takes more than a word with a number in it.
+            is_odd = looks_random(value) or _is_noise(value)
+            suspicion = suspicion if is_odd else Suspicion.NONE
+        elif not re.search(rb"[A-Za-z]|\d{6}", value):
+            return None
+    return _whole(data, start, end) if is_secret(value, suspicion) else None
+
+
+def _is_setting(assignment: _Assignment, after: bytes, ends_line: bool) -> bool:
+    """Return whether this is an environment variable, a flag or part of a connection string."""
+    before, name = assignment.before, assignment.name
+    if assignment.kind in ("pair", "block"):
+        return ends_line
+    if assignment.kind == "space":
+        return ends_line and (assignment.is_flag or before.strip() in (b"ENV", b"ARG"))
+    if before.endswith(b"${"):
+        return True
+    if assignment.link != b"=" or after in (b",", b")"):
+        return False
+    follows_another = re.search(rb"""(?:[;?&"'=]|=[^\s,]+ )\Z""", before)
+    is_named_so = name.isupper() or assignment.is_flag
+    return bool(is_named_so or follows_another or after == b";" or ends_line and not before)
+
+
+def _is_word_in_settings(assignment: _Assignment, value: bytes, has_sections: bool) -> bool:
+    """Return whether a word that ends its line is a literal, though it could name a variable."""
+    if not assignment.starts_line or assignment.name.startswith((b"self.", b"this.")):
+        return False
+    has_number = bool(re.fullmatch(rb"[A-Za-z_]+\d\d+\w*|[A-Za-z]{4,}\d\w*", value))
+    if assignment.kind == "space":
+        return has_number
+    if not value.isalpha() or not value.islower():
+        if _SEVERAL_PARTS.fullmatch(value) or suspicion_of(value) and not value[-2:].isdigit():
+            return False
+    is_property = assignment.name.count(b".") > 1 or b"-" in assignment.name
+    return has_number or b"=" not in assignment.link or is_property or has_sections
+
+
+def _is_noise(value: bytes) -> bool:
+    """Return whether letters, digits and signs are mixed as they never are in an expression."""
+    has_all = all(re.search(kind, value) for kind in (rb"[A-Za-z]", rb"\d", rb"[!#$%&@^~?]"))
+    is_open = value.endswith((b")", b"]", b"(", b"[", b"{", b">"))
+    return (has_all or looks_random(value)) and not is_open
+
+
+def _trimmed(value: bytes) -> bytes:
+    """Cut off the next setting, and the punctuation of whatever surrounds the value."""
+    if following := _NEXT_SETTING.search(value):
+        value = value[: following.start()]
+    while value:
+        opening = _BRACKETS.get(value[-1])
+        if value[-1] not in b",;.:" and (opening is None or opening in value):
+            break
+        value = value[:-1]
+    return value
+
+
+def _whole(data: bytes, start: int, end: int) -> Span:
+    """Extend a value of which only the beginning was read."""
+    return start, end + (_length(_REST_OF_VALUE, data, end) if end - start >= _LONGEST else 0)
+
+
+def _length(pattern: re.Pattern[bytes], data: bytes, start: int = 0) -> int:
+    found = pattern.match(data, start)
+    return found.end() - start if found else 0

@@ -1,0 +1,65 @@
+"""Finds the secrets that are known by their place in an address, a header or a command."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random
+
+_URL_PASSWORD = re.compile(
+    rb"://[\w.~%+@${}-]{0,128}+:"
+    rb"(?!(?:\$[A-Za-z_]\w*|\$\d|%[sv]|%[A-Z_]{3,}%|\*+|(?i:pass|password))@|\d+[?#,/])"
+    # A quote or a space ends a password, so that code cannot pass for one.
+    rb"""(?:((?:[^\s"'`\\/]|(?<=\w)'(?=\w)){1,256})|([\w+/=]{1,256}))@(?!sha256:)"""
+)
+_INTERPOLATION = re.compile(rb"\{[^{}]*\}|[$%]\([^()]*\)|^<.*>$|^\[.*\]$|\[REDACTED")
+_SIGNATURE = re.compile(rb"[?&;](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{20,})")
+_WEBHOOK = re.compile(
+    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"
+)
+
+_WORD = rb"""["']?((?<=')[^'\n]{1,256}|(?<=")[^"\n]{1,256}|[^\s"'`\\;]{1,256})"""
+_LATER = rb"\b(?:\\\r?\n|[^\n|;&]){0,200}? "
+_HIGH, _MEDIUM, _LOW = Suspicion.HIGH, Suspicion.MEDIUM, Suspicion.LOW
+# A rule's one group is the secret. It runs only on text in which its hint is found.
+_RULES = {
+    # A short option has a meaning only after its command.
+    rb"-(?<= -)(?:[puaPw]|-user|AsPlain)": (
+        (rb"m(?:ysql\w{0,8}|ariadb)" + _LATER + b"-p" + _WORD, _HIGH),
+        (rb"sshpass -p ?" + _WORD, _HIGH),
+        (rb"(?:login|mongo\w{0,8})" + _LATER + b"-p " + _WORD, _MEDIUM),
+        (rb"redis-cli" + _LATER + b"-a " + _WORD, _HIGH),
+        (rb"sqlcmd" + _LATER + b"-P ?" + _WORD, _HIGH),
+        (rb"ldap\w{3,8}" + _LATER + b"-w " + _WORD, _HIGH),
+        (rb"curl" + _LATER + rb"""(?:-u ?|--user[ =])["']?[\w.@-]{1,64}:""" + _WORD, _HIGH),
+        (rb"ConvertTo-SecureString (?:-String )?" + _WORD, _HIGH),
+    ),
+    rb"B(?:earer |Y ['\"])": (
+        (rb"Bearer ([\w~+/=-]++(?:\.[\w~+/=-]++)*+)", _LOW),
+        (rb"IDENTIFIED (?:WITH \w{1,40} )?BY (?=['\"])" + _WORD, _HIGH),
+    ),
+    rb"@tcp\(": ((rb""":([^\s"'`:]{1,256})@tcp\(""", _HIGH),),
+}
+
+
+def logins(data: bytes) -> Iterator[Span]:
+    for hint, rules in _rules():
+        if hint.search(data):
+            for pattern, suspicion in rules:
+                found = pattern.finditer(data)
+                yield from (one.span(1) for one in found if is_secret(one[1], suspicion))
+    if b"/" in data and b"://" in data:
+        for pattern in (_WEBHOOK, _SIGNATURE):
+            yield from (found.span(1) for found in pattern.finditer(data))
+        for url in _URL_PASSWORD.finditer(data):
+            # A slash usually starts the path, so only a random password may hold one.
+            if looks_random(url[2]) if url[2] else not _INTERPOLATION.search(url[1]):
+                yield url.span(url.lastindex or 0)
+
+
+@cache
+def _rules() -> list[tuple[re.Pattern[bytes], list[tuple[re.Pattern[bytes], Suspicion]]]]:
+    return [
+        (re.compile(hint), [(re.compile(source), suspicion) for source, suspicion in rules])
+        for hint, rules in _RULES.items()
+    ]

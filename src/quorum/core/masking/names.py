@@ -1,0 +1,64 @@
+"""Judges how strongly the name of a setting or variable suggests that it holds a secret."""
+
+from functools import lru_cache
+
+from quorum.core.masking.values import WORD, Suspicion
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "pwd")
+_SHORT_PASSWORDS = _words("pass pw dbpass dbpw rootpw bindpw requirepass storepass keypass sshpass")
+_OTHERS = _words("auth authorization credential credentials creds masterauth")
+_SECRET_KINDS = _words("""
+    api secret private access signing encryption master license licence app auth client hmac jwt
+    account admin service subscription shared refresh bearer bot deploy webhook
+""")
+_HARMLESS_KINDS = _words("""
+    public pub publishable site cache foreign sort partition idempotency row object host
+    page next continuation first second last render by existing has is use get
+""")
+# After one of these words, a name is about a secret and does not hold it.
+_ABOUT = _words("""
+    file files path dir url uri endpoint name names id ids arn ref field header param parameter env
+    var label title text message msg error hint help prompt placeholder description type kind mode
+    method format length len size min max count limit timeout ttl expiry expires lifetime age
+    pattern regex re chars characters alphabet prefix suffix policy provider class store version
+    algorithm enabled required stdin command cmd sha fingerprint digest checksum user username
+""")
+_VARIANTS = _words("""
+    base b hex value str string raw plain plaintext prod production dev staging test live old new
+    default v primary secondary confirmation
+""")
+
+
+@lru_cache(maxsize=4096)
+def suspicion_of(name: bytes) -> Suspicion:
+    words = [word.decode().lower() for word in WORD.findall(name) if not word.isdigit()]
+    while words and words[-1] in _VARIANTS:
+        words.pop()
+    for index in reversed(range(len(words))):
+        word = words[index]
+        if word in _ABOUT:
+            break
+        if found := _suspicion_of_word(word, words[index - 1] if index else ""):
+            if index == len(words) - 1:
+                return found
+            return Suspicion.MEDIUM if found is Suspicion.HIGH else Suspicion.LOW
+        if word in ("key", "token"):
+            break
+    return Suspicion.NONE
+
+
+def _suspicion_of_word(word: str, before: str) -> Suspicion:
+    if word.endswith(_PASSWORDS) or word in _SHORT_PASSWORDS:
+        return Suspicion.NONE if before in _HARMLESS_KINDS else Suspicion.HIGH
+    for ending, plain in (("key", Suspicion.LOW), ("token", Suspicion.MEDIUM)):
+        if word.endswith(ending):
+            kind = word.removesuffix(ending) or before
+            if kind in _HARMLESS_KINDS:
+                return Suspicion.NONE
+            return Suspicion.HIGH if kind in _SECRET_KINDS else plain
+    return Suspicion.MEDIUM if word in _OTHERS else Suspicion.NONE

@@ -1,0 +1,108 @@
+"""Tells a secret value from a reference, a placeholder, a name or a label."""
+
+import re
+from enum import IntEnum
+
+MASK = "[REDACTED]"
+
+Span = tuple[int, int]
+
+
+class Suspicion(IntEnum):
+    """Says how strongly a value's surroundings suggest a secret, and so which values count."""
+
+    NONE = 0
+    LOW = 1
+    """Only a long, random value counts."""
+    MEDIUM = 2
+    """A value counts if it mixes letters with digits or signs."""
+    HIGH = 3
+    """Plain words count too."""
+
+
+WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+_REFERENCE = re.compile(
+    rb"\$\{|\{\{|\{%|<%|#\{\w|\$\([A-Za-z_][\w.-]+[ )]|\{[\w.\[\]:!()]*\}|%\(\w+\)|\\\(\w+\)"
+    rb"|^(?:\\?\$+(?:[A-Z_][A-Z_\d]*|[A-Za-z_:.]+\d?|\d)|%\w+%|@\w+@|__\w+__|<.*>|\[.*\])$"
+    rb"|(?:^|[-_/:. ])(?:\$[A-Za-z_]{3,}|%[sdrv])(?:[-_/:. ]|$)"
+    rb"|^(?:[a-z][a-z+\d]*://|arn:|ENC[(\[]|(?:vault|env|file|ref|classpath):|@[a-z]+/|--?[a-z-]+$)"
+    rb"|^[+.,)].*[+.,(]$|\[REDACTED|(?i:x{5})|\*{3}|\.{3}|^(.)\1*$"
+)
+_PATH = re.compile(
+    rb"(?:~|\.{0,2}|[A-Z]:)[/\\][\w./\\-]+|[\w.-]+(?:/[\w.-]+)+"
+    rb"|[\w./-]+\.(?:key|pem|crt|json|txt|ya?ml|p12|pfx|jks|py|js|ts|go|rb|html|md)(?::[\d:-]+)?"
+)
+_PLACEHOLDER = re.compile(
+    rb"your|change[-_ ]?(?:me|it|this)|replace|example|placeholder|dummy|redacted|insert|todo"
+    rb"|(?<![a-z])(?:sample|fake|here)(?![a-z])",
+    re.IGNORECASE,
+)
+# A value without digits that holds one of these words is a name, a type, a mode or a label.
+_PLAIN_WORDS = frozenset(
+    b"""
+    password passwords passwd passphrase pass pwd pw secret secrets token tokens key keys apikey
+    auth authorization credential credentials creds bearer basic user username
+    passwort kennwort wachtwoord senha parola heslo salasana adgangskode passord contrasena
+    true false none null nil undefined yes no on off auto default empty unset unknown inherit
+    required optional enabled disabled hidden include omit origin write read always never
+    str string bytes text bool boolean number int integer object any array value varchar
+    the a an is are be to of for in or and not must should can cannot with this that it
+    enter invalid missing incorrect wrong please too
+    """.split()
+)
+_PHRASE = re.compile(rb"[a-z]{3,}(?: [a-z\d]{2,}){2,}|[\w!#@-]+(?: [\w!#@-]+)+")
+_CHUNK = re.compile(rb"[A-Za-z\d]{8,}")
+_HEX = re.compile(rb"(?=.*\d)[\da-fA-F-]{16,}")
+_DIGIT = re.compile(rb"\d")
+_LETTER = re.compile(rb"[A-Za-z]")
+_DIGIT_OR_SIGN = re.compile(rb"\d|[!#$%&*+=?@^~].|[A-Za-z]!")
+_CONSTANT = re.compile(rb"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
+_PATTERN = re.compile(rb"\\[sSdwWb]|\(\?|\[\^|\][*+{]|\.[*+]\)|a-z|0-9")
+
+
+def is_secret(value: bytes, suspicion: Suspicion) -> bool:
+    shortest = {Suspicion.HIGH: 4, Suspicion.MEDIUM: 7}.get(suspicion, 16)
+    if not suspicion or len(value) < shortest or is_reference(value):
+        return False
+    if b" " in value:
+        return suspicion is Suspicion.HIGH and _is_passphrase(value)
+    if looks_random(value):
+        return not _PATTERN.search(value)
+    if suspicion is Suspicion.LOW or _is_description(value):
+        return False
+    if _DIGIT_OR_SIGN.search(value):
+        return suspicion is Suspicion.HIGH or bool(_LETTER.search(value))
+    is_word = value.isascii() and len(value) >= 6 and bool(_LETTER.search(value))
+    return suspicion is Suspicion.HIGH and is_word and not _has_plain_word(value)
+
+
+def is_reference(value: bytes) -> bool:
+    """Return whether the value points to a secret elsewhere, is put together, or is blanked."""
+    return bool(_REFERENCE.search(value))
+
+
+def looks_random(value: bytes) -> bool:
+    """Return whether digits, capitals and small letters alternate more often than in names."""
+    for chunk in _CHUNK.findall(value):
+        pieces = len(WORD.findall(chunk))
+        if pieces >= 4 and len(chunk) / pieces < (3.2 if _DIGIT.search(chunk) else 2.4):
+            return True
+    return bool(_HEX.fullmatch(value)) and len(set(value)) > 5
+
+
+def _is_description(value: bytes) -> bool:
+    named = _PATH.fullmatch(value) or _CONSTANT.fullmatch(value) and _has_plain_word(value)
+    return bool(named or _PLACEHOLDER.search(value) or _PATTERN.search(value))
+
+
+def _is_passphrase(value: bytes) -> bool:
+    if not _PHRASE.fullmatch(value) or _has_plain_word(value) or _PLACEHOLDER.search(value):
+        return False
+    words = value.split()
+    is_mixed = any(_DIGIT.search(word) and _LETTER.search(word) for word in words)
+    return is_mixed or (value.islower() and sum(len(word) > 3 for word in words) >= 3)
+
+
+def _has_plain_word(value: bytes) -> bool:
+    return any(word.lower() in _PLAIN_WORDS for word in WORD.findall(value))
