@@ -5,9 +5,9 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from secret_shapes import READABLE, SHAPES
 
 from quorum.core.masking import is_secret_path, mask, mask_text
+from rig.secret_shapes import READABLE, SHAPES
 
 # The tokens are assembled here, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5" * 4

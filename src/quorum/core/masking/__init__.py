@@ -4,6 +4,7 @@ Every byte of a snapshot passes through here. A search is quick only if it start
 letters, so each pattern leads with some, and checks what stands before them afterwards.
 """
 
+from quorum.core.masking.arguments import secret_arguments
 from quorum.core.masking.assignments import assigned_secrets
 from quorum.core.masking.files import is_secret_path
 from quorum.core.masking.logins import logins
@@ -14,6 +15,8 @@ from quorum.core.masking.values import MASK, Span
 from quorum.core.text import decode, inert, one_line
 
 __all__ = ["MASK", "is_secret_path", "mask", "mask_text", "safe_line", "safe_text"]
+
+_FINDERS = (known_tokens, logins, assigned_secrets, secret_arguments, kubernetes_secrets)
 
 
 def mask(data: bytes) -> tuple[bytes, int]:
@@ -46,7 +49,7 @@ def _mask_ascii(data: bytes) -> tuple[bytes, int]:
     # Keys go first: a token's prefix can turn up by chance in the middle of one.
     if keys := [*private_keys(data), *wrapped_keys(data)]:
         data, _ = _replace(data, [span for key in keys for span in key])
-    spans = [*known_tokens(data), *logins(data), *assigned_secrets(data), *kubernetes_secrets(data)]
+    spans = [span for find in _FINDERS for span in find(data)]
     data, count = _replace(data, spans) if spans else (data, 0)
     return data, len(keys) + count
 
@@ -58,5 +61,3 @@ def _replace(data: bytes, spans: list[Span]) -> tuple[bytes, int]:
             kept.append(data[position:start])
         position = max(position, end)
     return MASK.encode().join([*kept, data[position:]]), len(kept)
-
-

@@ -9,32 +9,39 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from quorum.core.masking.names import suspicion_of
-from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random
+from quorum.core.masking.values import Span, Suspicion, is_noise, is_secret, looks_random
 
 _CLOSE = rb"""(?:\\?["'`])?\]?"""
-_OPEN = rb"""(?:[bru@]|br|rb|u8)?\\?["'`]"""
+_OPEN = rb"""(?:[bfnrul@]|br|rb|u8)?\\?["'`]"""
 _NEXT_LINE = rb"[ \t]{0,8}\r?\n[ \t]{0,80}"
-_TYPE = rb"(?:\??: ?[&\w][\w\[\]<>|.?' ]{0,40}?|\[\d*\]| string| as string)"
+_TYPE = rb"(?:\??: ?[&\w][\w\[\]<>|.?' ]{0,40}?|\[\w{0,20}\]| string| as string| \{[ a-z;]{4,30}\})"
+_ATTRIBUTES = rb"""(?:\s{1,80}+"?(?:type|description|noecho)"?: (?:"\w{1,20}",|.{1,120}+)){0,3}"""
+_ITEM = rb"""(?:%s(?:- )?)?""" % _NEXT_LINE
 # These are the ways from the end of a name to the start of its value. The first to match counts.
 _LINKS = {
-    b"pair": _CLOSE + rb""",?\s{1,80}+["']?value["']? ?[:=] ?""",
+    b"pair": _CLOSE + rb"""[,:]?%s\s{0,80}+["']?(?:value|default)["']? ?[:=] ?""" % _ATTRIBUTES,
     b"login": rb"""(?:(?<=auth)|(?<=credential))[=: ]{0,3}[(\[]["'][^"'\n]{1,64}["'], ?(?=["'])""",
     b"cookie": rb"""(?<=cookie)["']?: ["']?(?:[^\s;]{1,16}; ){0,8}[\w.-]{1,40}=""",
     b"variable": rb'" \{[^{}]{0,300}?\bdefault {0,20}= ',
     b"element": rb"""["']?(?: [\w:]{1,20}="[^"\n]{0,40}"){0,3}>(?:<!\[cdata\[|<value>)?"""
-    + rb"|</key>\s{0,80}<string>",
+    + rb"|</(?:key|name)>\s{0,80}<(?:string|value)>",
     b"block": _CLOSE + rb": [|>][+-]?" + _NEXT_LINE,
-    b"fallback": _CLOSE + rb"\)? ?(?:\|\||\?\?|\?:|or) ?(?=%s)" % _OPEN,
+    b"below": _CLOSE + rb"(?::(?=\r?\n)| ?[:=] ?[\[{](?!\]))%s(?=[^\s:]{12,256}+(?!:))" % _ITEM,
+    b"fallback": _CLOSE + rb"\)? ?(?:\|\||\?\?|\?:|or|(?<=\) )\{) ?(?=%s)" % _OPEN,
     b"typed": _TYPE + rb" {0,20}= {0,20}(?=%s)" % _OPEN,
     b"compare": _CLOSE + rb" ?[=!]==? ?(?=%s)|\.equals\((?=%s)" % (_OPEN, _OPEN),
     b"assign": _CLOSE
-    + rb"[ \t]{0,40}+(?::=|=>|\?=|:-(?=\w)|=|:(?!:))[ \t]{0,40}+(?:&\w+ +)?"
+    + rb"[ \t]{0,40}+(?::=|=>|<-(?= )|\?=|:-(?=\w)|=|:(?!:)(?:\*\*(?= ))?)[ \t]{0,40}+"
+    + rb"(?:(?:&\w+|!!str) +)?"
     # The literal can be wrapped, as in `SecretStr("...")`, or stand on the next line.
-    + rb"(?:(?:(?:secret\w{0,6}|\[\]byte|string::from|some)?\()?(?:%s)?(?=%s))?"
+    + rb"(?:(?:(?:secret\w{0,6}|\[\]byte|string::from|some|buffer\.from)?\()?(?:%s)?(?=%s))?"
     % (_NEXT_LINE, _OPEN),
     b"argument": rb"""["'], ?(?:default=)?(?=%s)""" % _OPEN,
     b"call": rb"\((?=%s)" % _OPEN,
+    b"sentence": rb" is:? ",
     b"space": rb"[ \t]{1,40}+(?=%s|[^\s(]{6})" % _OPEN,
+    # Any other syntax counts if there are only signs between the name and a random value.
+    b"signs": rb"""[^\w\n.(]{2,40}+(?=[a-z+/_-]{0,20}+\d)""",
 }
 _LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?P<link>%s)" % b"|".join(
     b"(?P<%s>%s)" % link for link in _LINKS.items()
@@ -43,11 +50,12 @@ _LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?P<link>%s)" % b"|".join(
 _NAMES = [
     re.compile(lead + _LINK)
     for lead in (
-        rb"pass(?!e[ds]|ing|(?<![\w-]pass) [a-z])",
+        rb"""p(?:ass(?!e[ds]|ing|\n|(?<![\w-]pass) [a-z`'"])|w|sk|epper|at(?<=_pat)\b)""",
         rb"cre(?:t(?<=secret)|d)",
         rb"k(?:en(?<=token)(?!iz)|ie(?<=cookie)(?=.?:)"
-        rb"|ey(?!s\b|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))",
-        rb"w(?<=pw)",
+        rb"|ey(?!s[(),]|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))",
+        rb"mnemonic",
+        rb"lt(?<=salt)",
         rb"uth(?<=auth)(?!or(?!iz))",
     )
 ]
@@ -55,15 +63,15 @@ _NAME_BACKWARDS = re.compile(rb"[\w.-]*")
 
 _LONGEST = 256
 _QUOTED = re.compile(
-    rb"""(?i:[bru@]|br|rb|u8)?(\"\"\"|'''|\\?["'`])(?:(?:Bearer|Basic|[Tt]oken|Bot) |base64:)?"""
+    rb"""(?i:[bfnrul@]|br|rb|u8)?(\"\"\"|'''|\\?["'`])(?:(?:Bearer|Basic|[Tt]oken|Bot) |base64:)?"""
     rb"((?:(?!\1)(?:[^\\\r\n]|\\.)){0,%d}+)(?:\1|(?=[\w+/=-]))" % _LONGEST
 )
-_BARE = re.compile(
-    rb"""(?:(?:Bearer|Basic|[Tt]oken|Bot) |base64:)?([^\s"'`\\]{1,%d})""" % _LONGEST
-)
+_BARE = re.compile(rb"""(?:(?:Bearer|Basic|[Tt]oken|Bot) |base64:)?([^\s"'`\\]{1,%d})""" % _LONGEST)
 _ELEMENT = re.compile(rb"\s{0,80}+([^<\r\n]{1,%d}?)(?:\]\]>)?\s{0,80}+</" % _LONGEST)
-_PHRASE = re.compile(rb"([a-z]+(?: [a-z]+){2,20})\r?(?:\n|\Z)")
+_PHRASE = re.compile(rb"([a-z]+(?: [a-z]+){2,23})\r?(?:\n|\Z)")
 _REST_OF_VALUE = re.compile(rb"[\w+/=.-]*")
+_LAST_LITERAL = re.compile(rb""".{1,120}?[ =]["']([^\s"']{8,256})["']\)*;?\r?$""", re.MULTILINE)
+_NEXT_ITEM = re.compile(rb"""["']?(?:,\s{0,80}+|\s{1,80}+- )["']?([\w+/=.-]{16,}+)""")
 _NEXT_SETTING = re.compile(rb"[;&,](?:amp;)?[A-Za-z][\w.]*(?:=|\Z)|;\Z|</")
 _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 
@@ -72,7 +80,8 @@ _LINE_END = re.compile(rb"""[ \t]{0,80}+(?:\\?\r?\n|\Z|(?<=\s)(?:[#;]|--?[a-z]))
 _SECTION = re.compile(rb"""^\[[\w .:"-]+\]\r?$""", re.MULTILINE)
 _NAME_CHAIN = rb"[-+&*!@$:~]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+"
 _IDENTIFIER = re.compile(_NAME_CHAIN + rb"[?]?")
-_EXPRESSION = re.compile(rb"[(\[{<|/].*|%s[!?]?[(\[{<].*" % _NAME_CHAIN)
+_EXPRESSION = re.compile(rb"[(\[{<|/].*|%s[!?]?[(\[{<](?!\d+[a-z]{3}).*" % _NAME_CHAIN)
+_DIGIT_FOR_LETTER = re.compile(rb"\A[A-Za-z]+[013457][a-z]{2}\w*\Z")
 _SEVERAL_PARTS = re.compile(rb"[A-Za-z_][a-z]*+(?:[A-Z_][a-z]*+)?|.*(?:\.|::|->).*|\W.*|[A-Z_]+")
 
 
@@ -104,9 +113,27 @@ def assigned_secrets(data: bytes) -> Iterator[Span]:
             if suspicion := _suspicion(assignment):
                 if has_sections is None:
                     has_sections = bool(_SECTION.search(data))
-                if span := _value(data, found.end(), assignment, suspicion, has_sections):
+                span = _value(data, found.end(), assignment, suspicion, has_sections)
+                if not span and suspicion is Suspicion.HIGH and assignment.link.startswith(b" = "):
+                    span = _last_literal(data, found.end())
+                if span:
                     yield span
                     position = span[1]
+                    while assignment.kind == "below" and (item := _next_item(data, position)):
+                        yield item
+                        position = item[1]
+
+
+def _last_literal(data: bytes, position: int) -> Span | None:
+    """Find a default at the end of an expression, as in `password = setting("db", "...")`."""
+    found = _LAST_LITERAL.match(data, position)
+    is_found = found and is_noise(found[1]) and is_secret(found[1], Suspicion.MEDIUM)
+    return found.span(1) if found and is_found else None
+
+
+def _next_item(data: bytes, position: int) -> Span | None:
+    found = _NEXT_ITEM.match(data, position)
+    return found.span(1) if found and is_secret(found[1], Suspicion.LOW) else None
 
 
 def _read_assignment(data: bytes, found: re.Match[bytes]) -> _Assignment:
@@ -123,6 +150,8 @@ def _suspicion(assignment: _Assignment) -> Suspicion:
     if kind in ("cookie", "login"):
         return Suspicion.LOW if kind == "cookie" else Suspicion.HIGH
     suspicion = suspicion_of(name)
+    if kind in ("below", "sentence", "signs"):
+        return min(suspicion, Suspicion.LOW)
     if kind == "argument" and not assignment.is_flag:
         # Unless the name opens a call, this is a list of names.
         if not re.search(rb"""\w\(["']\Z""", before):
@@ -131,6 +160,9 @@ def _suspicion(assignment: _Assignment) -> Suspicion:
     elif kind == "call":
         is_certain = name.rpartition(b".")[2].lower().startswith((b"set", b"with"))
     elif kind == "space":
+        # A name in camel case before another name is a type in a declaration.
+        if not (assignment.is_flag or assignment.starts_line or name.isupper() or name.islower()):
+            return min(suspicion, Suspicion.LOW) if b"-" in name else Suspicion.NONE
         is_certain = assignment.is_flag or name.isupper() or assignment.starts_line
     elif kind == "assign" and before.endswith((b"? '", b'? "', b"/")) and b":" in assignment.link:
         return Suspicion.NONE
@@ -148,7 +180,7 @@ def _value(
         found, group = _ELEMENT.match(data, start), 1
     elif found := _QUOTED.match(data, start):
         group = 2
-    elif b"phrase" in assignment.name.lower() and (found := _PHRASE.match(data, start)):
+    elif assignment.starts_line and (found := _PHRASE.match(data, start)):
         group = 1
     elif found := _BARE.match(data, start):
         return _bare_value(data, found, assignment, suspicion, has_sections)
@@ -167,15 +199,17 @@ def _bare_value(
     start, value = found.start(1), _trimmed(found[1])
     end = start + len(value)
     ends_line = bool(_LINE_END.match(data, end))
-    if _EXPRESSION.fullmatch(value) and not (ends_line and _is_noise(value)):
+    if _EXPRESSION.fullmatch(value) and not (ends_line and is_noise(value)):
         return None
     if not _is_setting(assignment, data[end : end + 1], ends_line):
         if _IDENTIFIER.fullmatch(value) and not looks_random(value):
             if not (ends_line and _is_word_in_settings(assignment, value, has_sections)):
                 return None
+        elif value.isdigit() and assignment.link.startswith(b'":'):
+            return (start, end) if len(value) >= 6 and is_secret(value, suspicion) else None
         elif not (ends_line and assignment.starts_line) or assignment.kind == "space":
             # This may be a sentence, so it takes more than a word with a number in it.
-            is_odd = looks_random(value) or _is_noise(value)
+            is_odd = looks_random(value) or is_noise(value)
             suspicion = suspicion if is_odd else Suspicion.NONE
         elif not re.search(rb"[A-Za-z]|\d{6}", value):
             return None
@@ -185,6 +219,8 @@ def _bare_value(
 def _is_setting(assignment: _Assignment, after: bytes, ends_line: bool) -> bool:
     """Return whether this is an environment variable, a flag or part of a connection string."""
     before, name = assignment.before, assignment.name
+    if assignment.kind in ("sentence", "signs"):
+        return True
     if assignment.kind in ("pair", "block"):
         return ends_line
     if assignment.kind == "space":
@@ -195,28 +231,25 @@ def _is_setting(assignment: _Assignment, after: bytes, ends_line: bool) -> bool:
         return False
     follows_another = re.search(rb"""(?:[;?&"'=]|=[^\s,]+ )\Z""", before)
     is_named_so = name.isupper() or assignment.is_flag
-    return bool(is_named_so or follows_another or after == b";" or ends_line and not before)
+    return bool(is_named_so or follows_another or after == b";" or (ends_line and not before))
 
 
 def _is_word_in_settings(assignment: _Assignment, value: bytes, has_sections: bool) -> bool:
     """Return whether a word that ends its line is a literal, though it could name a variable."""
     if not assignment.starts_line or assignment.name.startswith((b"self.", b"this.")):
         return False
+    if _DIGIT_FOR_LETTER.search(value) and suspicion_of(assignment.name) is Suspicion.HIGH:
+        return True
     has_number = bool(re.fullmatch(rb"[A-Za-z_]+\d\d+\w*|[A-Za-z]{4,}\d\w*", value))
     if assignment.kind == "space":
         return has_number
-    if not value.isalpha() or not value.islower():
-        if _SEVERAL_PARTS.fullmatch(value) or suspicion_of(value) and not value[-2:].isdigit():
-            return False
+    is_name = _SEVERAL_PARTS.fullmatch(value) or (suspicion_of(value) and not value[-2:].isdigit())
+    is_word = value[1:].islower() or (value.isupper() and assignment.link.startswith(b":"))
+    if is_name and not (value.isalpha() and is_word):
+        return False
+    has_number = has_number and suspicion_of(assignment.name) is Suspicion.HIGH
     is_property = assignment.name.count(b".") > 1 or b"-" in assignment.name
     return has_number or b"=" not in assignment.link or is_property or has_sections
-
-
-def _is_noise(value: bytes) -> bool:
-    """Return whether letters, digits and signs are mixed as they never are in an expression."""
-    has_all = all(re.search(kind, value) for kind in (rb"[A-Za-z]", rb"\d", rb"[!#$%&@^~?]"))
-    is_open = value.endswith((b")", b"]", b"(", b"[", b"{", b">"))
-    return (has_all or looks_random(value)) and not is_open
 
 
 def _trimmed(value: bytes) -> bytes:

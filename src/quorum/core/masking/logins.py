@@ -8,27 +8,33 @@ from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random
 
 _URL_PASSWORD = re.compile(
     rb"://[\w.~%+@${}-]{0,128}+:"
-    rb"(?!(?:\$[A-Za-z_]\w*|\$\d|%[sv]|%[A-Z_]{3,}%|\*+|(?i:pass|password))@|\d+[?#,/])"
+    rb"(?!(?:\$[A-Za-z_]\w*|\$\d|%[sv]|%[A-Z_]{3,}%|\*+)@|\d+[?#,/])"
+    # These are placeholders. Many manuals use Oracle's sample login as one.
+    rb"(?!(?i:pass(?:word|wd|phrase)?|pwd|token)@|(?<=//scott:)tiger@)"
     # A quote or a space ends a password, so that code cannot pass for one.
     rb"""(?:((?:[^\s"'`\\/]|(?<=\w)'(?=\w)){1,256})|([\w+/=]{1,256}))@(?!sha256:)"""
 )
+_URL_TOKEN = re.compile(rb"://(?<!ssh://)([\w-]{20,256}+)(?::|:x-oauth-basic)?@")
 _INTERPOLATION = re.compile(rb"\{[^{}]*\}|[$%]\([^()]*\)|^<.*>$|^\[.*\]$|\[REDACTED")
-_SIGNATURE = re.compile(rb"[?&;](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{20,})")
+_SIGNATURE = re.compile(rb"=(?:(?<=[?&;]sig=)|(?<=\WSignature=)|(?<=[?&]code=))([\w%+/=-]{20,})")
 _WEBHOOK = re.compile(
-    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"
+    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks"
+    rb"|[\w-]{1,64}\.webhook\.office\.com/webhookb2)/([\w/@-]{20,})"
 )
 
 _WORD = rb"""["']?((?<=')[^'\n]{1,256}|(?<=")[^"\n]{1,256}|[^\s"'`\\;]{1,256})"""
 _LATER = rb"\b(?:\\\r?\n|[^\n|;&]){0,200}? "
+_PIPE = rb"""["']? ?\| ?(?:sudo )?"""
 _HIGH, _MEDIUM, _LOW = Suspicion.HIGH, Suspicion.MEDIUM, Suspicion.LOW
 # A rule's one group is the secret. It runs only on text in which its hint is found.
 _RULES = {
     # A short option has a meaning only after its command.
-    rb"-(?<= -)(?:[puaPw]|-user|AsPlain)": (
+    rb"-(?<= -)(?:[puaPwb]|-user|AsPlain)": (
         (rb"m(?:ysql\w{0,8}|ariadb)" + _LATER + b"-p" + _WORD, _HIGH),
         (rb"sshpass -p ?" + _WORD, _HIGH),
         (rb"(?:login|mongo\w{0,8})" + _LATER + b"-p " + _WORD, _MEDIUM),
         (rb"redis-cli" + _LATER + b"-a " + _WORD, _HIGH),
+        (rb"htpasswd -b\w{0,4} \S{1,200} \S{1,64} " + _WORD, _HIGH),
         (rb"sqlcmd" + _LATER + b"-P ?" + _WORD, _HIGH),
         (rb"ldap\w{3,8}" + _LATER + b"-w " + _WORD, _HIGH),
         (rb"curl" + _LATER + rb"""(?:-u ?|--user[ =])["']?[\w.@-]{1,64}:""" + _WORD, _HIGH),
@@ -38,19 +44,31 @@ _RULES = {
         (rb"Bearer ([\w~+/=-]++(?:\.[\w~+/=-]++)*+)", _LOW),
         (rb"IDENTIFIED (?:WITH \w{1,40} )?BY (?=['\"])" + _WORD, _HIGH),
     ),
-    rb"@tcp\(": ((rb""":([^\s"'`:]{1,256})@tcp\(""", _HIGH),),
+    rb"@(?:tcp\(|(?<=\w@)[\w/])": (
+        (rb""":([^\s"'`:]{1,256})@tcp\(""", _HIGH),
+        (rb"""(?:oracle:thin:|sqlplus (?:-\w )?)\w{1,64}/([^\s"'@]{1,256})@""", _HIGH),
+    ),
+    rb"[|].{0,40}?(?:chpasswd|login)": (
+        (b"echo (?:-n )?" + _WORD + _PIPE + rb"\w{1,20} (?:\w{1,20} )?login", _HIGH),
+        (rb"""echo ["']?[\w$-]{1,64}:""" + _WORD + _PIPE + b"chpasswd", _HIGH),
+    ),
+    rb"J(?:wt|WT)": ((rb'"J(?:wt|WT)\w{0,20}": ?\{[^{}]{0,400}?"Key": ?' + _WORD, _HIGH),),
+    # These are the private parts of a JSON web key, and the token of a Telegram bot.
+    rb'kty"': ((rb'"(?:[dkpq]|d[pq]|qi)": ?"([\w-]{20,})"', _LOW),),
+    rb"AA(?<=\d:AA)": ((rb"(?<!\d)(\d{8,10}:AA[\w-]{33})", _LOW),),
 }
 
 
 def logins(data: bytes) -> Iterator[Span]:
-    for hint, rules in _rules():
-        if hint.search(data):
+    for first, hint, rules in _rules():
+        if first in data and hint.search(data):
             for pattern, suspicion in rules:
                 found = pattern.finditer(data)
                 yield from (one.span(1) for one in found if is_secret(one[1], suspicion))
     if b"/" in data and b"://" in data:
-        for pattern in (_WEBHOOK, _SIGNATURE):
-            yield from (found.span(1) for found in pattern.finditer(data))
+        yield from (found.span(1) for found in _WEBHOOK.finditer(data))
+        for pattern in (_URL_TOKEN, _SIGNATURE):
+            yield from (url.span(1) for url in pattern.finditer(data) if looks_random(url[1]))
         for url in _URL_PASSWORD.finditer(data):
             # A slash usually starts the path, so only a random password may hold one.
             if looks_random(url[2]) if url[2] else not _INTERPOLATION.search(url[1]):
@@ -58,8 +76,13 @@ def logins(data: bytes) -> Iterator[Span]:
 
 
 @cache
-def _rules() -> list[tuple[re.Pattern[bytes], list[tuple[re.Pattern[bytes], Suspicion]]]]:
+def _rules() -> list[tuple[int, re.Pattern[bytes], list[tuple[re.Pattern[bytes], Suspicion]]]]:
+    """Return each hint with its first character, whose absence is much quicker to find."""
     return [
-        (re.compile(hint), [(re.compile(source), suspicion) for source, suspicion in rules])
+        (
+            hint.lstrip(b"[")[0],
+            re.compile(hint),
+            [(re.compile(source), suspicion) for source, suspicion in rules],
+        )
         for hint, rules in _RULES.items()
     ]

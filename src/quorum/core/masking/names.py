@@ -10,14 +10,17 @@ def _words(text: str) -> frozenset[str]:
 
 
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "pwd")
-_SHORT_PASSWORDS = _words("pass pw dbpass dbpw rootpw bindpw requirepass storepass keypass sshpass")
-_OTHERS = _words("auth authorization credential credentials creds masterauth")
+_SHORT_PASSWORDS = _words("""
+    pass pw psk dbpass dbpw rootpw bindpw requirepass storepass keypass sshpass userpass adminpass
+""")
+_OTHERS = _words("auth authorization credential credentials creds masterauth pepper")
+_SOMETIMES = _words("salt pat mnemonic keys apikeys tokens secrets passwords")
 _SECRET_KINDS = _words("""
     api secret private access signing encryption master license licence app auth client hmac jwt
     account admin service subscription shared refresh bearer bot deploy webhook
 """)
 _HARMLESS_KINDS = _words("""
-    public pub publishable site cache foreign sort partition idempotency row object host
+    pub publishable site cache foreign sort partition idempotency row object host
     page next continuation first second last render by existing has is use get
 """)
 # After one of these words, a name is about a secret and does not hold it.
@@ -37,9 +40,11 @@ _VARIANTS = _words("""
 @lru_cache(maxsize=4096)
 def suspicion_of(name: bytes) -> Suspicion:
     words = [word.decode().lower() for word in WORD.findall(name) if not word.isdigit()]
+    if "public" in words:
+        return Suspicion.NONE
     while words and words[-1] in _VARIANTS:
         words.pop()
-    for index in reversed(range(len(words))):
+    for index in reversed(range(len(words))[-3:]):
         word = words[index]
         if word in _ABOUT:
             break
@@ -61,4 +66,6 @@ def _suspicion_of_word(word: str, before: str) -> Suspicion:
             if kind in _HARMLESS_KINDS:
                 return Suspicion.NONE
             return Suspicion.HIGH if kind in _SECRET_KINDS else plain
+    if word in _SOMETIMES and before not in _HARMLESS_KINDS:
+        return Suspicion.LOW
     return Suspicion.MEDIUM if word in _OTHERS else Suspicion.NONE

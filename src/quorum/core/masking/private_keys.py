@@ -79,5 +79,3 @@ def _is_key_word(word: bytes, *, follows_key: bool) -> bool:
         return len(word) % 4 == 0
     is_mixed = bool(re.search(rb"[A-Z0-9]", word))
     return is_mixed and (len(word) >= 12 or (follows_key and len(word) % 4 == 0))
-
-

@@ -57,5 +57,3 @@ def _just_after(prefix: str) -> str:
     """Match after a prefix that starts a word, or follows an escape such as `\\n` or `%3D`."""
     text = re.escape(prefix)
     return rf"(?<={text})(?:(?<![A-Za-z0-9]{text})|(?<=\\[nrt]{text})|(?<=%\w\w{text}))"
-
-

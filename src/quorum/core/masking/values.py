@@ -23,7 +23,7 @@ class Suspicion(IntEnum):
 WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 _REFERENCE = re.compile(
-    rb"\$\{|\{\{|\{%|<%|#\{\w|\$\([A-Za-z_][\w.-]+[ )]|\{[\w.\[\]:!()]*\}|%\(\w+\)|\\\(\w+\)"
+    rb"\$\{|\{\{|\{%|<%|#\{\w|\$\([A-Za-z_][\w.-]+(?:[ )]|$)|\{[\w.\[\]:!()]*\}|%\(\w+\)|\\\(\w+\)"
     rb"|^(?:\\?\$+(?:[A-Z_][A-Z_\d]*|[A-Za-z_:.]+\d?|\d)|%\w+%|@\w+@|__\w+__|<.*>|\[.*\])$"
     rb"|(?:^|[-_/:. ])(?:\$[A-Za-z_]{3,}|%[sdrv])(?:[-_/:. ]|$)"
     rb"|^(?:[a-z][a-z+\d]*://|arn:|ENC[(\[]|(?:vault|env|file|ref|classpath):|@[a-z]+/|--?[a-z-]+$)"
@@ -35,7 +35,7 @@ _PATH = re.compile(
 )
 _PLACEHOLDER = re.compile(
     rb"your|change[-_ ]?(?:me|it|this)|replace|example|placeholder|dummy|redacted|insert|todo"
-    rb"|(?<![a-z])(?:sample|fake|here)(?![a-z])",
+    rb"|(?<![a-z])(?:sample|fake|here)(?![a-z])|^[a-z_]+=(?:true|false|none)$",
     re.IGNORECASE,
 )
 # A value without digits that holds one of these words is a name, a type, a mode or a label.
@@ -48,15 +48,19 @@ _PLAIN_WORDS = frozenset(
     required optional enabled disabled hidden include omit origin write read always never
     str string bytes text bool boolean number int integer object any array value varchar
     the a an is are be to of for in or and not must should can cannot with this that it
-    enter invalid missing incorrect wrong please too
+    enter invalid missing incorrect wrong please too requires callable column mapped sensitive
     """.split()
 )
 _PHRASE = re.compile(rb"[a-z]{3,}(?: [a-z\d]{2,}){2,}|[\w!#@-]+(?: [\w!#@-]+)+")
+_SEED_PHRASE_WORDS = (12, 18, 24)
+_BOAST = re.compile(rb"(?:super|top|very)[-_]?secret", re.IGNORECASE)
 _CHUNK = re.compile(rb"[A-Za-z\d]{8,}")
 _HEX = re.compile(rb"(?=.*\d)[\da-fA-F-]{16,}")
 _DIGIT = re.compile(rb"\d")
 _LETTER = re.compile(rb"[A-Za-z]")
+_SIGN = re.compile(rb"[!#$%&@^~?]")
 _DIGIT_OR_SIGN = re.compile(rb"\d|[!#$%&*+=?@^~].|[A-Za-z]!")
+_NUMBER_OR_COLOUR = re.compile(rb"(?:0x|#)[\da-fA-F]{1,8}U?L{0,2}")
 _CONSTANT = re.compile(rb"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
 _PATTERN = re.compile(rb"\\[sSdwWb]|\(\?|\[\^|\][*+{]|\.[*+]\)|a-z|0-9")
 
@@ -65,8 +69,11 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
     shortest = {Suspicion.HIGH: 4, Suspicion.MEDIUM: 7}.get(suspicion, 16)
     if not suspicion or len(value) < shortest or is_reference(value):
         return False
+    if _NUMBER_OR_COLOUR.fullmatch(value):
+        return False
     if b" " in value:
-        return suspicion is Suspicion.HIGH and _is_passphrase(value)
+        is_enough = suspicion is Suspicion.HIGH or value.count(b" ") + 1 in _SEED_PHRASE_WORDS
+        return is_enough and _is_passphrase(value)
     if looks_random(value):
         return not _PATTERN.search(value)
     if suspicion is Suspicion.LOW or _is_description(value):
@@ -74,7 +81,8 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
     if _DIGIT_OR_SIGN.search(value):
         return suspicion is Suspicion.HIGH or bool(_LETTER.search(value))
     is_word = value.isascii() and len(value) >= 6 and bool(_LETTER.search(value))
-    return suspicion is Suspicion.HIGH and is_word and not _has_plain_word(value)
+    is_name = _has_plain_word(value) and not _BOAST.search(value)
+    return suspicion is Suspicion.HIGH and is_word and not is_name
 
 
 def is_reference(value: bytes) -> bool:
@@ -88,11 +96,22 @@ def looks_random(value: bytes) -> bool:
         pieces = len(WORD.findall(chunk))
         if pieces >= 4 and len(chunk) / pieces < (3.2 if _DIGIT.search(chunk) else 2.4):
             return True
-    return bool(_HEX.fullmatch(value)) and len(set(value)) > 5
+    if _HEX.fullmatch(value):
+        return len(set(value)) > 5
+    # Many signs leave no long run of letters and digits.
+    is_varied = len(set(_SIGN.findall(value))) > 3 and len(WORD.findall(value)) * 3 > len(value)
+    return is_varied and bool(_DIGIT.search(value))
+
+
+def is_noise(value: bytes) -> bool:
+    """Return whether letters, digits and signs are mixed as they never are in an expression."""
+    has_all = all(kind.search(value) for kind in (_LETTER, _DIGIT, _SIGN))
+    is_open = value.endswith((b")", b"]", b"(", b"[", b"{", b">"))
+    return (has_all or looks_random(value)) and not is_open
 
 
 def _is_description(value: bytes) -> bool:
-    named = _PATH.fullmatch(value) or _CONSTANT.fullmatch(value) and _has_plain_word(value)
+    named = _PATH.fullmatch(value) or (_CONSTANT.fullmatch(value) and _has_plain_word(value))
     return bool(named or _PLACEHOLDER.search(value) or _PATTERN.search(value))
 
 
@@ -101,7 +120,7 @@ def _is_passphrase(value: bytes) -> bool:
         return False
     words = value.split()
     is_mixed = any(_DIGIT.search(word) and _LETTER.search(word) for word in words)
-    return is_mixed or (value.islower() and sum(len(word) > 3 for word in words) >= 3)
+    return is_mixed or (value.islower() and sum(len(word) > 3 for word in words) >= 2)
 
 
 def _has_plain_word(value: bytes) -> bool:
