@@ -43,6 +43,12 @@ def lacking(need):
         probe = ["bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]
         works = shutil.which("bwrap") and subprocess.run(probe, capture_output=True).returncode == 0
         return None if works else "bubblewrap cannot run here"
+    if need == "postgres":
+        from rig import postgres
+
+        return None if postgres.programs() else "PostgreSQL is not installed"
+    if need == "chromium":
+        return None if shutil.which(need) else "Chromium is not installed"
     if not shutil.which(need):
         return f"{need} is not installed"
     return None if network.is_offline() else f"{need} may only run with the network cut off"

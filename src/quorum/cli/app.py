@@ -13,6 +13,7 @@ from quorum.cli.pipeline import serve, tasks
 from quorum.cli.pipeline.json_command import JsonCommand
 from quorum.cli.plans import board, edit_hook, memory, rule
 from quorum.cli.setup import doctor, seat_helper, settings
+from quorum.cli.team import commands as team
 
 
 class _Sections(TyperGroup):
@@ -98,6 +99,7 @@ _section(
     },
 )
 _section("Plans (optional)", {"plans": board.plans, "rule": rule.rule, "memory": memory.memory})
+app.add_typer(team.commands, name="team", rich_help_panel="Plans (optional)")
 _PIPELINE = "Task pipeline (optional)"
 _section(_PIPELINE, {"help": serve.guide, "status": serve.status, "tail": serve.tail})
 _section(_PIPELINE, {"serve": serve.serve} | tasks.COMMANDS, cls=JsonCommand)

@@ -68,7 +68,7 @@ def _engine() -> Engine:
         return _engines[path]
 
 
-def _open(path: Path) -> Engine:
+def sqlite_engine(path: Path) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         # The driver's own transactions begin too late to be IMMEDIATE.
@@ -78,6 +78,11 @@ def _open(path: Path) -> Engine:
         max_overflow=-1,
     )
     event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys=ON"))
+    return engine
+
+
+def _open(path: Path) -> Engine:
+    engine = sqlite_engine(path)
     try:
         # SQLite does not wait for a rival that is switching the same new file to WAL.
         with lock(make_private(path.parent)):

@@ -1,0 +1,1 @@
+"""`quorum team`: the team server, its operator's commands, and joining one."""

@@ -1,0 +1,13 @@
+"""Lists the commands under `quorum team`."""
+
+import typer
+
+from quorum.cli.team import operator
+
+commands = typer.Typer(
+    help="Serve or join a board that a team shares.", no_args_is_help=True, rich_markup_mode=None
+)
+commands.command("serve")(operator.serve)
+commands.command("add-member")(operator.add_member)
+commands.command("add-key")(operator.add_key)
+commands.command("add-domain")(operator.add_domain)

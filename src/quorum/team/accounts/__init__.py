@@ -1,0 +1,1 @@
+"""People, organisations and the ways in. Pages, the REST API and commands all call these."""

@@ -1,0 +1,136 @@
+"""Says who belongs to an organisation, and lets its administrators change that."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from quorum.core.errors import UsageError
+from quorum.team.accounts.model import MemberRole, Organisation, Person, TeamMember, Visitor
+from quorum.team.accounts.people import ACCOUNTS
+from quorum.team.context import Team
+from quorum.team.database.base import upsert
+from quorum.team.database.tables import (
+    api_keys,
+    invites,
+    members,
+    organisations,
+    people,
+    sessions,
+    sign_in_links,
+)
+from quorum.team.errors import NoSuchThing, NotAllowed
+
+CURRENT = (
+    select(members, people.c.email, organisations.c.slug, organisations.c.name)
+    .select_from(members.join(people).join(organisations))
+    .where(members.c.removed_at.is_(None))
+)
+
+
+@dataclass(frozen=True)
+class ListedMember:
+    id: str
+    email: str
+    role: MemberRole
+    joined_at: float
+
+
+def memberships(team: Team, visitor: Visitor) -> list[TeamMember]:
+    """Return the visitor's place in each organisation, with the default one first."""
+    with team.database.reading() as db:
+        found = matching(db, members.c.person_id == visitor.person.id)
+    reached = [each for each in found if visitor.confined_to in (None, each.organisation.id)]
+    return sorted(reached, key=lambda each: each.organisation.id != visitor.organisation_id)
+
+
+def membership(team: Team, visitor: Visitor, slug: str | None = None) -> TeamMember:
+    for member in memberships(team, visitor):
+        if not slug or slug == member.organisation.slug:
+            return member
+    raise not_a_member(named=bool(slug))
+
+
+def list_members(team: Team, member: TeamMember) -> list[ListedMember]:
+    with team.database.reading() as db:
+        ours = CURRENT.where(members.c.organisation_id == member.organisation.id)
+        rows = db.execute(ours.order_by(people.c.email))
+        return [ListedMember(row.person_id, row.email, row.role, row.joined_at) for row in rows]
+
+
+def set_role(team: Team, admin: TeamMember, person_id: str, role: MemberRole) -> None:
+    admin.require("administer")
+    with team.database.writing(ACCOUNTS) as db:
+        member = _named(db, admin, person_id)
+        admit(db, member.organisation.id, member.person, role)
+
+
+def remove(team: Team, admin: TeamMember, person_id: str) -> None:
+    """Remove a member, and end their keys and sign-ins. Their plans stay, to be withdrawn."""
+    admin.require("administer")
+    with team.database.writing(ACCOUNTS) as db:
+        member = _named(db, admin, person_id)
+        _step_down(db, member)
+        theirs = {"organisation_id": member.organisation.id, "person_id": person_id}
+        db.execute(members.update().filter_by(**theirs).values(removed_at=time.time()))
+        db.execute(api_keys.delete().filter_by(**theirs))
+        db.execute(sessions.delete().filter_by(person_id=person_id))
+        for table in (sign_in_links, invites):
+            sent = table.delete().filter_by(email=member.person.email)
+            db.execute(sent.filter_by(organisation_id=member.organisation.id))
+
+
+def admit(db: Connection, organisation_id: str, person: Person, role: MemberRole) -> None:
+    """Give the person this role, even if they were removed. Hold the accounts' lock."""
+    if role != "admin" and (member := current(db, organisation_id, person.id)):
+        _step_down(db, member)
+    key = {"organisation_id": organisation_id, "person_id": person.id}
+    row = upsert(db, members).values(**key, role=role, joined_at=time.time())
+    again = {"role": role, "removed_at": None}
+    db.execute(row.on_conflict_do_update(index_elements=list(key), set_=again))
+
+
+def has_belonged(db: Connection, organisation_id: str, person: Person) -> bool:
+    """Tell whether the person is a member, or was one and has been removed."""
+    ours = select(members.c.role).filter_by(organisation_id=organisation_id, person_id=person.id)
+    return bool(db.scalar(ours))
+
+
+def current(db: Connection, organisation_id: str, person_id: str) -> TeamMember | None:
+    named = members.c.organisation_id == organisation_id, members.c.person_id == person_id
+    return next(iter(matching(db, *named)), None)
+
+
+def matching(db: Connection, *where: ColumnElement[bool]) -> list[TeamMember]:
+    return list(map(as_member, db.execute(CURRENT.where(*where).order_by(members.c.joined_at))))
+
+
+def as_member(row: Row[Any], key_id: str | None = None) -> TeamMember:
+    organisation = Organisation(row.organisation_id, row.slug, row.name)
+    return TeamMember(Person(row.person_id, row.email), organisation, row.role, key_id)
+
+
+def not_a_member(*, named: bool) -> NotAllowed:
+    cause = f"You are not a member of {'that' if named else 'any'} organisation"
+    remedy = "Ask one of its administrators for an invite"
+    return NotAllowed(cause, remedy=remedy, code="not_allowed" if named else "no_organisation")
+
+
+def _named(db: Connection, admin: TeamMember, person_id: str) -> TeamMember:
+    if member := current(db, admin.organisation.id, person_id):
+        return member
+    raise NoSuchThing("This organisation has no such member", remedy="Check the list of members")
+
+
+def _step_down(db: Connection, member: TeamMember) -> None:
+    """End what a member did as an administrator. An invite of theirs would let them back in."""
+    ours = members.c.organisation_id == member.organisation.id
+    if member.role == "admin" and len(matching(db, ours, members.c.role == "admin")) == 1:
+        raise UsageError(
+            f"{member.person.email} is the only administrator",
+            remedy="Make another member an administrator first",
+            code="conflict",
+        )
+    theirs = {"organisation_id": member.organisation.id, "created_by": member.person.id}
+    db.execute(invites.delete().filter_by(**theirs))

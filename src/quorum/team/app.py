@@ -1,0 +1,78 @@
+"""Assembles the server from its routers, background jobs and observers of boards."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from types import FrameType
+from typing import Any
+
+import anyio
+from fastapi import APIRouter, FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+import quorum
+from quorum.core.errors import QuorumError
+from quorum.team import jobs, monitoring, sign_in
+from quorum.team.context import BoardObserver, open_team
+from quorum.team.guard import RequestGuard
+from quorum.team.refusals import ErrorPage, RefusalBody, refuse
+from quorum.team.settings import load_team_settings
+
+ROUTERS: list[APIRouter] = [
+    monitoring.router,
+    sign_in.router,
+]
+JOBS: list[jobs.BackgroundJob] = [
+    jobs.EXPIRY,
+]
+# Each runs inside the transaction that logs a board's event.
+OBSERVERS: list[BoardObserver] = []
+# This shows a refusal to a browser.
+ERROR_PAGE: ErrorPage | None = None
+
+
+def create_app() -> FastAPI:
+    app = FastAPI(
+        title="Code Quorum team server",
+        version=quorum.__version__,
+        lifespan=_lifespan,
+        # FastAPI's own pages load their scripts from another origin.
+        docs_url=None,
+        redoc_url=None,
+        # Its redirects would take their host from the request.
+        redirect_slashes=False,
+        responses={"4XX": {"model": RefusalBody, "description": "A refusal, with its remedy"}},
+    )
+    app.state.error_page = ERROR_PAGE
+    for router in ROUTERS:
+        app.include_router(router)
+    for kind in (QuorumError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, refuse)
+    app.add_middleware(RequestGuard)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+    with open_team(load_team_settings(), OBSERVERS) as team:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            _also_set(team.stopping, number)
+        async with anyio.create_task_group() as background:
+            for job in JOBS:
+                background.start_soon(job.repeat, team)
+            yield {"team": team}
+            background.cancel_scope.cancel()
+
+
+def _also_set(stopping: asyncio.Event, number: signal.Signals) -> None:
+    """Uvicorn ends the lifespan only after the last request, and so never while one waits."""
+    loop, earlier = asyncio.get_running_loop(), signal.getsignal(number)
+
+    def handle(received: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(stopping.set)
+        if callable(earlier):
+            earlier(received, frame)
+
+    signal.signal(number, handle)

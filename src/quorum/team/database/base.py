@@ -1,0 +1,92 @@
+"""Holds what the two databases share: transactions, errors and migration."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, Table, inspect, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import OperationalError, TimeoutError
+
+from quorum.core.errors import Fault
+from quorum.core.masking import safe_line
+from quorum.plans.storage.interfaces import Storage
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION_TABLE = "team_version"
+
+
+class TeamDatabase(ABC):
+    """Is the `Database` of every board, and holds the server's own tables too."""
+
+    engine: Engine
+    storage: Storage
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Connection]:
+        """Open one consistent view, without waiting for any writer."""
+
+    @abstractmethod
+    def writing(self, board: str) -> AbstractContextManager[Connection]:
+        """Become the only writer under this name, which is a board's key or any other text."""
+
+    def damaged(self, problem: str) -> Fault:
+        return Fault(
+            f"The server's database is damaged ({problem}); it was left as it is",
+            remedy="Ask the server's operator to restore a backup",
+            code="store_damaged",
+        )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def migrate(self) -> None:
+        """Bring the tables up to date. Of several processes that start at once, one does it."""
+        known = sorted(file.name.split("_")[0] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
+        with self.writing("migrations") as db:
+            stored = None
+            if inspect(db).has_table(VERSION_TABLE):
+                stored = db.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+            if stored == known[-1]:
+                return
+            if stored is not None and stored not in known:
+                raise Fault(
+                    f"The server's database was written by a newer Code Quorum (format {stored})",
+                    remedy="Upgrade Code Quorum; the database was left as it is",
+                    code="store_newer",
+                )
+            from alembic import command
+            from alembic.config import Config
+
+            config = Config(attributes={"connection": db})
+            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(config, "head")
+
+
+class DatabaseUnavailable(Fault):
+    """Its message goes to any caller, so `detail` keeps what only the operator may read."""
+
+    code = "store_unavailable"
+
+    def __init__(self, detail: object) -> None:
+        super().__init__(
+            "The server cannot use its database just now",
+            remedy="Try again in a moment. If that fails too, tell the server's operator",
+        )
+        self.detail = safe_line(str(detail), 500)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        raise DatabaseUnavailable(error.orig) from error
+    except TimeoutError as error:
+        raise DatabaseUnavailable("Every connection is in use") from error
+
+
+def upsert(db: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """Return an INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return (postgresql if db.dialect.name == "postgresql" else sqlite).insert(table)  # type: ignore[no-any-return]

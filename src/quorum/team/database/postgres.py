@@ -1,0 +1,64 @@
+"""Keeps the server's data in PostgreSQL, which any number of processes share."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, create_engine, make_url, text
+from sqlalchemy.exc import ArgumentError
+
+from quorum.core.errors import UsageError
+from quorum.plans.storage.interfaces import Storage
+from quorum.team.database.base import TeamDatabase, explained
+from quorum.team.database.postgres_search import PostgresText, PostgresVectors
+from quorum.team.database.postgres_waker import PostgresWaker
+
+_CONNECTIONS = 20
+_CONNECT_SECONDS = 10
+_LOCK = text("SELECT pg_advisory_xact_lock(:number)")
+
+
+class PostgresDatabase(TeamDatabase):
+    def __init__(self, address: str) -> None:
+        try:
+            url = make_url(address)
+        except (ArgumentError, ValueError):
+            url = None
+        if not url or url.get_backend_name() not in ("postgres", "postgresql"):
+            # What was typed is not repeated, because it holds a password.
+            raise UsageError(
+                "The database's address is not a PostgreSQL URL",
+                remedy="Write it as postgresql://USER:PASSWORD@HOST/DATABASE",
+            )
+        self.engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8"},
+            hide_parameters=True,
+            # Under a stricter level, a writer would not see what was committed while it waited.
+            isolation_level="READ COMMITTED",
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_pre_ping=True,
+            pool_use_lifo=True,
+        )
+        self._waker = PostgresWaker(self.engine)
+        self.storage = Storage(self, PostgresText(), PostgresVectors(), self._waker)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with explained(), self.engine.connect() as db:
+            db.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+            # A rollback would make psycopg forget the statements that it has prepared.
+            with db.begin():
+                yield db
+
+    @contextmanager
+    def writing(self, board: str) -> Iterator[Connection]:
+        digest = hashlib.sha256(board.encode(errors="replace")).digest()
+        with explained(), self.engine.begin() as db:
+            db.execute(_LOCK, {"number": int.from_bytes(digest[:8], signed=True)})
+            yield db
+
+    def close(self) -> None:
+        self._waker.close()
+        super().close()

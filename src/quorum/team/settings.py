@@ -1,0 +1,74 @@
+"""Reads the operator's settings from the variables that begin with CODE_QUORUM_TEAM_."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, HttpUrl, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from quorum.core.errors import UsageError
+from quorum.core.paths import state_folder
+
+PREFIX = "CODE_QUORUM_TEAM_"
+
+
+def _address(typed: str) -> str:
+    try:
+        return str(HttpUrl(typed)).rstrip("/")
+    except ValidationError:
+        raise ValueError("it is not an address that begins with https:// or http://") from None
+
+
+def _origin(typed: str) -> str:
+    if typed.count("/") > 2 or set(typed) & set("@?#"):
+        raise ValueError("it must have no path, as in https://quorum.example.com")
+    return typed
+
+
+WebAddress = Annotated[str, AfterValidator(_address)]
+
+
+class TeamSettings(BaseSettings):
+    """docs/team.md describes each setting."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, str_strip_whitespace=True, frozen=True
+    )
+
+    public_url: Annotated[WebAddress, AfterValidator(_origin)] | None = None
+    database_url: SecretStr | None = None
+    data_folder: Path = Field(default_factory=lambda: state_folder() / "team")
+    open_organisations: bool = False
+    metrics_token: SecretStr | None = None
+    dns_server: str | None = Field(None, pattern=r"^\d+(\.\d+){3}(:\d{1,5})?$")
+
+    smtp_host: str | None = None
+    smtp_port: int = Field(587, ge=1, le=65535)
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str | None = None
+    smtp_password: SecretStr | None = None
+    mail_from: str | None = None
+
+    github_url: WebAddress = "https://github.com"
+    github_api_url: WebAddress = "https://api.github.com"
+    github_client_id: str | None = None
+    github_client_secret: SecretStr | None = None
+
+    max_body_bytes: PositiveInt = 2_000_000
+    key_requests_per_minute: PositiveInt = 1200
+    sign_in_mails_per_hour: PositiveInt = 10
+    waits_per_person: PositiveInt = 100
+
+
+def load_team_settings() -> TeamSettings:
+    try:
+        return TeamSettings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ")
+        cause = (
+            f"{PREFIX}{str(first['loc'][0]).upper()} is wrong: {problem}"
+            if first["loc"]
+            else problem
+        )
+        raise UsageError(cause, remedy="Correct it; docs/team.md lists the settings") from None

@@ -1,0 +1,137 @@
+"""Real team servers on SQLite or PostgreSQL, and the people who use them."""
+
+import os
+import re
+import secrets
+import signal
+import subprocess
+from contextlib import ExitStack
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from quorum.team.accounts import operator
+from quorum.team.accounts.keys import recognise
+from quorum.team.app import OBSERVERS
+from quorum.team.boards import connect
+from quorum.team.context import open_team
+from quorum.team.settings import PREFIX, TeamSettings
+from rig import network
+from rig.postgres import shared_cluster
+from rig.user import PATIENCE_SECONDS, User, eventually
+
+DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("postgres"))]
+REPOSITORY = "acme/shop"
+
+
+class ServerProcess:
+    """One `quorum team serve`, with its workers."""
+
+    def __init__(self, user, log, *args):
+        self.log = log
+        with log.open("w") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            self.process = user.spawn("team", *args, start_new_session=True, **streams)
+        self.url = None
+
+    @property
+    def printed(self):
+        return self.log.read_text()
+
+    def wait_until_ready(self):
+        def address():
+            assert self.process.poll() is None, self.printed
+            return re.search(r"http://127\.0\.0\.1:\d+(?=\s)", self.printed)
+
+        self.url = eventually(address)[0]
+        # The port is open already, so this waits until a worker answers.
+        health = httpx.get(f"{self.url}/health", timeout=PATIENCE_SECONDS, trust_env=False)
+        assert health.status_code == 200, self.printed
+        return self
+
+    def stop(self, number=signal.SIGTERM):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, number)
+        return self.process.wait(PATIENCE_SECONDS)
+
+
+@dataclass
+class Teammate:
+    server: "TeamServer"
+    email: str
+    org: str
+    key: str
+    browser: httpx.Client
+    """It has the cookie of their sign-in."""
+    agent: httpx.Client
+    """It sends their key."""
+
+    @property
+    def member(self):
+        """Return them as the server knows their key."""
+        return recognise(self.server.team, self.key)
+
+    def board(self, agent=None, repository=REPOSITORY):
+        """Return a `BoardClient` with their key's rights, which works in the test's process."""
+        return connect(self.server.team, self.member, repository, create=True).as_agent(agent)
+
+    def sign_in_url(self):
+        return operator.add_member(self.server.team, self.email, self.org).sign_in_url
+
+
+class TeamServer(ExitStack):
+    """One database, and the processes that serve it. Keywords are settings, in lower case."""
+
+    def __init__(self, folder, database="sqlite", *, processes=1, **settings):
+        super().__init__()
+        self.folder, self.processes, self._count = folder, [], processes
+        self.operator = User(folder.resolve(), None)
+        self.settings = {"data_folder": folder / "data"} | settings
+        if database == "postgres" and "database_url" not in settings:
+            self.settings["database_url"] = shared_cluster().new_database()
+        self.operator.env |= network.proxy_variables()
+        self.operator.env |= {f"{PREFIX}{n.upper()}": str(v) for n, v in self.settings.items()}
+
+    def __enter__(self):
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            for process in [self.spawn() for _ in range(self._count)]:
+                process.wait_until_ready()
+            served = {"public_url": self.url} if self.processes else {}
+            settings = TeamSettings(**served | self.settings)
+            self.team = self.enter_context(open_team(settings, OBSERVERS))
+            on_failure.pop_all()
+        return self
+
+    @property
+    def url(self):
+        return self.processes[0].url
+
+    def spawn(self, *args, port=0):
+        """Start one more process. Call its `wait_until_ready`."""
+        log = self.folder / f"server-{len(self.processes)}.log"
+        process = ServerProcess(self.operator, log, "serve", "--port", port, *args)
+        self.processes.append(process)
+        self.callback(lambda: process.stop() and None)
+        return process
+
+    def client(self, process=0, **headers):
+        url = self.processes[process].url
+        options = {"timeout": PATIENCE_SECONDS, "trust_env": False, "verify": False}
+        return self.enter_context(httpx.Client(base_url=url, headers=headers, **options))
+
+    def organisation(self):
+        """Return a name that no other test uses, so that tests can share a server."""
+        return f"org-{secrets.token_hex(4)}"
+
+    def person(self, name, org, role="member", process=0):
+        """Add `name@ORG.example.com`, sign them in, and give them a key."""
+        email = name if "@" in name else f"{name}@{org}.example.com"
+        link = operator.add_member(self.team, email, org, role).sign_in_url
+        key = operator.add_key(self.team, email, org, "Tests").key
+        browser = self.client(process, Origin=self.processes[process].url)
+        assert browser.post(urlsplit(link).path).status_code == 303
+        agent = self.client(process, Authorization=f"Bearer {key}")
+        return Teammate(self, email, org, key, browser, agent)

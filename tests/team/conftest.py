@@ -1,0 +1,32 @@
+import pytest
+
+pytest.importorskip("fastapi", reason="the `team` extra is not installed")
+
+from rig.team import DATABASES, TeamServer
+
+
+@pytest.fixture(scope="session")
+def shared_servers(tmp_path_factory):
+    """Starts each database's server on first use. A start takes seconds, so tests share them."""
+    started = {}
+
+    def server_on(database):
+        if database not in started:
+            started[database] = TeamServer(tmp_path_factory.mktemp(database), database).__enter__()
+        return started[database]
+
+    yield server_on
+    for server in started.values():
+        server.close()
+    for server in started.values():
+        assert "Traceback" not in server.processes[0].printed
+
+
+@pytest.fixture(params=DATABASES)
+def server(request, shared_servers):
+    return shared_servers(request.param)
+
+
+@pytest.fixture
+def org(server):
+    return server.organisation()

@@ -1,0 +1,38 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import MetaData
+
+from quorum.store.tables.plans import BOARD_TABLES
+from quorum.team.database import tables
+from rig.conformance import StorageConformance
+
+
+class TestBoardStorage(StorageConformance):
+    @pytest.fixture
+    def storage(self, server):
+        return server.team.database.storage
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(server):
+    used = MetaData()
+    for table in (*BOARD_TABLES, *tables.metadata.sorted_tables):
+        table.to_metadata(used)
+
+    def is_shared(name, kind, parents):
+        return kind != "table" or name in used.tables
+
+    # Each database has its own type for vectors.
+    def differs(context, found, wanted, *types):
+        return False if wanted.name == "vector" else None
+
+    options = {"include_name": is_shared, "compare_type": differs}
+    with server.team.database.reading() as db:
+        assert compare_metadata(MigrationContext.configure(db, opts=options), used) == []
+
+
+def test_a_signed_in_person_reaches_their_board(server, org):
+    ann = server.person("ann", org)
+
+    assert ann.board().record.repository == "acme/shop"
+    assert ann.browser.post("/sign-out").status_code == 303
