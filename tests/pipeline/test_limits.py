@@ -100,15 +100,20 @@ def test_a_failure_on_the_base_warns_and_a_flaky_check_spends_no_round(queue, mo
     assert ["flaky" in note.text and "500" in note.text for note in task.notes] == [True]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="It takes bubblewrap away.")
-def test_no_task_is_touched_if_the_check_cannot_get_its_sandbox(queue, user):
+@pytest.mark.parametrize("broken", ["setup", "sandbox"])
+def test_no_task_is_touched_if_the_project_cannot_be_run(queue, user, broken):
     queue.file("echo 1 > one.txt")
-    block_bubblewrap(user)
+    if broken == "setup":
+        queue.save(environment={"setup": "false"})
+    elif sys.platform == "linux":
+        block_bubblewrap(user)
+    else:
+        pytest.skip("Only bubblewrap can be taken away.")
 
-    done = queue.quorum("serve", "--until-idle", *queue.options, "--check", "true")
+    done = queue.quorum("serve", "--until-idle", *queue.options)
 
     assert done.returncode != 0
-    assert "sandbox" in done.stderr.partition('"error"')[2]
+    assert broken in done.stderr.partition('"error"')[2]
     assert queue.events() == ["created"]
 
 

@@ -5,9 +5,11 @@ from quorum.core.masking import safe_text
 from quorum.core.threads import run_quick
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
-from quorum.pipeline.steps.checking import run_once
+from quorum.pipeline.steps.checking import prepare, run_once
 from quorum.pipeline.task import Note, Task
 from quorum.pipeline.workers.log import WorkerLog, agent_name
+from quorum.sandbox.backends.choose import sandbox_for
+from quorum.sandbox.policy import Policy
 from quorum.seats.model import Seat
 
 _NOT_FOUND = 127
@@ -15,11 +17,16 @@ _NOTE_CHARACTERS = 2_000
 
 
 async def check_base(context: DaemonContext, tip: str) -> str | None:
-    """Run the check on the base branch. Return its failure report, or None if it passes."""
+    """Run the check on the base branch. Return its failure report, or None if it passes.
+
+    This raises if the project's `setup` fails, or if there is no sandbox for a worker or the check.
+    """
+    if context.worker:
+        await run_quick(sandbox_for, Policy(runs_commands=True), context.worktrees.scratch)
+        await prepare(context, tip)
     if not (command := context.options.check):
         return None
-    folder = context.worktrees.scratch / "base"
-    status, report = await run_once(context, folder, command, tip, tip)
+    status, report = await run_once(context, context.worktrees.scratch, command, tip, tip)
     return None if status == 0 else safe_text(report)
 
 
@@ -27,7 +34,7 @@ async def check_change(context: DaemonContext, task: Task, base: str, tree: str)
     """Run the task's check on `tree`. Return its report if it fails twice, or else None."""
     if not (command := _command(context, task)):
         return None
-    folder = context.folder(task) / "check"
+    folder = context.folder(task)
     status, first = await run_once(context, folder, command, base, tree)
     if status == 0:
         await run_quick(repository.amend, task, check_output=None)
@@ -46,7 +53,8 @@ async def check_change(context: DaemonContext, task: Task, base: str, tree: str)
     if is_lost and (await run_once(context, folder, command, base, base))[0] == _NOT_FOUND:
         raise UsageError(
             f"The check cannot find a program, even on the base branch: {report.splitlines()[-1]}",
-            remedy="Correct `--check`, or add the program's folder to the worker's `read_paths`",
+            remedy="Correct `--check`, or add the program's folder to `read_paths` in the "
+            "project's `environment` table",
         )
     return report
 
