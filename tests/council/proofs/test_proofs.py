@@ -9,7 +9,7 @@ import pytest
 from quorum.council.view.result import Result
 from quorum.publish import text
 from rig.host import connect
-from rig.user import BUGGY_APP, answer, finding, is_ballot, voter
+from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, is_ballot, voter
 
 pytestmark = pytest.mark.needs("sandbox")
 
@@ -100,11 +100,38 @@ def test_a_proof_must_be_a_new_file_inside_the_copy(user, project, path):
     assert (proof["status"], proof["head"]["exit_code"]) == ("broken", None)
 
 
+def test_a_proof_that_is_stopped_is_broken_and_the_review_goes_on(user, project):
+    user.api_seat("first", prover("while True: print('x' * 999)"))
+
+    result = user.review(project, "--prove")
+
+    proof = result["rows"][0]["proof"]
+    assert (result["verdict"], proof["status"]) == ("request-changes", "broken")
+    assert proof["head"]["ending"].startswith("printed more than")
+
+
+def test_a_proof_sees_no_committed_secret_on_the_head_or_on_the_base(user):
+    token, repo = "ghp_" + "a1B2c3" * 6, user.repo()
+    repo.commit({"app.py": CLEAN_APP, ".env": "PASSWORD=x\n", "config.py": f"KEY = '{token}'\n"})
+    repo.git("switch", "--quiet", "--create", "topic")
+    repo.commit({"app.py": BUGGY_APP})
+    # It prints only what it found, since the masking of its output would hide a token.
+    looking = "print(os.path.exists('.env'), 'a1B2c3a1' in config.KEY, os.path.exists('app.py'))"
+    user.api_seat("first", prover(f"import os, config\n{looking}\nraise SystemExit(10)"))
+
+    proof = user.review(repo, "--prove")["rows"][0]["proof"]
+
+    assert proof["head"]["output"] == proof["base"]["output"] == "False False True"
+
+
 def test_nothing_is_asked_or_run_unless_proofs_are_on(user, project, models):
+    user.configure(projects={str(project.path): {"environment": {"setup": "exit 1"}}})
     user.api_seat("first", prover(SEES_IT))
 
-    assert user.review(project)["rows"][0]["proof"] is None
-    assert len(models.requests) == 1
+    result = user.review(project)
+
+    assert (result["rows"][0]["proof"], result["notes"], len(models.requests)) == (None, [], 1)
+    assert not (user.home / ".cache/code-quorum/environments").exists()
 
 
 @pytest.mark.parametrize(
@@ -130,6 +157,18 @@ def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote,
     assert all("suits only the script" in prompt for prompt in ballots(models).values())
     assert [row["outcome"] for row in result["no_longer_raised"]] == ["fixed"] * (vote == "unsure")
     assert not any(map(is_proof, models.requests))
+
+
+def test_a_broken_proof_runs_again_at_no_cost_once_the_environment_is_fixed(user, project, models):
+    user.api_seat("first", prover(f"import os; os.environ['APP_ENV']{SEES_IT}"))
+    broken = user.review(project, "--prove")
+    user.configure(projects={str(project.path): {"environment": {"env": {"APP_ENV": "test"}}}})
+    models.requests.clear()
+
+    again = user.review(project, "--prove")
+
+    statuses = [result["rows"][0]["proof"]["status"] for result in (broken, again)]
+    assert (statuses, models.requests) == (["broken", "regression"], [])
 
 
 def test_a_capped_run_resumes_with_its_proof_and_the_scoreboard_counts_it(user, project, models):

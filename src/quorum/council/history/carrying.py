@@ -108,7 +108,9 @@ class Carrier:
             id=old.id, members=members, status="still-open", carried=carried, dismissed=dismissed
         )
         # A proof speaks of the code that it ran on. One that saw the defect can be run again.
-        if old.proof and (not carried.due or (old.is_proved and self.run.spec.options.prove)):
+        # A broken one is tried afresh, since the user may have installed what it lacked.
+        is_kept = not carried.due or (old.is_proved and self.run.spec.options.prove)
+        if old.proof and old.proof.status != "broken" and is_kept:
             row.proof = old.proof.rewritten(redact).model_copy(update={"rerun": False})
         return row
 
