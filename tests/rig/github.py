@@ -16,7 +16,8 @@ import threading
 from base64 import b64encode
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from operator import itemgetter
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from rig.user import Repo
 
@@ -51,6 +52,7 @@ class Pull:
     base_sha: str
     title: str = "Simplify mean"
     body: str | None = None
+    author: str = "author"
     state: str = "open"
     merged: bool = False
     merge_commit_sha: str | None = None
@@ -59,6 +61,8 @@ class Pull:
     reviews: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     conversation: list = field(default_factory=list)
+    resolved_by: dict = field(default_factory=dict)
+    """Holds a login for the id of each resolved thread's first comment."""
 
     @property
     def ref(self):
@@ -69,6 +73,8 @@ class GitHub:
     def __init__(self, user):
         self.login = "reviewer"
         """With `[bot]` at its end, the token is an app's."""
+        self.writers = {"reviewer", "author", "maintainer"}
+        self.may_resolve = True
         self.page_size = 100
         self.check_runs = self.statuses = lambda sha: []
         """Each takes a commit, and is asked at every poll."""
@@ -115,7 +121,8 @@ class GitHub:
         remarks = getattr(pull, kind)
         address = f"{self.url}/{REPOSITORY}/pull/{pull.number}#{kind}-{len(remarks) + 1}"
         author = {"login": login or self.login}
-        remarks.append({"body": body, "user": author, "html_url": address} | fields)
+        ids = {"id": len(remarks) + 1, "node_id": f"{kind}-{len(remarks) + 1}"}
+        remarks.append({"body": body, "user": author, "html_url": address} | ids | fields)
         return remarks[-1]
 
     def answer(self, request):
@@ -124,7 +131,7 @@ class GitHub:
             if request.method == waiting[0] and request.path.endswith(waiting[1]):
                 self._interruptions.remove(waiting)
                 return waiting[2]
-        if not request.path.startswith("/api/v3/"):
+        if not request.path.startswith("/api/"):
             return self._git(request)
         if request.headers.get("authorization") != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}, {}
@@ -181,7 +188,49 @@ class GitHub:
         base = {"ref": pull.base, "sha": pull.base_sha, "repo": {"full_name": REPOSITORY}}
         ends = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
         state = {name: getattr(pull, name) for name in ("state", "merged", "merge_commit_sha")}
-        return 200, {"title": pull.title, "body": pull.body} | state | ends, {}
+        words = {"title": pull.title, "body": pull.body, "user": {"login": pull.author}}
+        return 200, words | state | ends, {}
+
+    @route("GET", f"/repos/{REPOSITORY}/collaborators/[^/]+/permission")
+    def _permission(self, request):
+        login = unquote(request.path.split("/")[-2])
+        return 200, {"permission": "write" if login in self.writers else "read"}, {}
+
+    @route("POST", rf"{_PULL}/comments/\d+/replies")
+    def _reply(self, request, pull):
+        first = pull.comments[int(request.path.split("/")[-2]) - 1]
+        place = {"in_reply_to_id": first["id"], "path": first["path"]}
+        return 201, self.remark(pull, "comments", json.loads(request.body)["body"], **place), {}
+
+    @route("POST", "/api/graphql")
+    def _graphql(self, request):
+        query, variables = itemgetter("query", "variables")(json.loads(request.body))
+        if "resolveReviewThread" not in query:
+            return 200, {"data": {"repository": {"pullRequest": self._threads(variables)}}}, {}
+        if not self.may_resolve:
+            error = {"type": "FORBIDDEN", "message": "Resource not accessible by integration"}
+            return 200, {"data": {"resolveReviewThread": None}, "errors": [error]}, {}
+        number, comment = map(int, variables["id"].split(":"))
+        self.pulls[number].resolved_by[comment] = self.login
+        return 200, {"data": {"resolveReviewThread": {"thread": {"id": variables["id"]}}}}, {}
+
+    def _threads(self, variables):
+        pull, start = self.pulls[variables["number"]], int(variables.get("after") or 0)
+        threads = [
+            {
+                "id": f"{pull.number}:{first['id']}",
+                "isResolved": first["id"] in pull.resolved_by,
+                "resolvedBy": (login := pull.resolved_by.get(first["id"])) and {"login": login},
+                "comments": {
+                    "nodes": [{"id": first["node_id"], "lastEditedAt": first.get("edited")}]
+                },
+            }
+            for first in pull.comments
+            if "in_reply_to_id" not in first
+        ]
+        end = start + self.page_size
+        more = {"hasNextPage": end < len(threads), "endCursor": str(end)}
+        return {"reviewThreads": {"nodes": threads[start:end], "pageInfo": more}}
 
     def _follow_branch(self, pull):
         if pull.branch and pull.state == "open":

@@ -25,8 +25,6 @@ class GitHubWithPeople(GitHub):
 
     def answer(self, request):
         path = request.path.removeprefix(f"/api/v3/repos/{REPOSITORY}")
-        if asked := re.fullmatch("/collaborators/([^/]+)/permission", path):
-            return 200, {"permission": "write" if asked[1] in self.writers else "read"}, {}
         pull = re.fullmatch(r"/pulls/(\d+)(/merge)?", path)
         if not (pull and self.requires_review) or self._is_approved(int(pull[1])):
             return super().answer(request)

@@ -9,6 +9,7 @@ from quorum.core.answers import Answer, Ballot, Usage
 from quorum.core.errors import QuorumError
 from quorum.council.options import RunOptions
 from quorum.council.proofs.model import Proofs
+from quorum.council.recovered import ResolvedThread
 from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
 from quorum.material.model import Diff, Material, Receipt
@@ -96,6 +97,10 @@ class RunSpec(BaseModel):
     since: Since | None = None
     repeats: bool = False
     """The previous review had this very material, so its answers and votes can be reused."""
+    resolved_threads: list[ResolvedThread] = []
+    """Each dismisses its row. They are read anew for each review, so reopening one undoes that."""
+    taken_in: list[str] = []
+    """The stored runs and the posted rows (`RUN:ROW`) that a pull request's line has had."""
 
     @property
     def workflow(self) -> Workflow:

@@ -6,11 +6,11 @@ import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 from urllib.parse import urlsplit
 
 import anyio
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from quorum.core import http
 from quorum.core.errors import QuorumError, UsageError
@@ -30,7 +30,7 @@ _GH_SECONDS = 15
 _ATTEMPTS = 4
 _BACKOFF_SECONDS = 0.25
 _SECONDARY_LIMIT_SECONDS = 60
-_MAX_PAGES = 100
+MAX_PAGES = 100
 
 GET_A_TOKEN = "Set GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`"
 _REMEDIES = {
@@ -75,6 +75,11 @@ class Site:
         return f"{url.scheme}://{url.netloc if url.path else url.netloc.removeprefix('api.')}"
 
     @property
+    def graphql(self) -> str:
+        """Return the address of the GraphQL API, which Enterprise has beside `/api/v3`."""
+        return f"{self.api.removesuffix('/v3')}/graphql"
+
+    @property
     def hosts(self) -> set[str]:
         """Return the host names of its repositories. A loopback API stands in for github.com."""
         own = str(urlsplit(self.web).hostname)
@@ -96,6 +101,10 @@ class Site:
         return None
 
 
+class _Answered(BaseModel, Generic[T]):
+    data: T
+
+
 @dataclass(frozen=True)
 class GitHub:
     site: Site
@@ -107,19 +116,30 @@ class GitHub:
     async def call(self, method: str, path: str, shape: type[T], body: object = None) -> T:
         return _parsed(await self._request(method, path, body), shape)
 
+    async def query(self, text: str, variables: Mapping[str, object], shape: type[T]) -> T:
+        """Make a GraphQL call, whose refusals come with the status 200."""
+        body = {"query": text, "variables": variables}
+        response = await self._request("POST", "/graphql", body, url=self.site.graphql)
+        if _parsed(response, dict[str, object]).get("errors"):
+            refusal = f"GitHub refused a GraphQL call{self._error_detail(response)}"
+            raise GitHubError(refusal, remedy=_REMEDIES[403])
+        return _parsed(response, _Answered[shape]).data  # type: ignore[valid-type]
+
     async def pages(self, path: str, shape: type[T]) -> AsyncIterator[T]:
         # Pages are counted here, since following `Link` would let the server redirect the token.
-        for page in range(1, _MAX_PAGES + 1):
+        for page in range(1, MAX_PAGES + 1):
             response = await self._request("GET", f"{path}?per_page=100&page={page}")
             yield _parsed(response, shape)
             if 'rel="next"' not in response.headers.get("link", ""):
                 return
         raise GitHubError(
-            f"GitHub lists over {_MAX_PAGES} pages for {path}", remedy="Use a smaller pull request"
+            f"GitHub lists over {MAX_PAGES} pages for {path}", remedy="Use a smaller pull request"
         )
 
-    async def _request(self, method: str, path: str, body: object = None) -> http.Response:
-        url, reads = self.site.api + path, method == "GET"
+    async def _request(
+        self, method: str, path: str, body: object = None, url: str | None = None
+    ) -> http.Response:
+        url, reads = url or self.site.api + path, method == "GET"
         attempt = 0
         while True:
             attempt += 1

@@ -34,6 +34,7 @@ class _Base(Commit):
 class Pull(BaseModel):
     title: str
     body: str | None = None
+    user: Account | None = None
     state: str = "open"
     merged: bool = False
     merge_commit_sha: Sha | None = None
@@ -62,6 +63,11 @@ class Remark(BaseModel):
     body: str | None = None
     user: Account | None = None
     html_url: str = ""
+    id: int = 0
+    node_id: str = ""
+    path: str | None = None
+    """Only an inline comment has one."""
+    in_reply_to_id: int | None = None
 
 
 class Comment(BaseModel):
@@ -111,6 +117,10 @@ class PullApi:
 
     async def post(self, review: ReviewDraft) -> Remark:
         return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
+
+    async def reply(self, comment: Remark, body: str) -> Remark:
+        path = f"{self._path}/comments/{comment.id}/replies"
+        return await self.github.call("POST", path, Remark, {"body": body})
 
     async def merge(self, head: str, method: str, title: str, message: str) -> str:
         """Merge, and return the new commit. GitHub refuses if the head is no longer `head`."""

@@ -63,7 +63,7 @@ async def read_reviews(api: PullApi) -> PeoplesReviews:
     standing = {
         login: review
         for login, review in latest.items()
-        if review.state != "DISMISSED" and await _may_write(api, login, review)
+        if review.state != "DISMISSED" and await _is_insider(api, login, review)
     }
     if against := {login: r for login, r in standing.items() if r.state == "CHANGES_REQUESTED"}:
         pages = api.github.pages(f"{path}/comments", list[_Comment])
@@ -76,10 +76,14 @@ async def read_reviews(api: PullApi) -> PeoplesReviews:
     return PeoplesReviews(is_review_required=state == "blocked" and not standing)
 
 
-async def _may_write(api: PullApi, login: str, review: _Review) -> bool:
+async def may_write(api: PullApi, login: str) -> bool:
     path = f"/repos/{api.repository}/collaborators/{quote(login, safe='')}/permission"
+    return (await api.github.call("GET", path, _Permission)).permission in ("admin", "write")
+
+
+async def _is_insider(api: PullApi, login: str, review: _Review) -> bool:
     try:
-        return (await api.github.call("GET", path, _Permission)).permission in ("admin", "write")
+        return await may_write(api, login)
     except GitHubError as error:
         if error.status not in (_FORBIDDEN, _NOT_FOUND):
             raise

@@ -31,7 +31,7 @@ class Drafter:
         mine, reviews = self._stamp([]), self.memory.reviews
         if same := [url for stamp, url in reviews if stamp.run == mine.run]:
             return same[-1]
-        if not reviews or reviews[-1][0].outcome != mine.outcome:
+        if not reviews or reviews[-1][0].outcome != mine.outcome or mine.closed:
             return None
         posted_rows = (self.memory.posted(row) for row in self.result.rows if is_open(row))
         return reviews[-1][1] if all(s and s.extent == "whole" for s in posted_rows) else None
@@ -47,7 +47,7 @@ class Drafter:
                 known.append(text.in_brief(result, row, seen.url))
             # A row that is only partly new does not get a second thread.
             elif not seen and len(comments) < MAX_COMMENTS and (place := lines.place(row)):
-                body = f"{text.inline(result, row)}\n\n{Stamp(rows=[Fingerprint.of(row)])}"
+                body = f"{text.inline(result, row)}\n\n{Stamp(rows=[Fingerprint.of(result, row)])}"
                 comments.append(Comment(path=place[0], line=place[1], side=place[2], body=body))
             else:
                 in_body.append(row)
@@ -59,11 +59,12 @@ class Drafter:
         blocks, closing = [text.opening(result, self.cautions)], text.closing(result)
         if inline:
             blocks.append(f"{counted(inline, 'new finding')} in comments on the diff.")
-        room = BODY_CHARACTERS - _size(*blocks, closing)
+        room = BODY_CHARACTERS - _size(*blocks, closing, str(self._stamp([])))
         told: list[Fingerprint] = []
         named: list[str] = []
         for row in rows:
-            block, fingerprint = text.in_full(result, row, self.repository_url), Fingerprint.of(row)
+            block = text.in_full(result, row, self.repository_url)
+            fingerprint = Fingerprint.of(result, row)
             size = _size(block, str(Stamp(rows=[fingerprint])))
             if size > room - _LIST_RESERVE:
                 named.append(text.in_brief(result, row))
@@ -72,7 +73,12 @@ class Drafter:
             blocks.append(block)
             told.append(fingerprint)
         closed = [text.in_brief(result, row) for row in result.rows if not is_open(row)]
-        lists = {"More findings": named, "Posted before, still raised": known, "Set aside": closed}
+        lists = {
+            "More findings": named,
+            "Posted before, still open": known,
+            "No longer raised": [text.no_longer_raised(row) for row in result.no_longer_raised],
+            "Set aside": closed,
+        }
         unnamed = 0
         for heading, lines in lists.items():
             kept = [line for line in lines if (room := room - _size(line)) >= 0]
@@ -90,7 +96,8 @@ class Drafter:
         commits = str(result.receipt.base), str(result.receipt.head)
         outcome = digest(*commits, wording.verdict_line(result), *result.reasons)
         run = digest(result.run_id, outcome, *(row.id for row in result.rows if is_open(row)))
-        return Stamp(rows=rows, run=run, outcome=outcome)
+        closed = {old.row.key for _, old in self.memory.closed_by(result)} - self.memory.closed
+        return Stamp(rows=rows, run=run, outcome=outcome, closed=sorted(closed))
 
 
 def _size(*blocks: str) -> int:

@@ -11,10 +11,11 @@ from quorum.council.view.result import Result
 from quorum.git.client import Git
 from quorum.git.remotes import locate
 from quorum.github.client import GET_A_TOKEN, GitHubError, Site, connect
-from quorum.github.pulls import PullApi, ReviewDraft, own_login
+from quorum.github.pulls import PullApi, ReviewDraft
 from quorum.publish.draft import Drafter
 from quorum.publish.lines import DiffLines
-from quorum.publish.memory import Memory
+from quorum.publish.memory import read_memory
+from quorum.publish.replies import ThreadReply, draft_replies, post_replies
 
 _PATIENCE_SECONDS = 120
 _UNPROCESSABLE = 422
@@ -27,6 +28,7 @@ class Posting:
     url: str
     review: ReviewDraft | None
     """This is None if the review at `url` already says everything."""
+    replies: list[ThreadReply]
 
 
 def post_review(
@@ -101,17 +103,24 @@ async def post_to(result: Result, api: PullApi, dry_run: bool, notify: Notify) -
         )
     for caution in cautions:
         notify(caution)
-    reviews, comments = await api.remarks("reviews"), await api.remarks("comments")
-    memory = Memory(reviews, comments, await own_login(api.github))
+    memory = await read_memory(api)
     drafter = Drafter(result, memory, f"{api.github.site.web}/{api.repository}", cautions)
-    if (earlier := drafter.posted_at()) is not None:
-        return Posting(earlier or api.url, None)
-    review = drafter.draft(DiffLines(files))
-    if dry_run:
-        return Posting(api.url, review)
+    url, replies = drafter.posted_at(), draft_replies(result, memory)
+    review = drafter.draft(DiffLines(files)) if url is None else None
+    if not dry_run:
+        if review:
+            url, review = await _post(api, drafter, review, moved, notify)
+        await post_replies(api, replies, notify)
+    return Posting(url or api.url, review, replies)
+
+
+async def _post(
+    api: PullApi, drafter: Drafter, review: ReviewDraft, moved: bool, notify: Notify
+) -> tuple[str, ReviewDraft]:
+    """Return the review's address, and the form in which GitHub took it."""
     while True:
         try:
-            return Posting((await api.post(review)).html_url or api.url, review)
+            return (await api.post(review)).html_url, review
         except GitHubError as error:
             if error.status != _UNPROCESSABLE:
                 raise

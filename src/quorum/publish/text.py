@@ -6,6 +6,7 @@ from urllib.parse import quote as percent_encoded
 
 from quorum.core.markdown import code, escape, quote
 from quorum.core.text import fenced, inert
+from quorum.council.rows.matrix import EarlierRow
 from quorum.council.view.result import Result, ShownRow, ShownSeat
 from quorum.report import proof, wording
 from quorum.report.alerts import real_path
@@ -63,6 +64,15 @@ def in_brief(result: Result, row: ShownRow, earlier_url: str = "") -> str:
     if _PLAIN_URL.fullmatch(earlier_url):
         parts.append(f"[earlier comment]({earlier_url})")
     return " · ".join(parts)
+
+
+def no_longer_raised(row: EarlierRow) -> str:
+    return f"- {escape(wording.closed(row), 500)}"
+
+
+def fixed(result: Result, row: EarlierRow) -> str:
+    heading = f"**{row.id} is fixed** as of {str(result.receipt.head)[:10]}."
+    return _joined([heading, _said(None, row.reason, 600)])
 
 
 def _label(row: ShownRow) -> str:

@@ -25,17 +25,22 @@ def post_review(
 
     result = service.view(service.find_run(run))
     done = posting.post_review(result, load_settings(), pr=pr, dry_run=dry_run, notify=say)
-    if done.review is None:
+    verb = "Would post" if dry_run else "Posted"
+    if review := done.review:
+        comments = counted(len(review.comments), "comment")
+        what = f"a review of {review.commit_id[:10]} with {comments}"
+        typer.echo(one_line(f"{verb} {what}: {done.url}"))
+    else:
         typer.echo(one_line(f"Nothing new to post. The earlier review is at {done.url}"))
-        return
-    review = done.review
-    what = f"a review of {review.commit_id[:10]} with {counted(len(review.comments), 'comment')}"
-    typer.echo(one_line(f"{'Would post' if dry_run else 'Posted'} {what}: {done.url}"))
-    if dry_run:
+    for reply in done.replies:
+        typer.echo(one_line(f"{verb} a reply that {reply.row} is fixed: {reply.comment.html_url}"))
+    if dry_run and review:
         _preview("The body", review.body)
         for comment in review.comments:
             removed = " (removed)" if comment.side == "LEFT" else ""
             _preview(f"On {one_line(comment.path)}:{comment.line}{removed}", comment.body)
+    for reply in done.replies if dry_run else []:
+        _preview(f"In the thread of {reply.row}", reply.body)
 
 
 def _preview(heading: str, body: str) -> None:

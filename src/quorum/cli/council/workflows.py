@@ -55,6 +55,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         from quorum.core.settings import load_settings
         from quorum.council import service
         from quorum.plans.local.guidance import guidance
+        from quorum.publish.recovery import recover
         from quorum.report import preview
 
         target = destination(as_json, format_name, output, quiet)
@@ -74,7 +75,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
             **given,
         )
         if not dry_run:
-            opened = service.start(options, settings, guidance)
+            opened = service.start(options, settings, guidance, recover=recover)
             raise typer.Exit(carry_out(opened, target, rule, background=background))
         planned = preview.describe(service.preview(options, settings, guidance))
         if target.format == "json":

@@ -1,13 +1,15 @@
 """Brings the rows of a line's previous reviews into a new one, and checks their citations again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from quorum.council.history.decisions import decisions_in_force
-from quorum.council.history.dismissals import apply_dismissals
+from quorum.council.history.dismissals import apply_dismissals, dismissed_in_thread
 from quorum.council.history.previous_review import PreviousReview
+from quorum.council.history.recovery import as_row, repeats, still_to_take_in
 from quorum.council.records import Run
+from quorum.council.recovered import RecoveredRow
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import (
     EARLIER,
@@ -16,6 +18,7 @@ from quorum.council.rows.matrix import (
     PERSON,
     PRODUCT,
     Carried,
+    Decision,
     Dismissal,
     Matrix,
     Member,
@@ -32,21 +35,36 @@ _EARLIER_SEATS = {HOST: EARLIER_HOST, EARLIER_HOST: EARLIER_HOST, PRODUCT: PRODU
 
 
 @dataclass(frozen=True)
+class _Source:
+    """The run that a row comes from."""
+
+    run_id: str
+    digest: str
+    redact: Callable[[str], str]
+    decisions: dict[str, Decision]
+
+    @classmethod
+    def of(cls, review: PreviousReview) -> Self:
+        run = review.run
+        return cls(run.id, run.spec.material.receipt.digest, redactor(run), review.decisions)
+
+
+@dataclass(frozen=True)
 class Carrier:
     run: Run
     checker: CitationChecker
     changed_files: set[str]
     """The files that have changed since the previous review."""
 
-    def matrix(self, reviews: Sequence[PreviousReview]) -> Matrix:
+    def matrix(self, reviews: Sequence[PreviousReview], posted: Sequence[RecoveredRow]) -> Matrix:
         """Return the matrix that the new run starts with."""
-        matrix = Matrix(previous_run=reviews[0].run.id)
-        earlier = [(each, row) for each in reviews for row in _rows_of(each.run.matrix)]
-        numbers = [row.number for _, row in earlier]
+        matrix = Matrix(previous_run=reviews[0].run.id if reviews else posted[-1].run_id)
+        sources = [(_Source.of(each), _rows_of(each.run.matrix)) for each in reviews]
+        carried = [self._carry(source, old) for source, olds in sources for old in olds]
+        numbers = [row.number for row in carried] + [int(row.id[1:]) for row in posted]
         matrix.last_number = max(numbers + [each.run.matrix.last_number for each in reviews])
         rows: dict[str, Row] = {}
-        for review, old in earlier:
-            row = self._carry(review, old)
+        for row in carried:
             if twin := rows.get(row.id):
                 # Reviews that overlapped may each have used this id, or carried the same row.
                 if (twin.lead.title, twin.blocks) == (row.lead.title, row.blocks):
@@ -54,6 +72,13 @@ class Carrier:
                 matrix.last_number += 1
                 row.id = f"F{matrix.last_number}"
             rows[row.id] = row
+        # Of a row that was posted twice, the form that is harder to close is kept.
+        for row in sorted(self._recover(posted), key=lambda r: (not r.blocks, not r.lead.code)):
+            if not any(repeats(row, kept) for kept in rows.values()):
+                if row.id in rows:
+                    matrix.last_number += 1
+                    row.id = f"F{matrix.last_number}"
+                rows[row.id] = row
         with reading() as db:
             apply_dismissals(db, self.run, [row for row in rows.values() if not row.dismissed])
         for row in sorted(rows.values(), key=lambda row: row.number):
@@ -64,18 +89,24 @@ class Carrier:
                 matrix.set_aside.append(row)
         return matrix
 
-    def _carry(self, review: PreviousReview, old: Row) -> Row:
-        run, before, decision = review.run, old.carried, review.decisions.get(old.id)
-        redact = redactor(run)
+    def _recover(self, posted: Sequence[RecoveredRow]) -> Iterator[Row]:
+        """Carry the rows that only the pull request's comments know, the newest first."""
+        redact = redactor(self.run)
+        for each in reversed(still_to_take_in(posted, self.run.spec.taken_in)):
+            row = self._carry(_Source(each.run_id, each.digest, redact, {}), as_row(each))
+            # A comment can be forged, so its word that a row is closed needs the code to agree.
+            if not (each.reported_closed and row.carried and row.carried.code_changed):
+                yield row
+
+    def _carry(self, source: _Source, old: Row) -> Row:
+        before, decision, redact = old.carried, source.decisions.get(old.id), source.redact
         inherited = before if before and not old.raisers else None
         path, code = old.lead.path, inherited.code if inherited else old.lead.code
         visible = self._is_visible(path) and old.lead.seat != PRODUCT
         found = self.checker.find_again(path, code) if path and code and visible else None
         code_changed = bool(code and not found) if visible else bool(before and before.code_changed)
         accepted = decision.decision == "accept" if decision else bool(before and before.accepted)
-        digest = (
-            inherited.digest if inherited and not old.votes else run.spec.material.receipt.digest
-        )
+        digest = inherited.digest if inherited and not old.votes else source.digest
 
         def carried_member(member: Member) -> Member:
             # The earlier run may show names, so its letters and words would unmask this one's.
@@ -91,7 +122,7 @@ class Carrier:
 
         refutations = [redact(cast.reason) for cast in old.votes if cast.vote == "refute"]
         carried = Carried(
-            run_id=run.id,
+            run_id=source.run_id,
             state=_state(old, accepted),
             support=max(old.support, before.support if before else 0),
             accepted=accepted,
@@ -103,7 +134,9 @@ class Carrier:
             due=visible and digest != self.run.spec.material.receipt.digest,
         )
         members = [carried_member(member) for member in _distinct(old)]
-        dismissed = self._dismissal(review, old)
+        dismissed = self._dismissal(source, old)
+        if not dismissed and not accepted:
+            dismissed = dismissed_in_thread(self.run, old, digest)
         row = Row(
             id=old.id, members=members, status="still-open", carried=carried, dismissed=dismissed
         )
@@ -114,13 +147,13 @@ class Carrier:
             row.proof = old.proof.rewritten(redact).model_copy(update={"rerun": False})
         return row
 
-    def _dismissal(self, review: PreviousReview, old: Row) -> Dismissal | None:
-        if made := review.decisions.get(old.id):
+    def _dismissal(self, source: _Source, old: Row) -> Dismissal | None:
+        if made := source.decisions.get(old.id):
             by_host = not self.run.spec.options.only_persons_dismiss and (
                 carries_over(made.by, old.severity) or old.for_seats() is None
             )
             if made.decision == "dismiss" and (made.by == PERSON or by_host):
-                return Dismissal(by=made.by, reason=made.reason, run_id=review.run.id, row=old.id)
+                return Dismissal(by=made.by, reason=made.reason, run_id=source.run_id, row=old.id)
             if made.decision == "accept":
                 return None
         if earlier := old.dismissed:

@@ -1,14 +1,16 @@
 """Applies earlier decisions to new rows. When in doubt, the row returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from quorum.core.answers import Finding, Severity, severity_rank
+from quorum.core.text import one_line
 from quorum.council.grouping.cluster import join_findings
 from quorum.council.grouping.same_issue import same_issue
+from quorum.council.history.recovery import as_row
 from quorum.council.records import Run
 from quorum.council.rows.matrix import PERSON, Dismissal, Row, carries_over
 from quorum.store.tables.council import decisions
@@ -46,6 +48,25 @@ class Evidence(BaseModel):
         )
 
 
+def dismissed_in_thread(run: Run, row: Row, digest: str) -> Dismissal | None:
+    """Return the dismissal that a resolved thread of the pull request makes of this row."""
+    return next(
+        (
+            outcome
+            for path, seen, outcome in _resolved_threads(run)
+            if path == row.lead.path and seen.covers(row, digest)
+        ),
+        None,
+    )
+
+
+def _resolved_threads(run: Run) -> Iterator[tuple[str | None, Evidence, Dismissal]]:
+    for thread in run.spec.resolved_threads:
+        row, reason = thread.row, f"{one_line(thread.login, 50)} resolved its thread."
+        dismissal = Dismissal(by=PERSON, reason=reason, run_id=row.run_id, row=row.id)
+        yield row.path, Evidence.of(as_row(row), row.digest), dismissal
+
+
 def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
     if not rows or not run.spec.workflow.judges:
         return
@@ -73,6 +94,8 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
                 by=stored.decided_by, reason=stored.reason, run_id=stored.run_id, row=stored.row_id
             )
             by_path.setdefault(stored.path, []).append((evidence, dismissal))
+    for path, evidence, dismissal in _resolved_threads(run):
+        by_path.setdefault(path, []).append((evidence, dismissal))
     for row in rows:
         # A person's decision wins, then the newest: accepting a row ends an older dismissal of it.
         decided = by_path.get(row.lead.path, [])

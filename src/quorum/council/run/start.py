@@ -23,8 +23,10 @@ from quorum.council.history.previous_review import (
     line_of,
     previous_reviews,
 )
+from quorum.council.history.recovery import source_of
 from quorum.council.options import RunOptions
 from quorum.council.records import Diffs, Gate, Guidance, Host, Run, RunSpec
+from quorum.council.recovered import Recover, Recovered, RecoveredRow
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.run.merge import load_settled
 from quorum.council.run.questions import Question, count_pieces, first_questions
@@ -70,9 +72,16 @@ class DryRun:
 
 
 def start(
-    options: RunOptions, settings: Settings, guide: Guide, host: Host | None = None
+    options: RunOptions,
+    settings: Settings,
+    guide: Guide,
+    host: Host | None = None,
+    recover: Recover | None = None,
 ) -> OpenRun:
-    """Choose the seats, collect the material and store the run. No seat is asked yet."""
+    """Choose the seats, collect the material and store the run. No seat is asked yet.
+
+    A caller that may review a pull request gives `recover`.
+    """
     _refuse_inside_seat()
     chosen = _choose(options, settings, host)
     if not chosen.seats:
@@ -81,7 +90,7 @@ def start(
     with ExitStack() as on_failure:
         lease = on_failure.enter_context(_lease(folder))
         on_failure.callback(folder.remove)
-        run, diffs = _build_run(options, settings, chosen, host, guide, folder)
+        run, diffs = _build_run(options, settings, chosen, host, guide, folder, recover)
         repository.insert_run(run, diffs)
         on_failure.pop_all()
     return OpenRun(run, diffs, lease, chosen.unusable, settings)
@@ -140,6 +149,7 @@ def _build_run(
     host: Host | None,
     guide: Guide,
     folder: RunFolder,
+    recover: Recover | None = None,
 ) -> tuple[Run, Diffs]:
     stances = roles.assign(chosen.seats, options.roles)
     notes = list(chosen.notes)
@@ -147,7 +157,9 @@ def _build_run(
         options = replace(options, research=False)
         notes.append("No research was done, since `local_only` is set.")
     material, guidance = collect(_selection(options), folder.snapshot), guide(options)
-    notes += material.notes
+    pull = material.pull_request
+    recovered = recover(pull) if recover and pull and not material.empty else Recovered()
+    notes += [*material.notes, *recovered.notes]
     if material.scope and material.scope.edited:
         notes.append("The change edits the scope document, so no row is put out of scope by it.")
     if guidance.rulings or guidance.notes:
@@ -163,28 +175,39 @@ def _build_run(
         notes=notes,
         names_in_diff=names_in(material.parts, chosen.seats),
         line=line_of(options, material),
+        resolved_threads=recovered.resolved,
     )
     gate: Gate = "closed" if host and not material.empty else "open"
     run = Run(id=folder.run_id, created_at=time.time(), state="running", gate=gate, spec=spec)
-    diffs = _follow_line(run, material, folder.snapshot)
+    diffs = _follow_line(run, material, folder.snapshot, recovered.rows)
     spec.pieces = {seat.name: count_pieces(spec, diffs, seat) for seat in spec.seats}
     return run, diffs
 
 
-def _follow_line(run: Run, material: Collected, snapshot: Path) -> Diffs:
+def _follow_line(
+    run: Run, material: Collected, snapshot: Path, posted: list[RecoveredRow]
+) -> Diffs:
     """Take over the open rows of the line's last reviews, and their coverage where that is safe."""
     spec, reviews = run.spec, previous_reviews(run.spec)
     spec.follows = {r.run.id: max((call.id for call in r.run.calls), default=0) for r in reviews}
     reviews = [each for each in reviews if not has_ended(str(spec.line), each, material)]
-    if not reviews:
-        return Diffs(material.parts)
-    since = changed_since(
-        reviews[0].diff_in_view(material), material.parts, partial(read_text, snapshot)
-    )
-    diffs = Diffs(material.parts, split(since, PART_BYTES))
-    inherit_coverage(spec, reviews[0].run, diffs)
+    diffs, since = Diffs(material.parts), []
+    if not reviews and not posted:
+        return diffs
+    if reviews:
+        earlier = reviews[0].diff_in_view(material)
+        since = changed_since(earlier, material.parts, partial(read_text, snapshot))
+        diffs = Diffs(material.parts, split(since, PART_BYTES))
+        inherit_coverage(spec, reviews[0].run, diffs)
+    else:
+        spec.notes.append(
+            "No earlier review is stored here, so open rows come from the pull request's comments."
+        )
+    if material.pull_request:
+        spec.taken_in = [s for each in reviews for s in (each.run.id, *each.run.spec.taken_in)]
     checker = CitationChecker(material, Diffs(material.parts), snapshot)
-    run.matrix = Carrier(run, checker, {file.path for file in since}).matrix(reviews)
+    run.matrix = Carrier(run, checker, {file.path for file in since}).matrix(reviews, posted)
+    spec.taken_in = sorted({*spec.taken_in, *map(source_of, posted)})
     return diffs
 
 

@@ -15,6 +15,7 @@ from quorum.council.records import Host
 from quorum.council.rows.matrix import HOST, Decision, carries_over
 from quorum.git.project import find_project
 from quorum.plans.local.guidance import guidance
+from quorum.publish.recovery import recover
 from quorum.report import next_step, wording
 from quorum.report.formats import markdown
 from quorum.report.launch import launch_note
@@ -57,7 +58,7 @@ def _open(caller: Caller, arguments: Start) -> tuple[str, service.OpenRun, list[
     caller.require_allowed(find_project(cwd).root, settings)
     given = arguments.model_dump(exclude={"resume", "background", "cwd"})
     options = service.choose_options(settings, host=host, cwd=cwd, **given)
-    opened = service.start(options, settings, guidance, host)
+    opened = service.start(options, settings, guidance, host, recover)
     return opened.run.id, opened, service.notes_for_host(settings, options, given)
 
 
