@@ -30,6 +30,21 @@ def test_a_clean_submodule_is_readable_under_the_secret_rules(project, lib, gath
     assert "lib/a.py" not in (*found.files, *found.material.source_files)
 
 
+def test_a_submodules_rules_reach_its_own_submodules_and_undo_none_of_ours(
+    user, project, lib, gather
+):
+    user.repo("project/lib/deep").commit({"c.py": "c = 1\n", "rows.csv": "canary"})
+    nested = {"data/.quorumignore": "*.txt\n", "data/a.txt": "canary"}
+    lib.commit({".quorumignore": "own.txt\n*.csv\n!outer.txt\n", **nested})
+    project.commit({})
+
+    found = gather(project)
+
+    assert "lib/deep/c.py" in found.names
+    assert "canary" not in found.everything
+    assert found.omitted["lib/data/a.txt"] == "hidden-by-change"
+
+
 @pytest.mark.parametrize("target", [None, "topic"])
 def test_a_bump_delivers_the_code_that_it_brings(user, project, lib, gather, target):
     user.repo("project/lib/deep").commit({"c.py": "c = 1\n"})

@@ -34,6 +34,7 @@ _FORCED = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.useReplaceRefs=false")
+_OFF = ("false", "no", "off", "0", "")
 
 NO_USER_SETTINGS = {
     "GIT_ATTR_NOSYSTEM": "1",
@@ -132,6 +133,10 @@ class Git:
             if not name.startswith("GIT_") or name in _INHERITED
         }
         return {**inherited, **_FORCED, **self.env}
+
+
+def is_on(settings: Mapping[str, str], key: str, *, default: bool) -> bool:
+    return settings[key].lower() not in _OFF if key in settings else default
 
 
 def _next_blob(stream: BufferedReader, limit: int) -> bytes | None:

@@ -1,75 +1,157 @@
 """Decides which files no seat may see: secret files, and those that `.quorumignore` names."""
 
-import re
+import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import is_secret_path
-from quorum.core.text import decode_document
-from quorum.git.client import Git
+from quorum.git.client import Git, is_on
 from quorum.material.files import open_regular
+from quorum.material.ignore_patterns import IgnorePattern, hides, read_patterns
 from quorum.material.limits import MB
 from quorum.material.source.listing import SUBMODULE, Entry, is_unsafe
 
 IGNORE_FILE = ".quorumignore"
 
+IgnoreFiles = Callable[[str], bytes | None]
+"""Returns one version of the ignore file at a path, or None if there is none."""
+
+_InForce = tuple[tuple[str, list[IgnorePattern]], ...]
+"""The patterns of a folder and of those above it, the nearest first, each with its folder."""
+
 
 class Exclusions:
     """Applies every version of `.quorumignore`, so that a change cannot uncover a hidden file."""
 
-    def __init__(self, *, before: bytes, in_change: bytes, local: bytes) -> None:
-        reasons: dict[bytes, str] = {}
-        for rules, reason in (
-            (before, "ignored"),
-            (in_change, "hidden-by-change"),
-            (local, "ignored"),
-        ):
-            reasons.setdefault(rules, reason)
-        self._rules = [(_matcher(rules), reason) for rules, reason in reasons.items() if rules]
+    def __init__(
+        self,
+        root: Path,
+        settings: Mapping[str, str],
+        *,
+        before: IgnoreFiles,
+        in_change: IgnoreFiles,
+        local: IgnoreFiles,
+    ) -> None:
+        ignore_case = is_on(settings, "core.ignorecase", default=False)
+        self._versions = [
+            _Version(before, "ignored", ignore_case),
+            _Version(in_change, "hidden-by-change", ignore_case),
+            _Version(local, "ignored", ignore_case),
+            _Version(_personal_rules(root), "ignored", ignore_case),
+        ]
+        self._versions_in = cache(self._versions_with_rules)
 
     def reason(self, path: str) -> str | None:
         if is_unsafe(path):
             return "unsafe-path"
         if is_secret_path(path):
             return "secret"
-        if not self._rules or path == IGNORE_FILE:
+        folder = path[: path.rfind("/") + 1]
+        for version in self._versions_in(folder):
+            if version.hides_file(folder, path):
+                return version.reason
+        return None
+
+    def _versions_with_rules(self, folder: str) -> list["_Version"]:
+        """Return the versions that have rules for a folder. Mostly they are all the same."""
+        rules = [version.in_force(folder) for version in self._versions]
+        return [v for n, v in enumerate(self._versions) if rules[n] not in [(), *rules[:n]]]
+
+
+class _Version:
+    """Applies one version of the ignore files, from the root down, as git does."""
+
+    def __init__(self, files: IgnoreFiles, reason: str, ignore_case: bool) -> None:
+        self._files, self.reason, self._ignore_case = files, reason, ignore_case
+        self._folders: dict[str, _InForce | None] = {"": self._own("")}
+
+    def hides_file(self, folder: str, path: str) -> bool:
+        in_force = self.in_force(folder)
+        if in_force and path == folder + IGNORE_FILE:
+            # An ignore file cannot hide itself, or a change to it would go unseen.
+            in_force = tuple(rules for rules in in_force if rules[0] != folder)
+        return in_force is None or _is_hidden(in_force, path, is_folder=False)
+
+    def in_force(self, folder: str) -> _InForce | None:
+        """Return None if the folder is hidden. Then no pattern can uncover what is in it."""
+        unknown = []
+        while folder not in self._folders:
+            unknown.append(folder)
+            folder = folder[: folder.rfind("/", 0, -1) + 1]
+        found = self._folders[folder]
+        for folder in reversed(unknown):
+            if found is None or _is_hidden(found, folder[:-1], is_folder=True):
+                found = None
+            else:
+                found = self._own(folder) + found
+            self._folders[folder] = found
+        return found
+
+    def _own(self, folder: str) -> _InForce:
+        rules = self._files(folder + IGNORE_FILE)
+        return ((folder, read_patterns(rules, ignore_case=self._ignore_case)),) if rules else ()
+
+
+def _is_hidden(in_force: _InForce, path: str, *, is_folder: bool) -> bool:
+    for folder, patterns in in_force:
+        if (verdict := hides(patterns, path[len(folder) :], is_folder=is_folder)) is not None:
+            return verdict
+    return False
+
+
+def stored_rules(git: Git, files: Mapping[str, Entry]) -> IgnoreFiles:
+    blobs = {
+        path: entry.blob
+        for path, entry in files.items()
+        if is_ignore_file(path) and entry.mode != SUBMODULE and entry.blob
+    }
+    return cache(lambda path: git.run("cat-file", "blob", blobs[path]) if path in blobs else None)
+
+
+def is_ignore_file(path: str) -> bool:
+    return path == IGNORE_FILE or path.endswith(f"/{IGNORE_FILE}")
+
+
+def local_rules(root: Path) -> IgnoreFiles:
+    """Return the working tree's rules. Those of a repository inside it are that one's own."""
+
+    @cache
+    def read(path: str) -> bytes | None:
+        if not os.path.lexists(f"{root}/{path}"):
             return None
-        return next((reason for matches, reason in self._rules if matches(path)), None)
+        folders = Path(path).parents[:-1]
+        is_foreign = any(os.path.lexists(root / folder / ".git") for folder in folders)
+        return None if is_foreign else _read_rules(root / path)
+
+    return read
 
 
-def stored_rules(git: Git, files: Mapping[str, Entry]) -> bytes:
-    entry = files.get(IGNORE_FILE)
-    if entry is None or entry.mode == SUBMODULE or not entry.blob:
-        return b""
-    return git.run("cat-file", "blob", entry.blob)
+def _personal_rules(root: Path) -> IgnoreFiles:
+    """Return the main worktree's untracked rules, which git does not copy to a linked one."""
+    if not os.path.isfile(root / ".git"):
+        return lambda path: None
+    shared = Path(Git(root).text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    main, local = Git(shared.parent), local_rules(shared.parent)
+
+    def read(path: str) -> bytes | None:
+        rules = local(path) if shared.name == ".git" else None
+        return rules if rules and not main.attempt("ls-files", "--", path).stdout else None
+
+    return read
 
 
-def local_rules(root: Path) -> bytes | None:
-    """Return the working tree's rules. Refuse unreadable ones, which could hide any file."""
+def _read_rules(path: Path) -> bytes:
+    """Refuse unreadable rules, which could hide any file."""
     try:
-        if file := open_regular(root / IGNORE_FILE):
+        if file := open_regular(path):
             with file:
                 if len(rules := file.read(MB + 1)) <= MB:
                     return rules
-    except FileNotFoundError:
-        return None
     except OSError:
         pass
     raise UsageError(
-        f"{root / IGNORE_FILE} cannot be read",
+        f"{path} cannot be read",
         remedy="Make it a regular, readable file of at most 1 MB, not a link",
     )
-
-
-def _matcher(rules: bytes) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
-    lines = []
-    for line in decode_document(rules).split("\n"):
-        # As in git, a malformed pattern matches nothing.
-        with suppress(ValueError, re.error):
-            GitIgnoreSpec.from_lines([line])
-            lines.append(line)
-    return GitIgnoreSpec.from_lines(lines).match_file

@@ -140,7 +140,8 @@ class Worktrees:
 
     def _exclusions(self, base: str) -> Exclusions:
         rules = stored_rules(self.git, read_tree(self.git, base))
-        return Exclusions(before=rules, in_change=b"", local=local_rules(self.git.folder) or b"")
+        root, settings = self.git.folder, self.git.settings()
+        return Exclusions(root, settings, before=rules, in_change=rules, local=local_rules(root))
 
     def _format(self) -> str:
         return f"--object-format={self.git.text('rev-parse', '--show-object-format')}"

@@ -7,9 +7,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from quorum.git.client import Git
+from quorum.git.client import Git, is_on
 from quorum.material.source.listing import Entry, Indexed, blob_id
-from quorum.material.source.worktree import Worktree, is_on
+from quorum.material.source.worktree import Worktree
 
 _REWRITERS = ("filter", "ident", "working-tree-encoding")
 _NOT_SET = ("unspecified", "unset")

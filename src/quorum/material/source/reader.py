@@ -12,7 +12,13 @@ from pathlib import Path
 from quorum.core.errors import UsageError, suggest
 from quorum.core.paths import cache_folder, config_folder, state_folder
 from quorum.material.documents import is_under
-from quorum.material.exclusions import IGNORE_FILE, Exclusions, local_rules, stored_rules
+from quorum.material.exclusions import (
+    Exclusions,
+    IgnoreFiles,
+    is_ignore_file,
+    local_rules,
+    stored_rules,
+)
 from quorum.material.file_types import is_binary
 from quorum.material.limits import SnapshotLimits
 from quorum.material.notebooks import as_code, is_notebook
@@ -61,7 +67,7 @@ class SourceReader:
             self._read_stored()
         for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
             is_changed = not target.whole_project and self.old.get(path) != self.new[path]
-            self._read_submodule(path, self.new[path], is_changed)
+            self._read_submodule(path, self.new[path], is_changed, {})
 
     def reason_to_hide(self, path: str) -> str | None:
         if reason := self.exclusions.reason(path):
@@ -108,7 +114,7 @@ class SourceReader:
             index = read_index(self.git).items()
             self.new = {path: _staged(indexed) for path, indexed in index if indexed.is_staged}
         rules = stored_rules(self.git, self.new)
-        wanted = self._choose(self.new, rules, local_rules(self._root) or b"")
+        wanted = self._choose(self.new, rules, local_rules(self._root))
         self._store_blobs({path: self.new[path] for path in wanted})
 
     def _read_worktree(self) -> None:
@@ -117,12 +123,10 @@ class SourceReader:
         found_files, unopened = search_untracked(self.git)
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
         listed = sorted({*index, *(path for path in untracked if not path.startswith(own))})
-        local = local_rules(self._root)
-        if local is None and IGNORE_FILE in index:
-            local = stored_rules(self.git, {IGNORE_FILE: _staged(index[IGNORE_FILE])})
+        local = self._working_rules(index)
         # Rules that git ignores are the user's own, and no part of the change.
-        in_change = local if IGNORE_FILE in listed and not self._target.whole_project else None
-        wanted = self._choose(listed, in_change or b"", local or b"")
+        reviewed = set() if self._target.whole_project else set(filter(is_ignore_file, listed))
+        wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
             for path in listed:
@@ -154,6 +158,12 @@ class SourceReader:
             if not any_file.startswith(own) and not self.reason_to_hide(any_file):
                 self.new.setdefault(folder, Entry(FILE, "", "unreadable", untracked=True))
 
+    def _working_rules(self, index: Mapping[str, Indexed]) -> IgnoreFiles:
+        """Return the rules on disk, or the index's where a file is not checked out."""
+        on_disk = local_rules(self._root)
+        staged = stored_rules(self.git, {p: _staged(index[p]) for p in index if is_ignore_file(p)})
+        return lambda path: staged(path) if on_disk(path) is None else on_disk(path)
+
     def _is_on_disk(self, path: str, entry: Entry) -> bool:
         is_working = self._target.source == "worktree" and entry is self.new.get(path)
         return is_working and not entry.submodule and path not in self._not_checked_out
@@ -168,7 +178,9 @@ class SourceReader:
             data = self._read_again(path, self.limits.notebook_bytes) or data
         return as_code(data)
 
-    def _read_submodule(self, path: str, link: Entry, is_changed: bool) -> None:
+    def _read_submodule(
+        self, path: str, link: Entry, is_changed: bool, outer_rules: Mapping[str, Exclusions]
+    ) -> None:
         """Put a submodule's files in the snapshot, and in the change if its commit has changed."""
         if link.problem or not self.is_selected(path) or self.reason_to_hide(path):
             return
@@ -180,9 +192,10 @@ class SourceReader:
             link.problem, is_changed = "unread-submodule", False
         if git is None or new is None:
             return
-        own_rules = submodule_exclusions(git, old or new, new)
+        rules = {**outer_rules, path: submodule_exclusions(git, old or new, new)}
         for name, entry in (*(old or {}).items(), *new.items()):
-            entry.problem = entry.problem or own_rules.reason(name)
+            for folder, each in rules.items():
+                entry.problem = entry.problem or each.reason(f"{path}/{name}"[len(folder) + 1 :])
         files = {f"{path}/{name}": new[name] for name in new if f"{path}/{name}" not in self.new}
         if is_changed:
             self.old = {f"{path}/{name}": entry for name, entry in (old or {}).items()} | self.old
@@ -193,12 +206,18 @@ class SourceReader:
             self.notes.append(f"Only part of the submodule {path} fits in the snapshot's limits.")
         for inner, entry in files.items():
             if entry.mode == SUBMODULE:
-                self._read_submodule(inner, entry, is_changed and self.old.get(inner) != entry)
+                self._read_submodule(
+                    inner, entry, is_changed and self.old.get(inner) != entry, rules
+                )
 
-    def _choose(self, listed: Collection[str], in_change: bytes, local: bytes) -> set[str]:
+    def _choose(
+        self, listed: Collection[str], in_change: IgnoreFiles, local: IgnoreFiles
+    ) -> set[str]:
         """Decide what is excluded, and return the paths that belong in the snapshot."""
         before = stored_rules(self.git, self.old)
-        self.exclusions = Exclusions(before=before, in_change=in_change, local=local)
+        self.exclusions = Exclusions(
+            self._root, self._settings, before=before, in_change=in_change, local=local
+        )
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
         self._stores = store_folders([*listed, *self.old])

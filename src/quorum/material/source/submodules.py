@@ -34,5 +34,6 @@ def submodule_exclusions(
     git: Git, old: Mapping[str, Entry], new: Mapping[str, Entry]
 ) -> Exclusions:
     """Return the submodule's own rules, which apply as well as those of the project."""
-    local = local_rules(git.folder) or b""
-    return Exclusions(before=stored_rules(git, old), in_change=stored_rules(git, new), local=local)
+    before, in_change = stored_rules(git, old), stored_rules(git, new)
+    local = local_rules(git.folder)
+    return Exclusions(git.folder, git.settings(), before=before, in_change=in_change, local=local)

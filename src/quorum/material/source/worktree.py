@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from quorum.git.client import Git
+from quorum.git.client import Git, is_on
 from quorum.material.files import READ_FLAGS, open_regular
 from quorum.material.source.listing import (
     FILE,
@@ -26,11 +26,6 @@ from quorum.material.source.submodules import open_submodule
 
 # A file also counts as absent when a folder above it has become a link or a file.
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
-_OFF = ("false", "no", "off", "0", "")
-
-
-def is_on(settings: Mapping[str, str], key: str, *, default: bool) -> bool:
-    return settings[key].lower() not in _OFF if key in settings else default
 
 
 class Worktree:
