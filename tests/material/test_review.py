@@ -1,5 +1,6 @@
 """These tests check the material that reaches the models, through the real command."""
 
+from rig.secret_shapes import MIXED, READABLE, SHAPES
 from rig.user import answer
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -19,6 +20,23 @@ def test_every_file_of_a_large_change_reaches_every_seat_and_no_secret_does(user
         assert all(f"last_of_{n} " in sent for n in range(30))
         assert "Use [REDACTED]" in sent
         assert not any(TOKEN in text or "canary" in text for text in (sent, *stored))
+
+
+def test_ordinary_secrets_stay_home_and_the_seat_is_told_what_a_mask_means(user, project):
+    user.council(first=answer())
+    shapes = {f"s{n}.txt": s.replace("§", value) for n, (s, value) in enumerate(SHAPES.values())}
+    withheld = [".env copy", "secrets.yml", "terraform.tfstate.1700000000.backup"]
+    project.commit(shapes | dict.fromkeys(withheld, "canary") | {"ok.txt": "\n".join(READABLE[:2])})
+
+    result = user.review(project)
+
+    sent = user.models.sent()
+    assert [value for _, value in SHAPES.values() if value in sent] == []
+    assert "canary" not in sent
+    assert MIXED not in str(result)
+    assert [omission["path"] for omission in result["receipt"]["omitted"]] == withheld
+    assert all(text in sent for text in ("os.environ[", "password: ${DB_PASSWORD}"))
+    assert "[REDACTED] stands for a literal value" in sent
 
 
 def test_a_change_that_hides_itself_is_never_approved(user, project):

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer
 
 from quorum.core.answers import Answer, Ballot, Usage
 from quorum.core.errors import QuorumError
@@ -14,6 +14,7 @@ from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
 from quorum.material.model import Diff, Material, Receipt
 from quorum.seats.model import Seat
+from quorum.seats.redaction import without_credentials
 
 State = Literal["running", "done", "interrupted", "cancelled"]
 Gate = Literal["closed", "anonymous", "open"]
@@ -101,6 +102,10 @@ class RunSpec(BaseModel):
     """Each dismisses its row. They are read anew for each review, so reopening one undoes that."""
     taken_in: list[str] = []
     """The stored runs and the posted rows (`RUN:ROW`) that a pull request's line has had."""
+
+    @field_serializer("seats")
+    def _stored_seats(self, seats: list[Seat]) -> list[Seat]:
+        return [without_credentials(seat) for seat in seats]
 
     @property
     def workflow(self) -> Workflow:
@@ -210,7 +215,7 @@ def piece_id(part: int, piece: int) -> str:
 def seat_key(seat: Seat) -> str:
     # The name is in it: two seats on one model must not both be credited with one answer.
     identity = {"name", "adapter", "backend", "base_url", "command", "model", "effort"}
-    return seat.model_dump_json(include=identity)
+    return without_credentials(seat).model_dump_json(include=identity)
 
 
 def key_of(*pieces: str) -> str:

@@ -14,7 +14,7 @@ from quorum.core.threads import run_quick
 from quorum.sandbox.backends.choose import NoSandbox
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats.model import Reply, Request
-from quorum.seats.redaction import scrub
+from quorum.seats.redaction import scrub, scrub_keys
 from quorum.seats.registry import adapter_for
 from quorum.seats.roster import off_machine
 from quorum.seats.unreadable import keep_unreadable
@@ -103,7 +103,7 @@ def _parse(request: Request, reply: str, shape: type[Shape]) -> Shape:
     snapshot = re.compile(f"(?:file://)?(?:{alternatives})(/?)")
 
     def clean(text: str) -> str:
-        return scrub(request.seat, snapshot.sub(lambda root: "" if root[1] else ".", text))
+        return scrub_keys(request.seat, snapshot.sub(lambda root: "" if root[1] else ".", text))
 
     try:
         return parse_reply(reply, shape).rewritten(clean)

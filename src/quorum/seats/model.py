@@ -12,7 +12,7 @@ from quorum.sandbox.workspace import Reach
 
 
 class Seat(SeatSettings):
-    """A seat's settings after the model ladder. It is stored with a run, so it holds no key."""
+    """A seat's settings after the model ladder. A run stores it without its credentials."""
 
     name: str
     adapter: str
@@ -20,6 +20,8 @@ class Seat(SeatSettings):
     """Whether each call is billed: false for a subscription login and for a local server."""
     route: str = ""
     """Who receives the material and who pays, such as "OpenAI, through the codex login"."""
+    withheld: bool = False
+    """The headers and the private parts of `base_url` are missing, since they are never stored."""
 
 
 @dataclass(frozen=True)

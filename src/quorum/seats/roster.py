@@ -10,6 +10,7 @@ from quorum.core.settings import Effort, SeatSettings, Settings, settings_path
 from quorum.core.text import one_line
 from quorum.seats.api.endpoint import OPENROUTER_KEY
 from quorum.seats.model import Roster, Seat
+from quorum.seats.redaction import with_credentials
 from quorum.seats.registry import ADAPTERS, BUILT_IN_SEATS, adapter_for
 
 # These are the keys among the variables that plugin/codex.mcp.json asks Codex to forward.
@@ -67,6 +68,7 @@ def configured(settings: Settings) -> list[Seat]:
 
 def recheck(seats: Sequence[Seat], settings: Settings) -> dict[str, SeatError]:
     """Return the problem of each seat in a stored roster that cannot be asked now."""
+    seats = [with_credentials(seat, settings) for seat in seats]
     problems = {seat.name: _problem(seat, local_only=settings.local_only) for seat in seats}
     return {name: problem for name, problem in problems.items() if problem}
 
@@ -152,6 +154,13 @@ def _require_allowed(seat: Seat, settings: Settings, host: str | None) -> None:
 def _problem(seat: Seat, *, local_only: bool = False, host: str | None = None) -> SeatError | None:
     if local_only and (refusal := off_machine(seat)):
         return refusal
+    if seat.withheld:
+        return SeatError(
+            f"Its credentials are not stored, and {settings_path()} no longer has the seat "
+            f"{seat.name} at the address that this run used",
+            remedy="Put that entry back and resume the run, or start a new one",
+            code="auth",
+        )
     if host == "codex" and (refusal := _held_back_by_codex(seat)):
         return refusal
     try:

@@ -13,7 +13,7 @@ from quorum.doctor.seats import problem_of, route_of, terms_of
 from quorum.seats import roster
 from quorum.seats.api.endpoint import OPENROUTER_KEY, prove_access
 from quorum.seats.model import Seat
-from quorum.seats.redaction import scrub
+from quorum.seats.redaction import scrub_keys
 from quorum.seats.registry import BUILT_IN_SEATS, adapter_for
 from quorum.setup.settings_writer import edit, validated, with_judge, with_seat
 
@@ -125,7 +125,7 @@ def _require_honoured(settings: Settings, name: str, values: Mapping[str, object
     stored = entry.model_dump(include={"model", "effort"}, exclude_none=True) if entry else {}
     seat = seat_named(settings, name).model_copy(update=stored)
     model = seat.model or ""
-    if scrub(seat, model) != model or not model.isprintable():
+    if scrub_keys(seat, model) != model or not model.isprintable():
         raise UsageError("That is no model's id, and may be a key", remedy="Give the model's id")
     try:
         adapter_for(seat).check(seat)

@@ -4,11 +4,11 @@ import atexit
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from quorum.core.errors import Fault
 from quorum.core.locks import lock
@@ -16,6 +16,7 @@ from quorum.core.paths import make_private, state_folder
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60
+_NEEDS_COMPACTING = 1
 
 _engines: dict[Path, Engine] = {}
 _opening = threading.Lock()
@@ -38,8 +39,7 @@ def writing() -> AbstractContextManager[Connection]:
 def compact() -> None:
     """Give the space of deleted rows back to the disk."""
     with _explained(), _engine().connect() as db:
-        db.exec_driver_sql("VACUUM")
-        db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        _compact(db)
 
 
 def damaged(problem: object) -> Fault:
@@ -91,6 +91,8 @@ def _open(path: Path) -> Engine:
                 path.touch(mode=0o600)
             with engine.begin() as db:
                 _migrate(db)
+            with engine.connect() as db:
+                _finish_upgrade(db)
     except BaseException:
         engine.dispose()
         raise
@@ -119,6 +121,23 @@ def _migrate(db: Connection) -> None:
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
+    if stored is not None:
+        db.exec_driver_sql(f"PRAGMA user_version={_NEEDS_COMPACTING}")
+
+
+def _finish_upgrade(db: Connection) -> None:
+    """Rewrite the file, whose free pages and log still hold what a migration has removed."""
+    if db.exec_driver_sql("PRAGMA user_version").scalar() == _NEEDS_COMPACTING:
+        # A full disk must not lock the user out. The mark stays, so the next start tries again.
+        with suppress(OperationalError):
+            if _compact(db):
+                db.exec_driver_sql("PRAGMA user_version=0")
+
+
+def _compact(db: Connection) -> bool:
+    """Return False if a reader kept the log from being emptied."""
+    db.exec_driver_sql("VACUUM")
+    return not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import anyio
 
 from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Review, Usage, severity_rank
 from quorum.core.errors import SeatError
+from quorum.core.settings import Settings
 from quorum.core.threads import run_quick
 from quorum.council import repository
 from quorum.council.proofs.model import PROOF_ROUND, Proofs
@@ -17,6 +18,7 @@ from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_k
 from quorum.council.run.questions import Question
 from quorum.seats.ask import ask
 from quorum.seats.model import CallProgress, Request
+from quorum.seats.redaction import with_credentials
 from quorum.seats.registry import adapter_for
 from quorum.store.run_folder import RunFolder
 
@@ -37,7 +39,7 @@ class SeatCaller:
 
     run: Run
     unusable: dict[str, SeatError]
-    local_only: bool
+    settings: Settings
     watch: Callable[[Update], None] = lambda update: None
     capped: bool = field(default=False, init=False)
     _spent: float = field(default=0, init=False)
@@ -146,14 +148,14 @@ class SeatCaller:
             call.state, self.capped = "capped", True
             return
         request = Request(
-            seat=seat,
+            seat=with_credentials(seat, self.settings),
             prompt=question.prompt,
             snapshot=RunFolder(self.run.id).snapshot,
             timeout=options.timeout,
             project=material.project.root,
             must_read=(options.workflow, question.round) == ("review", 1)
             and material.whole_project,
-            local_only=self.local_only,
+            local_only=self.settings.local_only,
             progress=progress,
         )
         try:

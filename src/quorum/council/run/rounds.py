@@ -23,7 +23,7 @@ CANCEL_PATIENCE_SECONDS = 20
 async def run_rounds(opened: OpenRun, watch: Callable[[Update], None]) -> None:
     """Ask the seats. However this ends, even by cancellation, the run is merged and resumable."""
     run = opened.run
-    caller = SeatCaller(run, opened.unusable, opened.settings.local_only, watch)
+    caller = SeatCaller(run, opened.unusable, opened.settings, watch)
     state: State = "interrupted"
     reason = None
 

@@ -12,7 +12,7 @@ from quorum.core import http
 from quorum.core.errors import SeatError
 from quorum.seats.cli.probe import PATIENCE_SECONDS, AccessCheck
 from quorum.seats.model import Seat
-from quorum.seats.redaction import scrub
+from quorum.seats.redaction import scrub, scrub_keys
 
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY = "OPENROUTER_API_KEY"
@@ -105,7 +105,7 @@ async def prove_access(seat: Seat) -> AccessCheck:
             unproved = "that the account has credit, or that the model is offered"
             return AccessCheck(f"{server} accepts the key in {variable}", unproved)
     listed = _data(seat, await _get(seat, "/models"), list)
-    models = [scrub(seat, str(each["id"])) for each in listed if _has_id(each)]
+    models = [scrub_keys(seat, str(each["id"])) for each in listed if _has_id(each)]
     unproved = "that the model can use tools, or how large its context is"
     if variable:
         unproved = "that the key is valid, since some servers list their models to anyone"
