@@ -23,7 +23,7 @@ from measuring import Figure, machine
 from quorum.core.errors import QuorumError
 from quorum.core.settings import load_settings
 from quorum.plans.board import Board
-from quorum.plans.local.embedding import LocalEmbedder
+from quorum.plans.embedding import LocalEmbedder
 from quorum.plans.local.seat_model import SeatModel
 from quorum.plans.storage.sqlite import LocalDatabase, sqlite_storage
 from quorum.seats import roster

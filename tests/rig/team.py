@@ -1,5 +1,6 @@
 """Real team servers on SQLite or PostgreSQL, and the people who use them."""
 
+import json
 import os
 import re
 import secrets
@@ -24,6 +25,29 @@ from rig.user import PATIENCE_SECONDS, User, eventually
 
 DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("postgres"))]
 REPOSITORY = "acme/shop"
+MCP_HEADERS = {
+    "Accept": "application/json, text/event-stream",
+    "Content-Type": "application/json",
+    "MCP-Protocol-Version": "2025-06-18",
+}
+
+
+def post_tool(client, tool, **arguments):
+    """Send one call as Codex does. It needs no handshake, since the server keeps no session."""
+    params = {"name": tool, "arguments": {"repository": REPOSITORY} | arguments}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    return client.post("/mcp", content=json.dumps(request), headers=MCP_HEADERS)
+
+
+def tool_result(reply):
+    """Return the text of a tool's reply, and whether it is an error."""
+    assert reply.status_code == 200, reply.text
+    result = json.loads(re.findall(r"(?m)^data: (.*)", reply.text)[-1])["result"]
+    return result["content"][0]["text"], result["isError"]
+
+
+def call_tool(client, tool, **arguments):
+    return tool_result(post_tool(client, tool, **arguments))
 
 
 class ServerProcess:
@@ -77,6 +101,17 @@ class Teammate:
         """Return a `BoardClient` with their key's rights, which works in the test's process."""
         return connect(self.server.team, self.member, repository, create=True).as_agent(agent)
 
+    def call(self, tool, **arguments):
+        """Call a tool at /mcp, and return its JSON."""
+        text, failed = call_tool(self.agent, tool, **arguments)
+        assert not failed, text
+        return json.loads(text)
+
+    def refusal(self, tool, **arguments):
+        text, failed = call_tool(self.agent, tool, **arguments)
+        assert failed, text
+        return text
+
     def sign_in_url(self):
         return operator.add_member(self.server.team, self.email, self.org).sign_in_url
 
@@ -121,6 +156,10 @@ class TeamServer(ExitStack):
         url = self.processes[process].url
         options = {"timeout": PATIENCE_SECONDS, "trust_env": False, "verify": False}
         return self.enter_context(httpx.Client(base_url=url, headers=headers, **options))
+
+    def open_waits(self, process=0):
+        metrics = httpx.get(f"{self.processes[process].url}/metrics", trust_env=False, verify=False)
+        return float(re.search(r"(?m)^quorum_open_waits (.*)", metrics.text)[1])
 
     def organisation(self):
         """Return a name that no other test uses, so that tests can share a server."""

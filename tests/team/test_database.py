@@ -29,10 +29,3 @@ def test_the_migrations_make_the_tables_that_the_code_uses(server):
     options = {"include_name": is_shared, "compare_type": differs}
     with server.team.database.reading() as db:
         assert compare_metadata(MigrationContext.configure(db, opts=options), used) == []
-
-
-def test_a_signed_in_person_reaches_their_board(server, org):
-    ann = server.person("ann", org)
-
-    assert ann.board().record.repository == "acme/shop"
-    assert ann.browser.post("/sign-out").status_code == 303

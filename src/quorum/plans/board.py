@@ -24,6 +24,8 @@ class Board:
     how_to_get_a_judge: str = ""
     on_event: Callable[[Connection, BoardEvent], None] | None = None
     """This runs inside the transaction that logs an event, so what it writes commits with it."""
+    clash_page: Callable[[str], str] | None = None
+    """This gives the address where a person rules on a clash, if that is not in a shell."""
 
     @contextmanager
     def read(self) -> Iterator[BoardStore]:

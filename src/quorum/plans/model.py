@@ -1,4 +1,4 @@
-"""Says what a board needs of models. `local/` has the seat and the embedder that provide it."""
+"""Says what a board needs of models. `local/seat_model.py` and `embedding.py` provide it."""
 
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar

@@ -45,7 +45,7 @@ class PlanTools:
         origin = await self.surroundings.origin(asked.branch)
         told = await client.run(declaring.declare, intent, origin)
         notes = told.notes + notes
-        while told.verdict == "wait" and await self._wait(told, asked.wait_seconds):
+        while told.verdict == "wait" and await self.wait_for_news(told, asked.wait_seconds):
             told = await client.run(status.check, told.plan.id)
         told.notes = list(dict.fromkeys(notes + told.notes))
         return plan_status(told).model_dump()
@@ -67,7 +67,7 @@ class PlanTools:
         while (
             case.status == first
             and (told.verdict == "wait" or (told.may_proceed and case.clash.open))
-            and await self._wait(told, asked.wait_seconds)
+            and await self.wait_for_news(told, asked.wait_seconds)
         ):
             told, case = await look()
         told.notes += notes
@@ -122,7 +122,7 @@ class PlanTools:
         call = self.client.as_agent(asked.agent_name).call
         return {"event_id": await run_quick(call, status.report_usage, asked.tokens, asked.kind)}
 
-    async def _wait(self, told: PlanReport, seconds: float) -> bool:
+    async def wait_for_news(self, told: PlanReport, seconds: float) -> bool:
         """Wait until the board is worth reading again. Return False if the time is up."""
         waited = time.monotonic() - self.started
         if (left := min(seconds, self.longest_wait) - waited) <= 0:

@@ -45,7 +45,9 @@ async def serve(declared_host: str | None, with_plans: bool) -> None:
         announce()
 
     async def list_tools(request: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listed(name, tool) for name, tool in tools.items()])
+        return types.ListToolsResult(
+            tools=[listed_tool(name, tool) for name, tool in tools.items()]
+        )
 
     async def call_tool(
         request: ServerRequestContext[Any], call: types.CallToolRequestParams
@@ -86,7 +88,7 @@ def _where_quorum_is() -> str:
     return f"\n`quorum` is not on PATH. Give it to the user as {shlex.quote(path)}" if path else ""
 
 
-def _listed(name: str, tool: Tool) -> types.Tool:
+def listed_tool(name: str, tool: Tool) -> types.Tool:
     return types.Tool(
         name=name,
         description=tool.description,
@@ -103,7 +105,7 @@ async def _call(caller: Caller, tools: dict[str, Tool], call: types.CallToolRequ
     if call.name not in tools:
         raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, tools))
     tool = tools[call.name]
-    arguments = _checked(tool.arguments, call.arguments or {})
+    arguments = checked_arguments(tool.arguments, call.arguments or {})
     handler = await run_quick(_load, tool.handler)
     return str(await handler(caller, arguments))
 
@@ -114,7 +116,7 @@ def _load(handler: str) -> Any:
         return resolve_name(handler)
 
 
-def _checked(shape: type[Arguments], given: dict[str, Any]) -> Arguments:
+def checked_arguments(shape: type[Arguments], given: dict[str, Any]) -> Arguments:
     try:
         return shape.model_validate(
             {key: value for key, value in given.items() if value is not None}

@@ -14,8 +14,9 @@ from starlette.exceptions import HTTPException
 
 import quorum
 from quorum.core.errors import QuorumError
-from quorum.team import jobs, monitoring, sign_in
-from quorum.team.context import BoardObserver, open_team
+from quorum.team import jobs, mcp_endpoint, monitoring, sign_in
+from quorum.team.api import account_routes, board_routes
+from quorum.team.context import BoardObserver, Team, open_team
 from quorum.team.guard import RequestGuard
 from quorum.team.refusals import ErrorPage, RefusalBody, refuse
 from quorum.team.settings import load_team_settings
@@ -23,6 +24,9 @@ from quorum.team.settings import load_team_settings
 ROUTERS: list[APIRouter] = [
     monitoring.router,
     sign_in.router,
+    mcp_endpoint.router,
+    account_routes.router,
+    board_routes.router,
 ]
 JOBS: list[jobs.BackgroundJob] = [
     jobs.EXPIRY,
@@ -51,6 +55,7 @@ def create_app() -> FastAPI:
     for kind in (QuorumError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, refuse)
     app.add_middleware(RequestGuard)
+    app.add_middleware(monitoring.RequestMetrics)
     return app
 
 
@@ -58,7 +63,7 @@ def create_app() -> FastAPI:
 async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
     with open_team(load_team_settings(), OBSERVERS) as team:
         for number in (signal.SIGINT, signal.SIGTERM):
-            _also_set(team.stopping, number)
+            _stop_on(number, team)
         async with anyio.create_task_group() as background:
             for job in JOBS:
                 background.start_soon(job.repeat, team)
@@ -66,12 +71,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
             background.cancel_scope.cancel()
 
 
-def _also_set(stopping: asyncio.Event, number: signal.Signals) -> None:
+def _stop_on(number: signal.Signals, team: Team) -> None:
     """Uvicorn ends the lifespan only after the last request, and so never while one waits."""
     loop, earlier = asyncio.get_running_loop(), signal.getsignal(number)
 
     def handle(received: int, frame: FrameType | None) -> None:
-        loop.call_soon_threadsafe(stopping.set)
+        loop.call_soon_threadsafe(team.stop)
         if callable(earlier):
             earlier(received, frame)
 

@@ -32,6 +32,7 @@ def cookie(team: Team, request: Request, name: str) -> str | None:
 
 
 def key_holder(team: Team, request: Request) -> TeamMember:
+    """Return the owner of the request's key. A cookie does not count."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise NotSignedIn(
@@ -64,6 +65,7 @@ def calling_member(
     if not _has_key(request):
         return members.membership(team, signed_in_visitor(team, request), org)
     member = key_holder(team, request)
+    keys.count_request(team, member)
     if org and org != member.organisation.slug:
         raise members.not_a_member(named=True)
     return member

@@ -2,9 +2,12 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from urllib.parse import urlencode
 
+import anyio
 from sqlalchemy import Connection, select
 
 from quorum.core.repository_name import repository_name
@@ -13,14 +16,16 @@ from quorum.plans.records import Actor, BoardEvent
 from quorum.plans.service import declaring, finishing, memory, rulings, status
 from quorum.team.accounts.model import Right, TeamMember
 from quorum.team.context import Team, TeamBoard
-from quorum.team.database.base import upsert
+from quorum.team.database.base import DatabaseUnavailable, upsert
 from quorum.team.database.tables import boards, new_id
 from quorum.team.errors import NoSuchThing
+from quorum.team.models import with_models
 
 P = ParamSpec("P")
 T = TypeVar("T")
 UseCase = TypeVar("UseCase", bound=Callable[..., Any])
 
+_RETRY_SECONDS = 0.5
 _READS = (
     *(memory.matching, memory.newest, memory.recall, rulings.in_force),
     *(status.case, status.check, status.events, status.look, status.overview, status.own_plans),
@@ -55,6 +60,8 @@ class MemberClient:
     member: TeamMember
     record: TeamBoard
     actor: Actor
+    patient_until: float = 0
+    """Until this monotonic time, a read that finds the database away is tried again."""
 
     def as_agent(self, name: str | None) -> Self:
         return replace(self, actor=replace(self.actor, agent=name))
@@ -63,7 +70,10 @@ class MemberClient:
         self, use_case: Callable[Concatenate[Board, Actor, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         self.member.require(right_for(use_case))
-        return use_case(open_board(self.team, self.record), self.actor, *args, **kwargs)
+        while True:
+            with self._unless_patient(use_case):
+                return use_case(self._board, self.actor, *args, **kwargs)
+            time.sleep(_RETRY_SECONDS)
 
     async def run(
         self,
@@ -72,7 +82,30 @@ class MemberClient:
         **kwargs: P.kwargs,
     ) -> T:
         self.member.require(right_for(use_case))
-        return await use_case(open_board(self.team, self.record), self.actor, *args, **kwargs)
+        if cast(object, use_case) is status.wait:
+            limit = self.team.settings.waits_per_person
+            with self.team.waits.held(self.member, limit), self._unless_patient(use_case):
+                if not self.team.stopping.is_set():
+                    await use_case(self._board, self.actor, *args, **kwargs)
+            return cast(T, None)
+        while True:
+            with self._unless_patient(use_case):
+                return await use_case(self._board, self.actor, *args, **kwargs)
+            await anyio.sleep(_RETRY_SECONDS)
+
+    def page_url(self, clash_id: str | None = None) -> str:
+        """Return the address of the board's page, or of a clash on it."""
+        query = {"org": self.member.organisation.slug, "repository": self.record.repository}
+        anchor = f"#{clash_id}" if clash_id else ""
+        return f"{self.team.url}/board?{urlencode(query, safe='/')}{anchor}"
+
+    @property
+    def _board(self) -> Board:
+        return replace(open_board(self.team, self.record), clash_page=self.page_url)
+
+    def _unless_patient(self, use_case: Callable[..., Any]) -> AbstractContextManager[None]:
+        is_patient = right_for(use_case) == "read" and time.monotonic() < self.patient_until
+        return suppress(DatabaseUnavailable) if is_patient else nullcontext()
 
 
 def connect(
@@ -110,4 +143,5 @@ def open_board(team: Team, record: TeamBoard) -> Board:
         for observe in team.observers:
             observe(team, db, record, event)
 
-    return Board(record.id, team.database.storage, on_event=on_event)
+    board = Board(record.id, team.database.storage, on_event=on_event)
+    return with_models(team, record, board)

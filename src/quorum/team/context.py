@@ -13,6 +13,7 @@ from quorum.team.database.base import DatabaseUnavailable, TeamDatabase, upsert
 from quorum.team.database.sqlite import SqliteDatabase
 from quorum.team.database.tables import server_facts
 from quorum.team.settings import PREFIX, TeamSettings
+from quorum.team.waits import OpenWaits
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -38,6 +39,11 @@ class Team:
     observers: Sequence[BoardObserver] = ()
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """This is set when the process is asked to stop. Waits and streams must then end."""
+    waits: OpenWaits = field(default_factory=OpenWaits)
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self.waits.end_all()
 
 
 @contextmanager

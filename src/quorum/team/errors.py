@@ -22,11 +22,11 @@ class NoSuchThing(UsageError):
 class OverLimit(UsageError):
     code = "over_limit"
 
-    def __init__(self, cause: str, *, seconds: float) -> None:
+    def __init__(self, cause: str, *, seconds: float, remedy: str | None = None) -> None:
         self.seconds = math.ceil(seconds)
         minutes = math.ceil(seconds / 60)
         wait = f"{self.seconds} s" if minutes <= 2 else f"{minutes} minutes"
-        super().__init__(cause, remedy=f"Try again in {wait}")
+        super().__init__(cause, remedy=remedy or f"Try again in {wait}")
 
 
 _STATUSES = {

@@ -3,11 +3,13 @@
 import os
 import socket
 from collections.abc import Callable
+from tempfile import TemporaryDirectory
 
 import uvicorn
 
 from quorum.core.errors import UsageError
 from quorum.core.http import is_loopback
+from quorum.team import models
 from quorum.team.accounts import links
 from quorum.team.context import Team, open_team
 from quorum.team.settings import PREFIX, load_team_settings
@@ -19,13 +21,16 @@ _EVERY_ADDRESS = ("0.0.0.0", "::", "")
 def serve(host: str, port: int, workers: int, greet: Callable[[Team], None]) -> None:
     """Serve until a signal comes. `greet` runs once the port is taken and the database is ready."""
     settings = load_team_settings()
-    with _listen(host, port) as listener:
+    models.check(settings)
+    with _listen(host, port) as listener, TemporaryDirectory(prefix="quorum-metrics-") as metrics:
         name = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         url = settings.public_url or f"http://{name}:{listener.getsockname()[1]}"
         with open_team(settings, serving_at=url) as team:
             greet(team)
         # Each worker reads its settings for itself.
         os.environ[f"{PREFIX}PUBLIC_URL"] = url
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
         uvicorn.run(
             "quorum.team.app:create_app",
             factory=True,

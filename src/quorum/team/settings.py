@@ -1,15 +1,31 @@
 """Reads the operator's settings from the variables that begin with CODE_QUORUM_TEAM_."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    HttpUrl,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from quorum.core.errors import UsageError
 from quorum.core.paths import state_folder
 
 PREFIX = "CODE_QUORUM_TEAM_"
+_NEEDS = {
+    "smtp_host": "mail_from",
+    "smtp_user": "smtp_password",
+    "github_client_id": "github_client_secret",
+    "github_client_secret": "github_client_id",
+    "seat_model": "seat_base_url",
+    "seat_base_url": "seat_model",
+}
 
 
 def _address(typed: str) -> str:
@@ -54,10 +70,23 @@ class TeamSettings(BaseSettings):
     github_client_id: str | None = None
     github_client_secret: SecretStr | None = None
 
+    seat_model: str | None = None
+    seat_base_url: WebAddress | None = None
+    seat_api_key: SecretStr | None = None
+    seat_calls_per_day: PositiveInt = 1000
+    vector_search: bool = False
+
     max_body_bytes: PositiveInt = 2_000_000
     key_requests_per_minute: PositiveInt = 1200
     sign_in_mails_per_hour: PositiveInt = 10
     waits_per_person: PositiveInt = 100
+
+    @model_validator(mode="after")
+    def _has_both_of_each_pair(self) -> Self:
+        for given, needed in _NEEDS.items():
+            if getattr(self, given) and not getattr(self, needed):
+                raise ValueError(f"{PREFIX}{given.upper()} needs {PREFIX}{needed.upper()} too")
+        return self
 
 
 def load_team_settings() -> TeamSettings:

@@ -2,17 +2,59 @@
 
 import re
 from typing import Annotated
+from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, BackgroundTasks, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from quorum.team.accounts import invites, links, sessions
-from quorum.team.auth import AnyVisitor, TheTeam, set_cookie
+from quorum.core.errors import UsageError
+from quorum.core.threads import run_quick
+from quorum.team.accounts import github, invites, links, mail, sessions
+from quorum.team.accounts.tokens import digest_of
+from quorum.team.auth import AnyVisitor, TheTeam, cookie, set_cookie
 from quorum.team.context import Team
 
 HOME = "/board"
+_GITHUB_SECONDS = 600
 
 router = APIRouter(include_in_schema=False)
+
+
+@router.post("/sign-in")
+def ask_for_link(
+    team: TheTeam,
+    request: Request,
+    later: BackgroundTasks,
+    email: Annotated[str, Form()],
+    next: Annotated[str, Form()] = HOME,
+) -> Response:
+    """The reply is the same, and as quick, whether or not the address is known here."""
+    address = mail.accept_request(team, email, request.client.host if request.client else "")
+    later.add_task(mail.send_link, team, address, local_path(next))
+    return RedirectResponse("/sign-in?sent=1", 303)
+
+
+@router.get("/sign-in/github")
+async def go_to_github(team: TheTeam, next: str = HOME) -> Response:
+    url, state, verifier = await github.begin(team)
+    response = RedirectResponse(url, 303)
+    attempt = ".".join([state, verifier, quote(local_path(next), safe="")])
+    set_cookie(team, response, "github", attempt, _GITHUB_SECONDS)
+    return response
+
+
+@router.get(github.CALLBACK)
+async def return_from_github(
+    team: TheTeam, request: Request, code: str = "", state: str = ""
+) -> Response:
+    attempt = re.fullmatch(r"(\w+)\.(\w+)\.(.*)", cookie(team, request, "github") or "")
+    if not (code and attempt and digest_of(attempt[1]) == digest_of(state)):
+        cause = "The sign-in with GitHub was declined, took too long, or began in another browser"
+        raise UsageError(cause, remedy="Start again from the sign-in page")
+    account = await github.identify(team, code, attempt[2])
+    response = _signed_in(team, await run_quick(github.sign_in, team, account), unquote(attempt[3]))
+    set_cookie(team, response, "github", "", 0)
+    return response
 
 
 @router.post("/sign-in/{token}")

@@ -44,7 +44,7 @@ def memory(
     """Search or change agents' discoveries, decisions, dead ends and handoffs."""
     from quorum.cli.plans import display
     from quorum.core.settings import load_settings
-    from quorum.plans.local import embedding
+    from quorum.plans import embedding
     from quorum.plans.local.checkout import Checkout, repository
     from quorum.plans.results import Recalled
     from quorum.plans.service import memory

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from quorum.cli.output import print_json
+from quorum.cli.output import print_json, say
 from quorum.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -104,6 +104,19 @@ def add_domain(
         from quorum.team.accounts import operator
 
         print_json({"domain": operator.add_domain(team, domain, org, role), "role": role})
+
+
+def copy_to(
+    url: Annotated[str, typer.Argument(metavar="URL", help="An empty PostgreSQL database.")],
+    _: AlwaysJson = False,
+) -> None:
+    """Copy all the server's data to PostgreSQL. Stop the server first."""
+    require_extra()
+    from quorum.team.moving import copy_to
+    from quorum.team.settings import PREFIX, load_team_settings
+
+    print_json({"copied": copy_to(load_team_settings(), url)})
+    say(f"Now set {PREFIX}DATABASE_URL to that URL. The old data was left as it is.")
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from quorum.git.project import find_project
 from quorum.plans import validation
 from quorum.plans.board import Board
 from quorum.plans.client import BoardClient, DirectClient
+from quorum.plans.embedding import LocalEmbedder
 from quorum.plans.handoff import Handoff
-from quorum.plans.local.embedding import LocalEmbedder
 from quorum.plans.local.merge_detection import History
 from quorum.plans.records import Branch
 from quorum.plans.results import Filed, PlanReport

@@ -44,7 +44,7 @@ def hand_off(
         plan = _own_plan(store, actor, claim_id)
         if plan.state == "retired" or plan.decision != "proceed":
             cause = f"The plan {plan.id} cannot be handed off"
-            raise UsageError(cause, remedy=next_step(store, plan), code="held")
+            raise UsageError(cause, remedy=next_step(board, store, plan), code="held")
         plan.state, plan.branch = "in_review", branch.checked() if branch else plan.branch
         store.touch(plan)
         entry = _entry(plan, "handoff", as_memory(plan, sections))

@@ -17,7 +17,7 @@ _SAME_WORK = 0.8
 
 
 def report(board: Board, store: BoardStore, plan: Plan, vector: bytes | None = None) -> PlanReport:
-    told = PlanReport(plan, next_step(store, plan), store.last_event())
+    told = PlanReport(plan, next_step(board, store, plan), store.last_event())
     if plan.state == "retired":
         return told
     others = [other for other in store.plans.values() if not other.belongs_to(plan)]
@@ -41,7 +41,7 @@ def report(board: Board, store: BoardStore, plan: Plan, vector: bytes | None = N
     return told
 
 
-def next_step(store: BoardStore, plan: Plan) -> str:
+def next_step(board: Board, store: BoardStore, plan: Plan) -> str:
     again = f'call declare_intent again with claim_id "{plan.id}"'
     if plan.state == "retired":
         return f"This plan is retired ({plan.retired_as}). Declare a new one for further work."
@@ -51,11 +51,16 @@ def next_step(store: BoardStore, plan: Plan) -> str:
     for clash in store.holding(plan):
         theirs = clash.sides(plan.id)[1]
         merged = "" if theirs.claim_id in store.plans else ", which has merged"
+        how = (
+            f"Give the user this link, where they rule: {board.clash_page(clash.id)}"
+            if board.clash_page
+            else "Give the user the command, and do not run it for them: "
+            f"`quorum rule {clash.id} --for first|second|both|same --note TEXT`"
+        )
         return (
             f"Do not edit yet: the plan clashes with {theirs.author}'s{merged}. Adopt "
             f"their position and {again}; or ask the user to rule, and call check_verdict with "
-            f'clash_id "{clash.id}" and wait_seconds. Give the user the command, and do not run '
-            f"it for them: `quorum rule {clash.id} --for first|second|both|same --note TEXT`"
+            f'clash_id "{clash.id}" and wait_seconds. {how}'
         )
     if plan.decision != "proceed":
         return f"Do not edit yet: the judge has not seen the newest plans or rulings. Just {again}."

@@ -85,12 +85,15 @@ def mark_proved(db: Connection, organisation_id: str, name: str) -> None:
 
 def admitting(db: Connection, email: str) -> dict[str, MemberRole]:
     """Return the role that each organisation gives to this address. A subdomain does not match."""
+    if "+" in email:
+        # A removed member could come back under another tag of the same mailbox.
+        return {}
     query = select(domains).where(domains.c.name == email.rpartition("@")[2], _PROVED)
     return {row.organisation_id: row.role for row in db.execute(query)}
 
 
-def admit_by_address(db: Connection, person: Person, proved_email: str) -> None:
-    for organisation_id, role in admitting(db, proved_email).items():
+def admit_by_address(db: Connection, person: Person) -> None:
+    for organisation_id, role in admitting(db, person.email).items():
         if not members.has_belonged(db, organisation_id, person):
             members.admit(db, organisation_id, person, role)
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, select
 
 from quorum.core.errors import UsageError
 from quorum.team.accounts import members, people, sessions
-from quorum.team.accounts.model import MemberRole, TeamMember, Visitor
+from quorum.team.accounts.model import MemberRole, Moment, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.accounts.tokens import DAY, digest_of, new_token, spent
 from quorum.team.context import Team
@@ -24,8 +24,8 @@ class ListedInvite:
     email: str | None
     """Without one, the invite is for whoever has the link and has signed in."""
     role: MemberRole
-    created_at: float
-    expires_at: float
+    created_at: Moment
+    expires_at: Moment
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,10 @@ def look(team: Team, token: str) -> Invitation:
     return Invitation(invite.name, invite.email, invite.role)
 
 
+def is_live(db: Connection, token: str) -> bool:
+    return _find(db, token) is not None
+
+
 def accept(team: Team, token: str, visitor: Visitor | None) -> str:
     """Spend the invite, and return the cookie of a session in its organisation.
 
@@ -104,10 +108,14 @@ def accept(team: Team, token: str, visitor: Visitor | None) -> str:
         return sessions.start(db, person, invite.organisation_id, confined=person != proved)
 
 
-def _live(db: Connection, token: str) -> Row[Any]:
+def _find(db: Connection, token: str) -> Row[Any] | None:
     query = select(invites, organisations.c.name).join_from(invites, organisations)
     live = invites.c.digest == digest_of(token), invites.c.expires_at > time.time()
-    if invite := db.execute(query.where(*live)).first():
+    return db.execute(query.where(*live)).first()
+
+
+def _live(db: Connection, token: str) -> Row[Any]:
+    if invite := _find(db, token):
         return invite
     raise spent("invite", "Ask an administrator for a new one")
 

@@ -9,7 +9,7 @@ from quorum.core.errors import UsageError
 from quorum.plans import validation
 from quorum.team import limits
 from quorum.team.accounts import members
-from quorum.team.accounts.model import TeamMember
+from quorum.team.accounts.model import Moment, TeamMember
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.accounts.tokens import DAY, digest_of, new_token
 from quorum.team.context import Team
@@ -33,9 +33,9 @@ class ListedKey:
     id: str
     name: str
     ends_with: str
-    created_at: float
-    expires_at: float | None
-    last_used_at: float | None
+    created_at: Moment
+    expires_at: Moment | None
+    last_used_at: Moment | None
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,6 @@ def revoke(team: Team, member: TeamMember, key_id: str) -> None:
 
 
 def recognise(team: Team, key: str) -> TeamMember:
-    """Return the key's owner, and count the request against the key's limit."""
     now = time.time()
     with team.database.reading() as db:
         row = db.execute(_HOLDERS.where(api_keys.c.digest == digest_of(key))).first()
@@ -88,13 +87,16 @@ def recognise(team: Team, key: str) -> TeamMember:
             "The key has expired" if row else "The key is not known here, or it has been revoked",
             remedy=f"Make a new one at {team.url}/settings",
         )
-    limit = team.settings.key_requests_per_minute
-    refusal = f"This key has made over {limit:,} requests in a minute"
-    limits.spend(team, f"key {row.key_id}", limit, 60, refusal)
     if (row.last_used_at or 0) < now - _USE_SECONDS:
         with team.database.writing(f"key {row.key_id}") as db:
             db.execute(api_keys.update().filter_by(id=row.key_id).values(last_used_at=now))
     return members.as_member(row, row.key_id)
+
+
+def count_request(team: Team, holder: TeamMember) -> None:
+    limit = team.settings.key_requests_per_minute
+    refusal = f"This key has made over {limit:,} requests in a minute"
+    limits.spend(team, f"key {holder.key_id}", limit, 60, refusal)
 
 
 def _of(member: TeamMember) -> dict[str, str]:

@@ -35,7 +35,7 @@ def sign_in(team: Team, token: str) -> str:
         if not (link := _take(db, token, _ADDRESSED)):
             raise _spent()
         person = people.find_or_add(db, link.email)
-        domains.admit_by_address(db, person, person.email)
+        domains.admit_by_address(db, person)
         return sessions.start(db, person, link.organisation_id)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from quorum.core.errors import UsageError
-from quorum.team.accounts.model import MemberRole, Organisation, Person, TeamMember, Visitor
+from quorum.team.accounts.model import MemberRole, Moment, Organisation, Person, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
 from quorum.team.database.base import upsert
@@ -34,7 +34,7 @@ class ListedMember:
     id: str
     email: str
     role: MemberRole
-    joined_at: float
+    joined_at: Moment
 
 
 def memberships(team: Team, visitor: Visitor) -> list[TeamMember]:
@@ -75,7 +75,11 @@ def remove(team: Team, admin: TeamMember, person_id: str) -> None:
         theirs = {"organisation_id": member.organisation.id, "person_id": person_id}
         db.execute(members.update().filter_by(**theirs).values(removed_at=time.time()))
         db.execute(api_keys.delete().filter_by(**theirs))
-        db.execute(sessions.delete().filter_by(person_id=person_id))
+        ended = sessions.delete().filter_by(person_id=person_id)
+        # One organisation must not be able to sign people out of another.
+        if matching(db, members.c.person_id == person_id):
+            ended = ended.filter_by(organisation_id=member.organisation.id)
+        db.execute(ended)
         for table in (sign_in_links, invites):
             sent = table.delete().filter_by(email=member.person.email)
             db.execute(sent.filter_by(organisation_id=member.organisation.id))

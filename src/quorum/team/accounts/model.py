@@ -1,11 +1,16 @@
 """Defines who is calling, and what each kind of caller may do."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import PlainSerializer
 
 from quorum.plans.records import Actor
+from quorum.plans.views import moment
 from quorum.team.errors import NotAllowed
 
+Moment = Annotated[float, PlainSerializer(moment)]
+"""This is a time in seconds, which JSON shows in ISO 8601."""
 MemberRole = Literal["admin", "member", "viewer"]
 Right = Literal["read", "write", "keep_keys", "rule", "administer"]
 
