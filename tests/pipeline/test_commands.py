@@ -50,7 +50,8 @@ def test_tasks_are_filed_listed_and_steered_and_their_text_stays_text(queue, use
     assert queue.repo.fingerprint() == before
     assert user.quorum("task-list", cwd=user.repo("other").path).stdout == "[]\n"
     assert run("help").stdout == run("help-agent").stdout
-    assert len(run("help").stdout.splitlines()) <= 24
+    guide = run("help").stdout.splitlines()
+    assert (len(guide) <= 24, max(map(len, guide)) <= 80) == (True, True)
 
 
 def test_each_agent_reads_a_message_once(run):
@@ -132,7 +133,7 @@ def test_editing_points_stranded_tasks_at_a_replacement_and_allows_no_cycle(queu
         queue.file("Work.", depends_on=dependencies)
     run("task-cancel", "--task-id", 2)
     (stranded,) = json.loads(run("status", "--json").stdout)["attention"]
-    assert stranded["command"] == "quorum task-edit --task-id 3 --depends-on ID"
+    assert stranded["command"] == "quorum task-edit --task-id 3 --depends-on 1 --depends-on ID"
 
     def edit(number, *args, stdin=b""):
         done = run("task-edit", "--task-id", number, *args, stdin=stdin)

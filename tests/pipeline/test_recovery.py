@@ -49,15 +49,18 @@ os.close(gun)
 for _ in range({RIVALS}):
     os.wait()
 """
-# The real daemon, which kills itself just before or just after it next records a transition.
+# The real daemon, which kills itself just before or just after it next records a transition of
+# the kind that is named, or of any kind.
 MORTAL = """
 import os, signal, sys
 from quorum.cli import main
 from quorum.pipeline import repository
 
-record, when = repository.apply, sys.argv.pop(1)
+record, when, kind = repository.apply, sys.argv.pop(1), sys.argv.pop(1)
 
 def apply(task, event):
+    if kind not in ("any", event.kind):
+        return record(task, event)
     if when == "after":
         record(task, event)
     os.kill(os.getpid(), signal.SIGKILL)
@@ -65,6 +68,16 @@ def apply(task, event):
 repository.apply = apply
 main()
 """
+
+
+def kill_around(queue, kind, *options):
+    for when in ("before", "after"):
+        serve = ["serve", "--until-idle", *queue.options, *options]
+        command = [sys.executable, "-c", MORTAL, when, kind, *serve]
+        done = subprocess.run(
+            command, cwd=queue.repo.path, env=queue.user.env, capture_output=True, timeout=60
+        )
+        assert done.returncode == -9, done.stderr
 
 
 def test_twenty_processes_race_for_a_task_and_for_the_lock_and_each_has_one_winner(queue):
@@ -118,10 +131,7 @@ def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models)
     while (task := queue.task()).status != "done":
         if task.status == "parked":
             answers.pop(task.awaits)()
-        for when in ("before", "after"):
-            command = [sys.executable, "-c", MORTAL, when, "serve", "--until-idle", *queue.options]
-            done = subprocess.run(command, cwd=queue.repo.path, capture_output=True, timeout=60)
-            assert done.returncode == -9, done.stderr
+        kill_around(queue, "any")
     queue.serve()
 
     assert " ".join(queue.events()) == (
@@ -135,3 +145,26 @@ def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models)
     assert len(models.requests) == 6
     assert queue.repo.git("branch", "--format=%(refname:short)") == "main"
     assert sorted(os.listdir(queue.queue_dir.folder / "tasks")) == [".gitignore", "scratch"]
+
+
+@pytest.mark.needs("sandbox")
+def test_sigkill_at_a_cap_and_at_a_request_for_changes_repeats_no_turn(queue, github):
+    def lead_objects(sha):
+        if not github.pulls[1].reviews:
+            github.decide("lead", "CHANGES_REQUESTED", "Once more.")
+        return []
+
+    github.check_runs = lead_objects
+    queue.file("echo turn >> turns.txt")
+
+    kill_around(queue, "parked", "--max-cost", "0")
+    kill_around(queue, "resumed", "--max-cost", "1")
+    kill_around(queue, "changes-requested")
+    github.decide("lead", "APPROVED")
+    queue.serve()
+
+    assert " ".join(kind for kind in queue.events() if kind != "waiting") == (
+        "created claimed parked resumed handed-off approved changes-requested handed-off approved "
+        "merged"
+    )
+    assert github.repo.git("show", "main:turns.txt").split() == ["turn", "turn"]

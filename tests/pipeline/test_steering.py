@@ -20,8 +20,10 @@ def test_approval_sticks_binds_to_the_commit_and_is_never_given_by_a_retry(queue
     queue.serve()
     assert (queue.task().awaits, queue.merges()) == ("approval", [])
 
+    # A task that was retried can be approved before any daemon has parked it again.
+    service.retry(queue.queue_dir, 1)
     wrong = queue.quorum("task-approve", "--task-id", 1, "--commit", queue.start)
-    assert (wrong.returncode, queue.task().status) == (1, "parked")
+    assert (wrong.returncode, queue.task().released) == (1, None)
     queue.json("task-approve", "--task-id", 1, "--commit", first.head[:8])
     other = user.repo("other")
     other.git("pull", "--quiet", queue.repo.path, first.branch)
@@ -65,6 +67,7 @@ def test_an_objection_parks_the_task_and_a_person_can_overrule_the_worker(queue)
     queue.serve()
 
     assert queue.task().reason == "The worker changed nothing, and objects: That word is meant."
+    assert f"$ quorum show {queue.task().runs[-1].run_id}" in queue.quorum("status").stdout
     service.retry(queue.queue_dir, 1, "JUST-FIX-IT")
     queue.serve()
     assert (queue.merges(), queue.task().rework_round) == ([1], 1)

@@ -105,6 +105,14 @@ def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounde
                 approved = released = None
 
 
+def test_an_approval_that_overtakes_the_daemon_stands():
+    task = new_task(status="merging", needs_approval=True, head="a", approved="a")
+
+    task = t.advance(t.advance(task, t.Released("a")), t.Held())
+
+    assert t.advance(task, t.Merged("a", "merge")).status == "done"
+
+
 def test_every_transition_is_logged_under_its_released_kind():
     released = {
         t.Claimed: "claimed",

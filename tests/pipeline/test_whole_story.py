@@ -62,7 +62,6 @@ def test_it_asks_is_answered_is_blocked_reworks_is_approved_and_merges(
 
         if github:
             github.decide("lead", "CHANGES_REQUESTED", "MAKE-IT-NAVY")
-            queue.json("task-approve", "--task-id", 1)
             queue.serve()
             assert "MAKE-IT-NAVY" in models.sent(cli)
             assert (queue.task().awaits, queue.merges(merged)) == ("approval", [])
@@ -83,4 +82,6 @@ def test_it_asks_is_answered_is_blocked_reworks_is_approved_and_merges(
     # A resumed CLI reports running totals, and each turn must still count once.
     usage = queue.get()["usage"]
     assert usage["output_tokens"] == 20 * len(models.requests)
-    assert usage["known"]["cost_usd"] == pytest.approx(3 * asked["usage"]["known"]["cost_usd"])
+    sent, first = [r.tokens for r in models.requests if r.script == cli], asked["usage"]["known"]
+    at_first_rate = first["cost_usd"] * sum(sent) / first["input_tokens"]
+    assert usage["known"]["cost_usd"] == pytest.approx(at_first_rate, rel=0.01)

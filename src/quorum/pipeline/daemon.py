@@ -22,7 +22,7 @@ from quorum.pipeline.context import DaemonContext, ServeOptions, prepare_worktre
 from quorum.pipeline.notify import Notifier
 from quorum.pipeline.steps import planning
 from quorum.pipeline.steps.check_policy import check_base
-from quorum.pipeline.steps.merging import merge
+from quorum.pipeline.steps.merging import merge, new_requests
 from quorum.pipeline.steps.reviewing import review
 from quorum.pipeline.steps.working import work
 from quorum.pipeline.targets import NeedsPerson
@@ -107,6 +107,7 @@ class _Daemon:
     is_out_of_money: bool = False
     """One task is parked at the total cap, so the rest of the queue stays open."""
     is_base_checked: bool = False
+    are_reviews_read: bool = False
     notifier: Notifier = field(init=False)
     next_look: float = 0
     task_ended: anyio.Event | None = None
@@ -118,6 +119,7 @@ class _Daemon:
             await self._tidy_worktrees_dir()
             await self._resume_capped()
             block.tasks.start_soon(self._check_base)
+            block.tasks.start_soon(self._watch_reviews)
             ending = await self._dispatch(block.tasks)
             await self.notifier.finish()
             return ending
@@ -133,6 +135,22 @@ class _Daemon:
             await run_quick(repository.note_daemon, project, "warning", f"{warning} {report}")
         self.is_base_checked = True
         self._wake()
+
+    async def _watch_reviews(self) -> None:
+        """Hear the requests for changes on pull requests that are parked for approval."""
+        context = self.context
+        while context.options.repo:
+            held = await run_quick(repository.awaiting, context.queue_dir.project, "approval")
+            for task in (each for each in held if each.pr):
+                # The merge reads the reviews again, so a failed look loses nothing.
+                with suppress(QuorumError):
+                    event = new_requests(task, await context.target.reviews(task))
+                    if event and (sent := await run_quick(service.send_back, task, event)):
+                        await self._report(sent)
+            self.are_reviews_read = True
+            self._wake()
+            await anyio.sleep(max(_POLLS_BETWEEN_LOOKS, len(held)) * context.options.poll)
+        self.are_reviews_read = True
 
     async def _resume_capped(self) -> None:
         project, options = self.context.queue_dir.project, self.context.options
@@ -155,7 +173,7 @@ class _Daemon:
                 if not task_ended.is_set() and self.waiting.issuperset(self.running):
                     if self.draining:
                         return "drained"
-                    if self.context.options.until_idle:
+                    if self.context.options.until_idle and self.are_reviews_read:
                         return "idle"
             with anyio.move_on_after(_TICK_SECONDS):
                 await task_ended.wait()

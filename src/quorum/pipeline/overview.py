@@ -130,22 +130,38 @@ def _unwrapped(overview: QueueOverview, columns: int) -> Iterator[Line]:
 
 
 def _task_lines(task: Task, digits: int, width: int, columns: int) -> Iterator[Line]:
-    title, indent = Text(one_line(task.title)), " " * (digits + 5)
-    title.truncate(width, overflow="ellipsis", pad=True)
-    row, facts = f"  #{task.id:<{digits}}  {task.status:<9}  {title.plain}", _facts(task)
-    if cell_len(f"{row}  {facts}") <= columns:
-        yield f"{row}  {facts}", task.status
+    start, indent = f"  #{task.id:<{digits}}  {task.status:<9}  ", " " * (digits + 5)
+    facts = _facts(task)
+    if cell_len(row := f"{start}{_fitted(task.title, width)}  {facts}") <= columns:
+        yield row, task.status
     else:
-        yield from [(row.rstrip(), task.status), (indent + facts, task.status)]
+        yield start + _fitted(task.title, max(columns - len(start), width)), task.status
+        yield indent + facts, task.status
     if reason := one_line(task.reason or ""):
         if len(reason) > _REASON_CHARACTERS:
             rest = f"`quorum task-get --task-id {task.id}` has the rest."
             reason = f"{one_line(reason, _REASON_CHARACTERS)} {rest}"
         yield indent + reason, "remark"
+    for command in filter(None, [_command_to_read(task), task.command]):
+        yield f"{indent}$ {command}", "command"
+
+
+def _command_to_read(task: Task) -> str | None:
+    """Return the command that shows what a person needs to know before deciding."""
     if task.awaits == "approval":
-        yield f"{indent}$ quorum task-diff --task-id {task.id}", "command"
-    if task.command:
-        yield f"{indent}$ {task.command}", "command"
+        return f"quorum task-diff --task-id {task.id}"
+    if task.status not in STOPPED or task.awaits not in ("finding", "max-rework"):
+        return None
+    last = task.runs[-1] if task.runs else None
+    if last and last.commit == task.head and last.verdict == "request-changes":
+        return f"quorum show {last.run_id}"
+    return f"quorum tail --agent task-{task.id}" if task.check_output else None
+
+
+def _fitted(title: str, width: int) -> str:
+    text = Text(one_line(title))
+    text.truncate(width, overflow="ellipsis", pad=True)
+    return text.plain
 
 
 def _facts(task: Task) -> str:

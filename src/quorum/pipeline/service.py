@@ -15,6 +15,7 @@ from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.task import FINISHED, Task, TaskRequest, line, now
 from quorum.pipeline.transitions import (
     Cancelled,
+    ChangesRequested,
     Closed,
     Refused,
     Released,
@@ -101,7 +102,7 @@ def approve(queue_dir: QueueDir, task_id: int, commit: str | None = None) -> Tas
     """Approve the commit that the council reviewed. `commit` is the one that the person read."""
     with writing() as db:
         task = repository.load(db, queue_dir.project, task_id)
-        if task.awaits != "approval":
+        if not task.is_approvable:
             raise Refused(
                 f"Task {task_id} is {task.status}, and does not await approval",
                 remedy=f"`quorum task-get --task-id {task_id}` shows what it needs",
@@ -145,6 +146,13 @@ def ask(queue_dir: QueueDir, task_id: int, request: TaskRequest) -> Task:
     if task.claim_id and task.status in FINISHED:
         _release_plan(queue_dir, task)
     return task
+
+
+def send_back(task: Task, event: ChangesRequested) -> Task | None:
+    """Send back a task that is parked for approval. Once it has left, its own step does that."""
+    with writing() as db:
+        task = repository.load(db, task.project, task.id)
+        return repository.transit(db, task, event) if task.awaits == "approval" else None
 
 
 def requested(project: str) -> list[Task]:

@@ -148,6 +148,11 @@ class Task(_TaskRecord):
         return self.needs_approval and self.released != self.head
 
     @property
+    def is_approvable(self) -> bool:
+        """Tell whether it is parked for approval, or is on its way there, as after a retry."""
+        return self.awaits == "approval" or (self.status == "merging" and self.lacks_approval)
+
+    @property
     def needs_person(self) -> bool:
         return self.status in STOPPED or self.awaits is not None
 
@@ -169,7 +174,9 @@ class Task(_TaskRecord):
             case "reviewer":
                 return f"gh pr review {self.pr}"
         if self.blocked_by and self.reason:
-            return f"quorum task-edit {this} --depends-on ID"
+            # The edit replaces the whole list, so the command repeats the other dependencies.
+            wanted = ("ID" if each == self.blocked_by else each for each in self.depends_on)
+            return " ".join([f"quorum task-edit {this}", *(f"--depends-on {n}" for n in wanted)])
         return f"quorum task-retry {this}" if self.status in STOPPED else None
 
     @property

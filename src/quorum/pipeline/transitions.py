@@ -188,6 +188,7 @@ def advance(task: Task, event: TaskEvent) -> Task:
     fresh = task.changed(reason=None, awaits=None, setbacks=0, retry_at=0)
     unapproved = fresh.changed(approved=None, released=None)
     is_live = task.status == "open" or task.status in ACTIVE
+    is_reviewed = task.status == "merging" or task.awaits == "approval"
     match task.status, event:
         case "open", Claimed(base, branch, agent) if task.blocked_by is None:
             status = "in-review" if task.review_pr else "working"
@@ -211,9 +212,12 @@ def advance(task: Task, event: TaskEvent) -> Task:
         case "merging", Held() if task.lacks_approval:
             reason = f"The council approved {str(task.head)[:10]}, and it awaits approval by you."
             return _park(fresh, reason, "approval")
-        case "parked", Released(commit) if task.awaits == "approval" and commit == task.approved:
+        case "merging", Held() if task.needs_approval:
+            # A person approved it while the daemon was about to park it.
+            return fresh
+        case _, Released(commit) if task.is_approvable and commit == task.approved:
             return fresh.changed(status="merging", released=commit, feedback="")
-        case "merging", ChangesRequested(reviews, words) if not task.review_pr:
+        case _, ChangesRequested(reviews, words) if is_reviewed and not task.review_pr:
             reason = f"Changes were requested by {', '.join(note.by for note in words)}."
             sent = _rework_for_people(unapproved, reason, *words)
             return sent.changed(heard_reviews=task.heard_reviews + reviews)
@@ -268,7 +272,7 @@ def _send_back(task: Task, event: Rejected) -> Task:
     failed = task.changed(status="failed", reason=event.reason, notes=notes)
     if task.review_pr:
         return failed
-    reason = f"{event.reason} Its rounds of rework are used up (the limit is {task.max_rework})."
+    reason = f"{event.reason} Its rework is used up: `--max-rework` is {task.max_rework}."
     return failed.changed(reason=reason, awaits="max-rework")
 
 

@@ -26,28 +26,29 @@ _STYLES = {
     **dict.fromkeys(("working", "rework", "in-review", "merging"), "cyan"),
 }
 _GUIDE = """\
-The pipeline: file tasks, and come back to work that a council has reviewed and that is merged.
+The pipeline: file tasks, and come back to work that is reviewed and merged.
 
-  open -> working -> in-review -> merging -> done      parked (resumable), failed, cancelled
-                        |   ^
-                        rework
+  open -> working -> in-review (<-> rework) -> merging -> done
+  A task can also be parked or failed, which a retry resumes, or cancelled.
 
-File   quorum task-create --created-by me --title "Fix mean" --body-file ~/task.md
-           [--priority N] [--depends-on ID] [--labels '["complexity:1"]'] [--review-pr N]
-Run    quorum serve --repo-dir . --check "make test" [--worker claude] [--until-idle]
-           [--approve-merges] [--max-cost USD] [--max-total-cost USD] [--notify CMD] [--prove]
-           With --repo OWNER/NAME it merges pull requests on GitHub; without, local branches.
-Watch  quorum status [--watch]     quorum log --refs task#1     quorum tail --agent task-1 --follow
-       quorum task-list --brief [--status parked]     quorum task-get | task-diff --task-id 1
+File   quorum task-create --created-by me --title "Fix mean" --body-file t.md
+           [--priority N] [--depends-on ID] [--labels JSON] [--review-pr N]
+Run    quorum serve --repo-dir . --check "make test" [--worker claude] [--prove]
+           [--approve-merges] [--max-cost USD] [--max-total-cost USD]
+           [--notify CMD] [--until-idle] [--repo OWNER/NAME, to use GitHub]
+Watch  quorum status [--watch]        quorum task-get | task-diff --task-id 1
+       quorum log --refs task#1       quorum tail --agent task-1 --follow
+       quorum task-list --brief [--status parked]
 Steer  quorum task-approve | task-edit | task-cancel | task-close --task-id 1
-       quorum task-retry --task-id 1 [--body-stdin, with an answer or feedback for the worker]
-Talk   quorum post --agent me --kind info --body-stdin       quorum read --agent me
+       quorum task-retry --task-id 1 [--body-stdin, with an answer or feedback]
+Talk   quorum post --agent me --kind info --body-stdin    quorum read --agent me
 
-A worker writes only its own worktree, and hands in by exiting or with `quorum submit`, or asks with
-`submit --blocked`. The daemon commits, checks, has the council review, sends back, and merges.
+A worker writes only its own worktree. It hands in by exiting or with `quorum
+submit`, or asks with `submit --blocked`. The daemon commits, checks, has the
+council review, sends back, and merges.
 
-All but status, help, tail and task-diff print JSON, with errors on stderr. Each takes --cwd.
-Exit codes: 0 done, 1 refused, 2 bad usage or input, 3 internal fault, 75 restart me.
+All but status, help, tail and task-diff print JSON. Each takes --cwd.
+Exit codes: 0 done, 1 refused, 2 bad input, 3 internal fault, 75 restart me.
 """
 
 

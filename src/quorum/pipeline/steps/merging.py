@@ -4,6 +4,7 @@ import anyio
 
 from quorum.core.errors import QuorumError
 from quorum.core.threads import run_quick, run_slow
+from quorum.github.reviews import PeoplesReviews
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking, planning
@@ -32,13 +33,20 @@ async def merge(context: DaemonContext, task: Task) -> TaskEvent:
     )
 
 
+def new_requests(task: Task, reviews: PeoplesReviews) -> ChangesRequested | None:
+    """Return the requests for changes that the task's worker has not had yet."""
+    unheard = [each for each in reviews.requests if each.id not in task.heard_reviews]
+    if not unheard or task.review_pr:
+        return None
+    words = tuple(Note(by=f"@{each.login}", text=each.text) for each in unheard)
+    return ChangesRequested(tuple(each.id for each in unheard), words)
+
+
 async def _heed_people(context: DaemonContext, task: Task) -> TaskEvent | None:
     """Return an event, or raise `NeedsPerson`, unless every person who has a say agrees."""
     reviews = await context.target.reviews(task)
-    unheard = [each for each in reviews.requests if each.id not in task.heard_reviews]
-    if unheard and not task.review_pr:
-        words = tuple(Note(by=f"@{each.login}", text=each.text) for each in unheard)
-        return ChangesRequested(tuple(each.id for each in unheard), words)
+    if event := new_requests(task, reviews):
+        return event
     if task.lacks_approval:
         return Held()
     if reviews.requests:
