@@ -18,8 +18,9 @@ from quorum.team import jobs, mcp_endpoint, monitoring, sign_in
 from quorum.team.api import account_routes, board_routes
 from quorum.team.context import BoardObserver, Team, open_team
 from quorum.team.guard import RequestGuard
-from quorum.team.refusals import ErrorPage, RefusalBody, refuse
+from quorum.team.refusals import RefusalBody, refuse
 from quorum.team.settings import load_team_settings
+from quorum.team.web import account_pages, assets, entry_pages
 
 ROUTERS: list[APIRouter] = [
     monitoring.router,
@@ -27,14 +28,15 @@ ROUTERS: list[APIRouter] = [
     mcp_endpoint.router,
     account_routes.router,
     board_routes.router,
+    assets.router,
+    entry_pages.router,
+    account_pages.router,
 ]
 JOBS: list[jobs.BackgroundJob] = [
     jobs.EXPIRY,
 ]
 # Each runs inside the transaction that logs a board's event.
 OBSERVERS: list[BoardObserver] = []
-# This shows a refusal to a browser.
-ERROR_PAGE: ErrorPage | None = None
 
 
 def create_app() -> FastAPI:
@@ -49,7 +51,7 @@ def create_app() -> FastAPI:
         redirect_slashes=False,
         responses={"4XX": {"model": RefusalBody, "description": "A refusal, with its remedy"}},
     )
-    app.state.error_page = ERROR_PAGE
+    app.state.error_page = entry_pages.error_page
     for router in ROUTERS:
         app.include_router(router)
     for kind in (QuorumError, RequestValidationError, HTTPException):

@@ -58,9 +58,9 @@ def refuse(request: Request, error: Exception) -> Response:
         headers["Retry-After"] = str(problem.seconds)
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    page: ErrorPage | None = request.app.state.error_page
+    page: ErrorPage = request.app.state.error_page
     is_browser = "text/html" in request.headers.get("accept", "")
-    if page and is_browser and not request.url.path.startswith(("/api/", "/mcp")):
+    if is_browser and not request.url.path.startswith(("/api/", "/mcp")):
         response = page(request, problem, status)
     else:
         said = Refusal(code=problem.code, cause=inert(problem.cause), remedy=inert(problem.remedy))

@@ -55,6 +55,7 @@ class TeamSettings(BaseSettings):
     database_url: SecretStr | None = None
     data_folder: Path = Field(default_factory=lambda: state_folder() / "team")
     open_organisations: bool = False
+    notice: str | None = None
     metrics_token: SecretStr | None = None
     dns_server: str | None = Field(None, pattern=r"^\d+(\.\d+){3}(:\d{1,5})?$")
 

@@ -1,0 +1,64 @@
+"""Renders a page inside the frame that all pages share, and sends a browser on after a form."""
+
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from quorum.core.text import counted
+from quorum.plans.views import moment
+from quorum.report import pages
+from quorum.team.accounts import members
+from quorum.team.accounts.model import Right, TeamMember, Visitor
+from quorum.team.auth import visitor_if_any
+from quorum.team.context import Team
+from quorum.team.web import assets, times
+
+NAVIGATION: list[tuple[str, str, Right]] = [
+    ("Board", "/board", "read"),
+    ("Members", "/members", "read"),
+    ("Keys", "/settings", "keep_keys"),
+    ("API", "/docs", "read"),
+]
+
+_TEMPLATES = pages.environment(Path(__file__).with_name("templates"))
+_TEMPLATES.globals |= {"asset": assets.address_of, "counted": counted, "navigation": NAVIGATION}
+_TEMPLATES.filters |= {"moment": moment, "relative": times.relative, "duration": times.duration}
+_TEMPLATES.tests["past"] = times.is_past
+
+
+def render(
+    request: Request, template: str, member: TeamMember | None = None, **values: object
+) -> HTMLResponse:
+    """Render `templates/TEMPLATE.html.j2`. Its `link(path)` stays in the member's organisation."""
+    team: Team = request.state.team
+    visitor = visitor_if_any(team, request)
+    places = members.memberships(team, visitor) if visitor else []
+    member = member or next(iter(places), None)
+    return render_for(request, template, visitor, member, places=places, **values)
+
+
+def render_for(
+    request: Request,
+    template: str,
+    visitor: Visitor | None,
+    member: TeamMember | None,
+    **values: object,
+) -> HTMLResponse:
+    """Render without the database, which may be the very thing that has failed."""
+    frame = {"team": request.state.team, "path": request.url.path, "visitor": visitor}
+    frame |= {"member": member, "link": partial(link, member)}
+    return HTMLResponse(_TEMPLATES.get_template(f"{template}.html.j2").render(frame | values))
+
+
+def link(member: TeamMember | None, path: str, /, **query: object) -> str:
+    """Return a page's address. It names the organisation, since each tab may be in another."""
+    given = {"org": member and member.organisation.slug} | query
+    encoded = urlencode({name: value for name, value in given.items() if value}, safe="/")
+    return f"{path}?{encoded}" if encoded else path
+
+
+def go_to(member: TeamMember | None, path: str, anchor: str = "", **query: str) -> RedirectResponse:
+    return RedirectResponse(link(member, path, **query) + (anchor and f"#{anchor}"), 303)
