@@ -1,37 +1,15 @@
 """The hook as hosts run it, and then in the real hosts."""
 
-import json
 import os
-import subprocess
-import sys
 
 import pytest
 
 from quorum.plans.local import edit_hook
-from rig.hosts import ROOT, Claude, Codex, clone
+from rig.edit_hook import UNDECLARED, event, hook
+from rig.hosts import Claude, Codex, clone
 from rig.plans import SERVER_SIDE, TOKENS, Board
 from rig.user import SCRIPTS
 from rig.wire import serve
-
-((HOOK,),) = [
-    group["hooks"]
-    for group in json.loads((ROOT / "plugin/hooks.json").read_text())["hooks"]["PreToolUse"]
-]
-UNDECLARED = "you have no open plan"
-
-
-def event(repo, file="app.py", **fields):
-    written = {"file_path": str(repo.path / file), "content": "\ud800"}
-    return {"session_id": "ours", "cwd": str(repo.path), "tool_input": written} | fields
-
-
-def hook(user, said, venv=sys.prefix):
-    env = user.env | {"CLAUDE_PLUGIN_ROOT": str(ROOT), "CODE_QUORUM_VENV": venv}
-    done = subprocess.run(
-        HOOK["command"], shell=True, env=env, input=json.dumps(said).encode(), capture_output=True
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    return done.stdout and json.loads(done.stdout)["hookSpecificOutput"]["permissionDecisionReason"]
 
 
 def objections(*args, **fields):
@@ -119,13 +97,8 @@ def test_a_real_host_edits_only_once_its_plan_may_proceed(kind, user, project, t
     host.trust_hooks()
     request.getfixturevalue("board").declare("rival", "signed tokens")
     file, ours = project.path / "login.py", {"cwd": str(project.path), "agent_name": "host"}
-    if kind is Claude:
-        edit = {"tool": "Write", "input": {"file_path": str(file), "content": "pass\n"}}
-        prompt, options = "/q-declare", ("--permission-mode", "acceptEdits")
-    else:
-        patch = json.dumps("*** Begin Patch\n*** Add File: login.py\n+pass\n*** End Patch")
-        edit = {"tool": "exec", "input": f"text(await tools.apply_patch({patch}));"}
-        prompt, options = "$code-quorum:q-declare", ("--sandbox", "workspace-write")
+    edit, options = host.edit(file)
+    prompt = host.review_skill.replace("review", "declare")
     waiting, adopted = (
         host.call("declare_intent", **ours, **plan) for plan in (SERVER_SIDE, TOKENS)
     )

@@ -75,6 +75,12 @@ class Claude:
         return {"tool": f"mcp__plugin_code-quorum_quorum__{tool}", "input": arguments}
 
     @staticmethod
+    def edit(file):
+        """Return the step that writes a new file, and the options that allow it."""
+        step = {"tool": "Write", "input": {"file_path": str(file), "content": "pass\n"}}
+        return step, ("--permission-mode", "acceptEdits")
+
+    @staticmethod
     def results(request):
         messages = request.body["messages"]
         blocks = [b for m in messages if isinstance(m["content"], list) for b in m["content"]]
@@ -134,6 +140,12 @@ class Codex:
     @staticmethod
     def call(tool, **arguments):
         return {"tool": tool, "namespace": "mcp__quorum", "input": arguments}
+
+    @staticmethod
+    def edit(file):
+        patch = json.dumps(f"*** Begin Patch\n*** Add File: {file.name}\n+pass\n*** End Patch")
+        step = {"tool": "exec", "input": f"text(await tools.apply_patch({patch}));"}
+        return step, ("--sandbox", "workspace-write")
 
     @staticmethod
     def results(request):

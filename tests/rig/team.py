@@ -50,6 +50,15 @@ def call_tool(client, tool, **arguments):
     return tool_result(post_tool(client, tool, **arguments))
 
 
+def join(user, repo, teammate, process=0):
+    """Give the repository the team's remote, and run `quorum team join` in it."""
+    repo.git("remote", "add", "origin", f"https://bot:password@github.com/{REPOSITORY}.git")
+    user.env["CODE_QUORUM_TEAM_KEY"] = teammate.key
+    done = user.quorum("team", "join", teammate.server.processes[process].url, cwd=repo.path)
+    del user.env["CODE_QUORUM_TEAM_KEY"]
+    assert done.returncode == 0, done.stderr
+
+
 class ServerProcess:
     """One `quorum team serve`, with its workers."""
 

@@ -15,7 +15,7 @@ CheckStatus = Literal["ok", "off", "warn", "fail"]
 @dataclass(frozen=True)
 class Check:
     subject: str
-    """This is `machine`, `project`, `seat NAME`, `host NAME`, `plans` or `shell`."""
+    """This is `machine`, `project`, `seat NAME`, `host NAME`, `plans`, `teams` or `shell`."""
     name: str
     status: CheckStatus
     """`off` is for what is absent or left out by choice, and is no problem."""

@@ -21,7 +21,7 @@ _REMOTE = re.compile(
     re.ASCII,
 )
 # In a fork's clone, pull requests are numbered in the repository that it was forked from.
-_PREFERRED = ("upstream", "origin")
+PREFERRED_REMOTES = ("upstream", "origin")
 _SET_THE_SITE = "For GitHub Enterprise, set GITHUB_API_URL to that server's API"
 
 
@@ -76,7 +76,7 @@ def list_remotes(git: Git, site: Site) -> list[Remote]:
             url = git.text("remote", "get-url", "--", named[1])
             if repository := _repository(written, site) or _repository(url, site):
                 remotes.append(Remote(named[1], repository, url))
-    return sorted(remotes, key=lambda remote: [remote.name != name for name in _PREFERRED])
+    return sorted(remotes, key=lambda remote: [remote.name != name for name in PREFERRED_REMOTES])
 
 
 def _repository(url: str, site: Site) -> str | None:

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -14,6 +14,8 @@ ClashChoice = Literal["first", "second", "both", "same"]
 PlanDecision = Literal["proceed", "wait", "revise"]
 NoteType = Literal["discovery", "decision", "dead_end"]
 EntryType = Literal[NoteType, "handoff"]
+# It may come from another machine, and is given to git.
+CommitId = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 Relation = Literal["clash", "compatible", "unrelated"]
 
 
@@ -67,9 +69,9 @@ class Branch(BaseModel):
     name: str
     named: bool = False
     """This is true if the agent named the branch, and false if it was merely checked out."""
-    start: str | None = None
+    start: CommitId | None = None
     """This was the branch's tip when the plan was declared."""
-    work: str | None = None
+    work: CommitId | None = None
     """This is the last tip that was seen to hold unmerged work."""
 
     def checked(self) -> "Branch":

@@ -4,7 +4,7 @@ import re
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
-from quorum.core.text import one_line
+from quorum.core.text import inert, one_line
 from quorum.plans.normalize import fold
 from quorum.plans.stance import PlanStance
 
@@ -28,6 +28,12 @@ def prose(what: str, text: str, limit: int = LONGEST_NOTE, *, required: bool = T
 
 def phrase(what: str, text: str) -> str:
     return one_line(prose(what, text, LONGEST_PHRASE))
+
+
+def label(what: str, text: str) -> str:
+    """Check text that is only ever compared, and so must not be masked or trimmed."""
+    prose(what, text, required=False)
+    return inert(text)
 
 
 def concepts(given: list[str]) -> list[str]:

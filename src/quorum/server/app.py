@@ -19,6 +19,8 @@ from quorum.core.settings import PlanSettings, load_settings
 from quorum.core.startup import loading
 from quorum.core.text import inert
 from quorum.core.threads import run_quick
+from quorum.plans.local.host_marker import announce
+from quorum.plans.local.membership import memberships
 from quorum.server.caller import CODEX_STATE, ActiveRun, Caller
 from quorum.server.council.schemas import INSTRUCTIONS, TOOLS
 from quorum.server.tool import Arguments, Tool, input_schema
@@ -36,12 +38,13 @@ class _Server(Server[Any]):
 async def serve(declared_host: str | None, with_plans: bool) -> None:
     active: dict[str, ActiveRun] = {}
     tools, instructions, plans = TOOLS, INSTRUCTIONS, _plan_settings()
-    if with_plans or plans.enabled:
-        from quorum.plans.local.host_marker import announce
+    everywhere, joined = with_plans or plans.enabled, _joined_repositories()
+    if everywhere or joined:
         from quorum.server.plans import schemas
 
         tools = tools | schemas.tools(asks_github=plans.pull_requests, asks_judge=bool(plans.seat))
-        instructions += schemas.INSTRUCTIONS
+        instructions += schemas.instructions(only_in=[] if everywhere else joined)
+    if everywhere:
         announce()
 
     async def list_tools(request: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
@@ -72,6 +75,14 @@ async def serve(declared_host: str | None, with_plans: bool) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         background.cancel_scope.cancel()
+
+
+def _joined_repositories() -> list[str]:
+    try:
+        return list(memberships())
+    except (UsageError, OSError):
+        # The edit hook and the councils say what is wrong.
+        return []
 
 
 def _plan_settings() -> PlanSettings:

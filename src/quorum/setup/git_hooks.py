@@ -7,11 +7,11 @@ hook that is committed, or shared through `core.hooksPath`, reviews only where i
 import os
 import re
 import stat
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from quorum.core.errors import UsageError
+from quorum.core.files import replace_file
 from quorum.git.client import Git
 from quorum.git.project import find_project
 
@@ -137,8 +137,4 @@ def _put_back(path: Path) -> None:
 
 def _write(path: Path, script: bytes) -> None:
     # The file is replaced, since a shell that is running it reads on from where it was.
-    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-    with open(descriptor, "wb") as file:
-        file.write(script)
-        os.fchmod(descriptor, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o755)
-    os.replace(draft, path)
+    replace_file(path, script, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o755)

@@ -5,7 +5,6 @@ import plistlib
 import re
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from pydantic import BaseModel
 import quorum
 from quorum.core.allowed_roots import ROOTS_VARIABLE
 from quorum.core.errors import Fault, QuorumError, UsageError
+from quorum.core.files import replace_file
 from quorum.core.paths import cache_folder, make_private
 from quorum.core.text import one_line
 from quorum.sandbox import programs
@@ -136,11 +136,7 @@ def _job(roots: Sequence[Path], log: Path) -> dict[str, object]:
 
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        draft = Path(scratch, "draft")
-        draft.touch(mode=0o600)
-        draft.write_bytes(content)
-        draft.replace(path)
+    replace_file(path, content)
 
 
 def _launchctl(*args: str) -> str | None:

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 import quorum
 from quorum.core.errors import QuorumError
 from quorum.team import jobs, mcp_endpoint, monitoring, sign_in
-from quorum.team.api import account_routes, board_routes
+from quorum.team.api import account_routes, board_routes, call_routes
 from quorum.team.context import BoardObserver, Team, open_team
 from quorum.team.guard import RequestGuard
 from quorum.team.refusals import RefusalBody, refuse
@@ -28,6 +28,7 @@ ROUTERS: list[APIRouter] = [
     mcp_endpoint.router,
     account_routes.router,
     board_routes.router,
+    call_routes.router,
     assets.router,
     entry_pages.router,
     account_pages.router,

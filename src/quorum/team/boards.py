@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
-from urllib.parse import urlencode
 
 import anyio
 from sqlalchemy import Connection, select
 
 from quorum.core.repository_name import repository_name
+from quorum.plans import calls
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, BoardEvent
 from quorum.plans.service import declaring, finishing, memory, rulings, status
@@ -94,10 +94,8 @@ class MemberClient:
             await anyio.sleep(_RETRY_SECONDS)
 
     def page_url(self, clash_id: str | None = None) -> str:
-        """Return the address of the board's page, or of a clash on it."""
-        query = {"org": self.member.organisation.slug, "repository": self.record.repository}
-        anchor = f"#{clash_id}" if clash_id else ""
-        return f"{self.team.url}/board?{urlencode(query, safe='/')}{anchor}"
+        org = self.member.organisation.slug
+        return calls.page_url(self.team.url, org, self.record.repository, clash_id)
 
     @property
     def _board(self) -> Board:

@@ -45,10 +45,17 @@ def rule(
     from quorum.core.settings import load_settings
     from quorum.plans.local import pull_requests
     from quorum.plans.local.checkout import Checkout, repository
-    from quorum.plans.service import rulings
+    from quorum.plans.service import rulings, status
     from quorum.plans.views import show_plan, show_ruling
 
+    settings = load_settings()
+    checkout = Checkout(repository(project_folder(cwd)), settings)
     is_standing = always is not None
+    if checkout.team and not list_all:
+        clash_id = clash and checkout.client.call(status.case, clash).clash.id
+        _send_to_page(checkout.team.page_url(clash_id), as_json)
+        # A script must not take the link for the ruling that it asked for.
+        raise typer.Exit(2 if choice or is_standing or retract else 0)
     actions = bool(clash) + is_standing + list_all + bool(retract)
     if actions != 1 or bool(clash) != bool(choice) or (concept and not is_standing):
         raise UsageError(
@@ -56,8 +63,7 @@ def rule(
             remedy="Give CLASH with --for first|second|both|same; or --always TEXT with --concept "
             "NAME; or --list; or --retract RULING",
         )
-    settings = load_settings()
-    call = Checkout(repository(project_folder(cwd)), settings).client.call
+    call = checkout.client.call
     if clash and choice:
         ruled = call(rulings.rule, clash, choice, note)
     elif always is not None:
@@ -79,3 +85,11 @@ def rule(
         say("Plans on that concept are shown this rule. Only a judge, `[plans] seat`, enforces it.")
     for news in anyio.run(pull_requests.announce, ruled, settings):
         say(news)
+
+
+def _send_to_page(url: str, as_json: bool) -> None:
+    say("Nothing was ruled. On a team's board, a person signs in and rules on this page:")
+    if as_json:
+        print_json({"url": url})
+    else:
+        typer.echo(url)

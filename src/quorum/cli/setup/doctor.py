@@ -38,8 +38,19 @@ def doctor(host: HostOption = None, as_json: AsJson = False, cwd: Cwd = Path()) 
 
     from quorum.doctor.diagnose import diagnose
 
-    checks = anyio.run(diagnose, hosts_named(host), project_folder(cwd))
+    checks = anyio.run(diagnose, hosts_named(host), project_folder(cwd)) + _teams()
     _conclude(checks, as_json, "`quorum auth-check` tests logins.")
+
+
+def _teams() -> list["Check"]:
+    from quorum.doctor.checks import Check
+    from quorum.plans.local.membership import memberships
+
+    try:
+        joined = memberships().values()
+    except UsageError as error:
+        return [Check.of("teams", "joined", error)]
+    return [Check("teams", "joined", "ok", f"{each.repository} at {each.url}") for each in joined]
 
 
 def auth_check(

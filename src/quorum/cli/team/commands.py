@@ -2,11 +2,13 @@
 
 import typer
 
-from quorum.cli.team import operator
+from quorum.cli.team import client, operator
 
 commands = typer.Typer(
     help="Serve or join a board that a team shares.", no_args_is_help=True, rich_markup_mode=None
 )
+commands.command("join")(client.join)
+commands.command("leave")(client.leave)
 commands.command("serve")(operator.serve)
 commands.command("add-member")(operator.add_member)
 commands.command("add-key")(operator.add_key)

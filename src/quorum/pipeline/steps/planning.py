@@ -1,5 +1,9 @@
 """With plans on, keeps a task's plan on the board from before its first turn to its end."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from quorum.core.errors import QuorumError
 from quorum.core.text import one_line
 from quorum.core.threads import run_quick
 from quorum.council.options import RunOptions
@@ -11,6 +15,7 @@ from quorum.pipeline.task import Task
 from quorum.pipeline.workers.command import SILENT
 from quorum.plans.local.checkout import Checkout
 from quorum.plans.local.guidance import guidance, matching_notes
+from quorum.plans.local.membership import joined
 from quorum.plans.results import PlanReport
 from quorum.plans.service import finishing
 from quorum.plans.service.declaring import Intent
@@ -18,13 +23,24 @@ from quorum.plans.service.declaring import Intent
 _PLAN_CHARACTERS = 20_000
 
 
+@contextmanager
+def _unless_on_another_board() -> Iterator[None]:
+    """The repository may have joined or left a team since the task's plan was declared."""
+    try:
+        yield
+    except QuorumError as error:
+        if error.code != "unknown_id":
+            raise
+
+
 async def declare(context: DaemonContext, task: Task, branch: str) -> None:
     """Declare the task's plan, and raise `NeedsPerson` until that plan may proceed."""
-    if not context.settings.plans.enabled:
+    if not await run_quick(_are_on, context):
         return
     project = context.queue_dir.as_project
-    checkout = Checkout(project, context.settings)
-    status = await checkout.check(task.claim_id) if task.claim_id else None
+    checkout, status = await run_quick(Checkout, project, context.settings), None
+    with _unless_on_another_board():
+        status = await checkout.check(task.claim_id) if task.claim_id else None
     if status is None or status.verdict is None:
         intent = Intent(_text(task), task_ref=f"task#{task.id}")
         status = await checkout.declare(f"task-{task.id}", intent, branch)
@@ -33,6 +49,7 @@ async def declare(context: DaemonContext, task: Task, branch: str) -> None:
         raise NeedsPerson(_why(status), "plan")
 
 
+@_unless_on_another_board()
 def release(queue_dir: QueueDir, task: Task) -> None:
     if task.claim_id and task.merge_commit:
         Checkout(queue_dir.as_project).client.call(finishing.retire, task.claim_id)
@@ -48,15 +65,20 @@ def rulings(context: DaemonContext) -> list[str]:
 
 def memory(context: DaemonContext, task: Task) -> list[str]:
     """Return the notes that bear on the task. Agents wrote them, so they are untrusted."""
-    if not context.settings.plans.enabled:
+    if not _are_on(context):
         return []
     return matching_notes(context.queue_dir.as_project, _text(task))
 
 
+@_unless_on_another_board()
 def hand_off(context: DaemonContext, task: Task) -> None:
     """File the worker's summary in the memory. The merge retires the plan, so this comes first."""
     if task.claim_id and task.summary != SILENT:
         Checkout(context.queue_dir.as_project).file_summary(task.claim_id, task.summary)
+
+
+def _are_on(context: DaemonContext) -> bool:
+    return context.settings.plans.enabled or bool(joined(context.queue_dir.as_project))
 
 
 def _text(task: Task) -> str:

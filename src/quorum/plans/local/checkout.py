@@ -6,7 +6,7 @@ from pathlib import Path
 
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.project import Project
-from quorum.core.settings import Settings
+from quorum.core.settings import Settings, load_settings
 from quorum.core.text import inert
 from quorum.core.threads import run_quick
 from quorum.git.project import find_project
@@ -15,8 +15,11 @@ from quorum.plans.board import Board
 from quorum.plans.client import BoardClient, DirectClient
 from quorum.plans.embedding import LocalEmbedder
 from quorum.plans.handoff import Handoff
+from quorum.plans.local.joining import team_client
+from quorum.plans.local.membership import joined
 from quorum.plans.local.merge_detection import History
 from quorum.plans.records import Branch
+from quorum.plans.remote import RemoteClient
 from quorum.plans.results import Filed, PlanReport
 from quorum.plans.service import declaring, finishing, status
 from quorum.plans.service.declaring import Intent, Origin
@@ -43,6 +46,8 @@ def repository(cwd: Path) -> Project:
 
 def connect(project: Project, settings: Settings | None, host: str | None) -> BoardClient:
     """Return the way to the board that all of a repository's worktrees share."""
+    if team := joined(project):
+        return team_client(team, settings or load_settings())
     model = None
     if settings:
         # The edit hook and a council's guidance ask no model, and start sooner without the seats.
@@ -66,7 +71,13 @@ class Checkout(Surroundings):
         self.project, self.worktree = project, str(project.root)
         self.client = connect(project, settings, host)
         self._session, self._next_github = session, 0.0
-        self._github = settings if settings and settings.plans.pull_requests else None
+        # A team's server deals with GitHub itself.
+        asks_github = settings and settings.plans.pull_requests
+        self._github = settings if asks_github and not self.team else None
+
+    @property
+    def team(self) -> RemoteClient | None:
+        return self.client if isinstance(self.client, RemoteClient) else None
 
     def follow_branches(self) -> None:
         """Retire the plans whose work is in the default branch, here or as last fetched."""

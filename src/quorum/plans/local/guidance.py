@@ -7,7 +7,9 @@ from quorum.council.records import Guidance
 from quorum.council.workflows import WORKFLOWS
 from quorum.git.project import find_project
 from quorum.plans.local.checkout import Checkout
+from quorum.plans.local.membership import joined
 from quorum.plans.service import memory, rulings
+from quorum.plans.validation import LONGEST_PLAN
 from quorum.store.database import database_path
 
 _MOST_RULINGS = 50
@@ -17,10 +19,10 @@ _LONGEST = 600
 
 def guidance(options: RunOptions) -> Guidance:
     """Return the rulings in force, and the notes that match what is asked."""
-    # A dry run must not be what creates the store.
-    if not database_path().exists():
-        return Guidance()
     project = find_project(options.cwd)
+    # A dry run must not be what creates the store.
+    if not (database_path().exists() or joined(project)):
+        return Guidance()
     is_prose = WORKFLOWS[options.workflow].subject not in ("target", "plan path")
     asked = f"{options.focus or ''} {(options.subject or '') if is_prose else ''}"
     in_force = [r for r in Checkout(project).client.call(rulings.in_force) if r.choice != "same"]
@@ -32,5 +34,5 @@ def guidance(options: RunOptions) -> Guidance:
 
 def matching_notes(project: Project, text: str) -> list[str]:
     """Return the memory that clearly bears on a text, one line each. It is untrusted."""
-    notes = Checkout(project).client.call(memory.matching, text, _MOST_NOTES)
+    notes = Checkout(project).client.call(memory.matching, text[:LONGEST_PLAN], _MOST_NOTES)
     return [one_line(f"{note.type}: {note.content}", _LONGEST) for note in notes]

@@ -11,6 +11,11 @@ proceed or proceed_with_context. Finish with file_handoff or withdraw_claim. Onl
 on a clash."""
 
 
+def instructions(only_in: list[str]) -> str:
+    where = f" This holds only in clones of: {', '.join(only_in)}." if only_in else ""
+    return INSTRUCTIONS + where
+
+
 class InRepository(Arguments):
     cwd: str = Field(description="Your worktree's absolute path.")
 
