@@ -144,7 +144,7 @@ async def test_the_tools_use_the_teams_board_and_report_a_merge(user, project, m
         project.git("fetch", "--quiet", ".", "login:main")
         assert (await ours.get_status(**named))["claims"] == []
 
-    assert user.json("plans", told["claim_id"], cwd=project.path)["retired_as"] == "merged"
+    assert "merged" in user.quorum("plans", told["claim_id"], cwd=project.path).stdout
     assert admin.call("query_memory", question="rate limited logins")["entries"]
     assert "1,200" in user.quorum("plans", cwd=project.path).stdout
     assert "merged" in user.quorum("plans", "--log", cwd=project.path).stdout

@@ -1,5 +1,6 @@
 """Makes a repository a client of a team's server."""
 
+import re
 from urllib.parse import urlsplit
 
 import anyio
@@ -22,7 +23,7 @@ def server_address(typed: str, *, allow_http: bool) -> str:
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_valid = False
-    if not is_valid or "@" in parts.netloc or not parts.netloc.isprintable():
+    if not is_valid or not re.fullmatch(r"(?!cqk_)[\w.:\[\]-]+", parts.netloc):
         # It is not repeated, since it may be the key or hold a password.
         cause = "That is not the address of a team's server"
         raise UsageError(cause, remedy="Give one such as https://quorum.example.com")

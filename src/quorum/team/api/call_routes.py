@@ -37,5 +37,5 @@ async def carry_out(team: TheTeam, member: Reader, name: str, body: CallBody) ->
     if inspect.iscoroutinefunction(use_case):
         result = await client.run(use_case, **arguments)
     else:
-        result = await run_quick(client.call, use_case, **arguments)
+        result = await run_quick(lambda: client.call(use_case, **arguments))
     return Response(calls.result_of(use_case).dump_json(result), media_type="application/json")
