@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from quorum.core import dialects
+from quorum.core import dialects, objections
 from quorum.core.text import one_line
 
 Severity = Literal["critical", "high", "medium", "low"]
@@ -16,18 +16,10 @@ VoteChoice = Literal["confirm", "refute", "unsure"]
 Conclusion = Literal["approve", "request-changes", "could-not-review"]
 MAX_FINDINGS = 200
 
-_OBJECTS = re.compile(
-    r"\A\W*(?:do not|don.t) (?:merge|ship)\b|\b(?:should|must) not be merged\b", re.IGNORECASE
-)
-
 
 def severity_rank(severity: Severity | None) -> int:
     """Return 0 for the most serious. A finding that names none counts as medium."""
     return SEVERITIES.index(severity or "medium")
-
-
-def _folded(value: object) -> object:
-    return (value.strip().lower() or None) if isinstance(value, str) else value
 
 
 def _first_line(value: object) -> object:
@@ -95,6 +87,14 @@ class ReplyKind(ModelOutput):
 
     def loses_something(self, unreadable: str) -> bool:
         """Say whether this reformatted reply has dropped something that must not be lost."""
+        return False
+
+    def is_gainsaid_by(self, prose: str) -> bool:
+        """Say whether the text around the reply's JSON holds something that the JSON lacks."""
+        return False
+
+    def withdraws(self, first: Self) -> bool:
+        """Say whether this second reply takes back what the first said, which then stands."""
         return False
 
     def shortcoming(self) -> str | None:
@@ -172,13 +172,22 @@ class Answer(ReplyKind):
     def is_stray_part(cls, data: dict[str, Any]) -> bool:
         return dialects.is_finding(data) or bool(dialects.in_our_words(data).get("findings"))
 
+    @property
+    def _objects_without_a_blocker(self) -> bool:
+        is_serious = (each.severity in ("critical", "high") for each in self.findings)
+        return self.conclusion == "request-changes" and not any(is_serious)
+
     def with_objection(self) -> Self:
-        """Turn a request for changes that names no finding into a finding of its own."""
-        if self.findings or self.conclusion != "request-changes":
+        """Make sure that a request for changes has a high finding, for examiners to settle."""
+        if not self._objects_without_a_blocker:
             return self
         title = one_line(self.summary, 160) or "Changes are requested, and no reason is given"
-        objection = Finding(title=title, detail=self.summary, severity="high")
-        return self.model_copy(update={"findings": [objection]})
+        findings = self.findings or [Finding(title=title, detail=self.summary)]
+        meant = [each for each in findings if each.severity is None] or [
+            min(findings, key=lambda each: severity_rank(each.severity))
+        ]
+        raised = [f.model_copy(update={"severity": "high"}) if f in meant else f for f in findings]
+        return self.model_copy(update={"findings": raised})
 
 
 class Review(Answer):
@@ -191,32 +200,45 @@ class Review(Answer):
     @classmethod
     def read(cls, data: dict[str, Any]) -> Self:
         review = cls.model_validate(dialects.in_our_words(data))
-        if review.conclusion is None and _OBJECTS.search(review.summary):
+        if review.conclusion is None and objections.objects(review.summary):
             return review.model_copy(update={"conclusion": "request-changes"})
         return review
 
     def loses_something(self, unreadable: str) -> bool:
-        still_objects = self.conclusion == "request-changes" and not self.findings
-        kept = any(each.severity in ("critical", "high") for each in self.findings)
-        return dialects.holds_serious_finding(unreadable) and not (kept or still_objects)
+        kept = any(each.severity in ("critical", "high") for each in self.with_objection().findings)
+        return not kept and objections.holds_objection(unreadable)
+
+    def is_gainsaid_by(self, prose: str) -> bool:
+        # Where it has rated its findings, a higher rating in the prose is only a draft.
+        return not any(each.severity for each in self.findings) and self.loses_something(prose)
+
+    def withdraws(self, first: Self) -> bool:
+        return not self.findings and (bool(first.findings) or self.conclusion != "request-changes")
 
     def sole_statement(self) -> str | None:
         return super().sole_statement() if self.conclusion in (None, "approve") else None
 
     def shortcoming(self) -> str | None:
-        if self.conclusion == "request-changes" and not self.findings:
+        if not self._objects_without_a_blocker:
+            return None
+        if not self.findings:
             return "it requests changes, but `findings` does not say which"
+        if all(each.severity for each in self.findings):
+            return (
+                "it requests changes, but no finding is high or critical. Rate what must stop the "
+                "work as one of those, or else conclude `approve` and keep the findings"
+            )
         return None
 
 
 class Vote(ModelOutput):
     row: str
-    vote: Annotated[VoteChoice, BeforeValidator(_folded)]
-    reason: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
+    vote: Annotated[VoteChoice, BeforeValidator(dialects.vote_of)]
+    reason: str = ""
 
 
 class Ballot(ReplyKind):
-    votes: list[Vote]
+    votes: list[Annotated[Vote, BeforeValidator(dialects.vote_in_our_words)]]
 
     served_by_helper: ClassVar[bool] = True
     wire_schema: ClassVar[dict[str, Any]] = closed_object(

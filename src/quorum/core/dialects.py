@@ -1,4 +1,4 @@
-"""Reads an answer whose keys, scales or conclusion are in a model's own words.
+"""Reads an answer or a vote whose keys, scales or conclusion are in a model's own words.
 
 A request to reformat is a second paid call, so what is clear is read. What is not clear is left
 as it is, to fail validation and be sent back. Nothing that may be a finding is dropped.
@@ -24,15 +24,38 @@ _SEVERITIES = _table(
 _CONCLUSIONS = _table(
     approve="approve approved accept accepted lgtm ok pass approve-with-fixes",
     request_changes="request-changes changes-requested requested-changes needs-changes needs-work "
-    "reject rejected block blocked fail do-not-merge",
+    "reject rejected block blocked fail do-not-merge changes-required request-change",
     could_not_review="could-not-review cannot-review unable-to-review not-reviewed incomplete",
 )
+_VOTES = _table(
+    confirm="confirm confirmed confirms agree agreed valid",
+    refute="refute refuted refutes disagree",
+    unsure="unsure uncertain unknown unclear abstain inconclusive",
+)
 _ORDER = ("critical", "high", "medium", "low")
+SERIOUS_WORDS = tuple(word for word, meaning in _SEVERITIES.items() if meaning in _ORDER[:2])
+_CONCLUSION_KEYS = ("conclusion", "verdict", "decision")
+# These also say how other things went, so only an objection counts there.
+_LOOSE_CONCLUSION_KEYS = re.compile(r"(?:\w+_)?(?:recommendation|status|result|verdict|outcome)")
+_APPROVAL_KEYS = re.compile(r"approved?|lgtm|mergeable|(?:safe|ready|ok)_to_merge")
 _SEVERITY_KEYS = ("severity", "priority", "level", "sev", "criticality", "importance")
 # These often hold prose, so they count only where they hold one of the words above.
-_LOOSE_SEVERITY_KEYS = ("impact", "risk", "risk_level", "severity_level", "type", "category")
+_LOOSE_SEVERITY_KEYS = re.compile(
+    r"(?:severity|priority|impact|risk)(?:_\w+)?|rating|type|category"
+)
+_CVSS_FLOORS = ((9, "critical"), (7, "high"), (4, "medium"), (0, "low"))
+_PROSE_KEYS = ("body", "comment", "text", "detail", "details")
 _OTHER_KEYS = {
-    "title": ("issue", "finding", "problem", "summary", "name", "message", "description"),
+    "title": (
+        "issue",
+        "finding",
+        "problem",
+        "summary",
+        "name",
+        "message",
+        "description",
+        *_PROSE_KEYS,
+    ),
     "detail": ("details", "description", "explanation", "body", "message"),
     "path": ("file", "filename", "file_path", "filepath", "location"),
     "line": ("line_number", "start_line", "lines"),
@@ -40,15 +63,16 @@ _OTHER_KEYS = {
 }
 _LISTS_OF_FINDINGS = re.compile(
     r"(?:\w+_)?(?:finding|issue|problem|bug|defect|vulnerabilit(?:y|ie)|blocker|concern|flaw)s?"
-    r"|critical|high|must_fix"
+    r"|critical|high|must_fix|required_(?:changes|fixes)"
 )
-_TAG_IN_TITLE = re.compile(r"\W{0,3}(\w+)[*_]{0,2}[\]):]")
-_SERIOUS = "|".join(word for word, meaning in _SEVERITIES.items() if meaning in _ORDER[:2])
-_SERIOUS_FINDING = re.compile(
-    rf"\b(?:severity|priority)\W{{1,8}}(?:{_SERIOUS})\b(?!\|)"
-    rf"|^\W{{0,8}}(?:critical|high|p[01])\W{{0,3}}[\]):]",
-    re.IGNORECASE | re.MULTILINE,
+_NOTHING = re.compile(
+    r"\W*(?:\Z|(?:none|no|nothing|n/a|0|false|there (?:are|is) no(?:ne)?)\b)", re.I
 )
+_TAGS_IN_TITLE = (
+    re.compile(r"\A\W{0,4}(\w+)[*_]{0,2}(?:[\]):]| [-\u2013\u2014] )"),
+    re.compile(r"(?<!\w)[(\[](\w+)[)\]]\W{0,3}\Z"),
+)
+_RATING_IN_DETAIL = re.compile(r"\b(?:severity|priority)\W{1,6}(\w+)", re.IGNORECASE)
 
 
 def severity_of(value: object) -> object:
@@ -66,15 +90,26 @@ def conclusion_of(value: object) -> object:
     return _CONCLUSIONS.get(word, word or None)
 
 
-def holds_serious_finding(reply: str) -> bool:
-    """Say whether a reply that could not be read seems to rate something high or critical."""
-    return bool(_SERIOUS_FINDING.search(reply))
+def vote_of(value: object) -> object:
+    return _VOTES.get(value.strip(" .").lower(), value) if isinstance(value, str) else value
+
+
+def vote_in_our_words(given: object) -> object:
+    """Return the vote with its row as a bare id, and its reason under our key."""
+    if not isinstance(given, dict):
+        return given
+    vote = _plain_keys(given)
+    if named := re.search(r"\bF-?(\d+)\b|\A\W*(\d+)\W*\Z", str(vote.get("row")), re.IGNORECASE):
+        vote["row"] = f"F{named[1] or named[2]}"
+    keys = ("reason", "reasoning", "explanation", "evidence", "rationale", "justification")
+    reasons = (vote.get(key) for key in (*keys, *_PROSE_KEYS))
+    return vote | {"reason": next((r for r in reasons if r and isinstance(r, str)), "")}
 
 
 def is_finding(value: object) -> bool:
     if not isinstance(value, dict):
         return False
-    keys = {key.lower() for key in value}
+    keys = _plain_keys(value).keys()
     return not keys.isdisjoint(_SEVERITY_KEYS) and not keys.isdisjoint(
         ("title", *_OTHER_KEYS["title"])
     )
@@ -82,46 +117,93 @@ def is_finding(value: object) -> bool:
 
 def in_our_words(answer: dict[str, Any]) -> dict[str, Any]:
     """Return the answer with all its findings under `findings`, and their fields under our keys."""
-    others = {key.lower(): value for key, value in answer.items() if key != "findings"}
-    elsewhere = [found for key, value in others.items() for found in _findings_under(key, value)]
+    others = _plain_keys({key: value for key, value in answer.items() if key != "findings"})
+    elsewhere = list(_findings_under("", others))
+    for key, value in others.items():
+        if _rating_in(key) in _ORDER[:2] and isinstance(value, str) and not _NOTHING.match(value):
+            elsewhere.append({"title": value, "level": _rating_in(key)})
     findings = answer.get("findings", elsewhere or None)
     if isinstance(findings, list):
+        # Findings may be grouped, as by file, in entries that look like findings themselves.
+        elsewhere += [inner for each in findings for inner in _findings_under("", each)]
         merged = findings + [each for each in elsewhere if each not in findings]
         answer = answer | {"findings": list(map(_finding, merged))}
-    if answer.get("conclusion") is None:
-        said = (conclusion_of(others.get(key)) for key in ("conclusion", "verdict", "decision"))
-        known = [word for word in said if word in _CONCLUSIONS.values()]
-        if False in (others.get("approve"), others.get("approved")):
-            known.append("request-changes")
-        answer = answer | {"conclusion": known[-1] if known else None}
-    return answer
+    return answer | {"conclusion": _conclusion(answer.get("conclusion"), others)}
+
+
+def _plain_keys(given: dict[str, Any]) -> dict[str, Any]:
+    """Spell `riskLevel`, `Risk Level` and `risk-level` as `risk_level`."""
+    gap = r"(?<=[a-z])(?=[A-Z])|[ -]"
+    return {re.sub(gap, "_", key).lower(): value for key, value in given.items()}
+
+
+def _conclusion(stated: object, others: dict[str, Any]) -> object:
+    """Return the conclusion under any key. An objection outweighs an approval beside it."""
+
+    def opening(value: object) -> object:
+        # A reason may follow, as in "Reject: it crashes".
+        is_text = isinstance(value, str)
+        return (
+            conclusion_of(re.split(r"[:,.;(!]| [-\u2013\u2014] ", str(value))[0])
+            if is_text
+            else None
+        )
+
+    said = [opening(others.get(key)) for key in _CONCLUSION_KEYS]
+    if "could-not-review" in said:
+        return "could-not-review"
+    for key, value in others.items():
+        is_verdict = key in _CONCLUSION_KEYS or _LOOSE_CONCLUSION_KEYS.fullmatch(key)
+        if (is_verdict and opening(value) == "request-changes") or (
+            value is False and _APPROVAL_KEYS.fullmatch(key)
+        ):
+            return "request-changes"
+    return stated if stated is not None else ("approve" if "approve" in said else None)
+
+
+def _rating_in(key: str) -> str | None:
+    """Return the severity that the name of a list gives its findings, as `critical_issues` does."""
+    if not _LISTS_OF_FINDINGS.fullmatch(key):
+        return None
+    first = key.split("_")[0]
+    if first in ("must", "required"):
+        return "high"
+    return _SEVERITIES.get(first) or _SEVERITIES.get(first.removesuffix("s"))
 
 
 def _findings_under(key: str, value: object, depth: int = 0) -> Iterator[object]:
-    if depth > 4:
+    if depth > 5:
         return
-    is_named = bool(_LISTS_OF_FINDINGS.fullmatch(key.lower()))
+    is_named, rated = bool(_LISTS_OF_FINDINGS.fullmatch(key)), _rating_in(key)
     if isinstance(value, list):
         for item in value:
             if not (is_named or is_finding(item)):
                 yield from _findings_under("", item, depth + 1)
-            elif isinstance(item, dict) and (
-                rated := _SEVERITIES.get(key.split("_")[0].rstrip("s"))
-            ):
-                yield {"level": rated} | item
             else:
-                yield item
+                yield {"level": rated} | item if rated and isinstance(item, dict) else item
     elif isinstance(value, dict):
         if is_named and is_finding(value):
             yield value
-        for inner, item in value.items():
+        for inner, item in _plain_keys(value).items():
             yield from _findings_under(inner, item, depth + 1)
+
+
+def _hinted_ratings(finding: dict[str, Any]) -> Iterator[object]:
+    """Yield what may be a rating, in a finding that has none under a key for it."""
+    for key, value in finding.items():
+        if _LOOSE_SEVERITY_KEYS.fullmatch(key):
+            yield value
+        elif key in ("cvss", "cvss_score") and isinstance(value, int | float):
+            yield next((word for floor, word in _CVSS_FLOORS if value >= floor), None)
+    for tag in _TAGS_IN_TITLE:
+        yield from tag.findall(str(finding.get("title")))
+    yield from _RATING_IN_DETAIL.findall(str(finding.get("detail")))
 
 
 def _finding(given: object) -> object:
     if not isinstance(given, dict):
         return given
-    finding = {key.lower(): value for key, value in given.items()}
+    finding = _plain_keys(given)
     for ours, theirs in _OTHER_KEYS.items():
         wanted = (int, str) if ours == "line" else str
         usable = (finding[key] for key in theirs if isinstance(finding.get(key), wanted))
@@ -130,9 +212,8 @@ def _finding(given: object) -> object:
     stated = [severity_of(finding.get(key)) for key in _SEVERITY_KEYS]
     ratings = [rating for rating in stated if rating in _ORDER]
     if not ratings:
-        tag = _TAG_IN_TITLE.match(str(finding.get("title")))
-        hints = [*(finding.get(key) for key in _LOOSE_SEVERITY_KEYS), tag and tag[1]]
-        ratings = [rating for rating in map(severity_of, hints) if rating in _ORDER]
+        hints = map(severity_of, _hinted_ratings(finding))
+        ratings = [rating for rating in hints if rating in _ORDER]
     if finding.get("blocking") is True or finding.get("blocker") is True:
         ratings.append("high")
     unknown = [rating for rating in stated if rating is not None and rating not in _ORDER]

@@ -20,8 +20,11 @@ _BACKSLASH = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MATERIAL = r"(?:files?|code|diff|project|repo\w*|changes?)\b"
 _APOLOGY = re.compile(
-    r"\A\W*(?:(?:I.?m|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|(?:my )?apologies"
-    rf"|no {_MATERIAL}(?: or \w+)? (?:was|were|has been) (?:provided|given|included|attached))"
+    r"\W*(?:(?:I.?m|I am) (?:\w+ )?(?:sorry|afraid)|sorry|I apologi[sz]e|(?:my )?apologies)",
+    re.IGNORECASE,
+)
+_INABILITY = re.compile(
+    rf"\A\W*no {_MATERIAL}(?: or \w+)? (?:was|were|has been) (?:provided|given|included|attached)"
     r"|(?:\A\W*|\bI(?: am| was|.m)? )(?:can.?t|cannot|could not|couldn.t|unable to|not able to"
     r"|won.t) (?:help|assist|comply|review|(?:complete|perform|do) (?:the|this|a|that) "
     rf"(?:review|task|request)|(?:access|read|open) any {_MATERIAL}"
@@ -55,8 +58,11 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
     problem = None
     # A failed attempt may be the real answer, and a whole one beside it a quote from the code.
     attempted = False
-    for candidate in _objects(text, shape):
-        if candidate is None:
+    prose = ""
+    for candidate in _pieces(text, shape):
+        if isinstance(candidate, str):
+            prose += f"{candidate}\n"
+        elif candidate is None:
             problem, attempted = "its JSON is cut off or broken", True
         elif candidate.keys() & shape.model_fields.keys():
             try:
@@ -78,7 +84,16 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
     if not found:
         _refuse_apology(text)
         raise Malformed("it holds no JSON object with the required keys")
-    return _substantial(found[0]).rewritten(lambda said: _SURROGATE.sub("\ufffd", said))
+    if found[0].is_gainsaid_by(prose):
+        raise Malformed(
+            "the text around its JSON object objects to something that the object lacks"
+        )
+    return _substantial(found[0], prose).rewritten(lambda said: _SURROGATE.sub("\ufffd", said))
+
+
+def gives_no_reason(text: str) -> bool:
+    """Say whether a vote's reason is blank, or only says that the examiner could not look."""
+    return not any(map(str.isalnum, text)) or bool(_INABILITY.search(_opening(text)))
 
 
 def describe_invalid(error: ValidationError) -> str:
@@ -89,14 +104,14 @@ def describe_invalid(error: ValidationError) -> str:
     return f"`{place}`: {message}" if place else message
 
 
-def _objects(text: str, shape: type[ReplyKind]) -> Iterator[dict[str, Any] | None]:
-    """Yield each top-level JSON object, and None for each broken start of an answer."""
+def _pieces(text: str, shape: type[ReplyKind]) -> Iterator[dict[str, Any] | str | None]:
+    """Yield each top-level JSON object, the text between them, and None for a broken answer."""
     keys = "|".join(map(re.escape, shape.model_fields))
     answer_start = re.compile(rf'\{{\s*"(?:{keys})"')
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
     # A backslash that starts no escape, as in a quoted `\d`, can only mean itself.
     text = _BACKSLASH.sub(lambda found: found[0] if found[1] else "\\\\", text)
-    position = failures = 0
+    position = failures = prose_start = 0
     while start := _OBJECT_START.search(text, position):
         try:
             value, position = decoder.raw_decode(text, start.start())
@@ -108,7 +123,10 @@ def _objects(text: str, shape: type[ReplyKind]) -> Iterator[dict[str, Any] | Non
             if answer_start.match(text, start.start()) and not _is_sketch(error):
                 yield None
         else:
+            yield text[prose_start : start.start()]
             yield value
+            prose_start = position
+    yield text[prose_start:]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -124,20 +142,31 @@ def _is_sketch(error: Exception) -> bool:
     return isinstance(error, json.JSONDecodeError) and error.doc.startswith("[...]", error.pos - 1)
 
 
-def _substantial(answer: Shape) -> Shape:
+def _substantial(answer: Shape, prose: str) -> Shape:
     # A model that is held to a schema puts its apology inside it, where it would read as approval.
     if (statement := answer.sole_statement()) is not None:
         if not any(map(str.isalnum, statement)):
             raise _empty()
         _refuse_apology(statement)
+        # A mere apology there is usually for the form of an earlier reply.
+        if _INABILITY.search(_opening(prose)):
+            raise _declined()
     return answer
 
 
 def _refuse_apology(text: str) -> None:
-    # Only its opening counts: a real review may go on to say what it could not read.
-    if _APOLOGY.search(_SENTENCE_END.split(text[:300])[0]):
-        # Its words stay out of the error, which is shown while the gate is still closed.
-        raise SeatError("It declined to answer", remedy=_ANOTHER_MODEL, code="refused")
+    if _APOLOGY.match(text) or _INABILITY.search(_opening(text)):
+        raise _declined()
+
+
+def _opening(text: str) -> str:
+    # Only this counts: a real review may go on to say what it could not read.
+    return _SENTENCE_END.split(text[:300])[0]
+
+
+def _declined() -> SeatError:
+    # Its words stay out of the error, which is shown while the gate is still closed.
+    return SeatError("It declined to answer", remedy=_ANOTHER_MODEL, code="refused")
 
 
 def _empty() -> SeatError:

@@ -84,7 +84,7 @@ async def obtain(request: Request, shape: type[Shape]) -> tuple[Shape, list[Repl
     second = await attempt(prompt + _reformat_request(request, replies[0].text, problem))
     if first is None and second.loses_something(replies[0].text):
         raise Malformed("its reformatted answer left out a serious finding")
-    return second, replies
+    return (first if first is not None and second.withdraws(first) else second), replies
 
 
 def _reformat_request(request: Request, reply: str, problem: str) -> str:

@@ -124,13 +124,12 @@ def test_a_refuted_row_stays_refuted_until_it_is_raised_on_changed_code(user, pr
     user.review(project)
     user.council(second=answer())
     project.commit(README)
-    again = user.review(project, "--fresh")
+    again, once_more = (user.review(project, "--fresh") for _ in range(2))
     project.commit({"app.py": BUGGY_APP.replace("return", "return 0.0 +")})
 
-    assert (again["verdict"], again["rows"][0]["votes"][0]["reason"]) == (
-        "approve-with-fixes",
-        REASON,
-    )
+    for result in (again, once_more):
+        assert result["verdict"] == "approve-with-fixes"
+        assert result["rows"][0]["votes"][-1]["reason"] == REASON
     assert user.review(project)["verdict"] == "request-changes"
 
 

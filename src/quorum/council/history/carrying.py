@@ -121,6 +121,8 @@ class Carrier:
             return member.model_copy(update=said | place | {"title": redact(member.title)})
 
         refutations = [redact(cast.reason) for cast in old.votes if cast.vote == "refute"]
+        if before and before.state == "refuted" and old.refuted and not refutations:
+            refutations = before.refutations
         carried = Carried(
             run_id=source.run_id,
             state=_state(old, accepted),

@@ -2,11 +2,18 @@
 
 import re
 
+from quorum.core.answers import Review
+from quorum.core.errors import SeatError
+from quorum.core.objections import holds_objection
+from quorum.core.replies import parse_reply
 from quorum.council.records import Call, Run
 from quorum.council.rows.matrix import EarlierRow, Row
 from quorum.council.view.anonymity import redactor
 
-_CONFIRMS = re.compile(r"\bconfirm", re.IGNORECASE)
+_TRIES_TO_VOTE = re.compile(
+    r"\b(?:F\d+\b|confirm|still\b|remain|persist|(?:un|not |n.t )(?:been )?(?:fix|resolv|address))",
+    re.IGNORECASE,
+)
 
 
 def needs_recheck(row: Row) -> bool:
@@ -48,7 +55,7 @@ def _closed(run: Run, row: Row) -> EarlierRow | None:
     if row.proof and row.proof.rerun and row.is_proved:
         return None
     if needs_recheck(row) and row.is_unshown:
-        was_heard = any(call.ballot or _cannot_vote(call) for call in calls)
+        was_heard = any(call.ballot or _cannot_vote(run, call) for call in calls)
         fixed = {"outcome": "fixed", "reason": "Its proof no longer sees the defect."}
         return gone.model_copy(update=fixed) if was_heard and not row.voters("confirm") else None
     if carried.state in ("open", "refuted") or not row.for_seats():
@@ -60,7 +67,8 @@ def _closed(run: Run, row: Row) -> EarlierRow | None:
     if len(reasons) >= (1 if carried.code_changed else run.spec.min_seats):
         reason = redactor(run)(max(reasons, key=len))
         return gone.model_copy(update={"outcome": "fixed", "reason": reason})
-    return gone if carried.code_changed and calls and all(map(_cannot_vote, calls)) else None
+    none_can_vote = bool(calls) and all(_cannot_vote(run, call) for call in calls)
+    return gone if carried.code_changed and none_can_vote else None
 
 
 def _calls(run: Run, row: Row) -> list[Call]:
@@ -70,7 +78,20 @@ def _calls(run: Run, row: Row) -> list[Call]:
     )
 
 
-def _cannot_vote(call: Call) -> bool:
+def _cannot_vote(run: Run, call: Call) -> bool:
     """Say whether the seat replied, but with nothing that is or resembles a confirmation."""
+    answers = (each.answer for each in run.calls if each.seat == call.seat and each.answer)
+    said_before = {finding.title for answer in answers for finding in answer.findings}
+
+    def may_confirm(reply: str) -> bool:
+        try:
+            review = parse_reply(reply, Review)
+        except SeatError:
+            return bool(_TRIES_TO_VOTE.search(reply)) or holds_objection(reply)
+        # A program that can only review repeats its findings, whatever it is asked.
+        findings = review.with_objection().findings
+        is_new = any(finding.title not in said_before for finding in findings)
+        return is_new or bool(not findings and _TRIES_TO_VOTE.search(review.summary))
+
     replied = call.problem is not None and call.problem.code == "malformed"
-    return replied and not any(map(_CONFIRMS.search, call.unreadable))
+    return replied and not any(map(may_confirm, call.unreadable))

@@ -180,7 +180,7 @@ class Row(BaseModel):
         if carried := self.carried:
             if not self.raisers:
                 return carried.state == "refuted"
-            if carried.state == "refuted" and not carried.code_changed:
+            if self._earlier_refutation_stands:
                 return True
             if self.cannot_be_refuted:
                 return False
@@ -189,6 +189,15 @@ class Row(BaseModel):
             # The change may be intended, but a script that ran outweighs any single opinion.
             return not self.voters("confirm") and len(self.voters("refute")) >= max(needed, 2)
         return len(self.voters("refute")) >= max(needed, 1)
+
+    @property
+    def _earlier_refutation_stands(self) -> bool:
+        """It may have rested on other code, such as a guard, so new support can outweigh it."""
+        carried = self.carried
+        if not carried or carried.state != "refuted" or carried.code_changed:
+            return False
+        outweighed = self.support > max(len(carried.refutations), carried.support)
+        return not (outweighed or (carried.due and self.voters("confirm")))
 
     @property
     def cannot_be_refuted(self) -> bool:

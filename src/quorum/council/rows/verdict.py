@@ -1,7 +1,7 @@
 """The verdict of a run. Missing seats or unread code never come out as an approval."""
 
 from quorum.core.answers import MAX_FINDINGS
-from quorum.core.dialects import holds_serious_finding
+from quorum.core.objections import ends_before_a_rating, holds_objection
 from quorum.core.text import counted
 from quorum.council.records import Run, Verdict, piece_id
 from quorum.council.rows.closing import went_unchecked
@@ -59,7 +59,8 @@ def coverage_gaps(run: Run) -> list[str]:
             f"An answer was cut off at the limit of {MAX_FINDINGS} findings; narrow the change "
             "with `--path`."
         )
-    if any(holds_serious_finding(text) for call in run.unreadable for text in call.unreadable):
+    unreadable = (text for call in run.unreadable for text in call.unreadable)
+    if any(holds_objection(text) or ends_before_a_rating(text) for text in unreadable):
         gaps.append(
             "A reply that could not be read seems to hold a serious finding; "
             f"`quorum resume {run.id}` asks for it again."

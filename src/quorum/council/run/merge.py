@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from sqlalchemy import Connection
 
 from quorum.core.answers import Answer
+from quorum.core.replies import gives_no_reason
 from quorum.council import repository
 from quorum.council.history.dismissals import apply_dismissals
 from quorum.council.records import Diffs, Run, State
@@ -139,8 +140,11 @@ def _votes(run: Run) -> Iterator[tuple[str, CastVote]]:
         ):
             # A vote on a row that the seat was not shown is no vote.
             if (row_id := vote.row.strip().upper()) in call.covers:
-                # Ideas get comments, and none is voted down.
-                choice = "unsure" if run.spec.workflow.divergent else vote.vote
+                # Ideas get comments, and none is voted down. Nor is any row without evidence.
+                is_void = run.spec.workflow.divergent or (
+                    vote.vote == "refute" and gives_no_reason(vote.reason)
+                )
+                choice = "unsure" if is_void else vote.vote
                 yield (
                     row_id,
                     CastVote(seat=call.seat, round=call.round, vote=choice, reason=vote.reason),

@@ -126,9 +126,11 @@ def _examines(seat: Seat, row: Row) -> bool:
 
 def _is_open_to_votes(row: Row, *, again: bool) -> bool:
     carried = row.carried
-    stays_refuted = bool(carried and carried.state == "refuted" and not carried.code_changed)
-    if again and stays_refuted:
+    was_refuted = bool(carried and carried.state == "refuted" and not carried.code_changed)
+    if again and was_refuted:
         return True
+    # An edit elsewhere may have taken away what the refutation rested on.
+    stays_refuted = was_refuted and row.refuted and not (carried and carried.due)
     if row.proof and row.proof.rerun and row.is_proved:
         return False
     return row.counts and not stays_refuted and (again or not row.cannot_be_refuted)
@@ -186,7 +188,7 @@ def _stance(spec: RunSpec, seat: Seat, round: int) -> str:
 
 
 def row_text(row: Row, redact: Callable[[str], str]) -> str:
-    """One member's words in one format: more would give away how many raised the row."""
+    """One member's words, so that they hide how many agree, and any other serious claim."""
     lead = row.most_serious
     lines = [
         f"Title: {one_line(redact(lead.title), ROW_TEXT_CHARACTERS)}",
@@ -203,9 +205,10 @@ def row_text(row: Row, redact: Callable[[str], str]) -> str:
     elif lead.citation == "false":
         place = one_line(redact(f"{lead.path}: {lead.quote or lead.line}"), ROW_TEXT_CHARACTERS)
         lines.append(f"Cites a place that was not found, which may be a slip: {place}")
-    if not row.raisers:
-        others = (each for each in row.members if each.serious and not same_issue(each, lead))
-        lines += [f"Also: {one_line(each.title, ROW_TEXT_CHARACTERS)}" for each in others]
+    # Refuting the row ends all of its members, so none may say something that goes unseen.
+    others = (each for each in row.members if each.serious and not same_issue(each, lead))
+    titles = {each.title for each in others if not (each.is_earlier and row.raisers)} - {lead.title}
+    lines += [f"Also: {one_line(redact(title), ROW_TEXT_CHARACTERS)}" for title in sorted(titles)]
     return "\n".join(lines)
 
 

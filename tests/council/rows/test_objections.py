@@ -1,0 +1,211 @@
+"""However a seat words an objection or a vote, it is not lost. Clean replies still approve."""
+
+import json
+
+import pytest
+
+from rig.council import review
+from rig.seats import become
+from rig.user import answer, finding, is_ballot, voter
+
+CLEAN = answer()
+BUG = {"title": "mean divides by zero", "path": "app.py", "line": 2}
+OBJECTS = {"conclusion": "request-changes"}
+APPROVES = {"conclusion": "approve"}
+MEDIUM = answer(BUG | {"severity": "medium"})
+BLOCKS, FIXES = "request-changes", "approve-with-fixes"
+
+
+@pytest.fixture
+def verdict_of(user, project, monkeypatch):
+    """Review in this process, since there are many cases."""
+    become(user, monkeypatch)
+    return lambda: review(project).verdict
+
+
+def in_turn(*replies):
+    """The first reply, and the second once the first has been sent back."""
+
+    def script(request):
+        reply = replies[-1] if "Your earlier reply" in request.text else replies[0]
+        return {"text": reply if isinstance(reply, str) else json.dumps(reply)}
+
+    return script
+
+
+def after(prose, said=CLEAN):
+    return f"{prose}\n\n```json\n{json.dumps(said)}\n```"
+
+
+REPLIES = {
+    "objects, unrated": ([answer(BUG) | OBJECTS], BLOCKS, 1),
+    "approves, unrated": ([answer(BUG) | APPROVES], FIXES, 1),
+    "insists on a medium": ([MEDIUM | OBJECTS], BLOCKS, 2),
+    "lets a medium pass": ([MEDIUM | OBJECTS, MEDIUM | APPROVES], FIXES, 2),
+    "objects, then says nothing": ([CLEAN | OBJECTS, CLEAN | APPROVES], BLOCKS, 2),
+    "drops its medium": ([MEDIUM | OBJECTS, CLEAN | APPROVES], BLOCKS, 2),
+    "a verdict with a reason": ([CLEAN | {"verdict": "REQUEST CHANGES: it crashes"}], BLOCKS, 2),
+    "an approval with a reason": ([CLEAN | {"verdict": "Approve: it is sound"}], "approve", 1),
+    "two verdicts": ([CLEAN | APPROVES | {"verdict": "reject"}], BLOCKS, 2),
+    "recommendation": ([CLEAN | {"recommendation": "Do not merge"}], BLOCKS, 2),
+    "status": ([CLEAN | {"status": "CHANGES_REQUESTED"}], BLOCKS, 2),
+    "good status": ([CLEAN | {"status": "completed", "safe_to_merge": True}], "approve", 1),
+    "not safe": ([CLEAN | {"safe_to_merge": False}], BLOCKS, 2),
+    "in the summary": ([answer(summary="It crashes on []. Requesting changes.")], BLOCKS, 2),
+    "not ready": ([answer(summary="This is not safe to merge: it crashes.")], BLOCKS, 2),
+    "found one": ([answer(summary="I found a critical SQL injection in mean.")], BLOCKS, 2),
+    "found none": ([answer(summary="I found no critical bugs, and no changes.")], "approve", 1),
+    "camel case": ([answer(BUG | {"riskLevel": "Critical"})], BLOCKS, 1),
+    "rating": ([answer(BUG | {"rating": "critical"})], BLOCKS, 1),
+    "confidence": ([answer(BUG | {"confidence": "high"})], FIXES, 1),
+    "cvss": ([answer(BUG | {"cvss": 9.8})], BLOCKS, 1),
+    "title starts": ([answer({"title": "CRITICAL - mean crashes"})], BLOCKS, 1),
+    "title ends": ([answer({"title": "mean crashes (critical)"})], BLOCKS, 1),
+    "title's own word": ([answer({"title": "High-latency call in a critical path"})], FIXES, 1),
+    "in the detail": ([answer(BUG | {"detail": "Severity: high. It crashes."})], BLOCKS, 1),
+    "comments": ([CLEAN | {"comments": [{"body": "Crash", "severity": "high"}]}], BLOCKS, 1),
+    "camel list": ([CLEAN | {"criticalIssues": [BUG]}], BLOCKS, 1),
+    "required changes": ([CLEAN | {"required_changes": [BUG]}], BLOCKS, 1),
+    "one in prose": ([CLEAN | {"critical_issue": "mean crashes on []"}], BLOCKS, 1),
+    "none in prose": ([CLEAN | {"critical_issues": "None found."}], "approve", 1),
+    "by file": ([answer({"summary": "app.py", "issues": [finding()]})], BLOCKS, 1),
+    "prose beside": ([after("**Critical:** mean crashes."), answer(finding())], BLOCKS, 2),
+    "prose beside, twice": ([after("Do not merge this: mean crashes.")], "incomplete", 2),
+    "prose repeats it": ([after("**High:** mean crashes.", answer(finding()))], BLOCKS, 1),
+    "harmless prose": ([after("Critical: none\nHigh: 0\n## Critical issues\nNone.")], "approve", 1),
+    "an excuse beside": ([after("I was unable to read the files.")], "incomplete", 1),
+    "a broken one beside": (
+        [json.dumps(CLEAN) + '\n{"title": "Crash", "severity": "critical", "de'],
+        "incomplete",
+        2,
+    ),
+    "prose, tidied": (["It looks sound, with no critical issues.", CLEAN], "approve", 2),
+    "prose, tidied away": (["mean crashes on []. Do not merge.", CLEAN], "incomplete", 2),
+}
+
+
+@pytest.mark.parametrize("kind", REPLIES)
+def test_an_objection_counts_in_any_words(user, verdict_of, models, kind):
+    replies, verdict, calls = REPLIES[kind]
+    user.api_seat("only", in_turn(*replies))
+
+    assert (verdict_of(), len(models.requests)) == (verdict, calls)
+
+
+UNREADABLE = {
+    "### 1. mean crashes on an empty list (Critical)": "incomplete",
+    "1. **High** - mean crashes on an empty list": "incomplete",
+    "## Critical issues\n\n- mean crashes on an empty list": "incomplete",
+    "| # | Level | Issue |\n|---|---|---|\n| 1 | High | mean crashes |": "incomplete",
+    "mean crashes on an empty list.\n\nVerdict: REQUEST CHANGES": "incomplete",
+    '{"conclusion": "request-changes", "summary": "mean cra': "incomplete",
+    '{"summary": "Hm.", "findings": [{"title": "mean crashes", "detail": "If the': "incomplete",
+    '{"summary": "Hm.", "findings": [{"title": "A typo", "severity": "low", "pa': "approve",
+    "## Critical issues\n\nNone found.\n\n**High-level:** it is sound.": "approve",
+    'I must give "severity": "critical|high" and "approve|request-changes". Fine.': "approve",
+}
+
+
+@pytest.mark.parametrize("text", UNREADABLE, ids=range(len(UNREADABLE)))
+def test_the_others_do_not_approve_over_an_unreadable_objection(user, verdict_of, text):
+    user.council(first=CLEAN, second=CLEAN)
+    user.api_seat("third", [{"text": text}])
+
+    assert verdict_of() == UNREADABLE[text]
+
+
+def examiner(reply):
+    text = reply if isinstance(reply, str) else json.dumps({"votes": [reply]})
+    return lambda request: {"text": text} if is_ballot(request) else {"answer": CLEAN}
+
+
+@pytest.mark.parametrize(
+    ("row", "vote", "verdict"),
+    [
+        ("F1: mean divides by zero", "confirm", BLOCKS),
+        ("### F1", "confirm", BLOCKS),
+        ("1", "confirm", BLOCKS),
+        (1, "confirm", BLOCKS),
+        ("F1", "Confirmed", BLOCKS),
+        ("F1", "uncertain", FIXES),
+        ("F12", "confirm", FIXES),
+    ],
+)
+def test_a_confirmation_counts_however_it_is_spelled(user, verdict_of, row, vote, verdict):
+    user.council(first=answer(finding()))
+    user.api_seat("second", voter(CLEAN, "refute"))
+    user.api_seat("third", examiner({"row": row, "vote": vote, "reason": "I traced it."}))
+
+    assert verdict_of() == verdict
+
+
+@pytest.mark.parametrize(
+    ("said", "verdict"),
+    [
+        ({}, BLOCKS),
+        ({"reason": "..."}, BLOCKS),
+        ({"reason": "I could not access the file, so I cannot confirm it."}, BLOCKS),
+        ({"explanation": "Its only caller checks for an empty list."}, FIXES),
+    ],
+)
+def test_a_refutation_needs_a_reason(user, project, said, verdict):
+    user.council(first=answer(finding()))
+    user.api_seat("second", examiner({"row": "F1", "vote": "refute"} | said))
+
+    assert user.review(project)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        ("F1 is still there: an empty list crashes.", "incomplete"),
+        (json.dumps(answer(finding())), "incomplete"),
+        (json.dumps(CLEAN), "approve"),
+    ],
+    ids=["in prose", "as a finding", "cannot vote"],
+)
+def test_an_examiner_that_objects_without_a_ballot_closes_nothing(user, project, reply, verdict):
+    user.council(only=answer(finding()))
+    user.review(project)
+    project.write({"app.py": "def mean(values):\n    return sum(values) / float(len(values))\n"})
+    user.api_seat("only", examiner(reply))
+
+    assert user.review(project)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("raisers", "vote", "verdict"),
+    [(2, "unsure", BLOCKS), (1, "confirm", BLOCKS), (1, "unsure", FIXES), (1, "refute", FIXES)],
+)
+def test_a_refutation_does_not_outlive_the_guard_that_it_rested_on(
+    user, project, raisers, vote, verdict
+):
+    project.commit({"report.py": "def report(values):\n    return mean(values) if values else 0\n"})
+    user.council(first=answer(finding()))
+    user.api_seat("second", voter(CLEAN, "refute", "report() checks for an empty list."))
+    assert user.review(project)["verdict"] == FIXES
+    project.commit({"report.py": "def report(values):\n    return mean(values)\n"})
+    user.api_seat("second", voter(answer(finding()) if raisers == 2 else CLEAN, vote))
+
+    assert user.review(project)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("other", ["mean divides by zero on an empty list", None])
+def test_refuting_one_claim_of_a_row_does_not_end_another(user, project, models, other):
+    other = other or "mean raises TypeError on an empty generator, not only on an empty list"
+    user.council(first=answer(finding(severity="critical")), second=answer(finding(other)))
+    for name in ("third", "fourth"):
+        user.api_seat(name, voter(CLEAN, "refute"))
+
+    (row,) = user.review(project)["rows"]
+
+    ballots = [request.text for request in models.requests if is_ballot(request)]
+    assert (row["refuted"], [text.count(other) for text in ballots]) == (True, [1, 1])
+
+
+@pytest.mark.parametrize(("quote", "citation"), [("café", "verified"), ("tea", "false")])
+def test_a_quote_from_a_windows_1252_file_is_verified(user, project, quote, citation):
+    project.commit({"menu.py": 'x = "café"\n'.encode("cp1252")})
+    user.council(only=answer(finding(path="menu.py", line=1, quote=f'x = "{quote}"')))
+
+    assert user.review(project)["rows"][0]["citation"] == citation
