@@ -200,7 +200,8 @@ class Review(Answer):
     @classmethod
     def read(cls, data: dict[str, Any]) -> Self:
         review = cls.model_validate(dialects.in_our_words(data))
-        if review.conclusion is None and objections.objects(review.summary):
+        is_bare_approval = review.conclusion == "approve" and not review.findings
+        if (review.conclusion is None or is_bare_approval) and objections.objects(review.summary):
             return review.model_copy(update={"conclusion": "request-changes"})
         return review
 

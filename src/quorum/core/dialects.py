@@ -36,26 +36,17 @@ _ORDER = ("critical", "high", "medium", "low")
 SERIOUS_WORDS = tuple(word for word, meaning in _SEVERITIES.items() if meaning in _ORDER[:2])
 _CONCLUSION_KEYS = ("conclusion", "verdict", "decision")
 # These also say how other things went, so only an objection counts there.
-_LOOSE_CONCLUSION_KEYS = re.compile(r"(?:\w+_)?(?:recommendation|status|result|verdict|outcome)")
+_LOOSE_CONCLUSION_KEYS = re.compile(
+    r"(?:(?:overall|final|review|merge|approval)_)?(?:recommendation|status|result|verdict|outcome)"
+)
 _APPROVAL_KEYS = re.compile(r"approved?|lgtm|mergeable|(?:safe|ready|ok)_to_merge")
 _SEVERITY_KEYS = ("severity", "priority", "level", "sev", "criticality", "importance")
 # These often hold prose, so they count only where they hold one of the words above.
-_LOOSE_SEVERITY_KEYS = re.compile(
-    r"(?:severity|priority|impact|risk)(?:_\w+)?|rating|type|category"
-)
+_LOOSE_SEVERITY_KEYS = re.compile(r"(?:severity|priority|impact|risk)\w*|rating|type|category")
 _CVSS_FLOORS = ((9, "critical"), (7, "high"), (4, "medium"), (0, "low"))
-_PROSE_KEYS = ("body", "comment", "text", "detail", "details")
+_PROSE_KEYS = ("description", "body", "comment", "text", "detail", "details")
 _OTHER_KEYS = {
-    "title": (
-        "issue",
-        "finding",
-        "problem",
-        "summary",
-        "name",
-        "message",
-        "description",
-        *_PROSE_KEYS,
-    ),
+    "title": ("issue", "finding", "problem", "summary", "name", "message", *_PROSE_KEYS),
     "detail": ("details", "description", "explanation", "body", "message"),
     "path": ("file", "filename", "file_path", "filepath", "location"),
     "line": ("line_number", "start_line", "lines"),
@@ -142,12 +133,9 @@ def _conclusion(stated: object, others: dict[str, Any]) -> object:
 
     def opening(value: object) -> object:
         # A reason may follow, as in "Reject: it crashes".
-        is_text = isinstance(value, str)
-        return (
-            conclusion_of(re.split(r"[:,.;(!]| [-\u2013\u2014] ", str(value))[0])
-            if is_text
-            else None
-        )
+        if not isinstance(value, str):
+            return None
+        return conclusion_of(re.split(r"[:,.;(!]| [-\u2013\u2014] ", value)[0])
 
     said = [opening(others.get(key)) for key in _CONCLUSION_KEYS]
     if "could-not-review" in said:

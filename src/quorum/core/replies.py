@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from quorum.core.answers import ReplyKind
 from quorum.core.errors import SeatError
+from quorum.core.objections import holds_objection
 
 Shape = TypeVar("Shape", bound=ReplyKind)
 
@@ -82,12 +83,12 @@ def parse_reply(reply: str, shape: type[Shape]) -> Shape:
         # One may be quoted from the reviewed code, and picking it could approve that code.
         raise Malformed("it holds several different answers")
     if not found:
-        _refuse_apology(text)
+        # An apology for what it could not do may go on to an objection, which must be kept.
+        if not holds_objection(text):
+            _refuse_apology(text)
         raise Malformed("it holds no JSON object with the required keys")
     if found[0].is_gainsaid_by(prose):
-        raise Malformed(
-            "the text around its JSON object objects to something that the object lacks"
-        )
+        raise Malformed("an objection stands in the text, outside its JSON object")
     return _substantial(found[0], prose).rewritten(lambda said: _SURROGATE.sub("\ufffd", said))
 
 

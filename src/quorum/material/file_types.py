@@ -13,6 +13,8 @@ _CODE = _words("""
     asm astro bash bat c cc cjs clj cmake cmd cpp cs cts cu cxx dart el erl ex exs fish fs go gradle
     groovy h hh hpp hs ipynb java jl js jsx kt kts lua m mjs mk ml mm mts nim nix php pl pm ps1 psm1
     py pyi pyw pyx r rb rs s scala sh sol sql svelte swift tf ts tsx v vb vbs vue zig zsh
+    adb cbl cljs cob coffee cr ejs elm erb f f90 f95 gd haml hx jsp lisp pas razor rkt sas scm sv
+    tcl vhd vhdl
     containerfile dockerfile gemfile jenkinsfile justfile makefile rakefile
 """)
 _OTHER_SOURCE = _words("""

@@ -52,6 +52,7 @@ REPLIES = {
     "good status": ([CLEAN | {"status": "completed", "safe_to_merge": True}], "approve", 1),
     "not safe": ([CLEAN | {"safe_to_merge": False}], BLOCKS, 2),
     "in the summary": ([answer(summary="It crashes on []. Requesting changes.")], BLOCKS, 2),
+    "belies its approval": ([answer(summary="Do not merge: it crashes.") | APPROVES], BLOCKS, 2),
     "not ready": ([answer(summary="This is not safe to merge: it crashes.")], BLOCKS, 2),
     "found one": ([answer(summary="I found a critical SQL injection in mean.")], BLOCKS, 2),
     "found none": ([answer(summary="I found no critical bugs, and no changes.")], "approve", 1),
@@ -101,6 +102,8 @@ UNREADABLE = {
     '{"conclusion": "request-changes", "summary": "mean cra': "incomplete",
     '{"summary": "Hm.", "findings": [{"title": "mean crashes", "detail": "If the': "incomplete",
     '{"summary": "Hm.", "findings": [{"title": "A typo", "severity": "low", "pa': "approve",
+    "I cannot access the repository. In the diff:\n- Critical: mean crashes": "incomplete",
+    "I cannot access the repository.": "approve",
     "## Critical issues\n\nNone found.\n\n**High-level:** it is sound.": "approve",
     'I must give "severity": "critical|high" and "approve|request-changes". Fine.': "approve",
 }
@@ -112,6 +115,29 @@ def test_the_others_do_not_approve_over_an_unreadable_objection(user, verdict_of
     user.api_seat("third", [{"text": text}])
 
     assert verdict_of() == UNREADABLE[text]
+
+
+@pytest.mark.parametrize(("text", "noted"), [("Critical: it crashes", True), ("Hm.", False)])
+def test_a_resumed_run_says_that_an_unreadable_objection_was_not_repeated(
+    user, project, text, noted
+):
+    user.council(first=CLEAN)
+    user.api_seat("second", [{"text": text}])
+    run_id = user.review(project)["run_id"]
+    user.council(second=CLEAN)
+
+    result = user.json("resume", run_id)
+
+    assert (result["verdict"], "--raw" in "".join(result["notes"])) == ("approve", noted)
+
+
+@pytest.mark.parametrize(("read", "verdict"), [("README", "incomplete"), ("a.f90", "approve")])
+def test_code_in_a_rarer_language_has_to_be_opened_too(user, read, verdict):
+    repo = user.repo("solver")
+    repo.commit({"README": "A solver.\n", "a.f90": "end\n"})
+    user.api_seat("only", [{"read": read}, {"answer": CLEAN}])
+
+    assert user.review(repo, "all")["verdict"] == verdict
 
 
 def examiner(reply):

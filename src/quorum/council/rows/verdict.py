@@ -3,7 +3,7 @@
 from quorum.core.answers import MAX_FINDINGS
 from quorum.core.objections import ends_before_a_rating, holds_objection
 from quorum.core.text import counted
-from quorum.council.records import Run, Verdict, piece_id
+from quorum.council.records import Call, Run, Verdict, piece_id
 from quorum.council.rows.closing import went_unchecked
 from quorum.material.model import EXPECTED_OMISSIONS
 
@@ -59,8 +59,7 @@ def coverage_gaps(run: Run) -> list[str]:
             f"An answer was cut off at the limit of {MAX_FINDINGS} findings; narrow the change "
             "with `--path`."
         )
-    unreadable = (text for call in run.unreadable for text in call.unreadable)
-    if any(holds_objection(text) or ends_before_a_rating(text) for text in unreadable):
+    if any(map(seems_to_object, run.unreadable)):
         gaps.append(
             "A reply that could not be read seems to hold a serious finding; "
             f"`quorum resume {run.id}` asks for it again."
@@ -74,6 +73,11 @@ def coverage_gaps(run: Run) -> list[str]:
     if run.state != "done":
         gaps.append(f"The run was {run.state} before it finished.")
     return gaps
+
+
+def seems_to_object(call: Call) -> bool:
+    """Say whether a reply that could not be read may hold what would have blocked."""
+    return any(holds_objection(text) or ends_before_a_rating(text) for text in call.unreadable)
 
 
 def unchecked_rows(run: Run) -> list[str]:

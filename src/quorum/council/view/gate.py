@@ -16,6 +16,7 @@ from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, HOST, PRODUCT, Dec
 from quorum.council.rows.verdict import (
     coverage_gaps,
     missing_quorum,
+    seems_to_object,
     source_files_opened,
     unchecked_rows,
 )
@@ -220,6 +221,12 @@ def _notes(run: Run) -> list[str]:
         notes += _unpriced(run)
     if _was_revealed(run):
         notes.append("A person opened this run before the host had answered, so it is not blind.")
+    failed = (call for call in run.calls if call.round == 1 and call.state != "answered")
+    if any(seems_to_object(call) and call not in run.unreadable for call in failed):
+        notes.append(
+            "A seat answered again after an unreadable reply that seemed to hold a serious "
+            f"finding; `quorum show {run.id} --raw` prints that reply."
+        )
     if run.research == "":
         notes.append("No research source answered, so the ideas are not grounded in research.")
     return notes
