@@ -118,7 +118,7 @@ def test_a_dismissal_hides_no_other_bug_on_its_line(user, project, noun, verdict
     (row,) = result["rows"]
     assert result["verdict"] == verdict
     assert (row["resembles"] or row["dismissed"])["reason"] == "We take only euros."
-    assert "We take only euros." in user.quorum("show", result["run_id"]).stdout
+    assert "We take only euros." in " ".join(user.quorum("show", result["run_id"]).stdout.split())
 
 
 OBJECTION = answer(summary="Do not merge: SQL injection")
