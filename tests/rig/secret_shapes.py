@@ -236,6 +236,11 @@ SHAPES = {
     "teams webhook": ("https://a.webhook.office.com/webhookb2/§", HEX + "@" + HEX + "/In/" + HEX),
     "htpasswd": ("htpasswd -b users admin §", MIXED),
     "mongo user": ('db.createUser({user: "a", pwd: "§"})', LOWER),
+    "wordpress": ("define( 'DB_PASSWORD', '§' );", LOWER),
+    "python, default on its own line": ('env(\n    "SECRET_KEY",\n    "§",\n)', MIXED),
+    "android manifest": ('<meta-data android:name="a.API_KEY"\n  android:value="§" />', MIXED),
+    "android build": ('buildConfigField "String", "API_KEY", "\\"§\\""', MIXED),
+    "spring value": ('<property name="password">\n  <value>§</value>', SIGNS),
     "sentence": ("The admin password is §.", MIXED),
 }
 
@@ -258,6 +263,10 @@ READABLE = [
     "password: str",
     "password: string;",
     "password: SecretStr",
+    "def refresh(self, token: OAuth2Token | None):",
+    "    password: _TriStateType\n",
+    "    private_key: Ed25519PrivateKey\n",
+    'FIELDS = ["password", "address_line2", "api_key", "sha256_digest"]',
     "token: Optional[str] = None",
     "self.password = password",
     "password = new_password",

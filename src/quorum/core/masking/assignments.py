@@ -16,14 +16,15 @@ _OPEN = rb"""(?:[bfnrul@]|br|rb|u8)?\\?["'`]"""
 _NEXT_LINE = rb"[ \t]{0,8}\r?\n[ \t]{0,80}"
 _TYPE = rb"(?:\??: ?[&\w][\w\[\]<>|.?' ]{0,40}?|\[\w{0,20}\]| string| as string| \{[ a-z;]{4,30}\})"
 _ATTRIBUTES = rb"""(?:\s{1,80}+"?(?:type|description|noecho)"?: (?:"\w{1,20}",|.{1,120}+)){0,3}"""
+_VALUE_FIELD = rb"""\s{0,80}+["']?(?:(?:android:)?value|default)["']? ?[:=] ?"""
 _ITEM = rb"""(?:%s(?:- )?)?""" % _NEXT_LINE
 # These are the ways from the end of a name to the start of its value. The first to match counts.
 _LINKS = {
-    b"pair": _CLOSE + rb"""[,:]?%s\s{0,80}+["']?(?:value|default)["']? ?[:=] ?""" % _ATTRIBUTES,
+    b"pair": _CLOSE + rb"[,:]?" + _ATTRIBUTES + _VALUE_FIELD,
     b"login": rb"""(?:(?<=auth)|(?<=credential))[=: ]{0,3}[(\[]["'][^"'\n]{1,64}["'], ?(?=["'])""",
     b"cookie": rb"""(?<=cookie)["']?: ["']?(?:[^\s;]{1,16}; ){0,8}[\w.-]{1,40}=""",
     b"variable": rb'" \{[^{}]{0,300}?\bdefault {0,20}= ',
-    b"element": rb"""["']?(?: [\w:]{1,20}="[^"\n]{0,40}"){0,3}>(?:<!\[cdata\[|<value>)?"""
+    b"element": rb"""["']?(?: [\w:]{1,20}="[^"\n]{0,40}"){0,3}>(?:<!\[cdata\[|\s{0,80}+<value>)?"""
     + rb"|</(?:key|name)>\s{0,80}<(?:string|value)>",
     b"block": _CLOSE + rb": [|>][+-]?" + _NEXT_LINE,
     b"below": _CLOSE + rb"(?::(?=\r?\n)| ?[:=] ?[\[{](?!\]))%s(?=[^\s:]{12,256}+(?!:))" % _ITEM,
@@ -36,7 +37,7 @@ _LINKS = {
     # The literal can be wrapped, as in `SecretStr("...")`, or stand on the next line.
     + rb"(?:(?:(?:secret\w{0,6}|\[\]byte|string::from|some|buffer\.from)?\()?(?:%s)?(?=%s))?"
     % (_NEXT_LINE, _OPEN),
-    b"argument": rb"""["'], ?(?:default=)?(?=%s)""" % _OPEN,
+    b"argument": rb"""["'],\s{0,80}+(?:default=|"(?=\\"))?(?=%s)""" % _OPEN,
     b"call": rb"\((?=%s)" % _OPEN,
     b"sentence": rb" is:? ",
     b"space": rb"[ \t]{1,40}+(?=%s|[^\s(]{6})" % _OPEN,
@@ -81,6 +82,7 @@ _SECTION = re.compile(rb"""^\[[\w .:"-]+\]\r?$""", re.MULTILINE)
 _NAME_CHAIN = rb"[-+&*!@$:~]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+"
 _IDENTIFIER = re.compile(_NAME_CHAIN + rb"[?]?")
 _EXPRESSION = re.compile(rb"[(\[{<|/].*|%s[!?]?[(\[{<](?!\d+[a-z]{3}).*" % _NAME_CHAIN)
+_TYPE_NAME = re.compile(rb"_?[A-Z][A-Za-z\d]*(?:Token|Key|Auth|Type|Str|String)(?:V\d)?")
 _DIGIT_FOR_LETTER = re.compile(rb"\A[A-Za-z]+[013457][a-z]{2}\w*\Z")
 _SEVERAL_PARTS = re.compile(rb"[A-Za-z_][a-z]*+(?:[A-Z_][a-z]*+)?|.*(?:\.|::|->).*|\W.*|[A-Z_]+")
 
@@ -153,9 +155,9 @@ def _suspicion(assignment: _Assignment) -> Suspicion:
     if kind in ("below", "sentence", "signs"):
         return min(suspicion, Suspicion.LOW)
     if kind == "argument" and not assignment.is_flag:
-        # Unless the name opens a call, this is a list of names.
-        if not re.search(rb"""\w\(["']\Z""", before):
-            return Suspicion.NONE
+        # Unless the name opens a call, this may be a list of names.
+        if not re.search(rb"""\w ?\( ?["']\Z""", before):
+            return min(suspicion, Suspicion.LOW)
         is_certain = name.isupper()
     elif kind == "call":
         is_certain = name.rpartition(b".")[2].lower().startswith((b"set", b"with"))
@@ -202,6 +204,8 @@ def _bare_value(
     if _EXPRESSION.fullmatch(value) and not (ends_line and is_noise(value)):
         return None
     if not _is_setting(assignment, data[end : end + 1], ends_line):
+        if _TYPE_NAME.fullmatch(value):
+            return None
         if _IDENTIFIER.fullmatch(value) and not looks_random(value):
             if not (ends_line and _is_word_in_settings(assignment, value, has_sections)):
                 return None

@@ -17,7 +17,7 @@ _OTHERS = _words("auth authorization credential credentials creds masterauth pep
 _SOMETIMES = _words("salt pat mnemonic keys apikeys tokens secrets passwords")
 _SECRET_KINDS = _words("""
     api secret private access signing encryption master license licence app auth client hmac jwt
-    account admin service subscription shared refresh bearer bot deploy webhook
+    account admin service subscription shared preshared refresh bearer bot deploy webhook
 """)
 _HARMLESS_KINDS = _words("""
     pub publishable site cache foreign sort partition idempotency row object host
