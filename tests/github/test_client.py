@@ -5,6 +5,7 @@ import pytest
 from quorum.core.errors import UsageError
 from quorum.git.client import Git
 from quorum.git.remotes import locate
+from quorum.github.checks import read_checks
 from quorum.github.client import GitHubError, Site, connect
 from quorum.github.pulls import Account
 from rig.github import TOKEN
@@ -45,6 +46,14 @@ async def test_a_long_limit_or_a_refusal_fails_at_once_and_says_which(github, me
     with pytest.raises(GitHubError, match=said):
         await call()
     assert len(github.requests) == 1
+
+
+async def test_a_token_that_cannot_read_checks_is_told_which_kind_can(github):
+    github.interrupt("GET", "/check-runs", 403, "Resource not accessible by personal access token")
+
+    async with connect(Site.configured(), TOKEN, patience=5) as client:
+        with pytest.raises(GitHubError, match="fine-grained"):
+            await read_checks(client, "acme/shop", "0" * 40)
 
 
 async def test_a_limit_that_never_lifts_is_given_up_on(github):

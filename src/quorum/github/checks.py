@@ -12,7 +12,11 @@ CheckOutcome = Literal["pending", "passed", "failed"]
 # Any other conclusion counts as a failure, including an unknown one.
 _PASSES = ("success", "neutral", "skipped")
 _STATES: dict[str, CheckOutcome] = {"success": "passed", "pending": "pending"}
-_NOT_FOUND = 404
+_FORBIDDEN, _NOT_FOUND = 403, 404
+_ANOTHER_TOKEN = (
+    "Use a token that can read checks, such as the one from `gh auth login`. "
+    "A fine-grained personal token cannot"
+)
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,13 @@ class _Statuses(BaseModel):
 
 async def read_checks(github: GitHub, repository: str, commit: str) -> list[CommitCheck]:
     path = f"/repos/{repository}/commits/{commit}"
-    runs = github.pages(f"{path}/check-runs", _Runs)
-    checks = [run.as_check() async for page in runs for run in page.check_runs]
+    try:
+        runs = github.pages(f"{path}/check-runs", _Runs)
+        checks = [run.as_check() async for page in runs for run in page.check_runs]
+    except GitHubError as error:
+        if error.status != _FORBIDDEN:
+            raise
+        raise GitHubError(error.cause, remedy=_ANOTHER_TOKEN, status=error.status) from None
     try:
         statuses = github.pages(f"{path}/status", _Statuses)
         checks += [status.as_check() async for page in statuses for status in page.statuses]
