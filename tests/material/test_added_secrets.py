@@ -33,3 +33,14 @@ def test_only_a_secret_that_the_change_adds_is_listed(project, gather, files, ex
 
     assert {secret.path: secret.line for secret in found.material.added_secrets} == expected
     assert not any(value in found.everything for value in (TOKEN, OTHER, "canary"))
+
+
+def test_a_later_snapshot_masks_what_was_secret_before_and_what_has_become_so(project, gather):
+    project.write({"a.py": BASE["a.py"], "b.py": CODE})
+    gather(project, "working")
+    project.write({"b.py": f"key = '{OTHER}'\n{CODE}"})
+
+    found = gather(project, "working")
+
+    assert [secret.path for secret in found.material.added_secrets] == ["a.py", "b.py"]
+    assert not any(value in found.everything for value in (TOKEN, OTHER))

@@ -18,6 +18,9 @@ _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 # These errors mean that two names collide, or that the file system cannot hold a name.
 _NAME_ERRORS = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 _MAX_DEPTH = 200
+# A server copies the same files all day, and masking them is half of a snapshot's work.
+_digests_without_secrets: set[bytes] = set()
+_MAX_REMEMBERED = 200_000
 
 
 def read_text(snapshot: Path, path: str) -> str | None:
@@ -71,11 +74,11 @@ class Snapshot:
         """Store a file's masked content, or note in its entry why that cannot be done."""
         self._size += len(data)
         self._limits.check(size=self._size)
-        masked, count = mask(data)
+        masked, count, digest = _mask_and_digest(data)
         if path.count("/") > _MAX_DEPTH or not self._write(path, entry.mode, masked):
             entry.problem = "unusable-name"
             return
-        self._digests[path] = entry.mode.encode() + hashlib.sha256(masked).digest()
+        self._digests[path] = entry.mode.encode() + digest
         entry.blank, entry.script = not data or data.isspace(), data.startswith(b"#!")
         if count:
             self._redactions[path] = count
@@ -135,6 +138,19 @@ class Snapshot:
             self._make_folder(name.rpartition("/")[0])
             (self.folder / name).mkdir(mode=0o700, exist_ok=True)
             self._folders.add(name)
+
+
+def _mask_and_digest(data: bytes) -> tuple[bytes, int, bytes]:
+    digest = hashlib.sha256(data).digest()
+    if digest in _digests_without_secrets:
+        return data, 0, digest
+    masked, count = mask(data)
+    if count:
+        return masked, count, hashlib.sha256(masked).digest()
+    if len(_digests_without_secrets) >= _MAX_REMEMBERED:
+        _digests_without_secrets.clear()
+    _digests_without_secrets.add(digest)
+    return data, 0, digest
 
 
 def _stays_inside(path: str, target: bytes) -> bool:
