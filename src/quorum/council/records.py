@@ -95,6 +95,8 @@ class RunSpec(BaseModel):
     """Open rows carry forward among the reviews that share this."""
     follows: dict[str, int] = {}
     """The runs that this one takes over from, each with the id of its last call at that time."""
+    previous_digest: str | None = None
+    """The digest of the material from which `Diffs.since` starts."""
     since: Since | None = None
     repeats: bool = False
     """The previous review had this very material, so its answers and votes can be reused."""

@@ -80,6 +80,7 @@ def test_a_fix_that_could_not_be_checked_is_checked_by_the_next_review(user, pro
     seats(user, "refute")
 
     assert user.review(project)["no_longer_raised"][0]["outcome"] == "fixed"
+    assert "has closed F1" in user.quorum("show", "last", "--row", "F1").stderr
 
 
 def test_nobody_is_asked_about_a_blocker_when_nothing_changed(user, project, models, blocked):
@@ -234,3 +235,53 @@ async def test_nothing_carries_through_a_closed_gate(user, project):
 
     assert (blind["verdict"], blind["receipt"]["since"]) == ("approve", None)
     assert user.review(project)["verdict"] == "request-changes"
+
+
+@pytest.mark.parametrize("fix", [FIX, CALLER_FIX])
+def test_a_blocker_returns_when_its_fix_is_undone(user, project, blocked, fix):
+    project.write(fix)
+    seats(user, "refute")
+    assert user.review(project)["verdict"] == "approve"
+    project.write(README)
+    seats(user, "unsure")
+    assert user.review(project)["verdict"] == "approve"
+    project.git("stash", "--include-untracked")
+
+    assert [(row["id"], row["blocks"]) for row in user.review(project)["rows"]] == [("F1", True)]
+
+
+def test_examiners_see_a_fix_that_an_earlier_review_could_not_check(user, project, models, blocked):
+    project.write(CALLER_FIX)
+    seats(user, "down")
+    user.review(project)
+    project.write(README)
+    seats(user, "refute")
+    models.requests.clear()
+
+    assert user.review(project)["verdict"] == "approve"
+    assert ["if values else 0" in r.text for r in models.requests if is_ballot(r)] == [True, True]
+
+
+def test_a_look_at_the_last_commit_does_not_end_the_branchs_line(user, project, blocked):
+    project.commit(README)
+    seats(user, "unsure")
+
+    assert user.review(project, "--base", "HEAD~1")["verdict"] == "approve"
+    assert user.review(project)["verdict"] == "request-changes"
+
+
+@pytest.mark.parametrize("narrowed", ["before", "after"])
+def test_a_narrowed_review_and_a_commit_of_other_work_end_no_line(user, project, narrowed):
+    project.commit({"app.py": CLEAN_APP, "docs/a.md": "Text.\n"})
+    project.write({"app.py": BUGGY_APP, "docs/a.md": "More text.\n"})
+    user.council(first=answer(finding()), second=answer())
+    user.review(project, "working")
+    seats(user, "unsure")
+    if narrowed == "before":
+        user.review(project, "working", "--only", "docs")
+    project.git("commit", "--quiet", "--message=Docs", "docs")
+    if narrowed == "after":
+        project.write({"docs/b.md": "Other text.\n"})
+        user.review(project, "working", "--only", "docs")
+
+    assert user.review(project, "working")["verdict"] == "request-changes"

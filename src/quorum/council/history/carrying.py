@@ -59,26 +59,34 @@ class Carrier:
     def matrix(self, reviews: Sequence[PreviousReview], posted: Sequence[RecoveredRow]) -> Matrix:
         """Return the matrix that the new run starts with."""
         matrix = Matrix(previous_run=reviews[0].run.id if reviews else posted[-1].run_id)
-        sources = [(_Source.of(each), _rows_of(each.run.matrix)) for each in reviews]
-        carried = [self._carry(source, old) for source, olds in sources for old in olds]
+        carried: list[Row] = []
+        for review in reviews:
+            source, earlier = _Source.of(review), review.run.matrix
+            carried += [self._carry(source, old) for old in earlier.rows + earlier.set_aside]
+            for old in earlier.closed_before + [row for row in earlier.closed if row.blocks]:
+                if self._is_back(old, row := self._carry(source, old)):
+                    carried.append(row)
+                elif old not in matrix.closed_before:
+                    matrix.closed_before.append(old)
         numbers = [row.number for row in carried] + [int(row.id[1:]) for row in posted]
         matrix.last_number = max(numbers + [each.run.matrix.last_number for each in reviews])
         rows: dict[str, Row] = {}
-        for row in carried:
-            if twin := rows.get(row.id):
-                # Reviews that overlapped may each have used this id, or carried the same row.
-                if (twin.lead.title, twin.blocks) == (row.lead.title, row.blocks):
-                    continue
+
+        def keep(row: Row) -> None:
+            if row.id in rows:
                 matrix.last_number += 1
                 row.id = f"F{matrix.last_number}"
             rows[row.id] = row
+
+        for row in carried:
+            # Reviews that overlapped may each have used this id, or carried the same row.
+            twin = rows.get(row.id)
+            if not twin or (twin.lead.title, twin.blocks) != (row.lead.title, row.blocks):
+                keep(row)
         # Of a row that was posted twice, the form that is harder to close is kept.
         for row in sorted(self._recover(posted), key=lambda r: (not r.blocks, not r.lead.code)):
             if not any(repeats(row, kept) for kept in rows.values()):
-                if row.id in rows:
-                    matrix.last_number += 1
-                    row.id = f"F{matrix.last_number}"
-                rows[row.id] = row
+                keep(row)
         with reading() as db:
             apply_dismissals(db, self.run, [row for row in rows.values() if not row.dismissed])
         for row in sorted(rows.values(), key=lambda row: row.number):
@@ -88,6 +96,13 @@ class Carrier:
             elif row.carried and not row.carried.code_changed:
                 matrix.set_aside.append(row)
         return matrix
+
+    def _is_back(self, closed: Row, now: Row) -> bool:
+        """Say whether a closed blocker's code has returned, or the whole state that it blocked."""
+        if not (closed.carried and now.carried):
+            return False
+        is_same_state = closed.carried.digest == self.run.spec.material.receipt.digest
+        return is_same_state or (closed.carried.code_changed and not now.carried.code_changed)
 
     def _recover(self, posted: Sequence[RecoveredRow]) -> Iterator[Row]:
         """Carry the rows that only the pull request's comments know, the newest first."""
@@ -171,10 +186,6 @@ class Carrier:
             return True
         is_selected = not receipt.paths or is_under(path, tuple(receipt.paths))
         return is_selected and all(omission.path != path for omission in receipt.omitted)
-
-
-def _rows_of(matrix: Matrix) -> list[Row]:
-    return matrix.rows + matrix.set_aside
 
 
 def _state(old: Row, accepted: bool) -> Literal["blocking", "unverified", "refuted", "open"]:

@@ -10,6 +10,7 @@ from quorum.core.masking import safe_text
 from quorum.core.text import one_line
 from quorum.council import repository
 from quorum.council.history.dismissals import Evidence
+from quorum.council.history.lookup import pick_row
 from quorum.council.records import Run
 from quorum.council.rows.matrix import HOST, PERSON, Decision, Row
 from quorum.council.run.merge import load_settled
@@ -79,13 +80,7 @@ def _require_report(run: Run) -> None:
 
 
 def _find_row(run: Run, typed: str) -> Row:
-    rows = run.matrix.rows
-    for row in rows:
-        if row.id == typed.strip().upper():
-            return row
-    ids = ", ".join(row.id for row in rows)
-    remedy = f"Its rows are {one_line(ids, 200)}" if rows else "It has none, so give no decision"
-    raise UsageError(f"The run has no row {one_line(typed, 40)!r}", remedy=remedy)
+    return pick_row(run.matrix.rows, typed, run.id, run.spec.options.workflow)
 
 
 def _reason(row: Row, decision: Decision, earlier: Decision | None) -> str:

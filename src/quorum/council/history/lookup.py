@@ -1,14 +1,24 @@
-"""Finds the run that a caller means, by its id or by the word `last`."""
+"""Finds the run that a caller means, by its id or by the word `last`, and a row in it."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from sqlalchemy import select
 
 from quorum.core.errors import UsageError
+from quorum.core.text import one_line
 from quorum.council import repository
 from quorum.git.project import find_project
 from quorum.store.database import reading
 from quorum.store.tables.council import runs
+
+
+class _HasId(Protocol):
+    id: str
+
+
+AnyRow = TypeVar("AnyRow", bound=_HasId)
 
 
 def find_run(typed: str, *, by_host: bool = False, cwd: Path | None = Path()) -> str:
@@ -32,4 +42,16 @@ def find_run(typed: str, *, by_host: bool = False, cwd: Path | None = Path()) ->
                 return str(found)
     raise UsageError(
         f"There is no run of {project.root}", remedy="`quorum runs` lists all runs", code="no_run"
+    )
+
+
+def pick_row(rows: Sequence[AnyRow], typed: str, run_id: str, workflow: str) -> AnyRow:
+    for row in rows:
+        if row.id == typed.strip().upper():
+            return row
+    ids = one_line(", ".join(row.id for row in rows), 200)
+    # The run is named, since `last` may not be the one that the caller had in mind.
+    raise UsageError(
+        f"The {workflow} run {run_id} has no row {one_line(typed, 40)!r}",
+        remedy=f"Its rows are {ids}" if ids else "It has no rows at all",
     )

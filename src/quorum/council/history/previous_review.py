@@ -41,6 +41,16 @@ class PreviousReview:
             hidden |= set(then.files) - set(now.files)
         return [[file for file in part if file.path not in hidden] for part in self.diff]
 
+    def cited_lines(self) -> set[tuple[str, str]]:
+        """Return what its blockers cite, in the form of `changed_lines`."""
+        leads = (row.lead for row in self.run.matrix.rows if row.blocks)
+        return {
+            (lead.path, ("-" if lead.code.removed else "+") + line)
+            for lead in leads
+            if lead.path and lead.code
+            for line in lead.code.text.split("\n")
+        }
+
 
 def line_of(options: RunOptions, material: Material) -> str | None:
     if options.workflow != "review" or material.empty:
@@ -52,7 +62,20 @@ def line_of(options: RunOptions, material: Material) -> str | None:
     return f"{options.subject or ''}@{material.context.branch or material.project.root}"
 
 
-def previous_reviews(spec: RunSpec) -> list[PreviousReview]:
+def continue_line(spec: RunSpec, material: Collected) -> list[PreviousReview]:
+    """Return the reviews whose rows carry forward, and note which ones the run takes over from."""
+    ongoing = []
+    for review in _last_reviews(spec):
+        has_ended = _has_ended(str(spec.line), review, material)
+        if not has_ended:
+            ongoing.append(review)
+        # To a review of a part, such as the last commit, the rest only seems to have landed.
+        if not has_ended or _part_of(spec.options) in (None, _part_of(review.run.spec.options)):
+            spec.follows[review.run.id] = max((call.id for call in review.run.calls), default=0)
+    return ongoing
+
+
+def _last_reviews(spec: RunSpec) -> list[PreviousReview]:
     """Return the line's last reviews, the newest first. There are several if they overlapped."""
     # A dry run must not be what creates the store.
     if spec.line is None or not database_path().exists():
@@ -69,7 +92,12 @@ def previous_reviews(spec: RunSpec) -> list[PreviousReview]:
         ]
 
 
-def has_ended(line: str, previous: PreviousReview, material: Collected) -> bool:
+def _part_of(options: RunOptions) -> tuple[object, ...] | None:
+    chosen = options.base, options.paths, options.only, options.exclude
+    return chosen if any(chosen) else None
+
+
+def _has_ended(line: str, previous: PreviousReview, material: Collected) -> bool:
     """Say whether the base has taken in the earlier change, by a merge, a squash or a commit."""
     then, now = previous.run.spec.material.receipt, material.receipt
     if line.startswith(_LINES_WITHOUT_END) or then.base == now.base or not now.base:
@@ -80,8 +108,9 @@ def has_ended(line: str, previous: PreviousReview, material: Collected) -> bool:
         if merged.returncode == 0:
             return True
     reviewed = changed_lines(previous.diff)
-    pending = reviewed & changed_lines(material.parts)
-    if pending == reviewed or any(len(text.strip()) > _TELLING_LINE for _, text in pending):
+    # A narrowed review carries rows on code that its own diff lacks.
+    pending = (reviewed | previous.cited_lines()) & changed_lines(material.parts)
+    if pending >= reviewed or any(len(text.strip()) > _TELLING_LINE for _, text in pending):
         return False
     if not then.base:
         return True

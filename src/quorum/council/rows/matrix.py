@@ -250,6 +250,8 @@ class Matrix(BaseModel):
     no_longer_raised: list[EarlierRow] = []
     closed: list[Row] = []
     """The rows behind `no_longer_raised`. A seat that answers late can open one again."""
+    closed_before: list[Row] = []
+    """Blockers that earlier reviews of the line closed. One returns if its fix is undone."""
     set_aside: list[Row] = []
     """Earlier rows that do not count. They keep their ids, and return if a dismissal is undone."""
     last_number: int = 0

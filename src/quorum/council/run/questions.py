@@ -175,7 +175,7 @@ def _examinations(
     room = _room(seat, prompt(rows[:1], ""))
     for batch in _batches(rows, claims, room // 2):
         left = room - sum(_size(claims[row.id]) for row in batch)
-        shown = _fitting(_cited_first(diffs.since, batch), left) if is_recheck else ""
+        shown = _fitting(_since_examined(spec, diffs, batch), left) if is_recheck else ""
         shown = shown or _fitting(_cited_files(diffs.whole, batch), left)
         yield Question(seat, round, [row.id for row in batch], prompt(batch, shown))
 
@@ -259,8 +259,11 @@ def _cited_files(diff: Diff, rows: Sequence[Row]) -> list[FileDiff]:
     return files if None in cited else [file for file in files if file.path in cited] or files
 
 
-def _cited_first(diff: Diff, rows: Sequence[Row]) -> list[FileDiff]:
-    """Return all files, since a fix may lie elsewhere than the code that a row cites."""
+def _since_examined(spec: RunSpec, diffs: Diffs, rows: Sequence[Row]) -> list[FileDiff]:
+    """Return every edit that may have fixed these rows, those to the cited files first."""
+    # If the previous review did not examine a row, its fix may be older than the latest edits.
+    are_current = all(row.carried and row.carried.digest == spec.previous_digest for row in rows)
+    diff = diffs.since if are_current else diffs.whole
     cited = {row.most_serious.path for row in rows}
     return sorted((file for part in diff for file in part), key=lambda f: f.path not in cited)
 

@@ -17,12 +17,7 @@ from quorum.core.settings import Settings
 from quorum.core.text import counted
 from quorum.council import repository, roles
 from quorum.council.history.carrying import Carrier
-from quorum.council.history.previous_review import (
-    has_ended,
-    inherit_coverage,
-    line_of,
-    previous_reviews,
-)
+from quorum.council.history.previous_review import continue_line, inherit_coverage, line_of
 from quorum.council.history.recovery import source_of
 from quorum.council.options import RunOptions
 from quorum.council.records import Diffs, Gate, Guidance, Host, Run, RunSpec
@@ -188,9 +183,7 @@ def _follow_line(
     run: Run, material: Collected, snapshot: Path, posted: list[RecoveredRow]
 ) -> Diffs:
     """Take over the open rows of the line's last reviews, and their coverage where that is safe."""
-    spec, reviews = run.spec, previous_reviews(run.spec)
-    spec.follows = {r.run.id: max((call.id for call in r.run.calls), default=0) for r in reviews}
-    reviews = [each for each in reviews if not has_ended(str(spec.line), each, material)]
+    spec, reviews = run.spec, continue_line(run.spec, material)
     diffs, since = Diffs(material.parts), []
     if not reviews and not posted:
         return diffs
@@ -198,6 +191,7 @@ def _follow_line(
         earlier = reviews[0].diff_in_view(material)
         since = changed_since(earlier, material.parts, partial(read_text, snapshot))
         diffs = Diffs(material.parts, split(since, PART_BYTES))
+        spec.previous_digest = reviews[0].run.spec.material.receipt.digest
         inherit_coverage(spec, reviews[0].run, diffs)
     else:
         spec.notes.append(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
-from quorum.council.history.lookup import find_run
+from quorum.council.history.lookup import find_run, pick_row
 from quorum.council.options import RunOptions
 from quorum.council.run.merge import load_settled
 from quorum.council.view.gate import view
@@ -21,14 +21,12 @@ def find_row(result: Result, typed: str) -> ShownRow:
         )
     if result.state == "running":
         raise UsageError("The run is still going", remedy="Wait for its report first")
-    for row in result.rows:
-        if row.id == typed.strip().upper():
-            return row
-    ids = one_line(", ".join(row.id for row in result.rows), 200)
-    raise UsageError(
-        f"The run has no row {one_line(typed, 40)!r}",
-        remedy=f"Use one of: {ids}" if ids else "Name a run that has rows",
-    )
+    if closed := [row.id for row in result.no_longer_raised if row.id == typed.strip().upper()]:
+        raise UsageError(
+            f"The run {result.run_id} has closed {closed[0]}",
+            remedy=f"Its report says why, and the run {result.previous_run} has the row",
+        )
+    return pick_row(result.rows, typed, result.run_id, result.workflow)
 
 
 def ask_about(options: RunOptions, reference: str, *, by_host: bool) -> RunOptions:

@@ -116,14 +116,15 @@ def _matrix(result: Result) -> Table:
         table.add_column(
             Text(label if lettered else one_line(name)), justify="center", no_wrap=True
         )
-    table.add_column()
+    # An empty last column would take its padding from the titles, and wrap the longest.
+    is_tagged = any(map(wording.row_label, result.rows))
     for row in result.rows:
         title = Text(one_line(row.title, 200))
         keys = (wording.mark(row, label) for label in columns)
         marks = [Text(wording.MARKS[key], _MARK_STYLES.get(key, "dim")) for key in keys]
         faded = "dim" if row.refuted or not row.counts else None
-        tag = Text(wording.row_label(row), "red" if row.blocks else "")
-        table.add_row(row.id, _severity(result, row), title, *marks, tag, style=faded)
+        tag = [Text(wording.row_label(row), "red" if row.blocks else "")] if is_tagged else []
+        table.add_row(row.id, _severity(result, row), title, *marks, *tag, style=faded)
     return table
 
 
