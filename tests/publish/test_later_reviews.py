@@ -74,7 +74,8 @@ def test_a_forgotten_blocker_still_blocks_until_its_fix_gets_a_reply(runner, mod
     assert sum(map(is_ballot, models.requests)) == 2
     for request in models.requests:
         assert (FIRST["title"] in request.text) == is_ballot(request)
-        assert ("value_99" in request.text) != is_ballot(request)
+        # The runner cannot tell what is new, and a fix may lie anywhere in the change.
+        assert all(text in request.text for text in ("value_99", "+++ b/README.md"))
     assert len(runner.pull.comments) == 1
 
     runner.push(FIX)

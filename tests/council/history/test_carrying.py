@@ -1,6 +1,9 @@
 """The second review remembers the first."""
 
 import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -285,3 +288,18 @@ def test_a_narrowed_review_and_a_commit_of_other_work_end_no_line(user, project,
         user.review(project, "working", "--only", "docs")
 
     assert user.review(project, "working")["verdict"] == "request-changes"
+
+
+def test_a_run_of_the_first_release_starts_a_line(user, project):
+    stored = (Path(__file__).parents[2] / "releases/0.1.0/store.sql").read_text()
+    user.state.mkdir(parents=True)
+    with closing(sqlite3.connect(user.state / "quorum.db")) as db:
+        db.executescript(stored.replace("{HOME}", str(user.home)))
+    seats(user, "unsure")
+    project.commit(README)
+    released = user.json("show", "last", cwd=project.path)["run_id"]
+    user.quorum("resolve", released, "F1", "--undo")
+
+    (row,) = user.review(project)["rows"]
+
+    assert (row["id"], row["blocks"], row["carried_from"]) == ("F1", True, released)
