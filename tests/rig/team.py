@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import signal
+import socket
 import subprocess
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -32,11 +33,23 @@ MCP_HEADERS = {
 }
 
 
+def path_of(link):
+    return urlsplit(link)._replace(scheme="", netloc="").geturl()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def tool_call(tool, **arguments):
+    params = {"name": tool, "arguments": {"repository": REPOSITORY} | arguments}
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+
+
 def post_tool(client, tool, **arguments):
     """Send one call as Codex does. It needs no handshake, since the server keeps no session."""
-    params = {"name": tool, "arguments": {"repository": REPOSITORY} | arguments}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    return client.post("/mcp", content=json.dumps(request), headers=MCP_HEADERS)
+    return client.post("/mcp", content=tool_call(tool, **arguments), headers=MCP_HEADERS)
 
 
 def tool_result(reply):
@@ -73,12 +86,15 @@ class ServerProcess:
     def printed(self):
         return self.log.read_text()
 
-    def wait_until_ready(self):
+    def wait_until_ready(self, url=None):
+        """`url` is for a server that prints a public address."""
+
         def address():
             assert self.process.poll() is None, self.printed
-            return re.search(r"http://127\.0\.0\.1:\d+(?=\s)", self.printed)
+            return re.search(r"https?://[\w.:]+(?=\s)", self.printed)
 
-        self.url = eventually(address)[0]
+        printed = eventually(address)[0]
+        self.url = url or printed
         # The port is open already, so this waits until a worker answers.
         health = httpx.get(f"{self.url}/health", timeout=PATIENCE_SECONDS, trust_env=False)
         assert health.status_code == 200, self.printed
@@ -120,6 +136,9 @@ class Teammate:
         text, failed = call_tool(self.agent, tool, **arguments)
         assert failed, text
         return text
+
+    def id_of(self, email):
+        return next(m["id"] for m in self.browser.get("/api/members").json() if m["email"] == email)
 
     def sign_in_url(self):
         return operator.add_member(self.server.team, self.email, self.org).sign_in_url
@@ -180,6 +199,6 @@ class TeamServer(ExitStack):
         link = operator.add_member(self.team, email, org, role).sign_in_url
         key = operator.add_key(self.team, email, org, "Tests").key
         browser = self.client(process, Origin=self.processes[process].url)
-        assert browser.post(urlsplit(link).path).status_code == 303
+        assert browser.post(path_of(link)).status_code == 303
         agent = self.client(process, Authorization=f"Bearer {key}")
         return Teammate(self, email, org, key, browser, agent)

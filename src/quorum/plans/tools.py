@@ -45,7 +45,7 @@ class PlanTools:
         origin = await self.surroundings.origin(asked.branch)
         told = await client.run(declaring.declare, intent, origin)
         notes = told.notes + notes
-        while told.verdict == "wait" and await self.wait_for_news(told, asked.wait_seconds):
+        while told.verdict == "wait" and await self._wait(told, asked.wait_seconds):
             told = await client.run(status.check, told.plan.id)
         told.notes = list(dict.fromkeys(notes + told.notes))
         return plan_status(told).model_dump()
@@ -67,7 +67,7 @@ class PlanTools:
         while (
             case.status == first
             and (told.verdict == "wait" or (told.may_proceed and case.clash.open))
-            and await self.wait_for_news(told, asked.wait_seconds)
+            and await self._wait(told, asked.wait_seconds, case.clash.id)
         ):
             told, case = await look()
         told.notes += notes
@@ -122,13 +122,16 @@ class PlanTools:
         call = self.client.as_agent(asked.agent_name).call
         return {"event_id": await run_quick(call, status.report_usage, asked.tokens, asked.kind)}
 
-    async def wait_for_news(self, told: PlanReport, seconds: float) -> bool:
-        """Wait until the board is worth reading again. Return False if the time is up."""
+    async def wait_for_news(self, told: PlanReport, clash_id: str | None, seconds: float) -> bool:
+        """Wait until the plan or its clash may have changed. Return False to end the call."""
+        await self.client.run(status.wait, told.last_event, min(seconds, self.look_seconds))
+        await self.surroundings.notice_merges()
+        return True
+
+    async def _wait(self, told: PlanReport, seconds: float, clash_id: str | None = None) -> bool:
         waited = time.monotonic() - self.started
         if (left := min(seconds, self.longest_wait) - waited) <= 0:
             return False
         if self.on_waiting:
             await self.on_waiting(waited)
-        await self.client.run(status.wait, told.last_event, min(left, self.look_seconds))
-        await self.surroundings.notice_merges()
-        return True
+        return await self.wait_for_news(told, clash_id, left)

@@ -20,6 +20,7 @@ from quorum.team.database.base import DatabaseUnavailable, upsert
 from quorum.team.database.tables import boards, new_id
 from quorum.team.errors import NoSuchThing
 from quorum.team.models import with_models
+from quorum.team.watching import Interest
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -92,6 +93,12 @@ class MemberClient:
             with self._unless_patient(use_case):
                 return await use_case(self._board, self.actor, *args, **kwargs)
             await anyio.sleep(_RETRY_SECONDS)
+
+    async def wait_for(self, interest: Interest, seconds: float) -> None:
+        """Wait for news of one plan, where `status.wait` ends at any event."""
+        limit = self.team.settings.waits_per_person
+        with self.team.waits.held(self.member, limit), anyio.move_on_after(seconds):
+            await self.team.watcher.wait(self._board, interest)
 
     def page_url(self, clash_id: str | None = None) -> str:
         org = self.member.organisation.slug

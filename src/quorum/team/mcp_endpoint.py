@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,12 +30,12 @@ from quorum.team.accounts import keys
 from quorum.team.accounts.model import TeamMember
 from quorum.team.auth import key_holder
 from quorum.team.context import Team
+from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.metrics import TOOL_CALLS
 from quorum.team.refusals import explain_to_caller
+from quorum.team.watching import Interest
 
 _KNOWN_HOSTS = ("claude-code/", "codex-mcp-client/")
-# Every change wakes a waiter, except that its rival has gone idle.
-_LOOK_SECONDS = 60
 
 
 class OnBoard(Arguments):
@@ -47,11 +47,19 @@ TOOLS = schemas.tools(asks_github=False, place=OnBoard)
 
 @dataclass(frozen=True, kw_only=True)
 class _ServerTools(PlanTools):
-    team: Team
+    client: boards.MemberClient
+    request: Request
 
-    async def wait_for_news(self, told: PlanReport, seconds: float) -> bool:
+    async def wait_for_news(self, told: PlanReport, clash_id: str | None, seconds: float) -> bool:
+        team = self.client.team
         # A process that stops answers `wait`, and the agent's next call goes to another.
-        return not self.team.stopping.is_set() and await super().wait_for_news(told, seconds)
+        if team.stopping.is_set():
+            return False
+        await self.client.wait_for(Interest(told.plan.id, clash_id, told.last_event), seconds)
+        # The key may have been revoked meanwhile.
+        with suppress(DatabaseUnavailable):
+            await run_quick(key_holder, team, self.request)
+        return True
 
 
 class _Endpoint:
@@ -105,11 +113,10 @@ async def _answer(context: ServerRequestContext[Any], call: types.CallToolReques
     longest = KNOWN_HOST_WAIT_SECONDS if is_known else OTHER_HOST_WAIT_SECONDS
     patience = min(getattr(arguments, "wait_seconds", 0), longest)
     tools = _ServerTools(
-        replace(client, patient_until=time.monotonic() + patience),
+        client=replace(client, patient_until=time.monotonic() + patience),
         longest_wait=longest,
-        look_seconds=_LOOK_SECONDS,
         on_waiting=on_waiting,
-        team=team,
+        request=request,
     )
     return reply_text(await getattr(tools, call.name)(arguments))
 
