@@ -29,6 +29,18 @@ from rig.wire import serve
 BOARDS, MEMORIES_EACH, PLANS, WAITING, CLASHES = 200, 500, 20, 500, 10
 RACERS, ROUNDS, SAMPLES = 12, 50, 31
 LIMITS = {"waits_per_person": 2 * WAITING, "key_requests_per_minute": 10**6}
+# Writing every entry through the product would take minutes, so the other boards get copies.
+COPY_MEMORIES = """
+    WITH copied AS (
+        INSERT INTO memories (project, number, digest, record)
+        SELECT %(other)s, number, digest, record FROM memories WHERE project = %(first)s
+        RETURNING id, number
+    )
+    INSERT INTO memory_words
+    SELECT copied.id, size, replace(words::text, %(first)s, %(other)s)::tsvector
+    FROM copied JOIN memories USING (number) JOIN memory_words ON memory_id = memories.id
+    WHERE project = %(first)s
+"""
 chance = random.Random(0)
 
 
@@ -121,20 +133,22 @@ def declarer(call, plans=PLANS):
         started = time.perf_counter()
         told = declare()
         seconds = time.perf_counter() - started
-        assert told["context"]
+        assert told["verdict"].startswith("proceed")
         call("withdraw_claim", claim_id=told["claim_id"])
         return seconds
 
-    for _ in range(plans):
-        declare()
+    found = [found for _ in range(plans) for found in declare()["context"]]
+    assert not plans or any("entry_id" in each for each in found)
     return sample
 
 
 def filled(server, boards):
     ann = server.person("ann", "acme")
-    for number in range(boards):
-        remember(open_board(server.team, ann.board(repository=name_of(number)).record))
-    with server.team.database.writing("statistics") as db:
+    first, *others = (ann.board(repository=name_of(number)).record for number in range(boards))
+    remember(open_board(server.team, first))
+    with server.team.database.writing("filling") as db:
+        for other in others:
+            db.exec_driver_sql(COPY_MEMORIES, {"first": first.id, "other": other.id})
         # PostgreSQL does this by itself within a minute, which would change it in mid-run.
         db.exec_driver_sql("ANALYZE")
     return ann

@@ -80,7 +80,7 @@ class ServerProcess:
         with log.open("w") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             self.process = user.spawn("team", *args, start_new_session=True, **streams)
-        self.url = None
+        self.url = self.origin = None
 
     @property
     def printed(self):
@@ -93,8 +93,8 @@ class ServerProcess:
             assert self.process.poll() is None, self.printed
             return re.search(r"https?://[\w.:]+(?=\s)", self.printed)
 
-        printed = eventually(address)[0]
-        self.url = url or printed
+        self.origin = eventually(address)[0]
+        self.url = url or self.origin
         # The port is open already, so this waits until a worker answers.
         health = httpx.get(f"{self.url}/health", timeout=PATIENCE_SECONDS, trust_env=False)
         assert health.status_code == 200, self.printed
@@ -198,7 +198,7 @@ class TeamServer(ExitStack):
         email = name if "@" in name else f"{name}@{org}.example.com"
         link = operator.add_member(self.team, email, org, role).sign_in_url
         key = operator.add_key(self.team, email, org, "Tests").key
-        browser = self.client(process, Origin=self.processes[process].url)
+        browser = self.client(process, Origin=self.processes[process].origin)
         assert browser.post(path_of(link)).status_code == 303
         agent = self.client(process, Authorization=f"Bearer {key}")
         return Teammate(self, email, org, key, browser, agent)

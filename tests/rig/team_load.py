@@ -21,9 +21,8 @@ def race(racers, concept):
     with ThreadPoolExecutor(len(racers)) as pool:
         told = list(pool.map(declare, racers))
     # The waiting ones go first, or each withdrawal would release the next.
-    for racer, plan in sorted(
-        zip(racers, told, strict=True), key=lambda p: p[1]["verdict"] != "wait"
-    ):
+    held = sorted(zip(racers, told, strict=True), key=lambda pair: pair[1]["verdict"] != "wait")
+    for racer, plan in held:
         racer.call("withdraw_claim", claim_id=plan["claim_id"])
     return sorted(plan["verdict"].removesuffix("_with_context") for plan in told)
 

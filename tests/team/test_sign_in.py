@@ -140,13 +140,12 @@ def test_a_link_is_spent_only_by_a_post_and_only_once(server, org):
 
 def test_a_link_and_a_sign_in_expire(server, org):
     ann = server.person("ann", org)
-    link = path_of(ann.sign_in_url())
+    link, ours = path_of(ann.sign_in_url()), ann.member.organisation.id
     assert ann.browser.get("/api/me").status_code == 200
 
     with server.team.database.writing("test") as db:
         for table in (tables.sign_in_links, tables.sessions):
-            ours = table.update().filter_by(organisation_id=ann.member.organisation.id)
-            db.execute(ours.values(expires_at=1))
+            db.execute(table.update().filter_by(organisation_id=ours).values(expires_at=1))
 
     assert server.client().post(link).status_code == 410
     assert ann.browser.get("/api/me").status_code == 401
