@@ -128,6 +128,16 @@ def show_event(event: BoardEvent) -> PlanJson:
     } | if_set(owner=event.owner)
 
 
+def standing(plan: Plan) -> str:
+    """Say where a plan stands, in a word or two for a person."""
+    if plan.state == "retired":
+        return f"retired ({plan.retired_as})"
+    blocked = {"wait": "waiting", "revise": "must revise"}.get(plan.decision or "")
+    if plan.state == "in_review":
+        return f"in review, {blocked}" if blocked else "in review"
+    return blocked or "proceeding"
+
+
 def reply_text(reply: PlanJson) -> str:
     # Escapes would make other scripts six times as long, and agents have to copy these words.
     return json.dumps(reply, ensure_ascii=False).encode(errors="replace").decode()

@@ -20,7 +20,15 @@ from quorum.team.context import BoardObserver, Team, open_team
 from quorum.team.guard import RequestGuard
 from quorum.team.refusals import RefusalBody, refuse
 from quorum.team.settings import load_team_settings
-from quorum.team.web import account_pages, assets, entry_pages
+from quorum.team.web import (
+    account_pages,
+    assets,
+    board_forms,
+    board_pages,
+    entry_pages,
+    live,
+    reference,
+)
 
 ROUTERS: list[APIRouter] = [
     monitoring.router,
@@ -32,6 +40,10 @@ ROUTERS: list[APIRouter] = [
     assets.router,
     entry_pages.router,
     account_pages.router,
+    board_pages.router,
+    board_forms.router,
+    live.router,
+    reference.router,
 ]
 JOBS: list[jobs.BackgroundJob] = [
     jobs.EXPIRY,

@@ -13,7 +13,7 @@ from quorum.core.text import counted, for_a_log, one_line
 from quorum.plans.records import BoardEvent, Clash, Plan, Ruling
 from quorum.plans.results import BoardOverview, Case
 from quorum.plans.validation import LONGEST_PLAN
-from quorum.plans.views import PlanJson, if_set, show_event, show_plan, show_ruling
+from quorum.plans.views import PlanJson, if_set, show_event, show_plan, show_ruling, standing
 
 # A plan's id is longer than this, so it never matches.
 CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
@@ -30,7 +30,9 @@ def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool) -> Non
         print_json(shown | {"tokens": tokens})
         return
     if board.plans:
-        rows = [[c.id, c.author, _state(c), _branch(c), one_line(c.text, 60)] for c in board.plans]
+        rows = [
+            [c.id, c.author, standing(c), _branch(c), one_line(c.text, 60)] for c in board.plans
+        ]
         print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows, clip=["BRANCH", "INTENT"])
     else:
         say("No plan is open. Agents declare them once models.toml has [plans] enabled = true.")
@@ -60,7 +62,7 @@ def case(found: Case, as_json: bool) -> None:
     paragraph(f"{clash.id} is {found.status}. {why}")
     sides = {"first": (clash.first, found.first), "second": (clash.second, found.second)}
     for label, (side, plan) in sides.items():
-        paragraph(f'\n{label}: "{side.position}" ({side.author}, plan {plan.id}, {_state(plan)})')
+        paragraph(f'\n{label}: "{side.position}" ({side.author}, plan {plan.id}, {standing(plan)})')
         paragraph(plan.text, "    ")
     if found.ruling:
         paragraph(f"\nRuling {found.ruling.id} on {found.ruling.sentence}")
@@ -75,7 +77,7 @@ def plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         print_json(show_plan(plan, LONGEST_PLAN))
         return
-    paragraph(f"Plan {plan.id} of {plan.author}: {_state(plan)}")
+    paragraph(f"Plan {plan.id} of {plan.author}: {standing(plan)}")
     facts = plan.stance.model_dump() | {"concepts": ", ".join(plan.stance.concepts)}
     facts |= {"branch": _branch(plan), "task": plan.task_ref or ""}
     facts["pull request"] = plan.pull.url if plan.pull else ""
@@ -99,7 +101,7 @@ def rulings(found: Sequence[Ruling], as_json: bool) -> None:
 
 def consequences(plans: Sequence[Plan]) -> None:
     for plan in plans:
-        paragraph(f"{plan.author}'s plan {plan.id}: {_state(plan)}", "  ")
+        paragraph(f"{plan.author}'s plan {plan.id}: {standing(plan)}", "  ")
 
 
 def entries(found: Sequence[PlanJson]) -> None:
@@ -123,15 +125,6 @@ def paragraph(text: str, indent: str = "") -> None:
     for line in text.split("\n"):
         wrapped = textwrap.fill(line, max(width, 1), break_long_words=False, break_on_hyphens=False)
         typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
-
-
-def _state(plan: Plan) -> str:
-    if plan.state == "retired":
-        return f"retired ({plan.retired_as})"
-    blocked = {"wait": "waiting", "revise": "must revise"}.get(plan.decision or "")
-    if plan.state == "in_review":
-        return f"in review, {blocked}" if blocked else "in review"
-    return blocked or "proceeding"
 
 
 def _branch(plan: Plan) -> str:

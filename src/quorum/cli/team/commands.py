@@ -10,6 +10,7 @@ commands = typer.Typer(
 commands.command("join")(client.join)
 commands.command("leave")(client.leave)
 commands.command("serve")(operator.serve)
+commands.command("demo")(operator.demo)
 commands.command("add-member")(operator.add_member)
 commands.command("add-key")(operator.add_key)
 commands.command("add-domain")(operator.add_domain)

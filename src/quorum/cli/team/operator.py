@@ -51,6 +51,19 @@ def serve(
     serving.serve(host, port, workers, greet)
 
 
+def demo(port: Port = 0) -> None:
+    """Serve a board with sample data and a clash to rule on. Nothing is kept."""
+    require_extra()
+    from quorum.team.web import demo
+
+    def greet(url: str, link: str) -> None:
+        typer.echo(f"A board with sample data is at {url}")
+        typer.echo(f"Open this one-time link, and rule on the clash: {link}")
+        typer.echo("Ctrl-C stops the demo and deletes its data.")
+
+    demo.serve(port, greet)
+
+
 def add_member(
     email: Email,
     org: Org,

@@ -10,10 +10,11 @@ from quorum.core.errors import UsageError
 from quorum.core.threads import run_quick
 from quorum.plans import validation
 from quorum.plans.board import Board
-from quorum.plans.records import Actor, BoardEvent, Plan
+from quorum.plans.records import Actor, BoardEvent, Clash, Plan
 from quorum.plans.results import BoardOverview, Case, PlanReport
 from quorum.plans.service.judging import JudgeSession, is_behind
 from quorum.plans.service.reporting import report
+from quorum.plans.storage.repository import BoardStore
 from quorum.store.tables.plans import plan_events
 
 # A plan's activity is recorded no more often than this, so that reading seldom writes.
@@ -64,9 +65,12 @@ def plan(board: Board, actor: Actor, claim_id: str) -> Plan:
 
 def case(board: Board, actor: Actor, clash_id: str) -> Case:
     with board.read_plans() as store:
-        clash = store.clash(clash_id)
-        first, second = (store.plan(side.claim_id) for side in (clash.first, clash.second))
-        return Case(clash, first, second, store.rulebook.settling(clash))
+        return case_of(store, store.clash(clash_id))
+
+
+def case_of(store: BoardStore, clash: Clash) -> Case:
+    first, second = (store.plan(side.claim_id) for side in (clash.first, clash.second))
+    return Case(clash, first, second, store.rulebook.settling(clash))
 
 
 def party(board: Board, actor: Actor, clash_id: str) -> str:

@@ -26,8 +26,8 @@ def by_row(store: BoardStore, rows: Sequence[int]) -> list[MemoryEntry]:
     return [store.parse(memories, MemoryEntry, row.number, row.record) for row in ours]
 
 
-def newest(store: BoardStore, limit: int) -> list[MemoryEntry]:
-    query = select(memories.c.id).where(memories.c.project == store.key, _CURRENT)
+def newest(store: BoardStore, limit: int, *where: ColumnElement[bool]) -> list[MemoryEntry]:
+    query = select(memories.c.id).where(memories.c.project == store.key, _CURRENT, *where)
     latest = query.order_by(memories.c.number.desc()).limit(limit)
     return by_row(store, store.db.scalars(latest).all())
 

@@ -8,13 +8,13 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from quorum.core.text import counted
-from quorum.plans.views import moment
+from quorum.plans.views import moment, standing
 from quorum.report import pages
 from quorum.team.accounts import members
 from quorum.team.accounts.model import Right, TeamMember, Visitor
 from quorum.team.auth import visitor_if_any
 from quorum.team.context import Team
-from quorum.team.web import assets, times
+from quorum.team.web import assets, quotes, times
 
 NAVIGATION: list[tuple[str, str, Right]] = [
     ("Board", "/board", "read"),
@@ -25,6 +25,7 @@ NAVIGATION: list[tuple[str, str, Right]] = [
 
 _TEMPLATES = pages.environment(Path(__file__).with_name("templates"))
 _TEMPLATES.globals |= {"asset": assets.address_of, "counted": counted, "navigation": NAVIGATION}
+_TEMPLATES.filters |= {"marked": quotes.marked, "standing": standing}
 _TEMPLATES.filters |= {"moment": moment, "relative": times.relative, "duration": times.duration}
 _TEMPLATES.tests["past"] = times.is_past
 
