@@ -1,5 +1,6 @@
 """Writes an agent's account of its finished work as a memory and as a pull request's text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ Text = str | list[str]
 # GitHub accepts at most 65,536 characters.
 _LONGEST_BODY = 60_000
 _LONGEST_PLAN = 4000
+_LABEL = re.compile(r"(?m)^((?:Changed|Untouched|Assumptions|Uncertainties|Plan):)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Handoff:
 def as_memory(plan: Plan, sections: dict[str, str]) -> str:
     lines = [f"{name}: {text}" for name, text in sections.items() if text]
     return "\n".join([*lines, f"Plan: {plan.text[:_LONGEST_PLAN]}"])
+
+
+def parts_of(memory: str) -> list[tuple[str, str]]:
+    """Split what `as_memory` wrote into each part's label and text."""
+    pieces = ["", *_LABEL.split(memory)]
+    return list(zip(pieces[::2], pieces[1::2], strict=True))
 
 
 def as_markdown(plan: Plan, sections: dict[str, str], rulings: Sequence[Ruling]) -> str:

@@ -8,6 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from quorum.core.text import counted
+from quorum.plans.handoff import parts_of
 from quorum.plans.views import moment, standing
 from quorum.report import pages
 from quorum.team.accounts import members
@@ -25,7 +26,7 @@ NAVIGATION: list[tuple[str, str, Right]] = [
 
 _TEMPLATES = pages.environment(Path(__file__).with_name("templates"))
 _TEMPLATES.globals |= {"asset": assets.address_of, "counted": counted, "navigation": NAVIGATION}
-_TEMPLATES.filters |= {"marked": quotes.marked, "standing": standing}
+_TEMPLATES.filters |= {"marked": quotes.marked, "standing": standing, "handoff_parts": parts_of}
 _TEMPLATES.filters |= {"moment": moment, "relative": times.relative, "duration": times.duration}
 _TEMPLATES.tests["past"] = times.is_past
 

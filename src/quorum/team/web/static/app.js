@@ -85,11 +85,13 @@ function listen() {
   const address = liveBoard().stream;
   stream = new EventSource(address);
   timer = setTimeout(retry, SILENCE_MS);
+  let heard = 0;
   stream.onmessage = () => {
+    // A stream that speaks once and ends, as it does over a limit, has not recovered.
+    if (heard++) failures = 0;
     clearTimeout(timer);
     timer = setTimeout(retry, SILENCE_MS);
     refresh().then(() => {
-      failures = 0;
       if (stream.readyState === EventSource.OPEN) tell("good", "Live");
       if (liveBoard()?.stream !== address) listen();
     }, retry);
@@ -153,10 +155,14 @@ document.addEventListener("click", async ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
   if (!("copy" in target.dataset)) return;
   const code = target.previousElementSibling;
-  // Only a secure page has a clipboard. Elsewhere the text is left selected.
-  getSelection().selectAllChildren(code);
-  await navigator.clipboard?.writeText(code.textContent);
-  target.textContent = navigator.clipboard ? "Copied" : "Selected";
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    target.textContent = "Copied";
+  } catch {
+    // Only a secure page has a clipboard, and the browser can still refuse it.
+    getSelection().selectAllChildren(code);
+    target.textContent = "Selected";
+  }
   setTimeout(() => (target.textContent = "Copy"), 2000);
 });
 
@@ -172,6 +178,9 @@ for (const field of document.querySelectorAll("input[name=next]")) field.value +
 for (const link of document.querySelectorAll("#github")) {
   link.href += encodeURIComponent(location.hash);
 }
+
+// This makes a reload fetch the page, where it would otherwise send the form and make another key.
+if (main.querySelector("[data-result]")) history.replaceState(null, "", location.href);
 
 function findClash() {
   const id = location.hash.slice(1);

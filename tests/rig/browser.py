@@ -1,0 +1,83 @@
+"""Real Chromium, for the team server's pages."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 60_000
+DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
+
+
+@contextmanager
+def chromium():
+    """While this is open, its thread has an event loop, and so cannot run another."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser
+        browser.close()
+
+
+class Tabs:
+    """Opens pages, each with cookies of its own, and notes whatever a page should never do."""
+
+    def __init__(self, browser):
+        self.browser, self.contexts, self.faults = browser, [], []
+
+    def open(self, url, **options):
+        context = self.browser.new_context(**{"viewport": DESKTOP} | options)
+        context.set_default_timeout(PATIENCE_MS)
+        self.contexts.append(context)
+        page = context.new_page()
+        page.on("pageerror", lambda error: self.faults.append(error.message))
+        page.on("console", self._note_policy)
+        page.on("request", self._note_outside)
+        page.on("dialog", self._confirm)
+        page.goto(url)
+        return page
+
+    def signed_in(self, teammate, process=0, **options):
+        """Sign in by a link, and return the board that it leads to."""
+        server = teammate.server
+        link = teammate.sign_in_url().replace(server.team.url, server.processes[process].url)
+        page = self.open(link, **options)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url("**/board")
+        return page
+
+    def close(self):
+        for context in self.contexts:
+            context.close()
+        assert not self.faults, self.faults
+
+    def _note_policy(self, message):
+        if "Content Security Policy" in message.text:
+            self.faults.append(message.text)
+
+    def _note_outside(self, request):
+        if not request.url.startswith("http://127.0.0.1:"):
+            self.faults.append(request.url)
+
+    def _confirm(self, dialog):
+        if dialog.type != "confirm":
+            self.faults.append(dialog.message)
+        dialog.accept()
+
+
+def live(page):
+    """Wait until the page follows its board, and mark it so that a reload would show."""
+    expect(page.locator("#connection")).to_have_text("Live")
+    page.evaluate("window.neverReloaded = true")
+    return page
+
+
+def never_reloaded(page):
+    return page.evaluate("window.neverReloaded === true")
+
+
+def rule(page, clash, choice, note=""):
+    form = page.locator(f"#{clash}")
+    form.locator(f"[name=for][value={choice}]").check()
+    form.get_by_label("Why").fill(note)
+    form.get_by_role("button", name=f"Rule on {clash}").click()
