@@ -54,9 +54,10 @@ def test_a_real_worker_runs_the_tests_on_its_own_files(queue, user, models, proj
     commands = f"""
         pytest -q | tail -n 1; npm test 2>&1 | grep -e WORK -e passed | sed s/^/NODE:/
         {write(BROKEN, PYTHON_CODE)}; pytest -q | tail -n 1
-        touch .venv/lib/planted node_modules/shout/planted
     """
-    cli_seat(user, cli, [{"shell": commands}, {"text": "Done."}])
+    # claude refuses a whole command that writes through a link, so this is one of its own.
+    planting = {"shell": "touch .venv/lib/planted node_modules/shout/planted"}
+    cli_seat(user, cli, [{"shell": commands}, planting, {"text": "Done."}])
     queue.options += ["--worker", cli, "--agent", "first", "--agent", "second"]
     queue.file("Change the sides.")
 

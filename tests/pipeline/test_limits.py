@@ -56,7 +56,7 @@ def test_the_total_cap_parks_one_task_and_leaves_the_rest_open(queue, priced):
 
 def test_a_task_keeps_its_check_and_its_limit_until_a_person_lifts_them(queue):
     queue.file("echo 1 > bad.txt")
-    check = "[ ! -e bad.txt ] || { echo CHECK-SAYS-$((6 * 7)); false; }"
+    check = "[ ! -e bad.txt ] || { printf 'CHECK-\\033[1;31mSAYS-%s' 42; false; }"
 
     assert "Warning" not in queue.serve("--check", check, "--max-rework", "0")
 

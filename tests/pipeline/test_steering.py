@@ -42,10 +42,11 @@ def test_a_question_parks_at_once_and_whole_however_it_is_asked(queue, models):
     queue.file("echo stub > b.txt; echo 'BLOCKED, do not merge'")
     queue.file("echo 'Which of the two?'")
     queue.file("quorum submit --blocked || quorum task-list || echo 'Both were refused.'")
+    queue.file("echo stub > c.txt; echo 'I wrote a stub.'; echo '**BLOCKED:** which key?'")
 
     queue.serve()
 
-    for number in (1, 2, 3, 4):
+    for number in (1, 2, 3, 4, 5):
         assert queue.events(number) == ["created", "claimed", "asked"]
     assert queue.task().reason.split()[3:] == [str(n) for n in range(1, 3001)]
     assert queue.task(4).reason == "The worker asks: Both were refused."
@@ -75,7 +76,7 @@ def test_an_objection_parks_the_task_and_a_person_can_overrule_the_worker(queue)
 
 def test_an_untracked_file_holds_only_a_merge_that_it_is_in_the_way_of(queue):
     queue.repo.write({"docs/mine.txt": "mine\n", "lib": "mine\n"})
-    queue.file("mkdir docs; echo 1 > docs/new.txt")
+    queue.file("mkdir docs; echo 1 > docs/new.txt; echo 'Done.'; echo 'BLOCKED is a state now.'")
     queue.file("mkdir lib; echo 1 > lib/new.txt")
 
     queue.serve()

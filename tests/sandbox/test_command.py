@@ -114,6 +114,7 @@ async def test_a_proof_reaches_its_copy_and_dependencies_and_nothing_else(
             "grep VALUE app.py && echo changed > app.py",
             "grep DEP node_modules/dep/index.js && grep DATA data/set.csv",
             f"grep TOOL {user.home}/tools/file && test $MODE = test",
+            "test $UV_NO_SYNC = 1 && test $pnpm_config_verify_deps_before_run = false",
             "touch ~/a $TMPDIR/b && mkdir -p node_modules/.vite && touch node_modules/.vite/c",
         ]
         secrets = (".env", ".venv/pip.conf", "sub/node_modules/key", user.home / "diary")

@@ -106,8 +106,7 @@ class _Daemon:
     draining: bool = False
     is_out_of_money: bool = False
     """One task is parked at the total cap, so the rest of the queue stays open."""
-    is_base_checked: bool = False
-    are_reviews_read: bool = False
+    is_ready: bool = False
     notifier: Notifier = field(init=False)
     next_look: float = 0
     task_ended: anyio.Event | None = None
@@ -118,39 +117,47 @@ class _Daemon:
             self.notifier = Notifier(command, root, block.tasks, self.tell)
             await self._tidy_worktrees_dir()
             await self._resume_capped()
-            block.tasks.start_soon(self._check_base)
-            block.tasks.start_soon(self._watch_reviews)
+            block.tasks.start_soon(self._get_ready_and_watch)
             ending = await self._dispatch(block.tasks)
             await self.notifier.finish()
             return ending
         return "stopped"
 
+    async def _get_ready_and_watch(self) -> None:
+        """This runs beside the dispatcher, so that a task can be cancelled during a long check."""
+        await self._check_base()
+        pause = await self._hear_reviews()
+        self.is_ready = True
+        self._wake()
+        while self.context.options.repo:
+            await anyio.sleep(pause)
+            pause = await self._hear_reviews()
+
     async def _check_base(self) -> None:
         """Try the check before any worker is paid. If it cannot run at all, the daemon stops."""
+        if self.context.options.check:
+            self.tell(f"Trying the check on {self.context.target.base} before any task starts.")
         if report := await check_base(self.context, self.first_tip):
             warning = f"Warning: the check already fails on {self.context.target.base}."
             ending, _, output = report.partition("\n")
             self.tell(f"{warning} {ending} {one_line(output)[-_WARNING_CHARACTERS:]}")
             project = self.context.queue_dir.project
             await run_quick(repository.note_daemon, project, "warning", f"{warning} {report}")
-        self.is_base_checked = True
-        self._wake()
 
-    async def _watch_reviews(self) -> None:
-        """Hear the requests for changes on pull requests that are parked for approval."""
+    async def _hear_reviews(self) -> float:
+        """Send back each task that awaits approval but has a new request for changes.
+
+        Return the seconds until the next look.
+        """
         context = self.context
-        while context.options.repo:
-            held = await run_quick(repository.awaiting, context.queue_dir.project, "approval")
-            for task in (each for each in held if each.pr):
-                # The merge reads the reviews again, so a failed look loses nothing.
-                with suppress(QuorumError):
-                    event = new_requests(task, await context.target.reviews(task))
-                    if event and (sent := await run_quick(service.send_back, task, event)):
-                        await self._report(sent)
-            self.are_reviews_read = True
-            self._wake()
-            await anyio.sleep(max(_POLLS_BETWEEN_LOOKS, len(held)) * context.options.poll)
-        self.are_reviews_read = True
+        held = await run_quick(repository.awaiting, context.queue_dir.project, "approval")
+        for task in (each for each in held if each.pr):
+            # The merge reads the reviews again, so a failed look loses nothing.
+            with suppress(QuorumError):
+                event = new_requests(task, await context.target.reviews(task))
+                if event and (sent := await run_quick(service.send_back, task, event)):
+                    await self._report(sent)
+        return max(_POLLS_BETWEEN_LOOKS, len(held)) * context.options.poll
 
     async def _resume_capped(self) -> None:
         project, options = self.context.queue_dir.project, self.context.options
@@ -166,14 +173,14 @@ class _Daemon:
         while True:
             self.task_ended = task_ended = anyio.Event()
             await self._grant_requests()
-            if self.is_base_checked:
+            if self.is_ready:
                 for task in await self._due():
                     self.running[task.id] = scope = anyio.CancelScope()
                     tasks.start_soon(self._run_task, task.id, scope)
                 if not task_ended.is_set() and self.waiting.issuperset(self.running):
                     if self.draining:
                         return "drained"
-                    if self.context.options.until_idle and self.are_reviews_read:
+                    if self.context.options.until_idle:
                         return "idle"
             with anyio.move_on_after(_TICK_SECONDS):
                 await task_ended.wait()

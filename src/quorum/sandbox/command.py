@@ -1,6 +1,7 @@
 """Runs a command on a throwaway copy of a project, with the project's own dependencies."""
 
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -33,6 +34,8 @@ PROOF_LIMITS = Limits()
 
 _LINES_KEPT = 80
 _LINE_BYTES = 2_000
+# Some test runners colour their output even in a pipe, and NO_COLOR would change what is tested.
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _SCRATCH_PREFIX = "code-quorum-copy-"
 
 
@@ -102,7 +105,7 @@ async def run_on_copy(
 
 async def run_in(attached: view.View, command: Command) -> Outcome:
     last = deque[bytes](maxlen=_LINES_KEPT)
-    output = Output(lambda line: last.append(line[:_LINE_BYTES]))
+    output = Output(lambda line: last.append(_COLOUR.sub(b"", line)[:_LINE_BYTES]))
     ending, limit = "", None
     invoke = partial(_invocation, attached, command)
     async with prepare_launch(Reach(attached.copy), invoke) as launch:

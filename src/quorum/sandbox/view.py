@@ -140,8 +140,10 @@ def _variables(
         for root, is_editable in _import_roots(folders[folder])
         if environment.is_project_code(root) and not (is_editable and root.is_relative_to(cwd))
     ]
-    # uv would otherwise try to update the read-only environment.
+    # uv and pnpm would otherwise try to update the read-only dependencies before each command.
     env = {"VIRTUAL_ENV": str(cwd / virtualenvs[0]), "UV_NO_SYNC": "1"} if virtualenvs else {}
+    if any(folder.name == "node_modules" for folder in folders):
+        env["pnpm_config_verify_deps_before_run"] = "false"
     for name, value in environment.settings.env.items():
         parts = value.split(os.pathsep)
         env[name] = os.pathsep.join(

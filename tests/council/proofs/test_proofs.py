@@ -159,6 +159,19 @@ def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote,
     assert not any(map(is_proof, models.requests))
 
 
+def test_a_proof_outlasts_an_edit_that_keeps_it_from_running(user, project):
+    user.api_seat("first", prover(SEES_IT))
+    user.review(project, "--prove")
+    user.api_seat("first", voter(answer()))
+
+    project.commit({"app.py": f"import absent\n{BUGGY_APP}"})
+    (broken,) = user.review(project, "--prove")["rows"]
+    project.commit({"app.py": f"import os\n{BUGGY_APP}"})
+    (again,) = user.review(project, "--prove")["rows"]
+
+    assert (broken["proof"]["status"], again["proof"]["status"]) == ("broken", "regression")
+
+
 def test_a_broken_proof_runs_again_at_no_cost_once_the_environment_is_fixed(user, project, models):
     user.api_seat("first", prover(f"import os; os.environ['APP_ENV']{SEES_IT}"))
     broken = user.review(project, "--prove")

@@ -8,6 +8,7 @@ from quorum.council.history.decisions import decisions_in_force
 from quorum.council.history.dismissals import apply_dismissals, dismissed_in_thread
 from quorum.council.history.previous_review import PreviousReview
 from quorum.council.history.recovery import as_row, repeats, still_to_take_in
+from quorum.council.proofs.model import Proof
 from quorum.council.records import Run
 from quorum.council.recovered import RecoveredRow
 from quorum.council.rows.citations import CitationChecker
@@ -157,12 +158,18 @@ class Carrier:
         row = Row(
             id=old.id, members=members, status="still-open", carried=carried, dismissed=dismissed
         )
-        # A proof speaks of the code that it ran on. One that saw the defect can be run again.
-        # A broken one is tried afresh, since the user may have installed what it lacked.
-        is_kept = not carried.due or (old.is_proved and self.run.spec.options.prove)
-        if old.proof and old.proof.status != "broken" and is_kept:
+        if old.proof and self._keeps(old.proof, is_due=carried.due):
             row.proof = old.proof.rewritten(redact).model_copy(update={"rerun": False})
         return row
+
+    def _keeps(self, proof: Proof, *, is_due: bool) -> bool:
+        """A proof speaks of the code that it ran on, so on other code it must be run again."""
+        if not is_due:
+            # A broken one is tried afresh, since the user may have installed what it lacked.
+            return proof.status != "broken"
+        # One that saw the defect before outlasts an edit that kept it from running.
+        has_seen_it = proof.sees_defect or (proof.rerun and proof.status == "broken")
+        return has_seen_it and self.run.spec.options.prove
 
     def _dismissal(self, source: _Source, old: Row) -> Dismissal | None:
         if made := source.decisions.get(old.id):

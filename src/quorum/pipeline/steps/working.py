@@ -36,8 +36,8 @@ _RULES = (
     "If you think that a finding is wrong, change nothing and say why, and a person will decide. "
     "`quorum post --body-stdin` leaves a message for people, and expects no answer."
 )
-# This is how a worker without a shell asks.
-_BLOCKED = re.compile(r"\W*BLOCKED\b")
+# This is how a worker without a shell asks. It may first say what it has done so far.
+_BLOCKED = re.compile(r"\A\W*BLOCKED\b|^[#*_ ]*BLOCKED[*_]*(?:[:,.]| [-\u2014]|$)", re.MULTILINE)
 _WATCH_SECONDS = 0.5
 # A CLI reports its usage last, so it gets a moment to end by itself after a question.
 _SECONDS_AFTER_QUESTION = 10
@@ -60,7 +60,7 @@ async def work(context: DaemonContext, task: Task) -> TaskEvent:
         )
     summary = _scrubbed(context, summary or "")
     take_in = partial(context.worktrees.take_in, worktree, base, start, withheld)
-    if (question := _question(turn)) is not None or _BLOCKED.match(summary):
+    if (question := _question(turn)) is not None or _BLOCKED.search(summary):
         draft = None
         with suppress(Unreviewable):
             draft = await run_slow(take_in)
@@ -178,7 +178,7 @@ async def _take_turn(context: DaemonContext, task: Task, worktree: Path, turn: P
     if failure and submitted is None and _question(turn) is None:
         await run_quick(_pass_on_posts, task, agent, turn, _MAX_POSTS, seat)
         raise await run_quick(_explain, worker_env, task, failure)
-    if _BLOCKED.match(said) and _question(turn) is None:
+    if _BLOCKED.search(said) and _question(turn) is None:
         mailbox.deposit(turn, scrub(seat, said), "question")
     summary = scrub(seat, submitted or said)[: mailbox.SUMMARY_BYTES]
     mailbox.deposit(turn, summary)
