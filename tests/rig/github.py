@@ -13,10 +13,12 @@ import json
 import re
 import subprocess
 import threading
+import time
 from base64 import b64encode
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from rig.user import Repo
@@ -63,6 +65,7 @@ class Pull:
     conversation: list = field(default_factory=list)
     resolved_by: dict = field(default_factory=dict)
     """Holds a login for the id of each resolved thread's first comment."""
+    updated_at: float = field(default_factory=time.time)
 
     @property
     def ref(self):
@@ -71,6 +74,7 @@ class Pull:
 
 class GitHub:
     def __init__(self, user):
+        self.token, self.repository_id = TOKEN, 1001
         self.login = "reviewer"
         """With `[bot]` at its end, the token is an app's."""
         self.writers = {"reviewer", "author", "maintainer"}
@@ -133,7 +137,7 @@ class GitHub:
                 return waiting[2]
         if not request.path.startswith("/api/"):
             return self._git(request)
-        if request.headers.get("authorization") != f"Bearer {TOKEN}":
+        if request.headers.get("authorization") != f"Bearer {self.token}":
             return 401, {"message": "Bad credentials"}, {}
         for pull in self.pulls.values():
             self._follow_branch(pull)
@@ -153,12 +157,31 @@ class GitHub:
 
     @route("GET", f"/repos/{REPOSITORY}")
     def _repository(self, request):
-        return 200, {"default_branch": self.repo.git("symbolic-ref", "--short", "HEAD")}, {}
+        return 200, self.about(), {}
+
+    def about(self):
+        default_branch = self.repo.git("symbolic-ref", "--short", "HEAD")
+        return {"id": self.repository_id, "default_branch": default_branch}
+
+    def listed(self, pull):
+        """Return a pull request as a list or a webhook has it. One with no branch is a fork's."""
+        ours = {"id": self.repository_id, "full_name": REPOSITORY}
+        changed = datetime.fromtimestamp(int(pull.updated_at), UTC).isoformat()
+        return {name: getattr(pull, name) for name in ("number", "state", "body")} | {
+            "updated_at": changed,
+            "merged_at": changed if pull.merged else None,
+            "head": {"ref": pull.branch or "patch-1", "repo": ours if pull.branch else None},
+            "base": {"ref": pull.base, "repo": ours},
+        }
 
     @route("GET", f"/repos/{REPOSITORY}/pulls")
     def _list_pulls(self, request):
-        found = self._open_pulls(request.query["head"].partition(":")[2])
-        return self._page(request, [{"number": pull.number} for pull in found])
+        state, branch = request.query["state"], request.query.get("head", "").partition(":")[2]
+        found = [pull for pull in self.pulls.values() if state in (pull.state, "all")]
+        found = [pull for pull in found if branch in (pull.branch, "")]
+        order = "updated_at" if request.query.get("sort") == "updated" else "number"
+        found.sort(key=attrgetter(order), reverse=True)
+        return self._page(request, list(map(self.listed, found)))
 
     @route("POST", f"/repos/{REPOSITORY}/pulls")
     def _open_pull(self, request):
@@ -182,6 +205,10 @@ class GitHub:
     @route("POST", rf"/repos/{REPOSITORY}/issues/(\d+)/comments")
     def _converse(self, request, pull):
         return 201, self.remark(pull, "conversation", json.loads(request.body)["body"]), {}
+
+    @route("GET", rf"/repos/{REPOSITORY}/issues/(\d+)/comments")
+    def _list_conversation(self, request, pull):
+        return self._page(request, pull.conversation)
 
     @route("GET", _PULL)
     def _pull(self, request, pull):

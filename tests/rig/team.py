@@ -22,6 +22,7 @@ from quorum.team.context import open_team
 from quorum.team.settings import PREFIX, TeamSettings
 from rig import network
 from rig.postgres import shared_cluster
+from rig.services import shared_services
 from rig.user import PATIENCE_SECONDS, User, eventually
 
 DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("postgres"))]
@@ -151,9 +152,10 @@ class TeamServer(ExitStack):
         super().__init__()
         self.folder, self.processes, self._count = folder, [], processes
         self.operator = User(folder.resolve(), None)
-        self.settings = {"data_folder": folder / "data"} | settings
+        self.settings = {"data_folder": folder / "data"} | shared_services().settings | settings
         if database == "postgres" and "database_url" not in settings:
             self.settings["database_url"] = shared_cluster().new_database()
+            self.settings.setdefault("secret_key", secrets.token_hex(32))
         self.operator.env |= network.proxy_variables()
         self.operator.env |= {f"{PREFIX}{n.upper()}": str(v) for n, v in self.settings.items()}
 

@@ -3,11 +3,11 @@
 import json
 import os
 import subprocess
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Generic, Self, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import anyio
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -43,10 +43,14 @@ _REMEDIES = {
 class GitHubError(QuorumError):
     code = "github"
 
-    def __init__(self, cause: str, *, remedy: str, status: int | None = None) -> None:
+    def __init__(
+        self, cause: str, *, remedy: str, status: int | None = None, wait: float | None = None
+    ) -> None:
         super().__init__(cause, remedy=remedy)
         self.status = status
         """This is set only if GitHub refused the request itself, so never for a rate limit."""
+        self.wait = wait
+        """This gives the seconds until a rate limit lifts."""
 
 
 @dataclass(frozen=True)
@@ -125,10 +129,11 @@ class GitHub:
             raise GitHubError(refusal, remedy=_REMEDIES[403])
         return _parsed(response, _Answered[shape]).data  # type: ignore[valid-type]
 
-    async def pages(self, path: str, shape: type[T]) -> AsyncIterator[T]:
+    async def pages(self, path: str, shape: type[T], **query: str) -> AsyncGenerator[T]:
         # Pages are counted here, since following `Link` would let the server redirect the token.
         for page in range(1, MAX_PAGES + 1):
-            response = await self._request("GET", f"{path}?per_page=100&page={page}")
+            wanted = urlencode(query | {"per_page": 100, "page": page})
+            response = await self._request("GET", f"{path}?{wanted}")
             yield _parsed(response, shape)
             if 'rel="next"' not in response.headers.get("link", ""):
                 return
@@ -152,7 +157,7 @@ class GitHub:
                 limited = f"GitHub's rate limit is reached, and lifts in {http.in_words(wait)}"
                 if wait > self._patience or not may_repeat:
                     remedy = "Try again then" if self._token else f"{GET_A_TOKEN}, or wait"
-                    raise GitHubError(limited, remedy=remedy)
+                    raise GitHubError(limited, remedy=remedy, wait=wait)
                 self._notify(f"{limited}. Waiting.")
                 await anyio.sleep(wait)
             # A write that got a 5xx may have been carried out, so only reads are repeated.

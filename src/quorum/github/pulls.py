@@ -1,10 +1,11 @@
 """Makes the calls about one pull request, and reads the fields that we need from the replies."""
 
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from quorum.github.client import GitHub, GitHubError
 
@@ -23,6 +24,7 @@ class Commit(BaseModel):
 
 
 class _Repository(BaseModel):
+    id: int | None = None
     full_name: RepositoryName | None = None
 
 
@@ -42,11 +44,31 @@ class Pull(BaseModel):
     base: _Base
 
 
+class _End(BaseModel):
+    ref: str
+    repo: _Repository | None = None
+    """A fork may have been deleted."""
+
+
+class ListedPull(BaseModel):
+    """Holds a pull request as a list or a webhook gives it."""
+
+    number: int
+    state: str
+    body: str | None = None
+    updated_at: AwareDatetime
+    merged_at: AwareDatetime | None = None
+    head: _End
+    base: _End
+
+
 class _Numbered(BaseModel):
     number: int
 
 
-class _Defaults(BaseModel):
+class HostedRepository(BaseModel):
+    id: int
+    """This outlasts a change of name."""
     default_branch: str
 
 
@@ -99,6 +121,11 @@ class PullApi:
     def _path(self) -> str:
         return f"/repos/{self.repository}/pulls/{self.number}"
 
+    @property
+    def _conversation(self) -> str:
+        """GitHub keeps the conversation with the issue of the same number."""
+        return f"/repos/{self.repository}/issues/{self.number}/comments"
+
     async def read(self) -> Pull:
         return await self.github.call("GET", self._path, Pull)
 
@@ -129,14 +156,39 @@ class PullApi:
         return (await self.github.call("PUT", f"{self._path}/merge", Commit, wanted)).sha
 
     async def comment(self, body: str) -> Remark:
-        """Add to the conversation, which GitHub keeps with the issue of the same number."""
-        path = f"/repos/{self.repository}/issues/{self.number}/comments"
-        return await self.github.call("POST", path, Remark, {"body": body})
+        return await self.github.call("POST", self._conversation, Remark, {"body": body})
+
+    async def conversation(self) -> list[Remark]:
+        pages = self.github.pages(self._conversation, list[Remark])
+        return [remark async for page in pages for remark in page]
+
+
+async def read_repository(github: GitHub, repository: str) -> HostedRepository:
+    return await github.call("GET", f"/repos/{repository}", HostedRepository)
+
+
+async def pulls_of_branch(github: GitHub, repository: str, branch: str) -> list[ListedPull]:
+    """Return the latest pull requests of one of the repository's own branches, newest first."""
+    query = urlencode({"state": "all", "head": _own(repository, branch)})
+    return await github.call("GET", f"/repos/{repository}/pulls?{query}", list[ListedPull])
+
+
+async def closed_pulls(github: GitHub, repository: str, since: float) -> list[ListedPull]:
+    """Return the closed pull requests that have changed since this time."""
+    found: list[ListedPull] = []
+    query = {"state": "closed", "sort": "updated", "direction": "desc"}
+    listing = github.pages(f"/repos/{repository}/pulls", list[ListedPull], **query)
+    async with aclosing(listing) as pages:
+        async for page in pages:
+            found += (recent := [pull for pull in page if pull.updated_at.timestamp() >= since])
+            if len(recent) < len(page):
+                break
+    return found
 
 
 async def find_pull(github: GitHub, repository: str, branch: str) -> PullApi | None:
     """Return the open pull request of one of the repository's own branches."""
-    query = urlencode({"state": "open", "head": f"{repository.partition('/')[0]}:{branch}"})
+    query = urlencode({"state": "open", "head": _own(repository, branch)})
     found = await github.call("GET", f"/repos/{repository}/pulls?{query}", list[_Numbered])
     return PullApi(github, repository, found[0].number) if found else None
 
@@ -145,7 +197,7 @@ async def open_pull(
     github: GitHub, repository: str, branch: str, *, title: str, body: str, base: str | None = None
 ) -> PullApi:
     """Open a pull request for a pushed branch, against `base` or else the default branch."""
-    base = base or (await github.call("GET", f"/repos/{repository}", _Defaults)).default_branch
+    base = base or (await read_repository(github, repository)).default_branch
     wanted = {"head": branch, "base": base, "title": title, "body": body}
     opened = await github.call("POST", f"/repos/{repository}/pulls", _Numbered, wanted)
     return PullApi(github, repository, opened.number)
@@ -159,3 +211,7 @@ async def own_login(github: GitHub) -> str | None:
         if error.status in (401, 403, 404):
             return None
         raise
+
+
+def _own(repository: str, branch: str) -> str:
+    return f"{repository.partition('/')[0]}:{branch}"

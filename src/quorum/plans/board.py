@@ -1,13 +1,14 @@
 """Defines the board that every use case takes, and how its transactions begin."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection
 
 from quorum.plans.model import Embedder, PlanModel
-from quorum.plans.records import BoardEvent
+from quorum.plans.records import BoardEvent, Plan
 from quorum.plans.storage.interfaces import Storage
 from quorum.plans.storage.repository import BoardStore
 
@@ -26,6 +27,10 @@ class Board:
     """This runs inside the transaction that logs an event, so what it writes commits with it."""
     clash_page: Callable[[str], str] | None = None
     """This gives the address where a person rules on a clash, if that is not in a shell."""
+    task_notes: Callable[[BoardStore, Plan], list[str]] | None = None
+    """This says what a tracker knows of the task that a new plan names."""
+    publication: Callable[["Board", str], Awaitable[dict[str, Any]]] | None = None
+    """A board that passes handoffs on itself says here what became of one plan's."""
 
     @contextmanager
     def read(self) -> Iterator[BoardStore]:

@@ -19,6 +19,7 @@ UseCase = Callable[..., Any]
 CALLS: dict[str, UseCase] = {
     "declare": declaring.declare,
     "hand_off": finishing.hand_off,
+    "publication": finishing.publication,
     "report_branches": finishing.report_branches,
     "retire": finishing.retire,
     "withdraw": finishing.withdraw,

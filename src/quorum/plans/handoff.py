@@ -1,12 +1,13 @@
-"""Writes an agent's account of its finished work as a memory and as a pull request's text."""
+"""Writes an agent's account of its finished work as a memory, and a pull request's texts."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quorum.core.markdown import escape, quote
+from quorum.core.text import one_line
 from quorum.plans import validation
-from quorum.plans.records import Plan, Ruling
+from quorum.plans.records import Plan, PlanDecision, Ruling
 
 Text = str | list[str]
 
@@ -14,6 +15,11 @@ Text = str | list[str]
 _LONGEST_BODY = 60_000
 _LONGEST_PLAN = 4000
 _LABEL = re.compile(r"(?m)^((?:Changed|Untouched|Assumptions|Uncertainties|Plan):)")
+_CONSEQUENCES = {
+    "proceed": "This plan may proceed.",
+    "wait": "This plan now waits on a clash: see `quorum plans`.",
+    "revise": "This plan takes a side that was ruled against, and has to be revised.",
+}
 
 
 @dataclass(frozen=True)
@@ -55,3 +61,13 @@ def as_markdown(plan: Plan, sections: dict[str, str], rulings: Sequence[Ruling])
         # Cutting at the end of a line never splits an escape or a code span.
         return body[:_LONGEST_BODY].rpartition("\n")[0] + "\n\nThe rest is in `quorum memory`."
     return body
+
+
+def pull_title(plan: Plan) -> str:
+    return one_line(plan.text.partition("\n")[0], 100)
+
+
+def ruling_comment(ruling: Ruling, decision: PlanDecision) -> str:
+    """Tell a plan's pull request of a ruling or its retraction, and of the plan's new verdict."""
+    heading = f"Ruling {ruling.id}{' is retracted' if ruling.retracted_at else ''}"
+    return f"**{heading}.** {escape(ruling.sentence)}\n\n{_CONSEQUENCES[decision]}"

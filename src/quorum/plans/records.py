@@ -247,3 +247,5 @@ class BoardEvent(BaseModel):
     agent: str | None
     owner: str | None
     facts: dict[str, Any]
+    result: Any = Field(None, exclude=True)
+    """This is what a handoff or a ruling returns. It is not stored, so only `on_event` sees it."""

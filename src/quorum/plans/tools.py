@@ -97,6 +97,7 @@ class PlanTools:
         call = self.client.call
         filed = await run_quick(call, finishing.hand_off, asked.claim_id, handoff, branch)
         published = await self.surroundings.publish(filed)
+        published |= await self.client.run(finishing.publication, asked.claim_id)
         return {"entry_id": filed.entry_id, "pr_body": filed.pr_body} | published
 
     async def withdraw_claim(self, asked: given.Withdraw) -> PlanJson:

@@ -18,6 +18,10 @@ from quorum.team import jobs, mcp_endpoint, monitoring, sign_in
 from quorum.team.api import account_routes, board_routes, call_routes
 from quorum.team.context import BoardObserver, Team, open_team
 from quorum.team.guard import RequestGuard
+from quorum.team.integrations import routes as integration_routes
+from quorum.team.integrations import workers
+from quorum.team.integrations.github import posting, webhook
+from quorum.team.integrations.notion import mirror
 from quorum.team.refusals import RefusalBody, refuse
 from quorum.team.settings import load_team_settings
 from quorum.team.web import (
@@ -26,6 +30,7 @@ from quorum.team.web import (
     board_forms,
     board_pages,
     entry_pages,
+    integration_pages,
     live,
     reference,
 )
@@ -44,12 +49,16 @@ ROUTERS: list[APIRouter] = [
     board_forms.router,
     live.router,
     reference.router,
+    integration_routes.router,
+    webhook.router,
+    integration_pages.router,
 ]
 JOBS: list[jobs.BackgroundJob] = [
     jobs.EXPIRY,
+    *workers.JOBS,
 ]
 # Each runs inside the transaction that logs a board's event.
-OBSERVERS: list[BoardObserver] = []
+OBSERVERS: list[BoardObserver] = [posting.queue, mirror.queue]
 
 
 def create_app() -> FastAPI:

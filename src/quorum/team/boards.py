@@ -19,6 +19,7 @@ from quorum.team.context import Team, TeamBoard
 from quorum.team.database.base import DatabaseUnavailable, upsert
 from quorum.team.database.tables import boards, new_id
 from quorum.team.errors import NoSuchThing
+from quorum.team.integrations import handoffs, tasks
 from quorum.team.models import with_models
 from quorum.team.watching import Interest
 
@@ -31,6 +32,7 @@ _READS = (
     *(memory.matching, memory.newest, memory.recall, rulings.in_force),
     *(status.case, status.check, status.events, status.look, status.overview, status.own_plans),
     *(status.party, status.plan, status.tokens_by_agent, status.wait),
+    *(finishing.publication, tasks.planned),
 )
 _WRITES = (
     *(declaring.declare, memory.write, status.report_usage),
@@ -148,5 +150,11 @@ def open_board(team: Team, record: TeamBoard) -> Board:
         for observe in team.observers:
             observe(team, db, record, event)
 
-    board = Board(record.id, team.database.storage, on_event=on_event)
+    board = Board(
+        record.id,
+        team.database.storage,
+        on_event=on_event,
+        task_notes=tasks.notes_for,
+        publication=handoffs.outcome,
+    )
     return with_models(team, record, board)

@@ -71,6 +71,11 @@ class TeamSettings(BaseSettings):
     github_client_id: str | None = None
     github_client_secret: SecretStr | None = None
 
+    secret_key: SecretStr | None = Field(None, min_length=32)
+    notion_api_url: WebAddress = "https://api.notion.com"
+    poll_seconds: PositiveInt = 120
+    send_seconds: PositiveInt = 60
+
     seat_model: str | None = None
     seat_base_url: WebAddress | None = None
     seat_api_key: SecretStr | None = None

@@ -11,6 +11,7 @@ from quorum.core.masking.values import Span
 _TOKENS = (
     ("ghp_ gho_ ghu_ ghs_ ghr_ npm_ hf_ gsk_ r8_", r"[A-Za-z0-9]{30,}"),
     ("github_pat_", r"\w{40,}"),
+    ("ntn_", r"[A-Za-z0-9]{40,}"),
     ("cqk_", r"[\w-]{32,}"),
     ("sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[A-Za-z0-9]{16,}"),
     ("dop_v1_ doo_v1_ shpat_ shpss_ sbp_ lin_api_", r"[A-Za-z0-9]{32,}"),

@@ -6,16 +6,15 @@ from contextlib import asynccontextmanager
 import anyio
 
 from quorum.core.errors import QuorumError, UsageError
-from quorum.core.markdown import escape
 from quorum.core.project import Project
 from quorum.core.settings import Settings
-from quorum.core.text import one_line
 from quorum.core.threads import run_quick
 from quorum.git.client import Git
 from quorum.git.remotes import list_remotes
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
 from quorum.plans.client import BoardClient
+from quorum.plans.handoff import pull_title, ruling_comment
 from quorum.plans.records import PlanPullRequest
 from quorum.plans.results import Filed, Ruled
 from quorum.plans.service import finishing, status
@@ -23,11 +22,6 @@ from quorum.plans.service import finishing, status
 _LOOK_SECONDS = 4
 _WRITE_SECONDS = 40
 _UNPROCESSABLE = 422
-_CONSEQUENCES = {
-    "proceed": "This plan may proceed.",
-    "wait": "This plan now waits on a clash: see `quorum plans`.",
-    "revise": "This plan takes a side that was ruled against, and has to be revised.",
-}
 
 
 async def publish(board: BoardClient, project: Project, filed: Filed, settings: Settings) -> str:
@@ -50,11 +44,10 @@ async def publish(board: BoardClient, project: Project, filed: Filed, settings: 
 
 async def announce(ruled: Ruled, settings: Settings) -> list[str]:
     """Post a ruling or its retraction on the pull requests concerned, and report each result."""
-    ruling, news = ruled.ruling, []
-    heading = f"Ruling {ruling.id}{' is retracted' if ruling.retracted_at else ''}"
+    news = []
     for plan in ruled.concerned if settings.plans.pull_requests else []:
         if plan.pull and plan.decision:
-            body = f"**{heading}.** {escape(ruling.sentence)}\n\n{_CONSEQUENCES[plan.decision]}"
+            body = ruling_comment(ruled.ruling, plan.decision)
             try:
                 async with _connected(settings, _WRITE_SECONDS) as client:
                     await _api(client, plan.pull).comment(body)
@@ -102,7 +95,7 @@ async def _connected(settings: Settings, seconds: float) -> AsyncIterator[GitHub
 
 
 async def _open(client: GitHub, repository: str, branch: str, filed: Filed) -> PullApi:
-    title = one_line(filed.plan.text.partition("\n")[0], 100)
+    title = pull_title(filed.plan)
     try:
         return await open_pull(client, repository, branch, title=title, body=filed.pr_body)
     except GitHubError as error:

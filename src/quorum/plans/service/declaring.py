@@ -122,6 +122,7 @@ def _put_on_board(board: Board, plan: Plan, claim_id: str | None, notes: list[st
         store.plans[plan.id] = plan
         store.recompare(plan)
         notes += _same_name_notes(store, plan)
+        notes += board.task_notes(store, plan) if board.task_notes else []
         return report(board, store, plan, vector)
 
 

@@ -1,7 +1,9 @@
 """Hands off, withdraws and retires plans. What git knows arrives here as facts."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
@@ -54,9 +56,14 @@ def hand_off(
             earlier = event.facts["entry_id"]
             if earlier != entry.id and not entries.successor(store, earlier):
                 entries.supersede(store, earlier, entry)
-        store.log("handed_off", plan, claim_id=plan.id, entry_id=entry.id)
+        logged = store.log("handed_off", plan, claim_id=plan.id, entry_id=entry.id)
         body = as_markdown(plan, sections, store.rulebook.concerning(plan))
-    return Filed(plan, entry.id, body, repeated)
+        return store.attach(logged, Filed(plan, entry.id, body, repeated))
+
+
+async def publication(board: Board, actor: Actor, claim_id: str) -> dict[str, Any]:
+    """Return the fields that a handoff's reply gains if the board itself passes it on."""
+    return await board.publication(board, claim_id) if board.publication else {}
 
 
 def withdraw(board: Board, actor: Actor, claim_id: str, reason: str = "") -> list[str]:
@@ -94,6 +101,15 @@ def report_branches(board: Board, actor: Actor, news: list[BranchNews]) -> None:
             else:
                 _merge(store, plan)
         store.recompare()
+
+
+def retire_merged(board: Board, has_merged: Callable[[Plan], bool]) -> None:
+    """Retire plans, whoever owns them, on the word of the repository's host."""
+    with board.write_plans() as store:
+        if merged := list(filter(has_merged, store.plans.values())):
+            for plan in merged:
+                _merge(store, plan)
+            store.recompare()
 
 
 def link_pull_request(board: Board, actor: Actor, claim_id: str, pull: PlanPullRequest) -> None:

@@ -79,6 +79,7 @@ def write(
             old = entries.current(store, supersedes)
         if old and old.id != entry.id:
             entries.supersede(store, old.id, entry)
+            store.log("memory_superseded", actor, entry_id=old.id, by_entry=entry.id)
     return Written(entry, known)
 
 

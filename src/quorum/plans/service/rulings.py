@@ -83,7 +83,8 @@ def _checked_note(note: str) -> str:
 def _apply(store: BoardStore, actor: Actor, ruling: Ruling, event: str) -> Ruled:
     before = {plan.id: plan.decision for plan in store.plans.values()}
     store.save_ruling(ruling)
-    store.log(event, actor, ruling_id=ruling.id, clash_id=ruling.clash_id, ruling=ruling.sentence)
+    facts = {"ruling_id": ruling.id, "clash_id": ruling.clash_id, "ruling": ruling.sentence}
+    logged = store.log(event, actor, **facts)
     store.recompare()
     concerned = [
         plan
@@ -92,4 +93,4 @@ def _apply(store: BoardStore, actor: Actor, ruling: Ruling, event: str) -> Ruled
         or plan.id in (ruling.first.claim_id, ruling.second.claim_id)
         or (ruling.axis in plan.stance.positions and shared(plan.stance.concepts, ruling.concepts))
     ]
-    return Ruled(ruling, concerned)
+    return store.attach(logged, Ruled(ruling, concerned))

@@ -31,6 +31,7 @@ IDLE_SECONDS = 72 * 3600
 _MERGED_RIVAL = "merged_rival"
 
 Record = TypeVar("Record", bound=BaseModel)
+Result = TypeVar("Result")
 
 
 def last_number(db: Connection, table: Table, board: str) -> int:
@@ -138,6 +139,11 @@ class BoardStore:
         self.db.execute(plan_events.insert(), row | {"project": self.key})
         self.logged.append(event)
         return number
+
+    def attach(self, event: int, result: Result) -> Result:
+        """Give an event of this transaction its `result`, and return that."""
+        next(each for each in self.logged if each.number == event).result = result
+        return result
 
     def judgements(self, keys: Iterable[str]) -> dict[str, Judgement]:
         query = select(judgements.c.key, judgements.c.record).filter_by(project=self.key)

@@ -7,10 +7,12 @@ import secrets
 from typing import Any
 
 from sqlalchemy import (
+    Boolean,
     Column,
     Dialect,
     Float,
     ForeignKey,
+    Index,
     Integer,
     MetaData,
     String,
@@ -151,4 +153,72 @@ server_facts = Table(
     metadata,
     Column("name", PlainText, primary_key=True),
     Column("value", PlainText, nullable=False),
+)
+
+# `token` and `webhook_secret` are encrypted. The webhook is GitHub's, and the sources are Notion's.
+connections = Table(
+    "connections",
+    metadata,
+    reference("organisation_id", "organisations", primary_key=True),
+    Column("service", PlainText, primary_key=True),
+    Column("token", PlainText, nullable=False),
+    Column("account", PlainText, nullable=False),
+    Column("webhook_secret", PlainText),
+    Column("webhook_at", Float),
+    Column("tasks_source", PlainText),
+    Column("tasks_title", PlainText),
+    Column("decisions_source", PlainText),
+    Column("decisions_title", PlainText),
+    Column("used_at", Float, nullable=False),
+    Column("paused_until", Float, nullable=False),
+    Column("poll_at", Float, nullable=False),
+    Column("polled_at", Float),
+    Column("poll_failed", Boolean, nullable=False),
+    Column("last_error", PlainText),
+    Column("last_error_at", Float),
+)
+
+repository_links = Table(
+    "repository_links",
+    metadata,
+    reference("board_id", "boards", primary_key=True),
+    Column("github_id", PlainText, nullable=False),
+    Column("read_until", Float, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", PlainText, primary_key=True),
+    reference("organisation_id", "organisations", index=True),
+    reference("board_id", "boards"),
+    Column("service", PlainText, nullable=False),
+    Column("subject", PlainText, nullable=False),
+    Column("event", Integer, nullable=False),
+    Column("summary", PlainText, nullable=False),
+    Column("record", PlainText, nullable=False),
+    Column("created_at", Float, nullable=False),
+    Column("due_at", Float, nullable=False, index=True),
+    Column("leased_until", Float, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", PlainText),
+    Index("outbox_by_subject", "board_id", "subject", "event"),
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    reference("organisation_id", "organisations", primary_key=True),
+    Column("id", PlainText, primary_key=True),
+    Column("task_ref", PlainText, nullable=False),
+    Column("title", PlainText, nullable=False),
+    Column("status", PlainText, nullable=False),
+    Column("is_done", Boolean, nullable=False),
+    Column("assignees", PlainText, nullable=False),
+    Column("url", PlainText, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("ref_key", PlainText, nullable=False),
+    Column("title_key", PlainText, nullable=False),
+    Index("tasks_by_ref", "organisation_id", "ref_key"),
+    Index("tasks_by_title", "organisation_id", "title_key"),
 )

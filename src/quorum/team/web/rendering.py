@@ -20,6 +20,7 @@ from quorum.team.web import assets, quotes, times
 NAVIGATION: list[tuple[str, str, Right]] = [
     ("Board", "/board", "read"),
     ("Members", "/members", "read"),
+    ("Integrations", "/integrations", "administer"),
     ("Keys", "/settings", "keep_keys"),
     ("API", "/docs", "read"),
 ]

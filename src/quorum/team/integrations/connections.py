@@ -1,0 +1,95 @@
+"""Keeps each organisation's connection to a service: its secrets, its pauses and its last error."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Connection, select
+
+from quorum.core.errors import QuorumError
+from quorum.team.context import Team
+from quorum.team.database.base import upsert
+from quorum.team.database.tables import connections
+from quorum.team.integrations.encryption import decrypt, encrypt
+from quorum.team.integrations.errors import IntegrationError
+
+ServiceName = Literal["github", "notion"]
+SecretName = Literal["token", "webhook_secret"]
+
+SERVICES: dict[ServiceName, str] = {"github": "GitHub", "notion": "Notion"}
+_REFUSED_TOKEN_SECONDS = 300
+_LONGEST_PAUSE = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Integration:
+    """Names one organisation's connection to one service. Every use of a token starts here."""
+
+    team: Team
+    organisation_id: str
+    service: ServiceName
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {"organisation_id": self.organisation_id, "service": self.service}
+
+    @property
+    def lock(self) -> str:
+        return f"{self.service} of {self.organisation_id}"
+
+    def row(self, db: Connection) -> Any:
+        return db.execute(select(connections).filter_by(**self.key)).first()
+
+    def load(self) -> Any:
+        """Return its row in `connections`, or None if the service is not connected."""
+        with self.team.database.reading() as db:
+            return self.row(db)
+
+    def secret(self, name: SecretName = "token") -> str:
+        if not (row := self.load()):
+            cause = f"{SERVICES[self.service]} is not connected"
+            raise IntegrationError(cause, remedy="Give its token first")
+        return decrypt(self.team.settings, getattr(row, name), f"{name} for {self.lock}")
+
+    def encrypted(self, name: SecretName, secret: str) -> dict[str, str]:
+        return {name: encrypt(self.team.settings, secret, f"{name} for {self.lock}")}
+
+    def save(self, db: Connection, **values: object) -> None:
+        """Store new settings. They get a fresh start, with no error and no pause."""
+        values |= {"paused_until": 0, "poll_at": 0, "poll_failed": False}
+        values |= {"last_error": None, "last_error_at": None}
+        row = upsert(db, connections).values(**self.key, **values, used_at=0)
+        db.execute(row.on_conflict_do_update(index_elements=list(self.key), set_=values))
+
+    def update(self, db: Connection, **values: object) -> None:
+        db.execute(connections.update().filter_by(**self.key).values(values))
+
+    def note(self, **values: object) -> None:
+        with self.team.database.writing(self.lock) as db:
+            self.update(db, **values)
+
+
+def failure(error: QuorumError) -> dict[str, object]:
+    """Return the columns that record an error. A rate limit pauses every use of the token."""
+    now = time.time()
+    values: dict[str, object] = {"last_error": str(error), "last_error_at": now}
+    if isinstance(error, IntegrationError):
+        wait = _REFUSED_TOKEN_SECONDS if error.status == 401 else error.wait
+        if wait is not None:
+            values["paused_until"] = now + min(wait, _LONGEST_PAUSE)
+    return values
+
+
+def take_poll(team: Team, service: ServiceName) -> Integration | None:
+    """Return a connection whose poll is due, and keep the other processes from polling it too."""
+    now, stored = time.time(), connections.c
+    is_due = stored.service == service, stored.poll_at <= now, stored.paused_until <= now
+    with team.database.reading() as db:
+        due = db.scalars(select(stored.organisation_id).where(*is_due).order_by(stored.poll_at))
+        candidates = [Integration(team, organisation, service) for organisation in due]
+    for each in candidates:
+        later = connections.update().values(poll_at=now + team.settings.poll_seconds)
+        with team.database.writing(each.lock) as db:
+            if db.execute(later.filter_by(**each.key).where(*is_due)).rowcount:
+                return each
+    return None

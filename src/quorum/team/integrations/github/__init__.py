@@ -1,0 +1,1 @@
+"""Posts handoffs and rulings on pull requests, and notices their merges."""
