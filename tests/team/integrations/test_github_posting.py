@@ -1,9 +1,13 @@
 import time
 
+import pytest
+
 from quorum.plans.records import PlanPullRequest
 from quorum.plans.service import finishing
+from rig.host import connect
 from rig.integrations import ON_BOARD, ok
-from rig.plans import SERVER_SIDE, TOKENS
+from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, Agent, worktree
+from rig.team import join
 from rig.user import eventually
 
 
@@ -128,6 +132,32 @@ def test_a_pull_request_whose_reply_was_lost_is_not_opened_again_though_it_was_c
 
     assert list(linked.github.pulls) == [1]
     assert linked.hand_off(told)["pr_url"].endswith("/pull/2")
+
+
+def test_a_handoff_that_a_merge_overtakes_opens_no_second_pull_request(linked):
+    told, pull = linked.in_review("dark")
+    linked.github.interrupt("GET", "/pulls", 403)
+    linked.hand_off(told, changed="The contrast")
+
+    linked.close_pull(pull)
+    linked.hand_off(told, changed="The contrast")
+
+    assert list(linked.github.pulls) == [1]
+    assert ["The contrast" in text for text in said(pull)] == [True]
+
+
+@pytest.mark.anyio
+async def test_a_joined_checkout_hears_of_the_servers_pull_request(linked, user, project):
+    join(user, project, linked.bob)
+    linked.push("dark")
+
+    async with connect(user) as host:
+        agent = Agent(host, worktree(project, "dark"))
+        told = await agent.declare_intent(agent_name="b", **THEME)
+        filed = await agent.file_handoff(claim_id=told["claim_id"], **DONE)
+
+    assert filed["pr_url"].endswith("/pull/1")
+    assert linked.github.pulls[1].branch == "dark"
 
 
 def test_a_rate_limit_pauses_every_use_of_the_token_for_as_long_as_it_asks(linked):

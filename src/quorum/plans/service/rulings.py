@@ -91,6 +91,9 @@ def _apply(store: BoardStore, actor: Actor, ruling: Ruling, event: str) -> Ruled
         for plan in store.plans.values()
         if plan.decision != before[plan.id]
         or plan.id in (ruling.first.claim_id, ruling.second.claim_id)
-        or (ruling.axis in plan.stance.positions and shared(plan.stance.concepts, ruling.concepts))
+        or (
+            (ruling.choice == "always" or ruling.axis in plan.stance.positions)
+            and shared(plan.stance.concepts, ruling.concepts)
+        )
     ]
     return store.attach(logged, Ruled(ruling, concerned))

@@ -39,6 +39,7 @@ class Attempt:
     board: TeamBoard
     subject: str
     record: str
+    queued_at: float
     number: int
     deadline: float
 
@@ -96,7 +97,7 @@ def take(team: Team, service: ServiceName) -> Attempt | None:
             if db.execute(untaken.values(lease)).rowcount:
                 integration.update(db, used_at=now)
                 board = TeamBoard(row.board_id, row.organisation_id, row.repository)
-                what = row.subject, row.record
+                what = row.subject, row.record, row.created_at
                 return Attempt(row.id, integration, board, *what, row.attempts + 1, now + seconds)
 
 

@@ -82,15 +82,17 @@ async def _hand_off(
 ) -> PullApi:
     repository = attempt.board.repository
     listed = await pulls_of_branch(client, repository, branch)
-    # What an earlier attempt posted on may have been closed since.
-    for found in listed[:1] if attempt.number > 1 else []:
-        pull = PullApi(client, repository, found.number)
-        if found.state != "open" and await _has(pull, post, found.body):
-            return pull
     for found in listed:
-        if found.state == "open":
+        # The pipeline merges straight after its handoff, and that needs no second pull request.
+        merged_since = found.merged_at and found.merged_at.timestamp() >= int(attempt.queued_at)
+        if found.state == "open" or merged_since:
             pull = PullApi(client, repository, found.number)
             await _comment_once(pull, post, found.body)
+            return pull
+    # What an earlier attempt posted on may have been closed since.
+    if listed and attempt.number > 1:
+        pull = PullApi(client, repository, listed[0].number)
+        if await _has(pull, post, listed[0].body):
             return pull
     try:
         return await open_pull(client, repository, branch, title=title, body=post.text, base=base)
