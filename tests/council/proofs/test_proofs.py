@@ -124,6 +124,18 @@ def test_a_proof_sees_no_committed_secret_on_the_head_or_on_the_base(user):
     assert proof["head"]["output"] == proof["base"]["output"] == "False False True"
 
 
+def test_setup_runs_only_on_a_base_and_a_review_without_one_says_so(user, project):
+    setup = "grep -q max app.py && mkdir node_modules && touch node_modules/made"
+    user.configure(projects={str(project.path): {"environment": {"setup": setup}}})
+    user.api_seat("first", prover(f"open('node_modules/made'){SEES_IT}"))
+
+    change, whole = user.review(project, "--prove"), user.review(project, "all", "--prove")
+
+    assert (change["rows"][0]["proof"]["status"], change["notes"]) == ("regression", [])
+    assert whole["rows"][0]["proof"]["status"] == "broken"
+    assert ["runs only on a change's base" in note for note in whole["notes"]] == [True]
+
+
 def test_nothing_is_asked_or_run_unless_proofs_are_on(user, project, models):
     user.configure(projects={str(project.path): {"environment": {"setup": "exit 1"}}})
     user.api_seat("first", prover(SEES_IT))

@@ -16,6 +16,11 @@ from quorum.sandbox.command import why_no_proofs
 from quorum.sandbox.install import install_shared
 from quorum.store.run_folder import RunFolder
 
+_WITHOUT_SETUP = (
+    "The project's `setup` runs only on a change's base, and this review has none. "
+    "Its proofs have only the dependencies that are installed in your checkout."
+)
+
 
 async def prove_rows(run: Run, diffs: Diffs, caller: SeatCaller, settings: Settings) -> Run:
     """Return the run with its proofs. If none can run here, a note says why and nobody is paid."""
@@ -47,11 +52,15 @@ async def _prepare(run: Run, settings: Settings) -> ProofRunner:
         raise refusal
     environment = await run_slow(project_environment, run.spec.material.project, settings)
     runner = ProofRunner(run, environment)
+    if not environment.settings.setup:
+        return runner
     # `setup` has the network, so it never runs on the reviewed change.
-    if environment.settings.setup and (base := await run_slow(lambda: runner.base_tree)):
+    if base := await run_slow(lambda: runner.base_tree):
         runner.environment = await install_shared(
             environment,
             lambda copy: shutil.copytree(base, copy, symlinks=True),
             RunFolder(run.id).path,
         )
+    else:
+        await run_quick(repository.add_note, run, _WITHOUT_SETUP)
     return runner
