@@ -21,6 +21,7 @@ from quorum.team.boards import connect
 from quorum.team.context import open_team
 from quorum.team.settings import PREFIX, TeamSettings
 from rig import network
+from rig.name_server import shared_name_server
 from rig.postgres import shared_cluster
 from rig.services import shared_services
 from rig.user import PATIENCE_SECONDS, User, eventually
@@ -153,6 +154,7 @@ class TeamServer(ExitStack):
         self.folder, self.processes, self._count = folder, [], processes
         self.operator = User(folder.resolve(), None)
         self.settings = {"data_folder": folder / "data"} | shared_services().settings | settings
+        self.settings.setdefault("dns_server", shared_name_server().address)
         if database == "postgres" and "database_url" not in settings:
             self.settings["database_url"] = shared_cluster().new_database()
             self.settings.setdefault("secret_key", secrets.token_hex(32))

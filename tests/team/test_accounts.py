@@ -1,13 +1,8 @@
-import socket
-import threading
-from contextlib import contextmanager, suppress
-
-import dns.message
-import dns.rrset
 import pytest
 
 from quorum.team.accounts import links
 from quorum.team.database import tables
+from rig.name_server import shared_name_server
 from rig.team import DATABASES, TeamServer, path_of, post_tool
 
 
@@ -148,40 +143,20 @@ def test_organisations_are_closed_unless_the_operator_opens_them(server, org):
     assert "operator" in refused.json()["error"]["remedy"]
 
 
-@contextmanager
-def name_server(records):
-    """Answer questions for TXT records on loopback, and yield the address."""
-
-    def answer():
-        with suppress(OSError):
-            while (packet := udp.recvfrom(4096))[0]:
-                reply = dns.message.make_response(dns.message.from_wire(packet[0]))
-                if value := records.get(name := reply.question[0].name.to_text()):
-                    reply.answer.append(dns.rrset.from_text(name, 0, "IN", "TXT", f'"{value}"'))
-                udp.sendto(reply.to_wire(), packet[1])
-
-    with socket.socket(type=socket.SOCK_DGRAM) as udp:
-        udp.bind(("127.0.0.1", 0))
-        threading.Thread(target=answer, daemon=True).start()
-        yield f"127.0.0.1:{udp.getsockname()[1]}"
-
-
 @pytest.mark.parametrize("database", DATABASES)
 def test_on_an_open_server_a_person_makes_an_organisation_and_proves_its_domain(tmp_path, database):
-    with (
-        name_server(records := {}) as address,
-        TeamServer(tmp_path, database, open_organisations=True, dns_server=address) as server,
-    ):
+    records = shared_name_server().records
+    with TeamServer(tmp_path, database, open_organisations=True) as server:
         ann, proof = signed_in(server, "ann@example.com"), "/api/domains/example.com/proof"
         assert ann.post("/api/organisations", json={"name": "Acme Ltd"}).json()["role"] == "admin"
         assert ann.post("/api/organisations", json={"name": "acme ltd."}).status_code == 409
 
         claimed = ann.post("/api/domains", json={"name": " @Example.COM"}).json()
-        records[f"{claimed['record_name']}."] = "code-quorum=somebody-elses"
+        records[claimed["record_name"]] = "code-quorum=somebody-elses"
         assert claimed["record_value"] in ann.post(proof).json()["error"]["cause"]
         assert signed_in(server, "bob@example.com").get("/api/me").status_code == 403
 
-        records[f"{claimed['record_name']}."] = claimed["record_value"]
+        records[claimed["record_name"]] = claimed["record_value"]
         assert ann.post(proof).json()["proved"]
         assert signed_in(server, "bob@example.com").get("/api/me").json()["org"] == "acme-ltd"
 
