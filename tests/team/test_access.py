@@ -1,25 +1,14 @@
 """Every route and tool, against every kind of caller. A new route needs a row here."""
 
 import re
-import secrets
 from dataclasses import dataclass, field
 
 import pytest
-from sqlalchemy import select
 
-from quorum.plans.records import Actor
-from quorum.plans.service import declaring, memory, rulings, status
-from quorum.plans.stance import PlanStance
-from quorum.store.tables.plans import plan_events
-from quorum.team import app, boards, mcp_endpoint
-from quorum.team.accounts import domains, invites, keys, links, members, operator, sessions
-from quorum.team.database import tables
-from rig.name_server import shared_name_server
-from rig.plans import DONE, THEME, finish
+from quorum.team import app, mcp_endpoint
+from rig.plans import DONE, THEME
 from rig.team import DATABASES, MCP_HEADERS, REPOSITORY, tool_call, tool_result
-
-# This is in every name and text of the organisation under test.
-CANARY = "canary"
+from rig.team_cast import CANARY, Cast
 
 KEYS = {"viewer's key", "member's key", "admin's key"}
 PEOPLE = {"viewer", "member", "admin"}
@@ -141,6 +130,32 @@ ROUTES = {
     "POST /board/rulings": Row(RULERS, form={"always": "{unique}", "concepts": "rules"}),
     "DELETE /api/board/rulings/{ruling_id}": Row(RULERS),
     "POST /board/rulings/{ruling_id}/retraction": Row(RULERS),
+    # GitHub and Notion, which are connected for these rows.
+    "GET /api/board/tasks": Row(READERS),
+    "GET /api/integrations": Row(ADMINS),
+    "GET /integrations": Row(ADMINS),
+    "PUT /api/integrations/github": Row(ADMINS, json={"token": "{github_token}"}),
+    "POST /integrations": Row(ADMINS, form={"renew": "1"}),
+    "POST /api/integrations/github/webhook-secret": Row(ADMINS),
+    "POST /api/integrations/github/repositories": Row(ADMINS, json={"repository": REPOSITORY}),
+    "POST /integrations/github/repositories": Row(ADMINS, form={"repository": REPOSITORY}),
+    "DELETE /api/integrations/github/repositories": Row(ADMINS),
+    "POST /integrations/github/repositories/removal": Row(ADMINS),
+    "PUT /api/integrations/notion": Row(ADMINS, json={"tasks_database": "{database}"}),
+    "POST /integrations/notion": Row(ADMINS, form={"tasks": "{database}"}),
+    "POST /api/integrations/{service}/sync": Row(ADMINS),
+    "POST /integrations/{service}/sync": Row(ADMINS),
+    "DELETE /api/integrations/github": Row(ADMINS),
+    "DELETE /api/integrations/notion": Row(ADMINS),
+    "POST /integrations/{service}/removal": Row(ADMINS),
+    "DELETE /api/integrations/outbox/{entry_id}": Row(
+        ADMINS, path="/api/integrations/outbox/{outbox_id}"
+    ),
+    "POST /integrations/outbox/{entry_id}/removal": Row(
+        ADMINS, path="/integrations/outbox/{outbox_id}/removal"
+    ),
+    # No key or sign-in takes the place of the signature.
+    "POST /api/webhooks/github/{hook_id}": Row(ANYONE, json={}, status=401),
 }
 MCP_ROUTES = {"POST /mcp", "POST /mcp/"}
 AGENT = {"agent_name": "claude"}
@@ -156,132 +171,10 @@ TOOLS = {
 }
 
 
-class Cast:
-    """Two organisations with a board of the same name, and the things that a row can name."""
-
-    def __init__(self, server):
-        self.server, self.team, self.client = server, server.team, server.client()
-        self.slug, self.other = f"{CANARY}-{server.organisation()}", server.organisation()
-        self.people = {role: self.person(role, self.slug, role) for role in sorted(PEOPLE)}
-        self.admin = self.people["admin"]
-        self.outsider = self.person("outsider", self.other, "admin")
-        self.board = boards.connect(self.team, self.admin, REPOSITORY, create=True)
-        boards.connect(self.team, self.outsider, REPOSITORY, create=True)
-        self.headers = {"nobody": {}}
-        for name, member in (self.people | {"outsider": self.outsider}).items():
-            self.headers[f"{name}'s key"] = bearer(keys.create(self.team, member, "Key"))
-        revoked = keys.create(self.team, self.admin, "Revoked")
-        keys.revoke(self.team, self.admin, revoked.id)
-        removed = self.person("removed", self.slug, "admin")
-        self.headers |= {"revoked key": bearer(revoked), "removed member": self.sign_in(removed)}
-        members.remove(self.team, self.admin, removed.person.id)
-        for make in (self.clash_id, self.ruling_id, self.entry_id, self.invite_id, self.name):
-            make(self.admin)
-        self.board.as_agent(CANARY).call(status.report_usage, 424_242, CANARY)
-
-    def person(self, name, org, role):
-        email = operator.add_member(self.team, f"{name}@{org}.example.com", org, role).email
-        with self.team.database.reading() as db:
-            return members.matching(db, tables.people.c.email == email)[0]
-
-    def sign_in(self, member):
-        with self.team.database.writing("test") as db:
-            return {"Cookie": f"quorum_session={sessions.start(db, member.person, None)}"}
-
-    def send(self, caller, method, path, headers=None, **request):
-        """A person is signed in afresh, since a row may have signed them out."""
-        member = self.outsider if caller == "outsider" else self.people.get(caller)
-        proof = self.sign_in(member) if member else self.headers[caller]
-        self.client.cookies.clear()
-        sent = proof | (headers or {"Origin": self.server.url})
-        with self.client.stream(method, path, headers=sent, **request) as reply:
-            if not (path.endswith("/stream") and reply.is_success):
-                reply.read()
-                return reply, f"{reply.text} {reply.headers}"
-            return reply, next(reply.iter_lines())
-
-    def filled(self, value, caller):
-        """Make what the value names. It is the caller's own, if they are of the organisation."""
-        if isinstance(value, dict):
-            return {name: self.filled(each, caller) for name, each in value.items()}
-        if not isinstance(value, str):
-            return value
-        owner = self.people.get(caller.removesuffix("'s key"), self.admin)
-        return re.sub(r"\{(\w+)\}", lambda found: getattr(self, found[1])(owner), value)
-
-    def stored(self):
-        """Return what the organisation has. Every change to a board is an event."""
-        found = []
-        with self.team.database.reading() as db:
-            for table in tables.metadata.sorted_tables:
-                if "organisation_id" in table.c and table.name not in ("sessions", "outbox"):
-                    lasting = [c for c in table.c if c.primary_key or c.name in LASTING]
-                    ours = table.c.organisation_id == self.admin.organisation.id
-                    found.append(set(db.execute(select(*lasting).where(ours))))
-            events = select(plan_events.c.number).filter_by(project=self.board.record.id)
-            return found, set(db.scalars(events))
-
-    def unique(self, _=None):
-        return f"u{secrets.token_hex(6)}"
-
-    def org(self, _):
-        return self.slug
-
-    def link(self, _):
-        with self.team.database.writing("test") as db:
-            return links.issue(self.team, db, "stranger@example.com", 60).rpartition("/")[2]
-
-    def key_id(self, owner):
-        return keys.create(self.team, owner, CANARY).id
-
-    def member_id(self, _):
-        return self.person(self.unique(), self.slug, "member").person.id
-
-    def invite_id(self, _):
-        return invites.create(self.team, self.admin, "member", f"{CANARY}@example.com").id
-
-    def name(self, _):
-        domain = domains.add(self.team, self.admin, f"{self.unique()}.{CANARY}.example.com")
-        shared_name_server().records[domain.record_name] = domain.record_value
-        return domain.name
-
-    def claim_id(self, owner):
-        return self._declare(owner, "claude", self.unique()).plan.id
-
-    def clash_id(self, owner):
-        self._declare(self.admin, "rival", concept := self.unique())
-        return self._declare(owner, "claude", concept).clashes[0].id
-
-    def entry_id(self, _):
-        return self.board.call(
-            memory.write, "decision", f"{CANARY} invoices {self.unique()}"
-        ).entry.id
-
-    def ruling_id(self, _):
-        text = f"{CANARY} invoices {self.unique()}"
-        return self.board.call(rulings.rule_always, text, ["invoices"], "").ruling.id
-
-    def _declare(self, owner, agent, concept):
-        """A viewer may have declared a plan while they were a member."""
-        stance = PlanStance(concepts=[concept], auth_check=f"{CANARY} {agent}")
-        intent = declaring.Intent(f"{CANARY} invoices {concept}", stance)
-        board, actor = (
-            boards.open_board(self.team, self.board.record),
-            Actor(agent, owner.person.email),
-        )
-        return finish(declaring.declare, board, actor, intent, declaring.Origin())
-
-
-LASTING = ("role", "removed_at", "proved_at")
-
-
-def bearer(made):
-    return {"Authorization": f"Bearer {made.key}"}
-
-
 @pytest.fixture(scope="module", params=DATABASES)
-def cast(request, shared_servers):
-    return Cast(shared_servers(request.param))
+def cast(request, shared_servers, tmp_path_factory):
+    with Cast(shared_servers(request.param), tmp_path_factory.mktemp("cast")) as cast:
+        yield cast
 
 
 def test_the_tables_have_every_route_and_tool():
@@ -302,21 +195,24 @@ def request_for(cast, route, caller):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_a_route_serves_only_those_whom_it_is_for(cast, route):
-    row, request = ROUTES[route], request_for(cast, route, "admin")
+def test_a_route_serves_only_those_whom_it_is_for(cast, route, request):
+    if re.search("integrations|webhooks|tasks", route):
+        cast.connect()
+        request.addfinalizer(cast.disconnect)
+    row, asked = ROUTES[route], request_for(cast, route, "admin")
     before = cast.stored()
 
     for caller in sorted(ANYONE - row.allowed - ({"outsider"} if row.is_personal else set())):
-        reply, said = cast.send(caller, **request)
+        reply, said = cast.send(caller, **asked)
         assert reply.status_code == (401 if caller in UNKNOWN else 403), (caller, said)
         assert caller in READERS or CANARY not in said.lower(), caller
-    if request["method"] != "GET":
+    if asked["method"] != "GET":
         for foreign in ({"Origin": "https://other.example"}, {"Sec-Fetch-Site": "same-site"}):
-            reply, said = cast.send("admin", headers=foreign, **request)
+            reply, said = cast.send("admin", headers=foreign, **asked)
             assert (reply.status_code, "another site" in said) == (403, True)
     if row.allowed != ANYONE:
         # In their own organisation, an outsider's ids and searches must reach nothing of ours.
-        theirs = request | {"params": request["params"] | {"org": cast.other}}
+        theirs = asked | {"params": asked["params"] | {"org": cast.other}}
         for caller in sorted(OUTSIDERS):
             reply, said = cast.send(caller, **theirs)
             assert not re.search(f"{CANARY}|424,?242", said.lower()), caller
@@ -325,12 +221,10 @@ def test_a_route_serves_only_those_whom_it_is_for(cast, route):
     assert cast.stored() == before
 
     for caller in sorted(row.allowed):
-        own = request if request["method"] == "GET" else request_for(cast, route, caller)
+        own = asked if asked["method"] == "GET" else request_for(cast, route, caller)
         reply, said = cast.send(caller, **own)
-        assert reply.status_code in ([row.status] if row.status else range(200, 304)), (
-            caller,
-            said,
-        )
+        expected = [row.status] if row.status else range(200, 304)
+        assert reply.status_code in expected, (caller, said)
         assert caller in READERS or CANARY not in said.lower(), caller
 
 
