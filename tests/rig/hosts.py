@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex with the plugin installed, driven by a scripted model."""
+"""The real Claude Code and Codex with the plugin from any `source`, driven by a scripted model."""
 
 import json
 import shutil
@@ -44,7 +44,7 @@ class Claude:
     name = "claude"
     review_skill = "/q-review"
 
-    def __init__(self, user, source):
+    def __init__(self, user, source=None):
         self.user = user
         user.install("claude")
         user.env |= {
@@ -55,9 +55,10 @@ class Claude:
             # On a busy machine, the first request would go out before the server has started.
             "MCP_CONNECT_TIMEOUT_MS": "60000",
         }
-        run(user, "claude", "plugin", "marketplace", "add", source)
-        run(user, "claude", "plugin", "install", "code-quorum@code-quorum")
-        (self.folder,) = user.home.glob(".claude/plugins/cache/code-quorum/code-quorum/*")
+        if source:
+            run(user, "claude", "plugin", "marketplace", "add", source)
+            run(user, "claude", "plugin", "install", "code-quorum@code-quorum")
+            (self.folder,) = user.home.glob(".claude/plugins/cache/code-quorum/code-quorum/*")
         self.options = []
 
     def approve(self, tool):
@@ -91,7 +92,7 @@ class Codex:
     name = "codex"
     review_skill = "$code-quorum:q-review"
 
-    def __init__(self, user, source):
+    def __init__(self, user, source=None):
         self.user = user
         user.install("codex")
         user.env |= {"CODEX_API_KEY": "dummy", "CODE_QUORUM_VENV": sys.prefix}
@@ -100,9 +101,10 @@ class Codex:
         self.config.write_text(f'openai_base_url = "{user.models.url("host")}/v1"\n')
         # Offline, Codex would spend 14 s at each exit on sending these.
         self.configure("[analytics]\nenabled = false")
-        run(user, "codex", "plugin", "marketplace", "add", source)
-        run(user, "codex", "plugin", "add", "code-quorum@code-quorum")
-        (self.folder,) = user.home.glob(".codex/plugins/cache/code-quorum/code-quorum/*")
+        if source:
+            run(user, "codex", "plugin", "marketplace", "add", source)
+            run(user, "codex", "plugin", "add", "code-quorum@code-quorum")
+            (self.folder,) = user.home.glob(".codex/plugins/cache/code-quorum/code-quorum/*")
 
     def configure(self, toml):
         self.config.write_text(f"{self.config.read_text()}\n{toml}\n")

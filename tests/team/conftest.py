@@ -2,6 +2,7 @@ import pytest
 
 pytest.importorskip("fastapi", reason="the `team` extra is not installed")
 
+from rig import mail
 from rig.team import DATABASES, TeamServer
 
 
@@ -30,3 +31,9 @@ def server(request, shared_servers):
 @pytest.fixture
 def org(server):
     return server.organisation()
+
+
+@pytest.fixture(scope="module")
+def mailbox():
+    with mail.receiving() as box:
+        yield box

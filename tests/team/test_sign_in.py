@@ -1,33 +1,17 @@
 import base64
 import hashlib
 import json
-import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from aiosmtpd.controller import Controller
 
 from quorum.team.accounts import operator
 from quorum.team.database import tables
-from rig.team import DATABASES, TeamServer, free_port, path_of
+from rig.team import DATABASES, TeamServer, path_of
 from rig.user import eventually
-
-
-class Mailbox:
-    def __init__(self):
-        self.messages = []
-
-    async def handle_DATA(self, server, session, envelope):
-        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
-        return "250 OK"
-
-    def links(self, address):
-        ours = [message for message in self.messages if message["To"] == address]
-        return [re.search(r"http\S+", message.get_content())[0] for message in ours]
 
 
 class GitHubAccounts(BaseHTTPRequestHandler):
@@ -61,15 +45,6 @@ class GitHubAccounts(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def mailbox():
-    smtp = Controller(box := Mailbox(), "127.0.0.1", free_port(), ready_timeout=60)
-    smtp.start()
-    box.port = smtp.port
-    yield box
-    smtp.stop()
-
-
-@pytest.fixture(scope="module")
 def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), GitHubAccounts) as hub:
         hub.challenges, hub.accounts = {}, {}
@@ -82,10 +57,7 @@ def hub():
 def server(request, tmp_path_factory, mailbox, hub):
     github = f"http://127.0.0.1:{hub.server_port}"
     settings = {
-        "smtp_host": "127.0.0.1",
-        "smtp_port": mailbox.port,
-        "smtp_security": "none",
-        "mail_from": "quorum@example.com",
+        **mailbox.settings,
         "sign_in_mails_per_hour": 4,
         "github_url": github,
         "github_api_url": github,

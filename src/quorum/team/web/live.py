@@ -30,9 +30,8 @@ async def follow_board(team: TheTeam, request: Request, board: NamedBoard) -> As
     # The reply has begun, so a refusal can only end it. The page then asks, and is told why.
     with suppress(QuorumError):
         while not team.stopping.is_set():
+            yield (seen := await run_quick(board.call, board_view.last_event))
             await run_quick(calling_member, team, request, org=board.member.organisation.slug)
-            seen = await run_quick(board.call, board_view.last_event)
-            yield seen
             await board.run(status.wait, seen, QUIET_SECONDS)
 
 

@@ -112,12 +112,15 @@ function retry() {
 
 async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
-  const reply = await fetch(form.getAttribute("action"), { method: "POST", body });
-  if (!reply.ok) {
+  // A live page fetches itself, so it has no use for the page that a form leads to.
+  const redirect = liveBoard() ? "manual" : "follow";
+  const reply = await fetch(form.getAttribute("action"), { method: "POST", body, redirect });
+  if (reply.status >= 400) {
     const { error } = await reply.json();
     return `${error.cause}. ${error.remedy}.`.replaceAll("`", "");
   }
-  if (new URL(reply.url).pathname !== location.pathname) return void location.assign(reply.url);
+  const leadsOn = reply.redirected && new URL(reply.url).pathname !== location.pathname;
+  if (leadsOn) return void location.assign(reply.url);
   form.reset();
   form.closest("details")?.removeAttribute("open");
   if (liveBoard()) await refresh().catch(() => {});
