@@ -38,6 +38,11 @@ def test_tasks_are_read_from_every_page_through_a_rate_limit_and_follow_changes(
         ("TASK-2", "Old logo", "Shipped", True, ""),
     ]
     assert company.state["notion"]["last_error"] is None
+    board = company.bob.browser.get("/board").text
+    assert [title for title in ("Dark theme", "Untitled", "Mistake") if title in board] == [
+        "Dark theme",
+        "Untitled",
+    ]
 
 
 def test_a_failed_read_keeps_the_tasks_and_shows_its_error(company, notion):

@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup
 
 from quorum.plans.records import PlanPullRequest
 from quorum.plans.service import finishing
-from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS
-from rig.team import REPOSITORY
+from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, judge
+from rig.team import REPOSITORY, TeamServer
 
 HTML = {"Accept": "text/html"}
 ON_BOARD = {"repository": REPOSITORY}
@@ -45,6 +45,20 @@ def test_a_clash_comes_first_with_both_plans_and_their_quotes_marked(clashing):
     assert [each["value"] for each in form("input", type="radio")] == [
         *("first", "second", "both", "same")
     ]
+
+
+def test_a_judged_clash_shows_the_judges_reason_and_marks_its_quotes(tmp_path, models):
+    models.scripts["judge"] = judge(lambda *_: "clash")
+    seat = {"seat_model": "judge", "seat_base_url": f"{models.url('judge')}/v1"}
+    with TeamServer(tmp_path, **seat) as server:
+        for name, said in (("ann", TOKENS), ("bob", SERVER_SIDE)):
+            (person := server.person(name, "acme")).call("declare_intent", agent_name="a", **said)
+
+        clash = page(person).select_one("#C1")
+
+    assert "found by the judge Two designs clash for session As labelled." in words(clash)
+    quotes = [said["plan_text"][:60].strip() for said in (TOKENS, SERVER_SIDE)]
+    assert [mark.text for mark in clash("mark")] == quotes
 
 
 def test_a_ruling_frees_the_winner_and_tells_the_losers_owner(clashing):

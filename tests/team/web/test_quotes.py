@@ -16,6 +16,7 @@ from quorum.team.web.quotes import marked
         ("把会话改为签名令牌存储", "签名令牌", "签名令牌"),
         ("users and RS keys", "RS", "RS"),
         ("Use C++ (not C)", "c++ (not", "C++ (not"),
+        ("Keep the user in a session", "the user in a sessio", "the user in a sessio"),
         ("A tokenizer", "token", ""),
         ("Anything", "-", ""),
     ],

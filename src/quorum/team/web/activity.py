@@ -20,7 +20,7 @@ _PLAIN = {
 }
 _WORDED = (
     *("declared", "compared", "withdrawn", "ruled", "retracted", "usage"),
-    *("remembered", "memory_edited", "memory_deleted", *_PLAIN),
+    *("remembered", "memory_edited", "memory_deleted", "memory_superseded", *_PLAIN),
 )
 
 
@@ -65,6 +65,8 @@ def _word(event: BoardEvent) -> Happening | None:
             return Happening(event, f"noted a {kind.replace('_', ' ')}, {entry}")
         case "memory_edited", {"entry_id": entry}:
             return Happening(event, f"rewrote {entry}")
+        case "memory_superseded", {"entry_id": entry, "by_entry": later}:
+            return Happening(event, f"replaced {entry} with {later}")
         case "memory_deleted", {"entry_id": entry}:
             return Happening(event, f"deleted {entry}")
     return Happening(event, _PLAIN[event.kind])

@@ -9,6 +9,7 @@ from quorum.plans.service import memory, status
 from quorum.team import boards
 from quorum.team.api.board_routes import NamedBoard
 from quorum.team.auth import Reader, TheTeam
+from quorum.team.integrations import tasks
 from quorum.team.web import board_view
 from quorum.team.web.rendering import link, render
 
@@ -38,7 +39,7 @@ def board_page(
         "board",
         summaries=summaries,
         view=board.call(board_view.view, rows),
-        tasks=[],
+        tasks=board.call(tasks.planned),
         question=question,
         found=board.call(memory.recall, question, 3 * rows + 1) if question else None,
         rows=rows,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 # A judge's quote may differ from the plan in these, and so may an agent's own stance.
 _COUNTS = re.compile(r"[^\s_'\"\u2018\u2019\u201c\u201d-]")
 _WORD_EDGE = re.compile(r"(?<![A-Za-z0-9])|(?![A-Za-z0-9])")
+# A quote of this many letters counts even where it begins or ends inside a word.
+_NO_ACCIDENT = 16
 _CONTEXT = 600
 
 
@@ -38,6 +40,7 @@ def _place(text: str, quote: str) -> tuple[int, int]:
         at = -1
         while (at := letters.find(form, at + 1)) >= 0:
             start, end = places[at], places[at + len(form) - 1] + 1
-            if _WORD_EDGE.match(text, start) and _WORD_EDGE.match(text, end):
+            is_words = _WORD_EDGE.match(text, start) and _WORD_EDGE.match(text, end)
+            if is_words or len(form) >= _NO_ACCIDENT:
                 return start, end
     return 0, 0
