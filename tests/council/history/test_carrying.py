@@ -303,3 +303,14 @@ def test_a_run_of_the_first_release_starts_a_line(user, project):
     (row,) = user.review(project)["rows"]
 
     assert (row["id"], row["blocks"], row["carried_from"]) == ("F1", True, released)
+
+
+@pytest.mark.parametrize(("reused", "verdict"), [(False, "request-changes"), (True, "approve")])
+def test_a_line_follows_its_renamed_branch(user, project, blocked, reused, verdict):
+    project.git("branch", "--move", "statistics")
+    if reused:
+        project.git("branch", "topic")
+    project.commit(README)
+    seats(user, "unsure")
+
+    assert user.review(project)["verdict"] == verdict

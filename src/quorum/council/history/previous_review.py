@@ -3,6 +3,7 @@
 A line of reviews is one branch and target, one pull request, or one task of the pipeline.
 """
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from quorum.council import repository
@@ -12,6 +13,7 @@ from quorum.council.records import Diffs, Run, RunSpec, Since
 from quorum.council.rows.matrix import Decision
 from quorum.council.rows.verdict import coverage_gaps, missing_quorum, parts_answered
 from quorum.council.run.merge import load_settled
+from quorum.git.branches import former_names
 from quorum.git.client import Git
 from quorum.material.diff.since import changed_lines
 from quorum.material.diff.split import byte_size
@@ -80,8 +82,10 @@ def _last_reviews(spec: RunSpec) -> list[PreviousReview]:
     # A dry run must not be what creates the store.
     if spec.line is None or not database_path().exists():
         return []
+    key = spec.material.project.key
     with reading() as db:
-        ids = repository.last_of_line(db, spec.material.project.key, spec.line)
+        found = (repository.last_of_line(db, key, line) for line in _names_of_line(spec))
+        ids = next(filter(None, found), [])
     stopped = [run for run in map(load_settled, ids) if run.state != "running"]
     with reading() as db:
         return [
@@ -90,6 +94,15 @@ def _last_reviews(spec: RunSpec) -> list[PreviousReview]:
             )
             for run in stopped
         ]
+
+
+def _names_of_line(spec: RunSpec) -> Iterator[str]:
+    """Yield the line's name, and then those that it had before its branch was renamed."""
+    line, branch = str(spec.line), spec.material.context.branch
+    yield line
+    if branch and line.endswith(f"@{branch}"):
+        for name in former_names(Git(spec.material.project.root), branch):
+            yield line.removesuffix(branch) + name
 
 
 def _part_of(options: RunOptions) -> tuple[object, ...] | None:
