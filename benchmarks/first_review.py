@@ -28,7 +28,7 @@ def measure():
         subprocess.run(["tar", "-x", "-C", then.home], input=archive.stdout, check=True)
         then.env["PYTHONPATH"] = str(then.home / "src")
         contenders = [reviewer(user, stack.enter_context(serve(user))) for user in (now, then)]
-        seconds = side_by_side(*contenders, samples=9)
+        seconds = side_by_side(*contenders, samples=25)
     yield Figure("A first review with models that answer at once, against 0.1.0", *seconds, 1.1)
 
 
