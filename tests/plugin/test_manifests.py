@@ -18,7 +18,7 @@ SKILLS = {path.parent.name: path.read_text() for path in ROOT.glob("skills/*/SKI
 (CODEX,) = json.loads((ROOT / "plugin/codex.mcp.json").read_text())["mcpServers"].values()
 
 VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
-SHELL_ONLY = ("cli", "doctor", "setup", "pipeline")
+SHELL_ONLY = ("cli", "doctor", "setup", "pipeline", "team")
 NOT_FORWARDED = {
     "Codex forwards it unasked": "LC_ALL",
     "Codex is not the host that sets it": "CODE_QUORUM_(HOST|COMMAND)|CLAUDE_PROJECT_DIR",
@@ -28,7 +28,7 @@ NOT_FORWARDED = {
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
     "git sets it for a hook, which runs the shell command": "GIT_INDEX_FILE",
     "pre-commit sets it for a hook": "PRE_COMMIT_.*|(FROM|TO)_REF",
-    "it is no variable": "MERGE_HEAD|CHANGES_REQUESTED",
+    "it is no variable": "MERGE_HEAD|CHANGES_REQUESTED|SC_PAGE_SIZE",
 }
 
 

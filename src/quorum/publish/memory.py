@@ -102,29 +102,31 @@ class Memory:
     def posted(self, row: ShownRow) -> PostedRow | None:
         """Find what was said of the row. One that was closed and has come back is news."""
         earlier = [each for each in self._on_code_of(row) if each.row.key not in self.closed]
-        matches = [[old for old in earlier if _rewords(words, old.row)] for words in _words(row)]
-        found = [match for member in matches for match in member]
-        if not found:
+        firsts = [next(_saying(words, earlier), None) for words in _words(row)]
+        if not (found := next(filter(None, firsts), None)):
             return None
-        worse = all(_is_worse(row, old.row) for old in found)
-        extent: Literal["whole", "part"] = "whole" if all(matches) and not worse else "part"
-        return PostedRow(found[0].remark.html_url, extent)
+        matches = (old for words in _words(row) for old in _saying(words, earlier))
+        worse = all(_is_worse(row, old.row) for old in matches)
+        extent: Literal["whole", "part"] = "whole" if all(firsts) and not worse else "part"
+        return PostedRow(found.remark.html_url, extent)
 
     def closed_by(self, result: Result) -> list[tuple[EarlierRow, Posted]]:
         """Pair the rows that the run has closed with each text that raised them."""
+        pairs = [
+            (row, old)
+            for row in result.no_longer_raised
+            for old in self.rows
+            if old.row.origin and old.row.origin.path == row.path
+            if _has_title(old.row, one_line(row.title, _TITLE_CHARACTERS), row.id)
+        ]
+        keys = {old.row.key for _, old in pairs}
         standing = {
             old.row.key
             for row in result.rows
             for old in self._on_code_of(row)
-            if any(_rewords(words, old.row) for words in _words(row))
+            if old.row.key in keys and any(_rewords(words, old.row) for words in _words(row))
         }
-        return [
-            (row, old)
-            for row in result.no_longer_raised
-            for old in self.rows
-            if old.row.origin and old.row.origin.path == row.path and old.row.key not in standing
-            if _has_title(old.row, one_line(row.title, _TITLE_CHARACTERS), row.id)
-        ]
+        return [(row, old) for row, old in pairs if old.row.key not in standing]
 
     def was_answered(self, posted: Posted) -> bool:
         return posted.remark.id in self._answered
@@ -201,6 +203,12 @@ def _has_title(old: Fingerprint, title: str, row_id: str) -> bool:
     """A closed row has only its title left, so a rewording counts only under the same id."""
     same_id = old.origin is not None and old.origin.id == row_id
     return any(title == said for said, _ in old.words) or (same_id and _rewords((title, ""), old))
+
+
+def _saying(words: tuple[str, str], earlier: list[Posted]) -> Iterator[Posted]:
+    """Yield the very same words first. They are the usual case, and comparing the rest is slow."""
+    yield from (old for old in earlier if words in old.row.words)
+    yield from (old for old in earlier if words not in old.row.words and _rewords(words, old.row))
 
 
 def _rewords(words: tuple[str, str], old: Fingerprint) -> bool:

@@ -113,7 +113,8 @@ async def test_an_expired_login_is_refreshed_saved_and_used_in_spite_of_api_keys
 PROBE = """
 import contextlib, json, pathlib
 token = pathlib.Path({token!r})
-seen = {{"token": token.read_text()}}
+# The token itself would be masked in the answer.
+seen = {{"logged in": "CANARY-LOGIN" in token.read_text()}}
 for name in ("config.toml", "settings.json", "sessions/today.jsonl", "link"):
     path = token.parent / name
     with contextlib.suppress(OSError):
@@ -154,7 +155,7 @@ async def test_a_cli_sees_its_token_and_can_neither_read_nor_change_what_lies_be
 
     said = await clis.ask_seat(user, monkeypatch, "gemini" if cli == "agy" else cli)
 
-    assert "CANARY-LOGIN" in said.summary
+    assert json.loads(said.summary)["logged in"]
     assert "CANARY-BESIDE" not in said.summary
     assert beside(token) == before
 
@@ -163,10 +164,10 @@ async def test_a_cli_sees_its_token_and_can_neither_read_nor_change_what_lies_be
 async def test_claude_sees_the_other_files_that_hold_its_login(user, monkeypatch, name):
     clis.log_in(user, "claude")
     part = (user.home / clis.LOGINS["claude"]).with_name(name)
-    part.write_text("PART-OF-THE-LOGIN")
+    part.write_text("CANARY-LOGIN")
     clis.executable(user.bin / "claude", PROBE.format(token=str(part)))
 
-    assert "PART-OF-THE-LOGIN" in (await clis.ask_seat(user, monkeypatch, "claude")).summary
+    assert json.loads((await clis.ask_seat(user, monkeypatch, "claude")).summary)["logged in"]
 
 
 @pytest.mark.parametrize(
