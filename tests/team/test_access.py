@@ -46,7 +46,7 @@ ROUTES = {
     "GET /metrics": Row(ANYONE),
     "GET /docs": Row(ANYONE),
     "GET /openapi.json": Row(ANYONE),
-    "GET /static/{name}": Row(ANYONE, path="/static/app.css"),
+    "GET /static/{version}/{name}": Row(ANYONE, path="/static/1/app.css"),
     # Signing in. The link is the proof, whoever sends it.
     "GET /sign-in": Row(ANYONE),
     "POST /sign-in": Row(ANYONE, form={"email": "a@example.com"}, status=400),

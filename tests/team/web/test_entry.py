@@ -70,6 +70,16 @@ def test_the_link_to_a_clash_still_leads_there_after_signing_in(server, org, tab
     assert page.url == link == server.url + by_github["next"][0]
 
 
+def test_the_operators_link_leads_on_to_the_clash_that_was_asked_for(clashing, tabs):
+    ann, _ = clashing
+    page = tabs.open(link := ann.board().page_url("C1"))
+
+    for wanted in (link, f"{ann.server.url}/board"):
+        page.goto(ann.sign_in_url())
+        page.get_by_role("button", name="Sign in").click()
+        expect(page).to_have_url(wanted)
+
+
 def test_a_newcomer_starts_an_organisation_joins_another_and_switches(server, org, tabs, sign_in):
     admin = server.person("admin", org, "admin")
     invite = admin.browser.post("/api/invites", json={"role": "viewer"}).json()["url"]

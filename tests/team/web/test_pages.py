@@ -7,7 +7,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from quorum.plans.records import PlanPullRequest
-from quorum.plans.service import finishing
+from quorum.plans.service import finishing, status
+from quorum.team.boards import open_board
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, judge
 from rig.team import REPOSITORY, TeamServer
 
@@ -196,6 +197,17 @@ def test_a_long_plan_is_cut_around_its_quote_and_is_whole_on_its_own_page(server
         assert text in page(ann, path, **ON_BOARD).text
 
 
+def test_looking_at_a_plan_does_not_keep_it_from_going_idle(clashing):
+    ann, _ = clashing
+    with open_board(ann.server.team, ann.board().record).write() as store:
+        plan = store.plan(ann.claim_id)
+        plan.active_at -= 2 * 3600
+        store.save(plan)
+
+    assert words(page(ann, f"/board/plans/{plan.id}", **ON_BOARD).h1) == "Proceeding"
+    assert ann.board().call(status.plan, plan.id).active_at == plan.active_at
+
+
 def test_nothing_of_another_organisation_shows_even_on_a_board_of_the_same_name(server, clashing):
     ann, _ = clashing
     ann.call("write_memory", agent_name="a", type="decision", content="Sessions are secret")
@@ -221,9 +233,9 @@ def test_a_refusal_is_a_page_with_its_status_and_a_stranger_is_led_to_sign_in(se
         "/sign-in",
         {"next": [f"/board?org={org}&repository=a/b"]},
     )
-    for path, status, said in (
+    for path, code, said in (
         ("/nothing", 404, "No page has this address"),
-        ("/static/nothing", 404, "No page has this address"),
+        ("/static/1/nothing", 404, "No page has this address"),
         ("/board?repository=a/b", 404, "has no board for a/b"),
         ("/board?repository=%00", 400, "does not name a repository"),
         ("/board?rows=0", 422, "rows"),
@@ -233,7 +245,7 @@ def test_a_refusal_is_a_page_with_its_status_and_a_stranger_is_led_to_sign_in(se
         ("/invite/%00", 410, "has been used, or has expired"),
     ):
         reply = ann.browser.get(path, headers=HTML)
-        assert (reply.status_code, said in reply.text, "<h1>" in reply.text) == (status, True, True)
+        assert (reply.status_code, said in reply.text, "<h1>" in reply.text) == (code, True, True)
 
 
 @pytest.mark.parametrize("text", ["", " ", "\0", "%_\\", "語" * 300, "x" * 20_000], ids=len)
@@ -249,7 +261,7 @@ def test_awkward_text_in_any_form_is_taken_or_refused_and_never_a_fault(server, 
 
     statuses = {path: post(admin, path, **form).status_code for path in paths}
 
-    assert [path for path, status in statuses.items() if status >= 500] == []
+    assert [path for path, code in statuses.items() if code >= 500] == []
     for path in ("/board", "/settings", "/members"):
         page(admin, path, q=text[:300])
 
@@ -269,7 +281,7 @@ def test_the_reference_lists_every_operation_with_its_fields(server):
 
 def test_a_style_is_kept_by_browsers_only_under_its_own_version(server):
     nobody = server.client()
-    address = re.search(r'href="(/static/theme[^"]+)', nobody.get("/sign-in").text)[1]
+    address = re.search(r'href="(/static/\w+/theme.css)', nobody.get("/sign-in").text)[1]
 
     assert "immutable" in nobody.get(address).headers["cache-control"]
-    assert nobody.get(f"{address}0").headers["cache-control"] == "no-store"
+    assert nobody.get("/static/0/theme.css").headers["cache-control"] == "no-store"

@@ -10,6 +10,7 @@ from quorum.team.web.quotes import marked
     [
         ("Use Signed\n  tokens now", "signed tokens", "Signed\n  tokens"),
         ("Keep a server side session.", "server-side sessions", "server side session"),
+        ("A server-side session store", "server-side sessions", "server-side session"),
         ("Issue JWTs", "jwt", "JWTs"),
         ("Don’t retry", "don't retry", "Don’t retry"),
         ("Straße, then STRASSE", "then strasse", "then STRASSE"),

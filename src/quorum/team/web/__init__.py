@@ -1,1 +1,1 @@
-"""The pages that people use. They are rendered on the server, and one script keeps them live."""
+"""The pages that people use. They are rendered on the server, and scripts keep them live."""

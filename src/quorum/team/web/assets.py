@@ -1,4 +1,4 @@
-"""Serves the pages' styles, script and icon, under addresses that change with their content."""
+"""Serves the pages' styles, scripts and icon, under addresses that change with their content."""
 
 import hashlib
 from functools import cache
@@ -9,26 +9,30 @@ from fastapi import APIRouter, HTTPException, Response
 
 from quorum.report.pages import THEME
 
-_FILES = {file.name: file for file in (THEME, *Path(__file__).with_name("static").iterdir())}
+_FOLDER = Path(__file__).with_name("static")
 
 router = APIRouter(include_in_schema=False)
 
 
 def address_of(name: str) -> str:
-    return f"/static/{name}?v={_load(name)[1]}"
+    """The version is a folder, so that the scripts' imports of each other have it too."""
+    return f"/static/{_version()}/{name}"
 
 
-@router.get("/static/{name}")
-def serve_asset(name: str, v: str = "") -> Response:
-    if name not in _FILES:
+@router.get("/static/{version}/{name}")
+def serve_asset(version: str, name: str) -> Response:
+    if name not in _files():
         raise HTTPException(404)
-    content, version = _load(name)
     # During an upgrade, an old process can be asked for a new process's address.
-    kept = {"Cache-Control": "public, max-age=31536000, immutable"} if v == version else {}
-    return Response(content, headers=kept, media_type=guess_type(name)[0])
+    kept = {"Cache-Control": "public, max-age=31536000, immutable"} if version == _version() else {}
+    return Response(_files()[name], headers=kept, media_type=guess_type(name)[0])
 
 
 @cache
-def _load(name: str) -> tuple[bytes, str]:
-    content = _FILES[name].read_bytes()
-    return content, hashlib.sha256(content).hexdigest()[:12]
+def _files() -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in (THEME, *sorted(_FOLDER.iterdir()))}
+
+
+@cache
+def _version() -> str:
+    return hashlib.sha256(b"".join(_files().values())).hexdigest()[:12]

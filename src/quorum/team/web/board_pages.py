@@ -54,7 +54,7 @@ def clash_page(request: Request, board: NamedBoard, clash_id: str) -> Response:
 
 @router.get("/board/plans/{claim_id}")
 def plan_page(request: Request, board: NamedBoard, claim_id: str) -> Response:
-    return _render(request, board, "plan", told=board.call(status.look, claim_id))
+    return _render(request, board, "plan", told=board.call(board_view.plan_report, claim_id))
 
 
 def _render(

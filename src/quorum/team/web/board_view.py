@@ -7,7 +7,8 @@ from sqlalchemy import func, select
 
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, Clash, MemoryEntry, Plan, Ruling
-from quorum.plans.results import Case
+from quorum.plans.results import Case, PlanReport
+from quorum.plans.service.reporting import report
 from quorum.plans.service.status import case_of
 from quorum.plans.storage import entries
 from quorum.plans.storage.repository import BoardStore, last_number
@@ -18,7 +19,7 @@ from quorum.team.context import Team
 from quorum.team.database import tables
 from quorum.team.web import activity, counters
 
-_SETTLED = 3
+_SETTLED = 2
 # An agent may file one plan's handoff several times.
 _FILINGS = 10
 _IS_HANDOFF = memories.c.record.startswith('{"type":"handoff"')
@@ -92,6 +93,13 @@ def view(board: Board, actor: Actor, rows: int) -> BoardView:
             clashes_caught=last_number(store.db, clashes, store.key),
             counters=counters.count(store),
         )
+
+
+@boards.read_only
+def plan_report(board: Board, actor: Actor, claim_id: str) -> PlanReport:
+    """Unlike an agent's look, an open page does not keep a plan from going idle."""
+    with board.read_plans() as store:
+        return report(board, store, store.plan(claim_id))
 
 
 @boards.read_only

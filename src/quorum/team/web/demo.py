@@ -34,7 +34,8 @@ def serve(port: int, greet: Callable[[str, str], None]) -> None:
         del os.environ[name]
     # Uvicorn raises the signal again once it has stopped, and the folder must still be removed.
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     with TemporaryDirectory(prefix="quorum-demo-") as folder:
         os.environ |= {f"{PREFIX}DATA_FOLDER": folder, f"{PREFIX}NOTICE": _NOTICE}
         serving.serve("127.0.0.1", port, 1, prepare)
