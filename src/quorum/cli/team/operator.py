@@ -125,11 +125,14 @@ def copy_to(
 ) -> None:
     """Copy all the server's data to PostgreSQL. Stop the server first."""
     require_extra()
+    from quorum.team.integrations.encryption import KEY_FILE
     from quorum.team.moving import copy_to
     from quorum.team.settings import PREFIX, load_team_settings
 
-    print_json({"copied": copy_to(load_team_settings(), url)})
+    print_json({"copied": copy_to(settings := load_team_settings(), url)})
     say(f"Now set {PREFIX}DATABASE_URL to that URL. The old data was left as it is.")
+    if not settings.secret_key and (file := settings.data_folder / KEY_FILE).exists():
+        say(f"Also set {PREFIX}SECRET_KEY to the text of {file}, which decrypts the tokens.")
 
 
 @contextmanager
