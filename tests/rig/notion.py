@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 import uuid
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
@@ -72,6 +73,8 @@ class Notion:
     def __init__(self):
         self.token = f"notion-token-{secrets.token_hex(8)}"
         self.page_size = 100
+        self.lag = 0
+        """A new page is missing from queries for this many seconds."""
         self.tasks = Database("Sprint", dict(TASK_COLUMNS))
         self.decisions = Database("Decisions", {"Name": "title"})
         self.requests, self._interruptions = [], []
@@ -114,6 +117,7 @@ class Notion:
                 database = self._database("source_id", body["parent"]["data_source_id"])
                 cells = _checked_cells(database, body["properties"])
                 database.pages.append({"id": _new_id(), "in_trash": False, "cells": cells})
+                database.pages[-1]["listed_at"] = time.time() + self.lag
                 return {"id": database.pages[-1]["id"]}
             case "PATCH", "pages", wanted:
                 page = next(p for p in self.decisions.pages if _same(p["id"], wanted))
@@ -130,6 +134,7 @@ class Notion:
         names = [name for name in database.columns if unquote(database.column_id(name)) in ids]
         assert len(names) == len(ids), "filter_properties names an unknown property"
         pages = [page for page in reversed(database.pages) if not page["in_trash"]]
+        pages = [page for page in pages if page.get("listed_at", 0) <= time.time()]
         if wanted := body.get("filter"):
             text = _texts(wanted["rich_text"]["equals"])
             pages = [page for page in pages if page["cells"].get(wanted["property"]) == text]

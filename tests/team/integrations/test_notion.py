@@ -124,6 +124,7 @@ def test_decisions_and_rulings_get_one_page_each_which_follows_the_board(company
 
 def test_a_page_whose_reply_was_lost_is_not_made_again(company, notion):
     ok(company.connect_notion())
+    notion.lag = 2
     company.services.after(notion, "POST", "/pages", lambda: (503, {"message": "Try later"}, {}))
 
     company.decide("Use one palette")
@@ -133,6 +134,18 @@ def test_a_page_whose_reply_was_lost_is_not_made_again(company, notion):
 
     assert "Notion answered 503: Try later" in error
     assert len(notion.decisions.rows()) == 1
+
+
+def test_a_change_that_comes_before_notion_lists_the_page_makes_no_second_one(company, notion):
+    ok(company.connect_notion())
+    notion.lag = 2
+
+    ruling = company.rule("Colours come from tokens")
+    eventually(notion.decisions.rows)
+    ok(company.admin.delete(f"/api/board/rulings/{ruling}", params=ON_BOARD))
+    company.drain()
+
+    assert [row["State"] for row in notion.decisions.rows()] == ["Retracted"]
 
 
 @pytest.mark.parametrize("status", [429, 529])

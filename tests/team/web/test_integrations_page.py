@@ -45,9 +45,7 @@ def test_an_administrator_sets_up_both_services_and_sees_what_fails(shared_serve
         expect(page.locator("#github-state")).to_contain_text(re.compile("failing.*Push the", re.S))
         for hidden in (secret, company.github.token, company.notion.token):
             assert hidden not in page.content()
-        page.screenshot(path="/tmp/integ/desktop.png", full_page=True)
         page.set_viewport_size(PHONE)
-        page.screenshot(path="/tmp/integ/phone.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
         page.get_by_role("button", name="Discard").click()
         expect(page.locator("#outbox")).to_contain_text("Nothing is waiting")

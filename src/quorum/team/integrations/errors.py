@@ -13,3 +13,8 @@ class IntegrationError(QuorumError):
         self.status = status
         self.wait = wait
         """This gives the seconds until a rate limit lifts."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """Tell whether the service has said that it did not carry the request out."""
+        return self.wait is not None or (self.status is not None and self.status < 500)

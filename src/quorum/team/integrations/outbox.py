@@ -16,9 +16,11 @@ from quorum.plans.records import BoardEvent
 from quorum.team.context import Team, TeamBoard
 from quorum.team.database.tables import boards, connections, new_id, outbox
 from quorum.team.integrations.connections import Integration, ServiceName, failure
+from quorum.team.integrations.errors import IntegrationError
 
 _FIRST_RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
+_SETTLE_SECONDS = 3
 # A lease outlasts its attempt, so that a request that was cut off has ended before the next look.
 _LEASE_PER_ATTEMPT = 1.5
 
@@ -111,9 +113,12 @@ def postpone(attempt: Attempt, error: QuorumError) -> None:
     recorded, integration = failure(error), attempt.integration
     wait = min(_FIRST_RETRY_SECONDS * 2 ** min(attempt.number - 1, 20), _LONGEST_RETRY_SECONDS)
     due_at = recorded.get("paused_until", time.time() + wait)
+    # Unless it was refused, the post may yet appear, so nothing can hasten the look for it.
+    was_refused = isinstance(error, IntegrationError) and error.is_refusal
+    later = {"due_at": due_at, "leased_until": 0 if was_refused else time.time() + _SETTLE_SECONDS}
     ours = outbox.update().filter_by(id=attempt.entry_id, attempts=attempt.number)
     with integration.team.database.writing(integration.lock) as db:
-        if db.execute(ours.values(due_at=due_at, leased_until=0, error=str(error))).rowcount:
+        if db.execute(ours.values(**later, error=str(error))).rowcount:
             integration.update(db, **recorded)
 
 

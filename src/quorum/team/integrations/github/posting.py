@@ -100,7 +100,7 @@ async def _hand_off(
         if error.status != _UNPROCESSABLE:
             raise
         remedy = f"Push the branch {branch} with its commits to {repository}"
-        raise IntegrationError(error.cause, remedy=remedy) from None
+        raise IntegrationError(error.cause, remedy=remedy, status=error.status) from None
 
 
 async def _comment_once(pull: PullApi, post: _Post, description: str | None = None) -> None:

@@ -6,6 +6,7 @@ So sending twice is harmless, and text that was erased never waits in the outbox
 
 from dataclasses import dataclass
 
+import anyio
 from sqlalchemy import Connection, select
 
 from quorum.core.text import one_line
@@ -40,6 +41,7 @@ _COLUMNS = {
 }
 # Notion allows 2,000 UTF-16 units in a piece, and a character can take two.
 _PIECE = 1000
+_PAUSES_UNTIL_LISTED = (0.5, 1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -85,15 +87,24 @@ async def send(attempt: outbox.Attempt) -> None:
     token = await run_quick(integration.secret)
     async with notion_client(integration.team.settings, token) as notion:
         _require_id(source := await notion.source(row.decisions_source))
-        ours = {"property": _ID, "rich_text": {"equals": key}}
-        pages = await notion.query(source, [_ID], 1, filter=ours)
+        page = await _find(notion, source, key)
         cells = _cells(source, key, board.repository, decision)
-        if pages:
+        if page:
             changes = {"properties": cells, "in_trash": decision is None}
-            await notion.call("PATCH", f"/pages/{pages[0].id}", NotionPage, changes)
+            await notion.call("PATCH", f"/pages/{page.id}", NotionPage, changes)
         elif decision:
             parent = {"type": "data_source_id", "data_source_id": source.id}
             await notion.call("POST", "/pages", NotionPage, {"parent": parent, "properties": cells})
+            # Queries can lag, and the record's next entry would then make a second page.
+            for pause in _PAUSES_UNTIL_LISTED:
+                if await _find(notion, source, key):
+                    break
+                await anyio.sleep(pause)
+
+
+async def _find(notion: Notion, source: DataSource, key: str) -> NotionPage | None:
+    ours = {"property": _ID, "rich_text": {"equals": key}}
+    return next(iter(await notion.query(source, [_ID], 1, filter=ours)), None)
 
 
 def _require_id(source: DataSource) -> None:
