@@ -124,7 +124,7 @@ SHAPES = {
     "wireguard": ("PrivateKey = §\n", base64.b64encode(_RANDOM.randbytes(32)).decode()),
     "wrapped key": ("tls: §\n", WRAPPED_KEY),
     "wrapped service account": ("GCP_ACCOUNT=§\n", WRAPPED_ACCOUNT),
-    "a Notion token": ("use § here", "ntn_" + MIXED + MIXED),
+    "a Notion token": ("use § here", "ntn_" + MIXED * 3),
     "our own key": ("use § here", "cqk_" + MIXED + "-_" + MIXED),
     "yaml, below its name": ("password:\n  §\nnext: 1\n", MIXED),
     "yaml, list of keys": ("api_keys:\n  - §\n", HEX),
