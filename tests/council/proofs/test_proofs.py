@@ -253,3 +253,14 @@ async def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(user, p
             assert user.json("show", run_id)["rows"] == []
             assert f"proof: {status}" in await host.report(run_id)
             assert user.json("show", run_id)["rows"][0]["proof"]["status"] == status
+
+
+def test_only_the_ten_most_serious_rows_get_a_proof(user, project):
+    severities = ["low", *["medium"] * 10, "low"]
+    found = [finding(f"Fault {n}", severity=severity) for n, severity in enumerate(severities)]
+    user.api_seat("first", prover("pass", said=answer(*found)))
+
+    rows = user.review(project, "--prove")["rows"]
+
+    assert len(rows) == 12
+    assert [row["severity"] for row in rows if row["proof"]] == ["medium"] * 10
