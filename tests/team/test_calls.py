@@ -14,12 +14,13 @@ ODD = {str: ["", "\0\ud800", "x" * 11_000], int: [-1, 2**63, float("nan")]}
 
 def usual_arguments(name, claim_id):
     usual = dict.fromkeys(["text", "question", "content", "reason", "worktree"], "Dark theme")
-    usual |= {"limit": 5, "tokens": 5, "seen": 0, "after": 0, "seconds": 0, "concepts": ["theme"]}
+    usual |= {"limit": 5, "tokens": 5, "after": 0, "seconds": 0, "concepts": ["theme"]}
     usual |= {"claim_id": claim_id, "clash_id": "C1", "kind": "decision", "supersedes": "M1"}
     usual |= {
         "intent": {"plan": "Add a theme", "stance": THEME["stance"], "claim_id": claim_id},
         "origin": {"worktree": "/shop", "branch": BRANCH, "session": "ours"},
         "handoff": {"changed": "The theme"},
+        "interest": {"claim_id": claim_id, "clash_id": "C1", "seen": 0},
         "branch": BRANCH,
         "news": [{"claim_id": claim_id, "was": BRANCH, "now": BRANCH}],
     }

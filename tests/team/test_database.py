@@ -4,7 +4,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import MetaData
 
 from quorum.store.tables.plans import BOARD_TABLES
-from quorum.team.database import tables
+from quorum.team.database import postgres, tables
+from quorum.team.database.base import DatabaseUnavailable
 from rig.conformance import StorageConformance
 
 
@@ -29,3 +30,19 @@ def test_the_migrations_make_the_tables_that_the_code_uses(server):
     options = {"include_name": is_shared, "compare_type": differs}
     with server.team.database.reading() as db:
         assert compare_metadata(MigrationContext.configure(db, opts=options), used) == []
+
+
+@pytest.mark.needs("postgres")
+def test_a_writer_that_freezes_loses_the_boards_lock_and_its_changes(shared_servers, monkeypatch):
+    database, fact = shared_servers("postgres").team.database, {"name": "frozen", "value": ""}
+
+    def freeze():
+        monkeypatch.setattr(postgres, "SILENT_WRITER_SECONDS", 1.0)
+        with database.writing("board") as frozen:
+            monkeypatch.undo()
+            frozen.execute(tables.server_facts.insert().values(fact))
+            with database.writing("board") as db:
+                assert not db.execute(tables.server_facts.select().filter_by(**fact)).all()
+
+    with pytest.raises(DatabaseUnavailable):
+        freeze()

@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from quorum.plans.service import status
-from quorum.team.watching import Interest
+from quorum.plans.service.watching import Interest, wait_for_plan
 from rig.plans import THEME, finish
 from rig.team import REPOSITORY, call_tool
 from rig.team_load import clash, plan_on
@@ -61,13 +61,15 @@ def test_only_news_of_its_own_plan_wakes_a_waiter(server, org):
 
     async def watch():
         first, second = (
-            asyncio.create_task(board.wait_for(Interest(plan, each["clash_id"], seen), 50))
+            asyncio.create_task(
+                board.run(wait_for_plan, Interest(plan, each["clash_id"], seen), 50)
+            )
             for plan, each in zip(plans, asked, strict=True)
         )
         ann.call("declare_intent", agent_name="other", **THEME)
         ann.browser.post("/api/board/clashes/C2/ruling", params=ON_BOARD, json={"for": "both"})
         with anyio.fail_after(30):
-            await second
+            assert await second
         await anyio.sleep(0.3)
         assert first.cancel()
         with pytest.raises(asyncio.CancelledError):

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 
-from quorum.plans.service import declaring, finishing, memory, rulings, status
+from quorum.plans.service import declaring, finishing, memory, rulings, status, watching
 
 UseCase = Callable[..., Any]
 
@@ -38,15 +38,13 @@ CALLS: dict[str, UseCase] = {
     "plan": status.plan,
     "report_usage": status.report_usage,
     "tokens_by_agent": status.tokens_by_agent,
-    "wait": status.wait,
+    "wait": watching.wait_for_plan,
 }
 NAMES = {use_case: name for name, use_case in CALLS.items()}
 
 # On one machine, the shell and the tools' schemas set these bounds. A server cannot rely on that.
-_EventNumber = Annotated[int, Field(ge=0, lt=2**31)]
 _BOUNDED: dict[str, Any] = {
-    "after": _EventNumber,
-    "seen": _EventNumber,
+    "after": Annotated[int, Field(ge=0, lt=2**31)],
     "limit": Annotated[int, Field(ge=1, le=10**4)],
     "tokens": Annotated[int, Field(ge=0, le=10**12)],
     "seconds": Annotated[float, Field(ge=0, le=50)],

@@ -9,7 +9,7 @@ from quorum.plans import arguments as given
 from quorum.plans.client import BoardClient
 from quorum.plans.handoff import Handoff
 from quorum.plans.results import Case, PlanReport
-from quorum.plans.service import declaring, finishing, memory, status
+from quorum.plans.service import declaring, finishing, memory, status, watching
 from quorum.plans.stance import PlanStance
 from quorum.plans.surroundings import Surroundings
 from quorum.plans.views import (
@@ -33,7 +33,7 @@ class PlanTools:
     surroundings: Surroundings = field(default_factory=Surroundings)
     longest_wait: float = 50
     look_seconds: float = 3
-    """A merge or an idle plan is no event until the board is read, so a wait reads this often."""
+    """A merge is no event until somebody looks for it, so a wait does that this often."""
     on_waiting: Callable[[float], Awaitable[None]] | None = None
     started: float = field(default_factory=time.monotonic)
 
@@ -123,16 +123,22 @@ class PlanTools:
         call = self.client.as_agent(asked.agent_name).call
         return {"event_id": await run_quick(call, status.report_usage, asked.tokens, asked.kind)}
 
-    async def wait_for_news(self, told: PlanReport, clash_id: str | None, seconds: float) -> bool:
-        """Wait until the plan or its clash may have changed. Return False to end the call."""
-        await self.client.run(status.wait, told.last_event, min(seconds, self.look_seconds))
-        await self.surroundings.notice_merges()
+    async def _wait(self, told: PlanReport, seconds: float, clash_id: str | None = None) -> bool:
+        """Wait until the plan is worth reading again. Return False if the time was up already."""
+        interest = watching.Interest(told.plan.id, clash_id, told.last_event)
+        deadline, has_waited = self.started + min(seconds, self.longest_wait), False
+        while (left := deadline - time.monotonic()) > 0 and await self.may_wait():
+            if self.on_waiting:
+                await self.on_waiting(time.monotonic() - self.started)
+            has_waited, turn = True, min(left, self.look_seconds)
+            has_news = await self.client.run(watching.wait_for_plan, interest, turn)
+            await self.after_waiting()
+            if has_news:
+                break
+        return has_waited
+
+    async def may_wait(self) -> bool:
         return True
 
-    async def _wait(self, told: PlanReport, seconds: float, clash_id: str | None = None) -> bool:
-        waited = time.monotonic() - self.started
-        if (left := min(seconds, self.longest_wait) - waited) <= 0:
-            return False
-        if self.on_waiting:
-            await self.on_waiting(waited)
-        return await self.wait_for_news(told, clash_id, left)
+    async def after_waiting(self) -> None:
+        await self.surroundings.notice_merges()

@@ -13,7 +13,7 @@ from quorum.core.repository_name import repository_name
 from quorum.plans import calls
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, BoardEvent
-from quorum.plans.service import declaring, finishing, memory, rulings, status
+from quorum.plans.service import declaring, finishing, memory, rulings, status, watching
 from quorum.team.accounts.model import Right, TeamMember
 from quorum.team.context import Team, TeamBoard
 from quorum.team.database.base import DatabaseUnavailable, upsert
@@ -21,17 +21,17 @@ from quorum.team.database.tables import boards, new_id
 from quorum.team.errors import NoSuchThing
 from quorum.team.integrations import handoffs, tasks
 from quorum.team.models import with_models
-from quorum.team.watching import Interest
 
 P = ParamSpec("P")
 T = TypeVar("T")
 UseCase = TypeVar("UseCase", bound=Callable[..., Any])
 
 _RETRY_SECONDS = 0.5
+_WAITS: tuple[Callable[..., Any], ...] = (status.wait, watching.wait_for_plan)
 _READS = (
     *(memory.matching, memory.newest, memory.recall, rulings.in_force),
     *(status.case, status.check, status.events, status.look, status.overview, status.own_plans),
-    *(status.party, status.plan, status.tokens_by_agent, status.wait),
+    *(status.party, status.plan, status.tokens_by_agent),
     *(finishing.publication, tasks.planned),
 )
 _WRITES = (
@@ -41,6 +41,7 @@ _WRITES = (
 )
 _RIGHTS: dict[Callable[..., Any], Right] = {}
 _RIGHTS |= dict.fromkeys(_READS, "read")
+_RIGHTS |= dict.fromkeys(_WAITS, "read")
 _RIGHTS |= dict.fromkeys(_WRITES, "write")
 
 
@@ -85,22 +86,16 @@ class MemberClient:
         **kwargs: P.kwargs,
     ) -> T:
         self.member.require(right_for(use_case))
-        if cast(object, use_case) is status.wait:
-            limit = self.team.settings.waits_per_person
-            with self.team.waits.held(self.member, limit), self._unless_patient(use_case):
+        if use_case in _WAITS:
+            with self.team.waits.held(self.member, self.team.settings.waits_per_person):
                 if not self.team.stopping.is_set():
-                    await use_case(self._board, self.actor, *args, **kwargs)
-            return cast(T, None)
+                    return await use_case(self._board, self.actor, *args, **kwargs)
+            # The process is stopping, so the wait ends with no news.
+            return cast(T, False)
         while True:
             with self._unless_patient(use_case):
                 return await use_case(self._board, self.actor, *args, **kwargs)
             await anyio.sleep(_RETRY_SECONDS)
-
-    async def wait_for(self, interest: Interest, seconds: float) -> None:
-        """Wait for news of one plan, where `status.wait` ends at any event."""
-        limit = self.team.settings.waits_per_person
-        with self.team.waits.held(self.member, limit), anyio.move_on_after(seconds):
-            await self.team.watcher.wait(self._board, interest)
 
     def page_url(self, clash_id: str | None = None) -> str:
         org = self.member.organisation.slug

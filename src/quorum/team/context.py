@@ -14,7 +14,6 @@ from quorum.team.database.sqlite import SqliteDatabase
 from quorum.team.database.tables import server_facts
 from quorum.team.settings import PREFIX, TeamSettings
 from quorum.team.waits import OpenWaits
-from quorum.team.watching import BoardWatcher
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -41,7 +40,6 @@ class Team:
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """This is set when the process is asked to stop. Waits and streams must then end."""
     waits: OpenWaits = field(default_factory=OpenWaits)
-    watcher: BoardWatcher = field(default_factory=BoardWatcher)
 
     def stop(self) -> None:
         self.stopping.set()

@@ -18,7 +18,6 @@ import quorum
 from quorum.core.errors import UsageError, suggest
 from quorum.core.text import inert
 from quorum.core.threads import run_quick
-from quorum.plans.results import PlanReport
 from quorum.plans.tools import PlanTools
 from quorum.plans.views import reply_text
 from quorum.server.app import MAX_ERROR_CHARACTERS, checked_arguments, listed_tool
@@ -33,7 +32,6 @@ from quorum.team.context import Team
 from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.metrics import TOOL_CALLS
 from quorum.team.refusals import explain_to_caller
-from quorum.team.watching import Interest
 
 _KNOWN_HOSTS = ("claude-code/", "codex-mcp-client/")
 
@@ -50,16 +48,14 @@ class _ServerTools(PlanTools):
     client: boards.MemberClient
     request: Request
 
-    async def wait_for_news(self, told: PlanReport, clash_id: str | None, seconds: float) -> bool:
-        team = self.client.team
+    async def may_wait(self) -> bool:
         # A process that stops answers `wait`, and the agent's next call goes to another.
-        if team.stopping.is_set():
-            return False
-        await self.client.wait_for(Interest(told.plan.id, clash_id, told.last_event), seconds)
+        return not self.client.team.stopping.is_set()
+
+    async def after_waiting(self) -> None:
         # The key may have been revoked meanwhile.
         with suppress(DatabaseUnavailable):
-            await run_quick(key_holder, team, self.request)
-        return True
+            await run_quick(key_holder, self.client.team, self.request)
 
 
 class _Endpoint:
@@ -115,6 +111,7 @@ async def _answer(context: ServerRequestContext[Any], call: types.CallToolReques
     tools = _ServerTools(
         client=replace(client, patient_until=time.monotonic() + patience),
         longest_wait=longest,
+        look_seconds=longest,
         on_waiting=on_waiting,
         request=request,
     )

@@ -11,7 +11,7 @@ from quorum.plans.records import Actor, ClashChoice, ClashSide, Dispute, Ruling
 from quorum.plans.results import Ruled
 from quorum.plans.storage.repository import BoardStore
 
-_LONGEST = 2000
+LONGEST_TEXT = 2000
 
 
 def rule(board: Board, actor: Actor, clash_id: str, choice: ClashChoice, note: str) -> Ruled:
@@ -19,9 +19,11 @@ def rule(board: Board, actor: Actor, clash_id: str, choice: ClashChoice, note: s
     with board.write_plans() as store:
         clash = store.clash(clash_id)
         if earlier := store.rulebook.settling(clash):
+            in_shell = f"first run `quorum rule --retract {earlier.id}`"
+            how = "retract the ruling first" if board.clash_page else in_shell
             raise UsageError(
                 f"{clash.id} is settled already by {earlier.id}, on {earlier.sentence}",
-                remedy=f"To change that, first run `quorum rule --retract {earlier.id}`",
+                remedy=f"To change that, {how}",
                 code="ruled",
             )
         ruling = Ruling(
@@ -37,7 +39,7 @@ def rule(board: Board, actor: Actor, clash_id: str, choice: ClashChoice, note: s
 
 def rule_always(board: Board, actor: Actor, text: str, concepts: list[str], note: str) -> Ruled:
     """Make a standing rule, which needs no clash. The same rule is not made twice."""
-    text = one_line(validation.prose("--always", text, _LONGEST))
+    text = one_line(validation.prose("--always", text, LONGEST_TEXT))
     ruling = Ruling(
         axis="design",
         concepts=validation.concepts(concepts),
@@ -77,7 +79,7 @@ def in_force(board: Board, actor: Actor) -> list[Ruling]:
 
 
 def _checked_note(note: str) -> str:
-    return one_line(validation.prose("--note", note, _LONGEST, required=False))
+    return one_line(validation.prose("--note", note, LONGEST_TEXT, required=False))
 
 
 def _apply(store: BoardStore, actor: Actor, ruling: Ruling, event: str) -> Ruled:

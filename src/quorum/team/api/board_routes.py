@@ -35,6 +35,7 @@ def _named_board(
 
 
 NamedBoard = Annotated[boards.MemberClient, Depends(_named_board)]
+RulingText = Annotated[str, Field(max_length=rulings.LONGEST_TEXT)]
 Limit = Annotated[int, Query(ge=1, le=500)]
 
 
@@ -44,13 +45,13 @@ class WithdrawalBody(ApiBody):
 
 class RulingBody(ApiBody):
     choice: ClashChoice = Field(alias="for")
-    note: str = ""
+    note: RulingText = ""
 
 
 class StandingRuleBody(ApiBody):
-    always: str
-    concepts: list[str]
-    note: str = ""
+    always: RulingText = Field(min_length=1)
+    concepts: list[str] = Field(min_length=1)
+    note: RulingText = ""
 
 
 class EntryBody(ApiBody):

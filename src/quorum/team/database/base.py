@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Engine, Table, inspect, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import OperationalError, TimeoutError
+from sqlalchemy.exc import DBAPIError, OperationalError, TimeoutError
 
 from quorum.core.errors import Fault
 from quorum.core.masking import safe_line
@@ -81,8 +81,10 @@ class DatabaseUnavailable(Fault):
 def explained() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
-        raise DatabaseUnavailable(error.orig) from error
+    except DBAPIError as error:
+        if isinstance(error, OperationalError) or error.connection_invalidated:
+            raise DatabaseUnavailable(error.orig) from error
+        raise
     except TimeoutError as error:
         raise DatabaseUnavailable("Every connection is in use") from error
 

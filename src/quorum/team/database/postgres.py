@@ -14,8 +14,14 @@ from quorum.team.database.postgres_search import PostgresText, PostgresVectors
 from quorum.team.database.postgres_waker import PostgresWaker
 
 _CONNECTIONS = 20
-_CONNECT_SECONDS = 10
-_LOCK = text("SELECT pg_advisory_xact_lock(:number)")
+# These notice a database whose machine has vanished. The operator's URL can set others.
+_OPTIONS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "30000"}
+# A process that freezes while it holds a board's lock loses it after this long.
+SILENT_WRITER_SECONDS = 60.0
+_LOCK = text(
+    "SELECT set_config('idle_in_transaction_session_timeout', :silence, true), "
+    "pg_advisory_xact_lock(:number)"
+)
 
 
 class PostgresDatabase(TeamDatabase):
@@ -31,8 +37,8 @@ class PostgresDatabase(TeamDatabase):
                 remedy="Write it as postgresql://USER:PASSWORD@HOST/DATABASE",
             )
         self.engine = create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8"},
+            url.set(drivername="postgresql+psycopg", query={**_OPTIONS, **url.query}),
+            connect_args={"client_encoding": "utf8"},
             hide_parameters=True,
             # Under a stricter level, a writer would not see what was committed while it waited.
             isolation_level="READ COMMITTED",
@@ -56,7 +62,8 @@ class PostgresDatabase(TeamDatabase):
     def writing(self, board: str) -> Iterator[Connection]:
         digest = hashlib.sha256(board.encode(errors="replace")).digest()
         with explained(), self.engine.begin() as db:
-            db.execute(_LOCK, {"number": int.from_bytes(digest[:8], signed=True)})
+            number = int.from_bytes(digest[:8], signed=True)
+            db.execute(_LOCK, {"number": number, "silence": f"{SILENT_WRITER_SECONDS}s"})
             yield db
 
     def close(self) -> None:

@@ -62,7 +62,7 @@ class PostgresWaker:
 
     def _listen(self) -> None:
         arguments, options = self._engine.dialect.create_connect_args(self._engine.url)
-        options = {"connect_timeout": POLL_SECONDS, **options, "autocommit": True}
+        options = {**options, "autocommit": True}
         while not self._closed.is_set():
             with suppress(psycopg.Error), psycopg.connect(*arguments, **options) as connection:
                 connection.execute("LISTEN quorum_boards")

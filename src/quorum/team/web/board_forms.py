@@ -24,14 +24,7 @@ def rule(
     choice: Annotated[ClashChoice, Form(alias="for")],
     note: Typed = "",
 ) -> Response:
-    try:
-        ruled = board.call(rulings.rule, clash_id, choice, note)
-    except UsageError as error:
-        if error.code != "ruled":
-            raise
-        # Its own remedy is a command, which cannot rule on a team's board.
-        remedy = "To change that, retract the ruling first"
-        raise UsageError(error.cause, remedy=remedy, code=error.code) from None
+    ruled = board.call(rulings.rule, clash_id, choice, note)
     return _back(board, ruled.ruling.clash_id or "")
 
 

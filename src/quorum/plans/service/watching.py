@@ -4,15 +4,16 @@ Otherwise every event would have each waiting call read the whole board.
 """
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import anyio
+from anyio.lowlevel import RunVar
 
+from quorum.core.errors import Fault
 from quorum.core.threads import run_quick
 from quorum.plans.board import Board
+from quorum.plans.records import Actor
 from quorum.plans.service.judging import is_behind
-from quorum.team.database.base import DatabaseUnavailable
 
 # A plan that goes idle is no event until its board is read.
 _IDLE_CHECK_SECONDS = 60
@@ -60,16 +61,21 @@ class _Watch:
     async def _follow(self) -> None:
         while True:
             try:
-                self.latest = await run_quick(self._read)
-            except DatabaseUnavailable:
+                await self._pass_on_news()
+            except Fault as error:
+                # A wait outlasts a restart of the database.
+                if error.code != "store_unavailable":
+                    raise
                 await anyio.sleep(_RETRY_SECONDS)
-                continue
-            for woken, interest in self.waiters.items():
-                if self.latest.have_news_for(interest):
-                    woken.set()
-            await anyio.sleep(_PAUSE_SECONDS)
-            with anyio.move_on_after(_IDLE_CHECK_SECONDS), suppress(DatabaseUnavailable):
-                await self.board.storage.waker.wait(self.board.key, self.latest.last_event)
+
+    async def _pass_on_news(self) -> None:
+        self.latest = await run_quick(self._read)
+        for woken, interest in self.waiters.items():
+            if self.latest.have_news_for(interest):
+                woken.set()
+        await anyio.sleep(_PAUSE_SECONDS)
+        with anyio.move_on_after(_IDLE_CHECK_SECONDS):
+            await self.board.storage.waker.wait(self.board.key, self.latest.last_event)
 
     def _read(self) -> _Standings:
         with self.board.read_plans() as store:
@@ -81,24 +87,26 @@ class _Watch:
             return _Standings(last, changed_in, {clash.id for clash in store.clashes})
 
 
-class BoardWatcher:
-    """Watches each board for as long as a call in this process waits on it."""
+_watches: RunVar[dict[str, _Watch]] = RunVar("watched boards")
 
-    def __init__(self) -> None:
-        self._watches: dict[str, _Watch] = {}
 
-    async def wait(self, board: Board, interest: Interest) -> None:
-        watch = self._watches.get(board.key) or self._watches.setdefault(board.key, _Watch(board))
-        if watch.latest and watch.latest.have_news_for(interest):
-            return
-        watch.waiters[woken := asyncio.Event()] = interest
-        try:
-            if not watch.task.done():
+async def wait_for_plan(board: Board, actor: Actor, interest: Interest, seconds: float) -> bool:
+    """Return True once the plan or its clash may have changed, or False when the time is up."""
+    if (watches := _watches.get(None)) is None:
+        _watches.set(watches := {})
+    watch = watches.get(board.key) or watches.setdefault(board.key, _Watch(board))
+    if watch.latest and watch.latest.have_news_for(interest):
+        return True
+    watch.waiters[woken := asyncio.Event()] = interest
+    try:
+        if not watch.task.done():
+            with anyio.move_on_after(seconds):
                 await woken.wait()
-            if watch.task.done():
-                # This raises the error that ended the watch.
-                watch.task.result()
-        finally:
-            del watch.waiters[woken]
-            if not watch.waiters:
-                self._watches.pop(board.key).task.cancel()
+        if watch.task.done():
+            # This raises the error that ended the watch.
+            watch.task.result()
+        return woken.is_set()
+    finally:
+        del watch.waiters[woken]
+        if not watch.waiters:
+            watches.pop(board.key).task.cancel()
