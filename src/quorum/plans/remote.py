@@ -30,7 +30,7 @@ _PAUSES = (0.5, 1.5)
 _AWAY = (502, 503, 504)
 
 
-class Account(BaseModel):
+class KeyOwner(BaseModel):
     """Says whose key it is."""
 
     email: str
@@ -50,8 +50,8 @@ class TeamApi:
     url: str
     key: str = field(repr=False)
 
-    async def account(self) -> Account:
-        return await self.ask("GET", "/api/me", TypeAdapter(Account))
+    async def account(self) -> KeyOwner:
+        return await self.ask("GET", "/api/me", TypeAdapter(KeyOwner))
 
     async def ask(
         self,

@@ -11,8 +11,8 @@ from quorum.core.masking import safe_line
 from quorum.core.project import Project
 from quorum.core.settings import Settings
 from quorum.plans.local import membership
-from quorum.plans.local.membership import Membership
-from quorum.plans.remote import Account, RemoteClient, TeamApi
+from quorum.plans.local.membership import JoinedTeam
+from quorum.plans.remote import KeyOwner, RemoteClient, TeamApi
 from quorum.plans.service import rulings
 
 
@@ -50,10 +50,10 @@ def chosen_repository(project: Project, remote: str | None) -> str:
 
 def join(
     project: Project, settings: Settings, url: str, key: str, repository: str
-) -> tuple[Membership, Account]:
+) -> tuple[JoinedTeam, KeyOwner]:
     """Save nothing until the server has accepted the key and opened the board."""
     account = anyio.run(_api(url, key, settings).account)
-    new = Membership(url=url, org=account.org, repository=repository, key=key, project=project.key)
+    new = JoinedTeam(url=url, org=account.org, repository=repository, key=key, project=project.key)
     team_client(new, settings).call(rulings.in_force)
     earlier = membership.joined(project)
     membership.save(new)
@@ -62,7 +62,7 @@ def join(
     return new, account
 
 
-def team_client(joined: Membership, settings: Settings) -> RemoteClient:
+def team_client(joined: JoinedTeam, settings: Settings) -> RemoteClient:
     return RemoteClient(_api(joined.url, joined.key, settings), joined.org, joined.repository)
 
 

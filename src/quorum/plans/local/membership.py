@@ -18,7 +18,7 @@ from quorum.core.project import Project
 from quorum.core.repository_name import repository_name
 
 
-class Membership(BaseModel):
+class JoinedTeam(BaseModel):
     url: str
     org: str
     repository: str
@@ -31,11 +31,11 @@ def any_joined() -> bool:
     return _folder().is_dir()
 
 
-def memberships() -> dict[str, Membership]:
+def memberships() -> dict[str, JoinedTeam]:
     return {each.repository: each for each in map(_read, sorted(_folder().glob("*.json")))}
 
 
-def joined(project: Project) -> Membership | None:
+def joined(project: Project) -> JoinedTeam | None:
     if not (project.is_git and any_joined()):
         return None
     known = memberships()
@@ -58,28 +58,28 @@ def remotes(project: Project) -> dict[str, str]:
     return first | found
 
 
-def save(membership: Membership) -> None:
+def save(membership: JoinedTeam) -> None:
     make_private(state_folder())
     make_private(_folder())
     replace_file(_path(membership), membership.model_dump_json().encode())
 
 
-def forget(membership: Membership) -> None:
+def forget(membership: JoinedTeam) -> None:
     _path(membership).unlink(missing_ok=True)
     with suppress(OSError):
         _folder().rmdir()
 
 
-def _read(path: Path) -> Membership:
+def _read(path: Path) -> JoinedTeam:
     try:
-        return Membership.model_validate_json(path.read_bytes())
+        return JoinedTeam.model_validate_json(path.read_bytes())
     except ValidationError:
         # Passing over it would put a team's repository back on this machine's board unnoticed.
         cause = f"{path}, which records a team's server, is damaged"
         raise UsageError(cause, remedy="Delete it, and run `quorum team join URL` again") from None
 
 
-def _path(membership: Membership) -> Path:
+def _path(membership: JoinedTeam) -> Path:
     return _folder() / f"{hashlib.sha256(membership.repository.encode()).hexdigest()[:16]}.json"
 
 
