@@ -1,6 +1,6 @@
 """Defines the seat helper's protocol: one JSON object a line, on a Unix socket.
 
-A client sends one `Query`. The helper sends `News` until one holds an outcome.
+A client sends one `HelperQuery`. The helper sends a `HelperEvent` at a time, until one holds an outcome.
 """
 
 import json
@@ -22,7 +22,7 @@ from quorum.core.errors import SeatError
 from quorum.core.paths import cache_folder
 from quorum.core.settings import Effort
 
-# `Query.protocol` and `News.failure` keep their form in every version, so a mismatch is explained.
+# The fields `protocol` and `failure` keep their form in every version, so a mismatch is explained.
 VERSION = 1
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 MAX_SECONDS = 86_400
