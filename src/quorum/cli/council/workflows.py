@@ -114,7 +114,7 @@ COMMANDS = {
         "review",
         "Have a change reviewed.",
         "[TARGET]",
-        "working, staged, A..B, A...B, a commit, pr:123, a pull request's URL, or all. "
+        "working, staged, A..B, A...B, a branch, a commit, pr:123, a pull request's URL, or all. "
         "Default: this branch with its uncommitted work.",
     ),
     "q-plan": _command(

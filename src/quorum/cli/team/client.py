@@ -48,7 +48,7 @@ def join(
 
 
 def leave(cwd: Cwd = Path(), as_json: AsJson = False) -> None:
-    """Stop using a team's board for this repository, and forget the key."""
+    """Stop using a team's board here, and forget the key."""
     from quorum.plans.local import membership
     from quorum.plans.local.checkout import repository
 

@@ -76,7 +76,7 @@ def add_member(
     ] = None,
     _: AlwaysJson = False,
 ) -> None:
-    """Add a person to an organisation, creating what is missing, and print a sign-in link."""
+    """Add a person to an organisation. It creates what is missing, and prints a sign-in link."""
     with _team() as team:
         from quorum.team.accounts import operator
 
@@ -112,7 +112,7 @@ def add_domain(
     ] = "member",
     _: AlwaysJson = False,
 ) -> None:
-    """Let everyone with an address at a domain join an organisation, with no proof by DNS."""
+    """Let everyone at a domain join an organisation. No proof by DNS is asked for."""
     with _team() as team:
         from quorum.team.accounts import operator
 

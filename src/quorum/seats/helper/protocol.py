@@ -1,6 +1,6 @@
 """Defines the seat helper's protocol: one JSON object a line, on a Unix socket.
 
-A client sends one `HelperQuery`. The helper sends a `HelperEvent` at a time, until one holds an outcome.
+A client sends one `HelperQuery`. The helper sends events until one holds an outcome.
 """
 
 import json

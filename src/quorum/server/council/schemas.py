@@ -26,8 +26,8 @@ class Start(Arguments):
     subject: str | None = Field(
         None,
         description="review: omit for this branch with its uncommitted work, or working, staged, "
-        "A..B, a commit, pr:123, all. Else the task, plan's relative path, question or topic. "
-        "Seats do not see your conversation; leave out your own view.",
+        "A..B, a branch or commit, pr:123, all. Else the task, plan's relative path, question or "
+        "topic. Seats do not see your conversation; leave out your own view.",
     )
     plan_text: str | None = Field(None, description="validate: the plan, if it is no file.")
     about: str | None = Field(None, description="assess: the RUN:ROW in question.")
