@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from quorum.core.answers import Finding
     from quorum.council.grouping.cluster import group_findings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Finding", "group_findings"]
 
 _HOMES = {"Finding": "quorum.core.answers", "group_findings": "quorum.council.grouping.cluster"}

@@ -1,0 +1,47 @@
+"""What a release promises to keep: read here both to freeze it, and to check it later."""
+
+import typer
+
+from quorum.cli.app import app
+from quorum.core import settings
+from rig.host import connect
+
+SETTINGS = {
+    "settings": settings.Settings,
+    "seat settings": settings.SeatSettings,
+    "plan settings": settings.PlanSettings,
+    "project settings": settings.ProjectSettings,
+    "serve settings": settings.ServeSettings,
+    "environment settings": settings.EnvironmentSettings,
+}
+
+
+def flags(group, prefix):
+    found = {}
+    for name, command in getattr(group, "commands", {}).items():
+        found[f"{prefix} {name}"] = [f for p in command.params for f in p.opts + p.secondary_opts]
+        found |= flags(command, f"{prefix} {name}")
+    return found
+
+
+async def offered(user):
+    async with connect(user, "--plans") as host:
+        tools = (await host.client.list_tools()).tools
+    return {
+        **flags(typer.main.get_command(app), "quorum"),
+        **{tool.name: list(tool.input_schema["properties"]) for tool in tools},
+        **{name: list(table.model_fields) for name, table in SETTINGS.items()},
+    }
+
+
+def offered_to_teams(server):
+    """This needs the `team` extra."""
+    from quorum.plans import calls
+    from quorum.team.settings import TeamSettings
+
+    paths = server.client().get("/openapi.json").json()["paths"]
+    return {
+        "settings": list(TeamSettings.model_fields),
+        **{path: list(methods) for path, methods in paths.items()},
+        **{name: list(calls.arguments_of(call).model_fields) for name, call in calls.CALLS.items()},
+    }
