@@ -178,7 +178,7 @@ class Cast(ExitStack):
 
     def _declare(self, owner, agent, concept):
         """A viewer may have declared a plan while they were a member."""
-        stance = PlanStance(concepts=[concept], auth_check=f"{CANARY} {agent}")
+        stance = PlanStance(concepts=[concept], auth_check=f"{CANARY} {agent} {concept}")
         intent = declaring.Intent(f"{CANARY} invoices {concept}", stance)
         board = boards.open_board(self.team, self.board.record)
         actor = Actor(agent, owner.person.email)

@@ -21,8 +21,12 @@ def operations():
     routes = [copy.copy(route) for router in app.ROUTERS for route in router.routes]
     for route in routes:
         route.include_in_schema = not route.path.endswith("/stream")
-    schema = schemathesis.openapi.from_dict(get_openapi(title="All", version="1", routes=routes))
-    return [found.ok() for found in schema.get_all_operations()]
+    described = get_openapi(title="All", version="1", routes=routes)
+    # Otherwise each case would carry a made-up key, and get no further than that.
+    for methods in described["paths"].values():
+        for operation in methods.values():
+            operation.pop("security", None)
+    return [found.ok() for found in schemathesis.openapi.from_dict(described).get_all_operations()]
 
 
 @pytest.fixture(scope="module", params=DATABASES)
@@ -52,5 +56,6 @@ def test_no_input_is_a_server_error(cast, operation, request):
         sent = {"headers": cast.sign_in(cast.admin), "allow_redirects": False}
         reply = case.call(cast.server.url, **sent)
         assert reply.status_code < 500, reply.text
+        assert reply.status_code != 401 or "webhooks" in operation.path, reply.text
 
     check()
