@@ -3,11 +3,10 @@
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-STORE = Path(__file__).parents[1] / "releases/0.1.0/store.sql"
+from rig.releases import restore_store
 
 
 @pytest.mark.needs("sandbox")
@@ -25,9 +24,8 @@ def test_they_open_and_finish_and_what_they_spent_is_unknown(queue, user):
         | begun,
         5: {"status": "working", "body": "echo 1 > begun.txt", "branch": "quorum/task-5"} | begun,
     }
-    user.state.mkdir(parents=True, exist_ok=True)
+    restore_store(user, "0.1.0")
     with closing(sqlite3.connect(user.state / "quorum.db")) as db, db:
-        db.executescript(STORE.read_text().replace("{HOME}", str(user.home)))
         template = json.loads(db.execute("SELECT record FROM tasks").fetchone()[0])
         for number, fields in stored.items():
             task = template | fields | {"id": number}

@@ -1,23 +1,14 @@
 """The board that release 0.1.0 stored keeps its ids, and goes on working."""
 
-import sqlite3
-import time
-from contextlib import closing
-from pathlib import Path
-
 from rig.plans import Board
+from rig.releases import restore_store
 from rig.seats import become
 
-STORE = Path(__file__).parents[1] / "releases" / "0.1.0" / "store.sql"
 TOKENS, LOGIN = "9ffbdcd5", "e6366eb0"
 
 
 def test_its_plans_clash_and_ruling_answer_to_their_ids(user, project, monkeypatch):
-    user.state.mkdir(parents=True)
-    with closing(sqlite3.connect(user.state / "quorum.db")) as db, db:
-        db.executescript(STORE.read_text().replace("{HOME}", str(user.home)))
-        # A plan that is idle for three days would be retired.
-        db.execute("UPDATE claims SET record = json_set(record, '$.active_at', ?)", [time.time()])
+    restore_store(user, "0.1.0")
 
     def shown(*words):
         return user.json(*words, cwd=project.path)

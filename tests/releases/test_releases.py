@@ -4,22 +4,15 @@
 """
 
 import json
-import sqlite3
-from contextlib import closing
-from operator import attrgetter
-from pathlib import Path
 
 import pytest
 
-from rig.releases import offered, offered_to_teams
-
-RELEASES = sorted(Path(__file__).parent.glob("[0-9]*/"))
-name_of = attrgetter("name")
-each_release = pytest.mark.parametrize("release", RELEASES, ids=name_of)
+from rig.releases import RELEASES, frozen, offered, offered_to_teams, restore, restore_store
 
 
-def frozen(release, name, user):
-    return (release / name).read_text().replace("{HOME}", str(user.home))
+def each_release_with(name):
+    having = sorted(file.parent.name for file in RELEASES.glob(f"*/{name}"))
+    return pytest.mark.parametrize("release", having)
 
 
 def assert_kept(then, now, place):
@@ -40,28 +33,22 @@ def assert_offered(then, now):
         assert set(words.split()) <= set(now[name]), name
 
 
-def restore(path, dump):
-    path.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript(dump)
-
-
-@each_release
+@each_release_with("store.sql")
 def test_a_store_of_that_release_opens_whole(release, user, project):
-    restore(user.state / "quorum.db", frozen(release, "store.sql", user))
+    restore_store(user, release)
 
     for command, then in json.loads(frozen(release, "printed.json", user)).items():
         done = user.quorum(*command.split(), cwd=project.path)
         assert_kept(then, json.loads(done.stdout), command)
 
 
-@each_release
+@each_release_with("offered.json")
 @pytest.mark.anyio
 async def test_every_command_flag_tool_and_setting_of_that_release_is_still_there(release, user):
     assert_offered(json.loads(frozen(release, "offered.json", user)), await offered(user))
 
 
-@pytest.mark.parametrize("release", [r for r in RELEASES if (r / "team.sql").exists()], ids=name_of)
+@each_release_with("team.sql")
 def test_a_team_server_of_that_release_keeps_its_data_keys_and_routes(release, user, tmp_path):
     pytest.importorskip("fastapi", reason="the `team` extra is not installed")
     from rig.team import TeamServer

@@ -1,11 +1,17 @@
 """What a release promises to keep: read here both to freeze it, and to check it later."""
 
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
 import typer
 
 from quorum.cli.app import app
 from quorum.core import settings
 from rig.host import connect
 
+RELEASES = Path(__file__).parents[1] / "releases"
 SETTINGS = {
     "settings": settings.Settings,
     "seat settings": settings.SeatSettings,
@@ -14,6 +20,26 @@ SETTINGS = {
     "serve settings": settings.ServeSettings,
     "environment settings": settings.EnvironmentSettings,
 }
+
+
+def frozen(release, name, user):
+    return (RELEASES / release / name).read_text().replace("{HOME}", str(user.home))
+
+
+def restore(path, dump):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(dump)
+
+
+def restore_store(user, release):
+    """Give the user that release's store, as if its plans had been in use until now.
+
+    Every release retires a plan after three idle days, so the tests would depend on the date.
+    """
+    restore(path := user.state / "quorum.db", frozen(release, "store.sql", user))
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE claims SET record = json_set(record, '$.active_at', ?)", [time.time()])
 
 
 def flags(group, prefix):

@@ -1,13 +1,11 @@
 """The second review remembers the first."""
 
 import json
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from rig.host import connect
+from rig.releases import restore_store
 from rig.user import BUGGY_APP, CLEAN_APP, answer, eventually, finding, is_ballot, voter
 
 FILLER = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
@@ -291,10 +289,7 @@ def test_a_narrowed_review_and_a_commit_of_other_work_end_no_line(user, project,
 
 
 def test_a_run_of_the_first_release_starts_a_line(user, project):
-    stored = (Path(__file__).parents[2] / "releases/0.1.0/store.sql").read_text()
-    user.state.mkdir(parents=True)
-    with closing(sqlite3.connect(user.state / "quorum.db")) as db:
-        db.executescript(stored.replace("{HOME}", str(user.home)))
+    restore_store(user, "0.1.0")
     seats(user, "unsure")
     project.commit(README)
     released = user.json("show", "last", cwd=project.path)["run_id"]
