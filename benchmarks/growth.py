@@ -13,6 +13,7 @@ from rig.user import SCRIPTS, answer, eventually
 from rig.wire import serve
 
 FACTOR = 10
+TABLES = ("runs", "calls", "diffs")
 # Run from a small parent, since a child's peak memory starts at its parent's.
 MEASURED = """
 import resource, subprocess, sys, time
@@ -77,13 +78,15 @@ def prepare(user, files, change, findings, stored):
 
 
 def multiply_run(user, count):
-    """Copy the store's one run, with its calls, until there are that many."""
+    """Copy the store's one run until there are that many, as earlier reviews of the same branch."""
     with closing(sqlite3.connect(user.state / "quorum.db")) as db, db:
-        db.execute("CREATE TEMP TABLE run AS SELECT * FROM runs")
-        db.execute("CREATE TEMP TABLE call AS SELECT * FROM calls")
+        for table in TABLES:
+            db.execute(f"CREATE TEMP TABLE one_of_{table} AS SELECT * FROM {table}")
         for number in range(1, count):
             run_id = f"{number:012x}"
-            db.execute("UPDATE run SET id = ?, created_at = created_at - 60", [run_id])
-            db.execute("UPDATE call SET id = NULL, run_id = ?", [run_id])
-            db.execute("INSERT INTO runs SELECT * FROM run")
-            db.execute("INSERT INTO calls SELECT * FROM call")
+            earlier = "id = ?, followed_by = id, created_at = created_at - 60"
+            db.execute(f"UPDATE one_of_runs SET {earlier}", [run_id])
+            db.execute("UPDATE one_of_calls SET id = NULL, run_id = ?", [run_id])
+            db.execute("UPDATE one_of_diffs SET run_id = ?", [run_id])
+            for table in TABLES:
+                db.execute(f"INSERT INTO {table} SELECT * FROM one_of_{table}")

@@ -83,12 +83,9 @@ def resume_all(user):
 
 
 def answers(user):
-    query = (
-        "SELECT brief, record FROM calls JOIN runs ON runs.id = run_id "
-        "WHERE calls.state = 'answered'"
-    )
+    query = "SELECT parts, record FROM calls JOIN diffs USING (run_id) WHERE state = 'answered'"
     with closing(sqlite3.connect(f"file:{user.state}/quorum.db?mode=ro", uri=True)) as db:
-        return {(marker(brief), record) for brief, record in db.execute(query)}
+        return {(marker(diff), record) for diff, record in db.execute(query)}
 
 
 def marker(text):

@@ -141,6 +141,7 @@ def test_the_demo_really_runs_its_proof(user):
     ("module", "heavy"),
     [
         ("quorum.cli.app", {"pydantic", "sqlalchemy", "httpx", "jinja2", "anyio", "mcp"}),
+        ("quorum.cli.app", {"quorum.core.masking"}),
         ("quorum.server.app", {"sqlalchemy", "httpx", "jinja2", "typer"}),
     ],
 )

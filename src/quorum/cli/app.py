@@ -1,5 +1,8 @@
 """The list of commands."""
 
+import inspect
+import os
+import sys
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
@@ -56,6 +59,21 @@ def _quorum(
     Try `quorum demo`, then `quorum q-review` in a repository. Exit codes: 0 approved or done,
     1 changes requested, 2 bad usage, 3 internal fault, 4 incomplete.
     """
+
+
+def run() -> None:
+    """Run the command line. Only a command that it names has its options read, which is slow."""
+    # The shell's completion passes its words in variables.
+    if "_QUORUM_COMPLETE" not in os.environ:
+        for command in app.registered_commands:
+            if command.name not in sys.argv:
+                command.help = command.help or inspect.getdoc(command.callback)
+                command.callback = _only_listed
+    app(prog_name="quorum")
+
+
+def _only_listed() -> None:
+    raise AssertionError("A command ran that the command line does not name")
 
 
 def _section(title: str, commands: Mapping[str, Callable[..., None]], **settings: Any) -> None:

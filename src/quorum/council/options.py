@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 from quorum.core.errors import UsageError
-from quorum.core.masking import mask_text
 from quorum.core.text import inert
 from quorum.council.workflows import MAX_ROUNDS, WORKFLOWS, WorkflowName
 
@@ -286,6 +285,9 @@ def _role(one: str, other: str) -> str:
 
 
 def _masked(text: str | None) -> str | None:
+    # Help loads this module, and compiling the rules for masking would slow it by a third.
+    from quorum.core.masking import mask_text
+
     return text and mask_text(text)[0].strip()
 
 
