@@ -7,6 +7,7 @@ tokenizer could make of the text.
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from quorum.core.errors import SeatError
 
@@ -27,10 +28,12 @@ class TextSize:
     by_length: int = 0
     """Four characters make a token. Some gateways report this in place of a real count."""
 
-    @classmethod
-    def of(cls, text: str) -> "TextSize":
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def of(text: str) -> "TextSize":
+        """Count the text. A council's seats mostly share one prompt, which is counted once."""
         rest, cjk = _CJK.subn("", text)
-        return cls(_PIECE.subn("", rest)[1] + cjk // 2, len(rest) // 4 + cjk // 2)
+        return TextSize(_PIECE.subn("", rest)[1] + cjk // 2, len(rest) // 4 + cjk // 2)
 
     def __add__(self, other: "TextSize") -> "TextSize":
         return TextSize(self.pieces + other.pieces, self.by_length + other.by_length)
