@@ -109,6 +109,8 @@ def test_a_join_that_is_refused_says_why_and_saves_nothing(user, project, admin,
     assert "No key was given" in refusal(key="")
     assert "not a personal key" in refusal(key="ghp_0123456789")
     assert f"{server.url}/settings" in refusal(key=admin.key[:-4] + "0000")
+    unreached = refusal(server.url.removeprefix("http://"))
+    assert ("http:// or https://" in unreached, "team leave" in unreached) == (True, False)
     assert "--allow-http" in refusal("http://quorum.example.com")
     for mistyped in ("ftp://example.com", "https://a:b@example.com", "http://[", "", admin.key):
         assert "not the address" in refusal(mistyped)
@@ -149,6 +151,19 @@ async def test_the_tools_use_the_teams_board_and_report_a_merge(user, project, m
     assert "1,200" in user.quorum("plans", cwd=project.path).stdout
     assert "merged" in user.quorum("plans", "--log", cwd=project.path).stdout
     assert not (user.state / "quorum.db").exists()
+
+
+def test_the_shell_speaks_of_the_teams_board_and_names_its_people(user, project, member, admin):
+    def run(*args):
+        return user.quorum(*args, cwd=project.path)
+
+    assert run("plans").stderr == "No plan is open on the team's board.\n"
+    run("memory", "--add", "Cents are integers.")
+    admin.call("write_memory", agent_name="claude", type="discovery", content="Logins are slow.")
+
+    for listed in (run("memory").stdout, run("plans", "--log").stdout):
+        assert member.email in listed
+        assert f"claude ({admin.email})" in listed
 
 
 def test_a_key_never_rules_but_rulings_reach_its_councils(user, project, member, admin, models):

@@ -62,7 +62,8 @@ def plans(
     if log:
         display.log(call(status.events, limit), as_json)
     elif name is None:
-        display.overview(call(status.overview), call(status.tokens_by_agent), as_json)
+        board, tokens = call(status.overview), call(status.tokens_by_agent)
+        display.overview(board, tokens, as_json, joined=bool(checkout.team))
     elif advise:
         raise typer.Exit(_advise(call(status.case, name), checkout.project.root, agent, as_json))
     elif is_clash:

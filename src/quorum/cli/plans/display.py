@@ -20,7 +20,7 @@ CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
 _WIDTH = 96
 
 
-def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool) -> None:
+def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool, *, joined: bool) -> None:
     if as_json:
         shown = {
             "claims": [show_plan(plan, LONGEST_PLAN) for plan in board.plans],
@@ -34,6 +34,8 @@ def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool) -> Non
             [c.id, c.author, standing(c), _branch(c), one_line(c.text, 60)] for c in board.plans
         ]
         print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows, clip=["BRANCH", "INTENT"])
+    elif joined:
+        say("No plan is open on the team's board.")
     else:
         say("No plan is open. Agents declare them once models.toml has [plans] enabled = true.")
     if board.clashes:
@@ -106,7 +108,7 @@ def consequences(plans: Sequence[Plan]) -> None:
 
 def entries(found: Sequence[PlanJson]) -> None:
     for entry in found:
-        by = entry["agent_name"] or "a person"
+        by = _author(entry) or "a person"
         paragraph(f"{entry['entry_id']}  {entry['type']}, by {by}, {entry['written_at'][:10]}")
         paragraph(entry["content"], "    ")
 
@@ -116,7 +118,7 @@ def log(logged: Sequence[BoardEvent], as_json: bool) -> None:
     if as_json:
         print_json(events)
         return
-    rows = [[e["at"], e["kind"], e["agent_name"] or "", json.dumps(e["facts"])] for e in events]
+    rows = [[e["at"], e["kind"], _author(e), json.dumps(e["facts"])] for e in events]
     print_table(["TIME", "EVENT", "AGENT", "FACTS"], rows)
 
 
@@ -125,6 +127,12 @@ def paragraph(text: str, indent: str = "") -> None:
     for line in text.split("\n"):
         wrapped = textwrap.fill(line, max(width, 1), break_long_words=False, break_on_hyphens=False)
         typer.echo(for_a_log(textwrap.indent(wrapped, indent)))
+
+
+def _author(shown: PlanJson) -> str:
+    """On a team's board, only the owner tells two agents of one name apart."""
+    agent, owner = shown["agent_name"], shown.get("owner")
+    return f"{agent} ({owner})" if agent and owner else agent or owner or ""
 
 
 def _branch(plan: Plan) -> str:

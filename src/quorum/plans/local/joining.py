@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from quorum.core.errors import UsageError, suggest
+from quorum.core.errors import QuorumError, UsageError, suggest
 from quorum.core.http import is_loopback
 from quorum.core.masking import safe_line
 from quorum.core.project import Project
@@ -52,7 +52,14 @@ def join(
     project: Project, settings: Settings, url: str, key: str, repository: str
 ) -> tuple[JoinedTeam, KeyOwner]:
     """Save nothing until the server has accepted the key and opened the board."""
-    account = anyio.run(_api(url, key, settings).account)
+    try:
+        account = anyio.run(_api(url, key, settings).account)
+    except QuorumError as error:
+        if error.code != "team_unreachable":
+            raise
+        # The usual remedy offers `team leave`, but nothing has been joined yet.
+        remedy = "Check the address, including its http:// or https://, and that the server runs"
+        raise QuorumError(error.cause, remedy=remedy, code=error.code) from None
     new = JoinedTeam(url=url, org=account.org, repository=repository, key=key, project=project.key)
     team_client(new, settings).call(rulings.in_force)
     earlier = membership.joined(project)
