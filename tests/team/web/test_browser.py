@@ -230,6 +230,8 @@ def test_an_invite_admits_its_person_and_a_refusal_keeps_what_was_typed(server, 
         page.get_by_label("Email address").fill(email)
         page.get_by_role("button", name="Make an invite").click()
 
+    needs_address = page.get_by_label("Email address").evaluate("field => field.required")
+    assert ("Without an address" in page.locator("#invites").inner_text()) != needs_address
     invite(admin.email)
     expect(page.get_by_role("alert")).to_contain_text("is a member already")
     expect(page.get_by_label("Email address")).to_have_value(admin.email)
@@ -247,6 +249,12 @@ def test_an_invite_admits_its_person_and_a_refusal_keeps_what_was_typed(server, 
     page.get_by_label("Domain", exact=True).fill("Example.com")
     page.get_by_role("button", name="Add the domain").click()
     expect(page.locator("#domains")).to_contain_text("_code-quorum.example.com")
+
+
+def test_a_clash_on_a_phone_gives_each_author_a_whole_line(clashing, tabs):
+    side = tabs.signed_in(clashing[0], viewport=PHONE).locator("#C1 .side.second")
+    author, position = (side.locator(each).bounding_box() for each in (".grow", ".position"))
+    assert author["width"] == position["width"]
 
 
 def test_no_page_is_wider_than_a_phone_and_every_control_has_a_name(server, org, tabs):
