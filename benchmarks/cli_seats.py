@@ -11,7 +11,7 @@ import anyio
 import pytest
 from measuring import Figure, Skipped, machine, project, review, side_by_side, timed
 
-from quorum.core.answers import Answer
+from quorum.core.replies.answers import Answer
 from quorum.sandbox.workspace import prepare_launch
 from quorum.seats.registry import adapter_for
 from rig import clis, network

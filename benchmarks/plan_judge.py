@@ -23,8 +23,8 @@ from measuring import Figure, machine
 from quorum.core.errors import QuorumError
 from quorum.core.settings import load_settings
 from quorum.plans.board import Board
-from quorum.plans.embedding import LocalEmbedder
 from quorum.plans.local.seat_model import SeatModel
+from quorum.plans.models.embedding import LocalEmbedder
 from quorum.plans.storage.sqlite import LocalDatabase, sqlite_storage
 from quorum.seats import roster
 from rig.plan_pairs import PAIRS, labelled, score

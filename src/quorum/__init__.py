@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from quorum.core.answers import Finding
+    from quorum.core.replies.answers import Finding
     from quorum.council.grouping.cluster import group_findings
 
 __version__ = "0.2.0"
 __all__ = ["Finding", "group_findings"]
 
-_HOMES = {"Finding": "quorum.core.answers", "group_findings": "quorum.council.grouping.cluster"}
+_HOMES = {
+    "Finding": "quorum.core.replies.answers",
+    "group_findings": "quorum.council.grouping.cluster",
+}
 
 
 def __getattr__(name: str) -> object:

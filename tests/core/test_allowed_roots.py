@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from quorum.core.allowed_roots import allowed_roots, require_allowed
 from quorum.core.errors import UsageError
+from quorum.core.projects.allowed_roots import allowed_roots, require_allowed
 from quorum.core.settings import Settings
 from rig.seats import become
 

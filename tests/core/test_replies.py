@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quorum.core.answers import SEVERITIES, Answer, Ballot
 from quorum.core.errors import SeatError
-from quorum.core.replies import parse_reply
+from quorum.core.replies.answers import SEVERITIES, Answer, Ballot
+from quorum.core.replies.parser import parse_reply
 from rig.user import answer, finding
 
 BUG = json.dumps(answer(finding()))

@@ -1,7 +1,7 @@
 import pytest
 
 from quorum.core.errors import UsageError
-from quorum.core.repository_name import repository_name
+from quorum.core.projects.repository_name import repository_name
 
 SPELLINGS = {
     "acme/shop": [

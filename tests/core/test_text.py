@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from quorum.core.masking import mask
-from quorum.core.text import decode, decode_source
+from quorum.core.text.decoding import decode, decode_source
 
 WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 TOKEN = "ghp_" + "a1B2" * 9
@@ -51,5 +51,7 @@ def test_no_optional_guesser_is_ever_asked(data):
 
 
 def test_plain_ascii_does_not_load_the_library():
-    program = "import sys, quorum.core.text as t; t.decode(b'a = 1'); print('bs4' in sys.modules)"
+    program = (
+        "import sys, quorum.core.text.decoding as t; t.decode(b'a'); print('bs4' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quorum.core.paths import resolve_inside
+from quorum.core.system.paths import resolve_inside
 from quorum.material.diff.split import removed_lines, split
 from quorum.material.model import FileDiff
 

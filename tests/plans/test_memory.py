@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import Settings
-from quorum.plans import embedding
+from quorum.plans.models import embedding
 from quorum.plans.service import memory
 
 MODEL = embedding.folder()

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 import anyio
 import pytest
 
-from quorum.plans.arguments import CheckVerdict
+from quorum.plans.agents.arguments import CheckVerdict
+from quorum.plans.agents.tools import PlanTools
 from quorum.plans.local.checkout import Checkout
-from quorum.plans.tools import PlanTools
 from rig.host import connect
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, agent
 from rig.wire import serve

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from quorum.core.errors import UsageError
-from quorum.plans.normalize import fold
+from quorum.plans.rules.normalize import fold
 from quorum.plans.service import status
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from quorum.core.markdown import code, escape, literal, literal_item, quote, span
+from quorum.core.text.markdown import code, escape, literal, literal_item, quote, span
 from quorum.report.formats.markdown import pages
 from rig.reports import varied_result
 from rig.user import answer, finding

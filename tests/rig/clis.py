@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from quorum.core.answers import Answer
+from quorum.core.replies.answers import Answer
 from quorum.core.settings import load_settings
 from quorum.sandbox import reaper
 from quorum.seats.ask import ask

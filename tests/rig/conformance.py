@@ -16,11 +16,11 @@ import pytest
 from pydantic import TypeAdapter
 
 from quorum.core.errors import UsageError
+from quorum.plans.access.client import DirectClient
 from quorum.plans.board import Board
-from quorum.plans.client import DirectClient
-from quorum.plans.handoff import Handoff
-from quorum.plans.judge import Relations
 from quorum.plans.records import Actor, Branch
+from quorum.plans.rules.handoff import Handoff
+from quorum.plans.rules.judge import Relations
 from quorum.plans.service import declaring, finishing, memory, rulings, status
 from quorum.plans.stance import PlanStance
 from rig.plans import finish, relations

@@ -9,12 +9,12 @@ import anyio
 
 from quorum.core.settings import load_settings
 from quorum.git.project import find_project
-from quorum.plans.handoff import Handoff
+from quorum.plans.agents.views import plan_status
 from quorum.plans.local.checkout import Checkout
+from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import finishing, rulings
 from quorum.plans.service.declaring import Intent
 from quorum.plans.stance import PlanStance
-from quorum.plans.views import plan_status
 from rig.host import connect
 from rig.user import Repo
 

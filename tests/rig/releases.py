@@ -62,7 +62,7 @@ async def offered(user):
 
 def offered_to_teams(server):
     """This needs the `team` extra."""
-    from quorum.plans import calls
+    from quorum.plans.access import calls
     from quorum.team.settings import TeamSettings
 
     paths = server.client().get("/openapi.json").json()["paths"]

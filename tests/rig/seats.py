@@ -6,8 +6,8 @@ import os
 import anyio
 import pytest
 
-from quorum.core.answers import Answer
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Answer
 from quorum.seats.ask import ask
 from quorum.seats.model import CallProgress, Request, Seat
 from rig.user import BUGGY_APP, answer, finding

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from quorum.core.answers import Ballot
+from quorum.core.replies.answers import Ballot
 from rig.seats import ApiSeat, become
 from rig.user import answer, finding
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import anyio
 import pytest
 
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.threads import run_quick, run_slow
 from rig.user import answer, finding
 from rig.wire import PATIENCE_SECONDS, serve
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from quorum.core.allowed_roots import ROOTS_VARIABLE, allowed_roots
 from quorum.core.errors import UsageError
+from quorum.core.projects.allowed_roots import ROOTS_VARIABLE, allowed_roots
 from quorum.core.settings import Settings, load_settings
 from quorum.setup.roots import allow
 from quorum.setup.seat_settings import change_seat

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from quorum.team import app, mcp_endpoint
+from quorum.team import app
+from quorum.team.api import mcp_endpoint
 from rig.plans import DONE, THEME
 from rig.team import DATABASES, MCP_HEADERS, REPOSITORY, tool_call, tool_result
 from rig.team_cast import CANARY, Cast

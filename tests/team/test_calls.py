@@ -2,7 +2,7 @@
 
 import json
 
-from quorum.plans import calls
+from quorum.plans.access import calls
 from rig.plans import THEME
 from rig.team import REPOSITORY
 

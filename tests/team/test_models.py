@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from quorum.plans import embedding
+from quorum.plans.models import embedding
 from rig.model_server import ModelServer
 from rig.plans import SERVER_SIDE, THEME, TOKENS, judge, prompt_of
 from rig.team import DATABASES, TeamServer

@@ -6,7 +6,7 @@ import os
 import sys
 
 from quorum.core.errors import explain
-from quorum.core.startup import restart_in_utf8
+from quorum.core.system.startup import restart_in_utf8
 from quorum.core.text import inert
 
 BROKEN_PIPE = 141

@@ -19,9 +19,9 @@ from pydantic import (
 )
 
 from quorum.core.errors import UsageError, suggest
-from quorum.core.paths import config_folder
-from quorum.core.project import Project
-from quorum.core.text import decode_document
+from quorum.core.projects.project import Project
+from quorum.core.system.paths import config_folder
+from quorum.core.text.decoding import decode_document
 
 Backend = Literal["agy", "gemini-cli"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]

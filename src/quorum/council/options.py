@@ -262,7 +262,7 @@ def check_options(**given: Any) -> RunOptions:
 def _validated(given: dict[str, Any]) -> RunOptions:
     from pydantic import ValidationError
 
-    from quorum.core.replies import describe_invalid
+    from quorum.core.replies.parser import describe_invalid
 
     try:
         return _adapter().validate_python(given)

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, field_serializer
 
-from quorum.core.answers import Answer, Ballot, Usage
 from quorum.core.errors import QuorumError
+from quorum.core.replies.answers import Answer, Ballot, Usage
 from quorum.council.options import RunOptions
 from quorum.council.proofs.model import Proofs
 from quorum.council.recovered import ResolvedThread

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from quorum.core.answers import Finding
+from quorum.core.replies.answers import Finding
 from quorum.council.rows.matrix import Citation, Code
 from quorum.material.model import PullRequest
 

@@ -3,8 +3,8 @@
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, and_, exists, or_, select
 
-from quorum.core.answers import Answer
 from quorum.core.errors import UsageError
+from quorum.core.replies.answers import Answer
 from quorum.core.text import one_line
 from quorum.council.records import Call, Diffs, Run, RunSpec
 from quorum.council.rows.matrix import Matrix

@@ -13,7 +13,7 @@ from typing import Any
 import tomlkit
 
 from quorum.core.errors import QuorumError
-from quorum.core.text import decode_document
+from quorum.core.text.decoding import decode_document
 from quorum.doctor.checks import Check
 from quorum.doctor.probe_launch import prepare_probe
 from quorum.seats.cli.probe import run_instead

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings, load_settings
+from quorum.core.system.threads import run_slow
 from quorum.core.text import counted
-from quorum.core.threads import run_slow
 from quorum.council.saved import check_saved
 from quorum.doctor import machine
 from quorum.doctor.checks import Check, run_concurrently

@@ -6,10 +6,10 @@ import re
 import tempfile
 from pathlib import Path
 
-from quorum.core.allowed_roots import ROOTS_VARIABLE, allowed_roots
 from quorum.core.errors import QuorumError
-from quorum.core.paths import is_under, make_private, state_folder
+from quorum.core.projects.allowed_roots import ROOTS_VARIABLE, allowed_roots
 from quorum.core.settings import Settings, settings_path
+from quorum.core.system.paths import is_under, make_private, state_folder
 from quorum.core.text import counted
 from quorum.doctor.checks import Check
 from quorum.git.client import Git

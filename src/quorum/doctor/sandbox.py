@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.doctor.probe_launch import ProbeLaunch
 from quorum.sandbox.backends.choose import UNBLOCK, NoSandbox, Tier, sandbox_for
 from quorum.seats.cli.probe import Printed, run_instead

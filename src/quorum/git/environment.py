@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.settings import Settings
 from quorum.git.client import Git
 from quorum.sandbox.environment import Environment, find_environment

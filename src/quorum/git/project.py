@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from quorum.core.errors import UsageError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.text import one_line
 from quorum.git.client import Git
 

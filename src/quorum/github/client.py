@@ -12,9 +12,9 @@ from urllib.parse import urlencode, urlsplit
 import anyio
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from quorum.core import http
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.masking import MASK, safe_line
+from quorum.core.network import http
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import MASK, safe_line
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.text import display_name
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.git.project import find_project

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import is_secret_path, mask_text
-from quorum.core.paths import confine
-from quorum.core.text import decode_document, display_name
+from quorum.core.system.paths import confine
+from quorum.core.text import display_name
+from quorum.core.text.decoding import decode_document
 from quorum.material.files import open_regular
 from quorum.material.limits import MB
 from quorum.material.model import Document

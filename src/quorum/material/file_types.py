@@ -2,7 +2,7 @@
 
 import re
 
-from quorum.core.text import decode_source
+from quorum.core.text.decoding import decode_source
 
 
 def _words(text: str) -> frozenset[str]:

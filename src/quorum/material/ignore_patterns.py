@@ -7,7 +7,7 @@ uncover files that git would hide. Here a pattern matches one path, and the call
 import re
 from dataclasses import dataclass
 
-from quorum.core.text import decode_document
+from quorum.core.text.decoding import decode_document
 
 # Git compares bytes, so each character of a pattern or a path here stands for one byte.
 _PIECE = re.compile(r"\\.|\*+|\[[!^]?+\]?+(?:\[:[^\]]*:\]|\\.|[^\]\\])*+\]|.")

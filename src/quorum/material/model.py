@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 
 EXPECTED_OMISSIONS = frozenset({"generated", "binary", "secret", "ignored", "history", "submodule"})
 

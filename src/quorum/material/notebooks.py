@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from quorum.core.text import decode_source
+from quorum.core.text.decoding import decode_source
 from quorum.material.diff.compare import SourceLine, text_lines
 
 _MARK = "# %%"

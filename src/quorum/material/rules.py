@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from quorum.core.masking import mask_text
-from quorum.core.text import decode_document, display_name, one_line
+from quorum.core.text import display_name, one_line
+from quorum.core.text.decoding import decode_document
 from quorum.material.model import Document
 from quorum.material.source.listing import LINK, SUBMODULE, Entry, read_tree
 from quorum.material.source.reader import SourceReader

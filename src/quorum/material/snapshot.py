@@ -8,8 +8,9 @@ from itertools import dropwhile
 from pathlib import Path
 
 from quorum.core.masking import mask
-from quorum.core.paths import resolve_inside
-from quorum.core.text import decode_source, display_name
+from quorum.core.system.paths import resolve_inside
+from quorum.core.text import display_name
+from quorum.core.text.decoding import decode_source
 from quorum.material.files import open_regular
 from quorum.material.limits import SnapshotLimits
 from quorum.material.source.listing import LINK, PROGRAM, Entry

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from quorum.core.errors import UsageError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.git.branches import Branches, cut_off_history, merge_base
 from quorum.git.client import Git
 from quorum.material.model import PullRequest, Selection

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from quorum.core.answers import Usage
 from quorum.core.errors import QuorumError
+from quorum.core.replies.answers import Usage
 from quorum.council import service
 from quorum.council.view.result import ShownSeat
 from quorum.pipeline import repository

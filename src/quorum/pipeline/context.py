@@ -11,8 +11,8 @@ import anyio
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
-from quorum.core.paths import make_private
 from quorum.core.settings import Settings
+from quorum.core.system.paths import make_private
 from quorum.core.text import inert, one_line
 from quorum.council import service
 from quorum.git.branches import Branches

@@ -13,9 +13,9 @@ from anyio.abc import TaskGroup
 
 from quorum.core.errors import QuorumError, explain
 from quorum.core.masking import safe_text
-from quorum.core.signals import until_signal
+from quorum.core.system.signals import until_signal
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick, run_slow
 from quorum.pipeline import budget, repository, service
 from quorum.pipeline.backoff import pause_after
 from quorum.pipeline.context import DaemonContext, ServeOptions, prepare_worktrees_dir

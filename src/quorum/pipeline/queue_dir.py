@@ -13,9 +13,9 @@ from typing import Self
 from pydantic import BaseModel
 
 from quorum.core.errors import UsageError
-from quorum.core.locks import lock, try_lock
-from quorum.core.paths import make_private, state_folder
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
+from quorum.core.system.locks import lock, try_lock
+from quorum.core.system.paths import make_private, state_folder
 from quorum.core.text import inert, one_line
 from quorum.git.project import find_project
 from quorum.pipeline.task import now

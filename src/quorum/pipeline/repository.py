@@ -8,9 +8,9 @@ from functools import reduce
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, Integer, cast, func, select
 
-from quorum.core.answers import Usage
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
+from quorum.core.replies.answers import Usage
 from quorum.pipeline.spending import Spending
 from quorum.pipeline.task import FINISHED, Note, Task, TaskStatus, TaskWait, now
 from quorum.pipeline.transitions import MAX_RETRIES, Refused, TaskEvent, advance

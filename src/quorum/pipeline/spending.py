@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from quorum.core.answers import Usage
+from quorum.core.replies.answers import Usage
 
 
 class Spending(BaseModel):

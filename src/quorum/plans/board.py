@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from quorum.plans.model import Embedder, PlanModel
+from quorum.plans.models.interfaces import Embedder, PlanModel
 from quorum.plans.records import BoardEvent, Plan
 from quorum.plans.storage.interfaces import Storage
 from quorum.plans.storage.repository import BoardStore

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal, get_args
 
-from quorum.core.answers import ReplyKind, closed_object
+from quorum.core.replies.answers import ReplyKind, closed_object
 
 Axis = Literal["error_handling", "auth_check", "data_access", "api_shape"]
 AXES: tuple[Axis, ...] = get_args(Axis)

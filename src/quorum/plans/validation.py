@@ -5,7 +5,7 @@ import re
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
 from quorum.core.text import inert, one_line
-from quorum.plans.normalize import fold
+from quorum.plans.rules.normalize import fold
 from quorum.plans.stance import PlanStance
 
 LONGEST_PLAN = 100_000

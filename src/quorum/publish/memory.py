@@ -11,8 +11,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from quorum.core.answers import Finding, Severity, severity_rank
 from quorum.core.masking import mask_text, safe_line
+from quorum.core.replies.answers import Finding, Severity, severity_rank
 from quorum.core.text import one_line
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.recovered import RecoveredRow, RowOrigin

@@ -5,8 +5,8 @@ import re
 
 import anyio
 
-from quorum.core.answers import Finding
-from quorum.core.markdown import escape
+from quorum.core.replies.answers import Finding
+from quorum.core.text.markdown import escape
 from quorum.council.recovered import Recovered, RecoveredRow, ResolvedThread
 from quorum.github.client import GitHubError, Site, connect
 from quorum.github.pulls import PullApi

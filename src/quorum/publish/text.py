@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote as percent_encoded
 
-from quorum.core.markdown import code, escape, quote
 from quorum.core.text import fenced, inert
+from quorum.core.text.markdown import code, escape, quote
 from quorum.council.rows.matrix import EarlierRow
 from quorum.council.view.result import Result, ShownRow, ShownSeat
 from quorum.report import proof, wording

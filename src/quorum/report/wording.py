@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import groupby
 
-from quorum.core.answers import Usage
+from quorum.core.replies.answers import Usage
 from quorum.core.text import counted
 from quorum.council.rows.matrix import HOST, EarlierRow
 from quorum.council.view.result import Result, ShownMember, ShownRow, ShownSeat, label_order

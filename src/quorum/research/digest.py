@@ -1,7 +1,7 @@
 """Writes a digest as Markdown, for a person, a host or a seat's prompt."""
 
-from quorum.core.markdown import escape
 from quorum.core.text import counted
+from quorum.core.text.markdown import escape
 from quorum.research.model import Digest, Kind, SearchResult, SourceReport
 from quorum.research.registry import SOURCES
 

@@ -6,12 +6,12 @@ from itertools import chain, zip_longest
 
 import anyio
 
-from quorum.core import http
 from quorum.core.errors import UsageError, explain, suggest
 from quorum.core.masking import MASK, mask_text
+from quorum.core.network import http
 from quorum.core.settings import load_settings, settings_path
+from quorum.core.system.threads import run_quick
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick
 from quorum.research.merging import merge
 from quorum.research.model import Digest, SearchResult, SourceError, SourceFailure, SourceReport
 from quorum.research.query import Query, make_query

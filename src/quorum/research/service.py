@@ -10,8 +10,8 @@ from typing import TypeVar
 import anyio
 from pydantic import BaseModel, ValidationError
 
-from quorum.core import http
 from quorum.core.masking import MASK
+from quorum.core.network import http
 from quorum.core.text import one_line
 from quorum.research.model import SearchResult, SourceError
 from quorum.research.query import Query

@@ -15,10 +15,10 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import UsageError
-from quorum.core.locks import lock, try_lock
-from quorum.core.paths import resolve_inside
+from quorum.core.system.locks import lock, try_lock
+from quorum.core.system.paths import resolve_inside
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick, run_slow
 from quorum.sandbox import programs, view
 from quorum.sandbox.backends.choose import NoSandbox, sandbox_for
 from quorum.sandbox.environment import Environment

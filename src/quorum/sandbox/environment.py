@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.settings import EnvironmentSettings
 from quorum.sandbox import programs
 from quorum.sandbox.policy import SYSTEM_FOLDERS, real

@@ -13,10 +13,10 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import UsageError
-from quorum.core.locks import try_lock
 from quorum.core.masking import safe_text
-from quorum.core.paths import cache_folder, make_private
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.locks import try_lock
+from quorum.core.system.paths import cache_folder, make_private
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.sandbox import programs, view
 from quorum.sandbox.command import Command, Fill, run_in, scratch
 from quorum.sandbox.environment import DEPENDENCY_NAMES, Environment, is_dependency_folder

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.sandbox.policy import Limits
 
 _POLL_SECONDS = 0.1

@@ -4,7 +4,7 @@ import os
 import stat
 from contextlib import suppress
 
-from quorum.core.locks import try_lock
+from quorum.core.system.locks import try_lock
 from quorum.sandbox.policy import Login, real
 
 # bubblewrap leaves a file of this mode where an entry vanished just before it could be covered.

@@ -15,10 +15,10 @@ from anyio.abc import ByteReceiveStream, ByteSendStream, Process
 from anyio.lowlevel import RunVar
 
 from quorum.core.errors import SeatError
-from quorum.core.locks import try_lock
-from quorum.core.paths import make_private, state_folder
+from quorum.core.system.locks import try_lock
+from quorum.core.system.paths import make_private, state_folder
+from quorum.core.system.threads import run_quick
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick
 from quorum.sandbox import reaper
 from quorum.sandbox.backends.choose import NoSandbox, sandbox_for
 from quorum.sandbox.limits import LimitReached, watch_disk, watch_time

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import anyio
 
-from quorum.core.paths import cache_folder, config_folder, state_folder
-from quorum.core.threads import run_quick
+from quorum.core.system.paths import cache_folder, config_folder, state_folder
+from quorum.core.system.threads import run_quick
 from quorum.sandbox import logins
 from quorum.sandbox.policy import SYSTEM_FOLDERS, Login, Policy, real
 from quorum.sandbox.programs import Program, describe, find, system_path

@@ -8,9 +8,9 @@ from dataclasses import replace
 import anyio
 
 from quorum.core.errors import SeatError, explain
-from quorum.core.replies import Malformed, Shape, parse_reply
+from quorum.core.replies.parser import Malformed, Shape, parse_reply
+from quorum.core.system.threads import run_quick
 from quorum.core.text import fenced
-from quorum.core.threads import run_quick
 from quorum.sandbox.backends.choose import NoSandbox
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats.model import Reply, Request

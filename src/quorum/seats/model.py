@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from quorum.core.answers import ReplyKind, Usage
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import ReplyKind, Usage
 from quorum.core.settings import SeatSettings
 from quorum.sandbox.workspace import Reach
 

@@ -5,7 +5,7 @@ import signal
 import sys
 
 import quorum
-from quorum.core.startup import loading, restart_in_utf8
+from quorum.core.system.startup import loading, restart_in_utf8
 
 # The event loop waits this long for a busy thread after each system call. The default is 5 ms.
 SWITCH_SECONDS = 0.0005

@@ -14,11 +14,11 @@ from pydantic import BaseModel, ValidationError
 
 import quorum
 from quorum.core.errors import UsageError, explain, suggest
-from quorum.core.replies import describe_invalid
+from quorum.core.replies.parser import describe_invalid
 from quorum.core.settings import PlanSettings, load_settings
-from quorum.core.startup import loading
+from quorum.core.system.startup import loading
+from quorum.core.system.threads import run_quick
 from quorum.core.text import inert
-from quorum.core.threads import run_quick
 from quorum.plans.local.host_marker import announce
 from quorum.plans.local.membership import memberships
 from quorum.server.caller import CODEX_STATE, ActiveRun, Caller

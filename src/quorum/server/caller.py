@@ -11,8 +11,8 @@ import anyio
 from anyio.abc import TaskGroup
 from mcp.server import ServerRequestContext
 
-from quorum.core.allowed_roots import allowed_roots, require_allowed
 from quorum.core.errors import QuorumError, UsageError
+from quorum.core.projects.allowed_roots import allowed_roots, require_allowed
 from quorum.core.settings import Settings
 
 _CLIENTS = {"claude-code": "claude", "codex-mcp-client": "codex"}

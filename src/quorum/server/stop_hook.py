@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from quorum.core.paths import make_private, state_folder
+from quorum.core.system.paths import make_private, state_folder
 
 STALE_SECONDS = 86_400
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from quorum.core.errors import UsageError
-from quorum.core.files import replace_file
+from quorum.core.system.files import replace_file
 from quorum.git.client import Git
 from quorum.git.project import find_project
 

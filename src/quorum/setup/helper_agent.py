@@ -13,10 +13,10 @@ import anyio
 from pydantic import BaseModel
 
 import quorum
-from quorum.core.allowed_roots import ROOTS_VARIABLE
 from quorum.core.errors import Fault, QuorumError, UsageError
-from quorum.core.files import replace_file
-from quorum.core.paths import cache_folder, make_private
+from quorum.core.projects.allowed_roots import ROOTS_VARIABLE
+from quorum.core.system.files import replace_file
+from quorum.core.system.paths import cache_folder, make_private
 from quorum.core.text import one_line
 from quorum.sandbox import programs
 from quorum.sandbox.policy import real

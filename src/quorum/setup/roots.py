@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from quorum.core.allowed_roots import ROOTS_VARIABLE
 from quorum.core.errors import UsageError
-from quorum.core.paths import is_under
+from quorum.core.projects.allowed_roots import ROOTS_VARIABLE
 from quorum.core.settings import parse_settings, settings_path
+from quorum.core.system.paths import is_under
 from quorum.doctor.machine import holds_home
 from quorum.sandbox.policy import real
 from quorum.setup.seat_settings import SetupOutcome

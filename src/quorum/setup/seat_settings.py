@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from quorum.core.errors import SeatError, UsageError, suggest
-from quorum.core.http import is_loopback
+from quorum.core.network.http import is_loopback
 from quorum.core.settings import Settings, load_settings, settings_path
 from quorum.doctor.seats import problem_of, route_of, terms_of
 from quorum.seats import roster

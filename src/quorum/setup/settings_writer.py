@@ -14,9 +14,9 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
 from quorum.core.errors import UsageError
-from quorum.core.locks import Lock, lock
 from quorum.core.settings import Settings, parse_settings, read_settings_text, settings_path
-from quorum.core.text import decode, decode_document
+from quorum.core.system.locks import Lock, lock
+from quorum.core.text.decoding import decode, decode_document
 from quorum.seats import roster
 
 _ATTEMPTS = 5

@@ -11,8 +11,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, t
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from quorum.core.errors import Fault
-from quorum.core.locks import lock
-from quorum.core.paths import make_private, state_folder
+from quorum.core.system.locks import lock
+from quorum.core.system.paths import make_private, state_folder
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60

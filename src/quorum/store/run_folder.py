@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.errors import Fault
-from quorum.core.locks import Lock, try_lock
-from quorum.core.paths import make_private, state_folder
+from quorum.core.system.locks import Lock, try_lock
+from quorum.core.system.paths import make_private, state_folder
 
 RETRY_SECONDS = 0.01
 # This outlasts another process that is only looking at the folder, or sweeping it.

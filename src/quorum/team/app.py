@@ -14,15 +14,15 @@ from starlette.exceptions import HTTPException
 
 import quorum
 from quorum.core.errors import QuorumError
-from quorum.team import jobs, mcp_endpoint, monitoring, sign_in
-from quorum.team.api import account_routes, board_routes, call_routes
+from quorum.team.api import account_routes, board_routes, call_routes, mcp_endpoint, sign_in
 from quorum.team.context import BoardObserver, Team, open_team
-from quorum.team.guard import RequestGuard
 from quorum.team.integrations import routes as integration_routes
 from quorum.team.integrations import workers
 from quorum.team.integrations.github import posting, webhook
 from quorum.team.integrations.notion import mirror
-from quorum.team.refusals import RefusalBody, refuse
+from quorum.team.operation import jobs, monitoring
+from quorum.team.requests.guard import RequestGuard
+from quorum.team.requests.refusals import RefusalBody, refuse
 from quorum.team.settings import load_team_settings
 from quorum.team.web import (
     account_pages,

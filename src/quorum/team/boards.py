@@ -9,8 +9,8 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import anyio
 from sqlalchemy import Connection, select
 
-from quorum.core.repository_name import repository_name
-from quorum.plans import calls
+from quorum.core.projects.repository_name import repository_name
+from quorum.plans.access import calls
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, BoardEvent
 from quorum.plans.service import declaring, finishing, memory, rulings, status, watching

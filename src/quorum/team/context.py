@@ -12,8 +12,8 @@ from quorum.plans.records import BoardEvent
 from quorum.team.database.base import DatabaseUnavailable, TeamDatabase, upsert
 from quorum.team.database.sqlite import SqliteDatabase
 from quorum.team.database.tables import server_facts
+from quorum.team.requests.waits import OpenWaits
 from quorum.team.settings import PREFIX, TeamSettings
-from quorum.team.waits import OpenWaits
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 

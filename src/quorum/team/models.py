@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from quorum.core.errors import SeatError, UsageError
 from quorum.core.settings import SeatSettings, Settings
-from quorum.core.threads import run_quick
-from quorum.plans import embedding
+from quorum.core.system.threads import run_quick
 from quorum.plans.board import Board
-from quorum.plans.model import ModelCall, Reply
-from quorum.team import limits
+from quorum.plans.models import embedding
+from quorum.plans.models.interfaces import ModelCall, Reply
 from quorum.team.accounts.tokens import DAY
 from quorum.team.context import Team, TeamBoard
-from quorum.team.metrics import SEAT_CALLS
-from quorum.team.refusals import log
+from quorum.team.operation.metrics import SEAT_CALLS
+from quorum.team.requests import limits
+from quorum.team.requests.refusals import log
 from quorum.team.settings import PREFIX, TeamSettings
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from quorum.core.errors import UsageError
-from quorum.core.paths import state_folder
+from quorum.core.system.paths import state_folder
 
 PREFIX = "CODE_QUORUM_TEAM_"
 _NEEDS = {

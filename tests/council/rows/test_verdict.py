@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quorum.core.answers import SEVERITIES, Answer
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
+from quorum.core.replies.answers import SEVERITIES, Answer
 from quorum.council.options import RunOptions
 from quorum.council.records import Call, Run, RunSpec, piece_id
 from quorum.council.rows.matrix import CastVote, Matrix, Member, Row

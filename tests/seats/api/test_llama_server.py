@@ -13,8 +13,8 @@ from dataclasses import replace
 import anyio
 import pytest
 
-from quorum.core import http
-from quorum.core.answers import Review
+from quorum.core.network import http
+from quorum.core.replies.answers import Review
 from quorum.seats.api.client import Chat
 from quorum.seats.api.wire import Conversation, Step, ToolCall, Turn
 from quorum.seats.model import Request, Seat

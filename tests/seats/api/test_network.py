@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from quorum.core.proxies import proxy_for
+from quorum.core.network.proxies import proxy_for
 from rig.model_server import ModelServer
 from rig.seats import GOOD
 

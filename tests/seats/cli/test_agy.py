@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from quorum.core.answers import Answer
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Answer
 from quorum.seats.ask import ask
 from rig import clis
 from rig.user import answer

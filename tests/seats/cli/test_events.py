@@ -7,8 +7,8 @@ import stat
 
 import pytest
 
-from quorum.core.answers import Answer, Usage
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Answer, Usage
 from quorum.seats.ask import ask
 from quorum.seats.registry import adapter_for
 from rig import clis

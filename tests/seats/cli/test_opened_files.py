@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from quorum.core.answers import Answer
+from quorum.core.replies.answers import Answer
 from quorum.seats.ask import ask
 from quorum.seats.cli import codex
 from quorum.seats.cli.transcript import Transcript

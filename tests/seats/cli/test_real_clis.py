@@ -6,8 +6,8 @@ from dataclasses import replace
 import anyio
 import pytest
 
-from quorum.core.answers import Answer
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Answer
 from quorum.seats.ask import ask
 from quorum.seats.cli.runner import WORKDIR_HINT
 from rig import clis

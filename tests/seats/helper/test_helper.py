@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from quorum.core.answers import Answer, Ballot, ReplyKind, closed_object
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Answer, Ballot, ReplyKind, closed_object
 from quorum.sandbox import supervisor
 from quorum.sandbox.backends.choose import AlreadySandboxed
 from quorum.seats.ask import ask
@@ -197,7 +197,8 @@ class SampleJudgement(ReplyKind):
 
 async def test_a_new_kind_of_reply_needs_only_its_class(user, nested):
     program = (
-        "from quorum.cli import main\nfrom quorum.core.answers import ReplyKind, closed_object\n"
+        "from quorum.cli import main\n"
+        "from quorum.core.replies.answers import ReplyKind, closed_object\n"
         f"{inspect.getsource(SampleJudgement)}\nmain()"
     )
     argv = [sys.executable, "-c", program, "seat-helper"]

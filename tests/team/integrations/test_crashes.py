@@ -9,7 +9,7 @@ import httpx
 import pytest
 from sqlalchemy import select
 
-from quorum.plans.handoff import Handoff
+from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import finishing
 from quorum.team.database.tables import outbox
 from rig.integrations import ON_BOARD, Company, ok

@@ -8,7 +8,7 @@ from quorum.cli.council.exit_code import INTERRUPTED, ExitRule
 from quorum.cli.council.live import live_view
 from quorum.cli.output import Destination, say
 from quorum.core.errors import UsageError
-from quorum.core.signals import until_signal
+from quorum.core.system.signals import until_signal
 from quorum.council import service
 from quorum.council.view.result import Result
 

@@ -21,7 +21,8 @@ from quorum.cli.output import (
     say,
 )
 from quorum.core.errors import UsageError
-from quorum.core.text import decode_document, json_text
+from quorum.core.text import json_text
+from quorum.core.text.decoding import decode_document
 from quorum.council.options import MAX_TEXT_BYTES
 
 

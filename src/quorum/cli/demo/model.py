@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from quorum.core.answers import Answer, Ballot, Finding, Vote
+from quorum.core.replies.answers import Answer, Ballot, Finding, Vote
 from quorum.council.proofs.model import Proofs, Script
 
 _DISCOUNT = Finding(

@@ -11,7 +11,8 @@ import typer
 from typer.core import TyperCommand
 
 from quorum.core.errors import UsageError, explain
-from quorum.core.text import decode, json_text
+from quorum.core.text import json_text
+from quorum.core.text.decoding import decode
 
 MAX_BODY_BYTES = 1_000_000
 _CONTROL = re.compile("[\x01-\x07\x0e-\x19\x80-\x9f\ufffd]")

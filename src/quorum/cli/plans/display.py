@@ -10,10 +10,10 @@ import typer
 
 from quorum.cli.output import print_json, print_table, say
 from quorum.core.text import counted, for_a_log, one_line
+from quorum.plans.agents.views import PlanJson, if_set, show_event, show_plan, show_ruling, standing
 from quorum.plans.records import BoardEvent, Clash, Plan, Ruling
 from quorum.plans.results import BoardOverview, Case
 from quorum.plans.validation import LONGEST_PLAN
-from quorum.plans.views import PlanJson, if_set, show_event, show_plan, show_ruling, standing
 
 # A plan's id is longer than this, so it never matches.
 CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")

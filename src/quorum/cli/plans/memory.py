@@ -44,12 +44,12 @@ def memory(
     """Search or change agents' discoveries, decisions, dead ends and handoffs."""
     from quorum.cli.plans import display
     from quorum.core.settings import load_settings
-    from quorum.plans import embedding
+    from quorum.plans.agents.views import show_entry, show_recalled
     from quorum.plans.local.checkout import Checkout, repository
+    from quorum.plans.models import embedding
     from quorum.plans.results import Recalled
     from quorum.plans.service import memory
     from quorum.plans.validation import LONGEST_PLAN
-    from quorum.plans.views import show_entry, show_recalled
 
     text, writes = " ".join(question or []), add is not None or edit is not None
     changes = sum(option is not None for option in (add, edit, delete))

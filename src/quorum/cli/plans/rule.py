@@ -43,10 +43,10 @@ def rule(
 
     from quorum.cli.plans import display
     from quorum.core.settings import load_settings
+    from quorum.plans.agents.views import show_plan, show_ruling
     from quorum.plans.local import pull_requests
     from quorum.plans.local.checkout import Checkout, repository
     from quorum.plans.service import rulings, status
-    from quorum.plans.views import show_plan, show_ruling
 
     settings = load_settings()
     checkout = Checkout(repository(project_folder(cwd)), settings)

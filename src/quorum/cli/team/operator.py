@@ -42,7 +42,7 @@ def serve(
 ) -> None:
     """Run the team server. Its settings are the variables CODE_QUORUM_TEAM_*."""
     require_extra()
-    from quorum.team import serving
+    from quorum.team.operation import serving
 
     def greet(team: "Team") -> None:
         for line in serving.greeting(team, host):
@@ -96,7 +96,7 @@ def add_key(
 ) -> None:
     """Make a personal key for a member, and print it."""
     with _team() as team:
-        from quorum.plans.views import moment
+        from quorum.plans.agents.views import moment
         from quorum.team.accounts import operator
 
         made = operator.add_key(team, email, org, name, days)
@@ -126,7 +126,7 @@ def copy_to(
     """Copy all the server's data to PostgreSQL. Stop the server first."""
     require_extra()
     from quorum.team.integrations.encryption import KEY_FILE
-    from quorum.team.moving import copy_to
+    from quorum.team.operation.moving import copy_to
     from quorum.team.settings import PREFIX, load_team_settings
 
     print_json({"copied": copy_to(settings := load_team_settings(), url)})

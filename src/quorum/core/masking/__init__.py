@@ -12,7 +12,8 @@ from quorum.core.masking.manifests import kubernetes_secrets
 from quorum.core.masking.private_keys import private_keys, wrapped_keys
 from quorum.core.masking.tokens import known_tokens
 from quorum.core.masking.values import MASK, Span
-from quorum.core.text import decode, inert, one_line
+from quorum.core.text import inert, one_line
+from quorum.core.text.decoding import decode
 
 __all__ = ["MASK", "is_secret_path", "mask", "mask_text", "safe_line", "safe_text"]
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import product
 from statistics import fmean
 
-from quorum.core.answers import Finding
+from quorum.core.replies.answers import Finding
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.grouping.similarity import (
     APART,

@@ -3,8 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-from quorum.core.answers import Finding
-from quorum.core.words import FILLER_WORDS, Weights, cosine, names, terms, whole_stem, words
+from quorum.core.replies.answers import Finding
+from quorum.core.text.words import FILLER_WORDS, Weights, cosine, names, terms, whole_stem, words
 
 _READ_CHARACTERS = 2000
 _TITLE_WORDS = 60

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from quorum.core.answers import Finding
-from quorum.core.words import FILLER, Weights, cosine, identifiers, names, terms, words
+from quorum.core.replies.answers import Finding
+from quorum.core.text.words import FILLER, Weights, cosine, identifiers, names, terms, words
 
 THRESHOLD = 0.21
 APART = -math.inf

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from quorum.core.answers import Finding, Severity, severity_rank
+from quorum.core.replies.answers import Finding, Severity, severity_rank
 from quorum.core.text import one_line
 from quorum.council.grouping.cluster import join_findings
 from quorum.council.grouping.same_issue import same_issue

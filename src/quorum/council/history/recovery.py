@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from quorum.core.answers import severity_rank
+from quorum.core.replies.answers import severity_rank
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.recovered import RecoveredRow
 from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, Carried, Member, Row

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
-from quorum.core.answers import ModelOutput, ReplyKind, closed_object
+from quorum.core.replies.answers import ModelOutput, ReplyKind, closed_object
 
 DEFECT_SEEN, CODE_BEHAVES = 10, 0
 PROOF_ROUND = 0

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from quorum.core.errors import QuorumError
 from quorum.core.masking import safe_text
-from quorum.core.paths import resolve_inside
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.paths import resolve_inside
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.council import repository
 from quorum.council.proofs.model import DEFECT_SEEN, Execution, Proof, Script, status_of
 from quorum.council.proofs.questions import due_scripts

@@ -4,7 +4,7 @@ import shutil
 
 from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.council import repository
 from quorum.council.proofs.questions import due_scripts, proof_questions
 from quorum.council.proofs.running import ProofRunner

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 
-from quorum.core.answers import Finding
-from quorum.core.paths import resolve_inside
+from quorum.core.replies.answers import Finding
+from quorum.core.system.paths import resolve_inside
 from quorum.council.records import Diffs
 from quorum.council.rows.matrix import Citation, Code, Member
 from quorum.council.rows.quotes import (

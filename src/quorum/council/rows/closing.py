@@ -2,10 +2,10 @@
 
 import re
 
-from quorum.core.answers import Review
 from quorum.core.errors import SeatError
-from quorum.core.objections import holds_objection
-from quorum.core.replies import parse_reply
+from quorum.core.replies.answers import Review
+from quorum.core.replies.objections import holds_objection
+from quorum.core.replies.parser import parse_reply
 from quorum.council.records import Call, Run
 from quorum.council.rows.matrix import EarlierRow, Row
 from quorum.council.view.anonymity import redactor

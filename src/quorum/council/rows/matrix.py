@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from quorum.core.answers import Finding, Severity, VoteChoice, severity_rank
+from quorum.core.replies.answers import Finding, Severity, VoteChoice, severity_rank
 from quorum.council.proofs.model import Proof
 
 HOST = "host"

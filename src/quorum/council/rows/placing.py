@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from quorum.core.answers import severity_rank
+from quorum.core.replies.answers import severity_rank
 from quorum.council.grouping.cluster import join_findings
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.grouping.similarity import FindingKey

@@ -1,7 +1,7 @@
 """The verdict of a run. Missing seats or unread code never come out as an approval."""
 
-from quorum.core.answers import MAX_FINDINGS
-from quorum.core.objections import ends_before_a_rating, holds_objection
+from quorum.core.replies.answers import MAX_FINDINGS
+from quorum.core.replies.objections import ends_before_a_rating, holds_objection
 from quorum.core.text import counted
 from quorum.council.records import Call, Run, Verdict, piece_id
 from quorum.council.rows.closing import went_unchecked

@@ -7,9 +7,9 @@ import sys
 
 import anyio
 
-from quorum.core.locks import Lock
 from quorum.core.settings import load_settings
-from quorum.core.signals import until_signal
+from quorum.core.system.locks import Lock
+from quorum.core.system.signals import until_signal
 from quorum.council import repository
 from quorum.council.history.cleanup import sweep
 from quorum.council.run.rounds import run_rounds

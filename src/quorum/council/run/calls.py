@@ -8,10 +8,10 @@ from typing import Literal
 
 import anyio
 
-from quorum.core.answers import MAX_FINDINGS, Answer, Ballot, Review, Usage, severity_rank
 from quorum.core.errors import SeatError
+from quorum.core.replies.answers import MAX_FINDINGS, Answer, Ballot, Review, Usage, severity_rank
 from quorum.core.settings import Settings
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.council import repository
 from quorum.council.proofs.model import PROOF_ROUND, Proofs
 from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_key

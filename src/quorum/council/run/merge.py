@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator
 
 from sqlalchemy import Connection
 
-from quorum.core.answers import Answer
-from quorum.core.replies import gives_no_reason
+from quorum.core.replies.answers import Answer
+from quorum.core.replies.parser import gives_no_reason
 from quorum.council import repository
 from quorum.council.history.dismissals import apply_dismissals
 from quorum.council.records import Diffs, Run, State

@@ -6,7 +6,7 @@ from contextlib import suppress
 import anyio
 
 from quorum.core.errors import QuorumError, explain
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.council import repository
 from quorum.council.proofs.stage import prove_rows
 from quorum.council.records import State

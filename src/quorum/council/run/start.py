@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from quorum.core.errors import SeatError, UsageError
-from quorum.core.locks import Lock
 from quorum.core.settings import Settings
+from quorum.core.system.locks import Lock
 from quorum.core.text import counted
 from quorum.council import repository, roles
 from quorum.council.history.carrying import Carrier

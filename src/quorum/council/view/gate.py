@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import get_args
 
-from quorum.core.answers import Answer, Conclusion
 from quorum.core.errors import UsageError
 from quorum.core.masking import mask_text
+from quorum.core.replies.answers import Answer, Conclusion
 from quorum.core.text import counted
 from quorum.council import repository
 from quorum.council.history.decisions import decisions_in_force

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from quorum.core.answers import Usage
+from quorum.core.replies.answers import Usage
 from quorum.council.proofs.model import PROOF_ROUND
 from quorum.council.records import Call, Problem, Run
 from quorum.council.rows.verdict import parts_answered

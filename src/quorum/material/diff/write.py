@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.masking import mask
-from quorum.core.text import decode_source
+from quorum.core.text.decoding import decode_source
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.diff.changes import Change
 from quorum.material.diff.compare import compare

@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 
 from quorum.core.errors import UsageError, suggest
-from quorum.core.paths import cache_folder, config_folder, state_folder
+from quorum.core.system.paths import cache_folder, config_folder, state_folder
 from quorum.material.documents import is_under
 from quorum.material.exclusions import (
     Exclusions,

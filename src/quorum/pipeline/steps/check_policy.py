@@ -2,7 +2,7 @@
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps.checking import prepare, run_once

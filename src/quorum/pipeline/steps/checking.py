@@ -6,9 +6,9 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import UsageError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick, run_slow
 from quorum.git.environment import project_environment
 from quorum.github.checks import CommitCheck
 from quorum.material.file_types import is_code

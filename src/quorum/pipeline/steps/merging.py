@@ -3,7 +3,7 @@
 import anyio
 
 from quorum.core.errors import QuorumError
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.github.reviews import PeoplesReviews
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from quorum.core.errors import QuorumError
+from quorum.core.system.threads import run_quick
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick
 from quorum.council.options import RunOptions
 from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext

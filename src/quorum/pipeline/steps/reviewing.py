@@ -6,8 +6,8 @@ from dataclasses import replace
 import anyio
 
 from quorum.core.errors import QuorumError
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick, run_slow
 from quorum.council import service
 from quorum.council.view.result import Result, ShownRow
 from quorum.git.branches import merge_base

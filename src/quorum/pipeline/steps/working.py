@@ -10,8 +10,8 @@ import anyio
 
 from quorum.core.errors import QuorumError, SeatError
 from quorum.core.masking import safe_text
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import fenced
-from quorum.core.threads import run_quick, run_slow
 from quorum.pipeline import budget, mailbox, messages, repository
 from quorum.pipeline.context import DaemonContext, no_worker
 from quorum.pipeline.steps import checking, planning

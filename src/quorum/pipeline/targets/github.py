@@ -5,10 +5,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from quorum.core import markdown
 from quorum.core.errors import UsageError
-from quorum.core.text import one_line
-from quorum.core.threads import run_slow
+from quorum.core.system.threads import run_slow
+from quorum.core.text import markdown, one_line
 from quorum.council.view.result import Result
 from quorum.git.client import Git, GitError
 from quorum.git.remotes import list_remotes

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from quorum.core.errors import UsageError
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import counted, one_line
-from quorum.core.threads import run_quick, run_slow
 from quorum.council.view.result import Result
 from quorum.git.client import Git
 from quorum.github.reviews import PeoplesReviews

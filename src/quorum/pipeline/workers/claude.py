@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.pipeline.workers.env import AttachedEnv
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import Output, supervise

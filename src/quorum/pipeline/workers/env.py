@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 import quorum
-from quorum.core.threads import run_slow
+from quorum.core.system.threads import run_slow
 from quorum.pipeline import mailbox
 from quorum.pipeline.workers.log import WorkerLog
 from quorum.sandbox import programs

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from quorum.core.paths import make_private
+from quorum.core.system.paths import make_private
 from quorum.core.text import inert, one_line
 from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.transitions import Refused

@@ -5,27 +5,27 @@ from functools import cached_property
 from pathlib import Path
 
 from quorum.core.errors import QuorumError, UsageError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.settings import Settings, load_settings
+from quorum.core.system.threads import run_quick
 from quorum.core.text import inert
-from quorum.core.threads import run_quick
 from quorum.git.project import find_project
 from quorum.plans import validation
+from quorum.plans.access.client import BoardClient, DirectClient
+from quorum.plans.access.remote import RemoteClient
+from quorum.plans.agents.surroundings import Surroundings
+from quorum.plans.agents.views import PlanJson
 from quorum.plans.board import Board
-from quorum.plans.client import BoardClient, DirectClient
-from quorum.plans.embedding import LocalEmbedder
-from quorum.plans.handoff import Handoff
 from quorum.plans.local.joining import team_client
 from quorum.plans.local.membership import joined
 from quorum.plans.local.merge_detection import History
+from quorum.plans.models.embedding import LocalEmbedder
 from quorum.plans.records import Branch
-from quorum.plans.remote import RemoteClient
 from quorum.plans.results import Filed, PlanReport
+from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import declaring, finishing, status
 from quorum.plans.service.declaring import Intent, Origin
 from quorum.plans.storage.sqlite import LocalDatabase, sqlite_storage
-from quorum.plans.surroundings import Surroundings
-from quorum.plans.views import PlanJson
 
 _STORAGE = sqlite_storage(LocalDatabase())
 _GITHUB_SECONDS = 15

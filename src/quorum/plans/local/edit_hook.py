@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from quorum.core.errors import QuorumError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.plans.local.checkout import Checkout, repository
 from quorum.plans.records import Plan
 from quorum.plans.service import status

@@ -1,6 +1,6 @@
 """Collects the rulings and notes that a council is given about a repository."""
 
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.text import one_line
 from quorum.council.options import RunOptions
 from quorum.council.records import Guidance

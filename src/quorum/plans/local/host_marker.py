@@ -9,8 +9,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from quorum.core.locks import lock, try_lock
-from quorum.core.paths import make_private, state_folder
+from quorum.core.system.locks import lock, try_lock
+from quorum.core.system.paths import make_private, state_folder
 
 
 def announce() -> None:

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 import anyio
 
 from quorum.core.errors import QuorumError, UsageError, suggest
-from quorum.core.http import is_loopback
 from quorum.core.masking import safe_line
-from quorum.core.project import Project
+from quorum.core.network.http import is_loopback
+from quorum.core.projects.project import Project
 from quorum.core.settings import Settings
+from quorum.plans.access.remote import KeyOwner, RemoteClient, TeamApi
 from quorum.plans.local import membership
 from quorum.plans.local.membership import JoinedTeam
-from quorum.plans.remote import KeyOwner, RemoteClient, TeamApi
 from quorum.plans.service import rulings
 
 

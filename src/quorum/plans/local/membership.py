@@ -12,10 +12,10 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from quorum.core.errors import UsageError
-from quorum.core.files import replace_file
-from quorum.core.paths import make_private, state_folder
-from quorum.core.project import Project
-from quorum.core.repository_name import repository_name
+from quorum.core.projects.project import Project
+from quorum.core.projects.repository_name import repository_name
+from quorum.core.system.files import replace_file
+from quorum.core.system.paths import make_private, state_folder
 
 
 class JoinedTeam(BaseModel):

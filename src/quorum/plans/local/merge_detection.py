@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from quorum.core.errors import QuorumError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.git.branches import Branches, merge_base
 from quorum.git.client import Git
 from quorum.plans.records import Branch

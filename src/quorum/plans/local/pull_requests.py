@@ -6,17 +6,17 @@ from contextlib import asynccontextmanager
 import anyio
 
 from quorum.core.errors import QuorumError, UsageError
-from quorum.core.project import Project
+from quorum.core.projects.project import Project
 from quorum.core.settings import Settings
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.git.client import Git
 from quorum.git.remotes import list_remotes
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
-from quorum.plans.client import BoardClient
-from quorum.plans.handoff import pull_title, ruling_comment
+from quorum.plans.access.client import BoardClient
 from quorum.plans.records import PlanPullRequest
 from quorum.plans.results import Filed, Ruled
+from quorum.plans.rules.handoff import pull_title, ruling_comment
 from quorum.plans.service import finishing, status
 
 _LOOK_SECONDS = 4

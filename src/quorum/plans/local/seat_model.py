@@ -6,8 +6,8 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.settings import Settings
-from quorum.core.threads import run_quick
-from quorum.plans.model import ModelCall, Reply
+from quorum.core.system.threads import run_quick
+from quorum.plans.models.interfaces import ModelCall, Reply
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.ask import ask

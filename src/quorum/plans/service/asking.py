@@ -3,9 +3,9 @@
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.plans.board import Board
-from quorum.plans.model import ModelCall, PlanModel, Reply
+from quorum.plans.models.interfaces import ModelCall, PlanModel, Reply
 from quorum.plans.records import Plan
 
 # This is less than the shortest time that a host waits for a tool.

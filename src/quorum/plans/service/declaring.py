@@ -5,12 +5,12 @@ import time
 from dataclasses import dataclass
 
 from quorum.core.errors import UsageError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.plans import validation
 from quorum.plans.board import Board
-from quorum.plans.normalize import fold, keywords, shared, spaced
 from quorum.plans.records import Actor, Branch, Plan
 from quorum.plans.results import PlanReport
+from quorum.plans.rules.normalize import fold, keywords, shared, spaced
 from quorum.plans.service import extraction, memory, status
 from quorum.plans.service.judging import JudgeSession
 from quorum.plans.service.reporting import report

@@ -3,12 +3,12 @@
 import json
 
 from quorum.core.errors import QuorumError
+from quorum.core.system.threads import run_quick
 from quorum.core.text import fenced, one_line
-from quorum.core.threads import run_quick
 from quorum.plans import validation
 from quorum.plans.board import Board
-from quorum.plans.normalize import folded_keywords
 from quorum.plans.records import Plan
+from quorum.plans.rules.normalize import folded_keywords
 from quorum.plans.service.asking import ask
 from quorum.plans.stance import PlanStance
 

@@ -9,8 +9,6 @@ from quorum.core.errors import UsageError
 from quorum.core.text import one_line
 from quorum.plans import validation
 from quorum.plans.board import Board
-from quorum.plans.handoff import Handoff, as_markdown, as_memory
-from quorum.plans.normalize import shared
 from quorum.plans.records import (
     Actor,
     Branch,
@@ -21,6 +19,8 @@ from quorum.plans.records import (
     Waiter,
 )
 from quorum.plans.results import Filed
+from quorum.plans.rules.handoff import Handoff, as_markdown, as_memory
+from quorum.plans.rules.normalize import shared
 from quorum.plans.service.reporting import next_step
 from quorum.plans.storage import entries
 from quorum.plans.storage.repository import BoardStore

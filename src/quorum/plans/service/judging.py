@@ -10,13 +10,13 @@ from collections.abc import Iterable
 import anyio
 
 from quorum.core.errors import QuorumError
+from quorum.core.system.threads import run_quick
 from quorum.core.text import counted, one_line
-from quorum.core.threads import run_quick
-from quorum.plans import candidates, judge
 from quorum.plans.board import Board
-from quorum.plans.candidates import Candidate
-from quorum.plans.comparison import merged_rivals, opposed_axes, unseen_rulings
 from quorum.plans.records import Judgement, Judging, Plan, digest
+from quorum.plans.rules import candidates, judge
+from quorum.plans.rules.candidates import Candidate
+from quorum.plans.rules.comparison import merged_rivals, opposed_axes, unseen_rulings
 from quorum.plans.service import asking
 from quorum.plans.storage.repository import BoardStore
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from quorum.plans import validation
 from quorum.plans.board import Board
-from quorum.plans.candidates import fused
-from quorum.plans.normalize import folded_keywords, keywords
 from quorum.plans.records import Actor, MemoryEntry, NoteType
 from quorum.plans.results import Recalled, Written
+from quorum.plans.rules.candidates import fused
+from quorum.plans.rules.normalize import folded_keywords, keywords
 from quorum.plans.storage import entries
 from quorum.plans.storage.repository import BoardStore
 

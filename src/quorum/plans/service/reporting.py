@@ -2,10 +2,10 @@
 
 from quorum.core.text import one_line
 from quorum.plans.board import Board
-from quorum.plans.comparison import judgement_on
-from quorum.plans.normalize import folded_keywords, shared
 from quorum.plans.records import Plan
 from quorum.plans.results import PlanReport
+from quorum.plans.rules.comparison import judgement_on
+from quorum.plans.rules.normalize import folded_keywords, shared
 from quorum.plans.service import memory
 from quorum.plans.storage.repository import BoardStore
 

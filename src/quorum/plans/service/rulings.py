@@ -6,9 +6,9 @@ from quorum.core.errors import UsageError
 from quorum.core.text import one_line
 from quorum.plans import validation
 from quorum.plans.board import Board
-from quorum.plans.normalize import shared
 from quorum.plans.records import Actor, ClashChoice, ClashSide, Dispute, Ruling
 from quorum.plans.results import Ruled
+from quorum.plans.rules.normalize import shared
 from quorum.plans.storage.repository import BoardStore
 
 LONGEST_TEXT = 2000

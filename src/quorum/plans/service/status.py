@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import anyio
 
 from quorum.core.errors import UsageError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.plans import validation
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, BoardEvent, Clash, Plan

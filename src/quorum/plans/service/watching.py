@@ -10,7 +10,7 @@ import anyio
 from anyio.lowlevel import RunVar
 
 from quorum.core.errors import Fault
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.plans.board import Board
 from quorum.plans.records import Actor
 from quorum.plans.service.judging import is_behind

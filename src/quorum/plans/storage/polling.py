@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import anyio
 from sqlalchemy import Connection
 
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.plans.storage.interfaces import Database
 from quorum.plans.storage.repository import last_number
 from quorum.store.tables.plans import plan_events

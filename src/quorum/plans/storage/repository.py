@@ -10,8 +10,6 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from quorum.plans import validation
-from quorum.plans.comparison import Comparison, decide
-from quorum.plans.normalize import fold
 from quorum.plans.records import (
     Actor,
     BoardEvent,
@@ -22,7 +20,9 @@ from quorum.plans.records import (
     Plan,
     Ruling,
 )
-from quorum.plans.rulebook import Rulebook
+from quorum.plans.rules.comparison import Comparison, decide
+from quorum.plans.rules.normalize import fold
+from quorum.plans.rules.rulebook import Rulebook
 from quorum.plans.storage.interfaces import Storage
 from quorum.store.tables.plans import claims, clashes, judgements, plan_events, rulings
 

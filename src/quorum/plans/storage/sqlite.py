@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from sqlalchemy import Connection, text
 
 from quorum.core.errors import QuorumError
-from quorum.plans.normalize import spaced
+from quorum.plans.rules.normalize import spaced
 from quorum.plans.storage.interfaces import Database, Storage
 from quorum.plans.storage.polling import PollingWaker
 from quorum.plans.storage.vectors import BlobVectors

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from quorum.plans.model import VECTOR_NUMBER
+from quorum.plans.models.interfaces import VECTOR_NUMBER
 from quorum.store.tables.plans import memory_vectors
 
 _CANDIDATES = 50

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from quorum.core.markdown import literal, literal_item, quote, span
 from quorum.core.text import counted, fenced, inert
+from quorum.core.text.markdown import literal, literal_item, quote, span
 from quorum.council.view.result import Result, ShownRow
 from quorum.report import next_step, proof, wording
 from quorum.report.receipt import receipt_lines

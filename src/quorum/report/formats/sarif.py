@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 import quorum
-from quorum.core.answers import severity_rank
+from quorum.core.replies.answers import severity_rank
 from quorum.core.text import inert, json_text
 from quorum.council.view.result import Result, ShownRow
 from quorum.report import proof, wording

@@ -4,9 +4,9 @@ import json
 import secrets
 from dataclasses import replace
 
-from quorum.core import http
 from quorum.core.errors import SeatError
-from quorum.core.threads import run_quick
+from quorum.core.network import http
+from quorum.core.system.threads import run_quick
 from quorum.seats.adapter import Adapter
 from quorum.seats.api import dialects, endpoint
 from quorum.seats.api.client import Chat

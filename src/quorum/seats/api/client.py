@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from quorum.core import http
 from quorum.core.errors import SeatError
-from quorum.core.threads import run_quick
+from quorum.core.network import http
+from quorum.core.system.threads import run_quick
 from quorum.seats.api import completions, endpoint, responses, wire
 from quorum.seats.api.features import Features, is_bad_sample
 from quorum.seats.api.wire import ApiError, ApiObject, Conversation, Turn

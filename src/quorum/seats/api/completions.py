@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from quorum.core import http
+from quorum.core.network import http
 from quorum.seats.api import endpoint, wire
 from quorum.seats.api.tools import TOOLS
 from quorum.seats.api.wire import ApiError, ApiObject, Conversation, Step, ToolCall, Turn

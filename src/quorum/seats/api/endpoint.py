@@ -8,8 +8,8 @@ from urllib.parse import SplitResult, urlsplit, urlunsplit
 
 import anyio
 
-from quorum.core import http
 from quorum.core.errors import SeatError
+from quorum.core.network import http
 from quorum.seats.cli.probe import PATIENCE_SECONDS, AccessCheck
 from quorum.seats.model import Seat
 from quorum.seats.redaction import scrub, scrub_keys

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from quorum.core import http
+from quorum.core.network import http
 from quorum.seats.api import wire
 from quorum.seats.api.tools import TOOLS
 from quorum.seats.api.wire import ApiError, ApiObject, Conversation, Step, ToolCall, Turn

@@ -13,10 +13,11 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from quorum.core.paths import resolve_inside
-from quorum.core.replies import describe_invalid
-from quorum.core.text import decode_source, one_line
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.replies.parser import describe_invalid
+from quorum.core.system.paths import resolve_inside
+from quorum.core.system.threads import run_quick, run_slow
+from quorum.core.text import one_line
+from quorum.core.text.decoding import decode_source
 from quorum.seats.model import CallProgress
 
 _LONGEST_LINE = 2000

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError, WrapValidator
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
-from quorum.core import http
-from quorum.core.answers import Usage
+from quorum.core.network import http
+from quorum.core.replies.answers import Usage
 from quorum.seats.model import Schema
 
 ApiObject = dict[str, Any]

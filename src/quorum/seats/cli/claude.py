@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.sandbox import programs
 from quorum.sandbox.backends.choose import sandbox_for
 from quorum.sandbox.policy import Login, Policy, real

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from quorum.core.errors import SeatError
-from quorum.core.paths import cache_folder, make_private
+from quorum.core.system.paths import cache_folder, make_private
 from quorum.core.text import one_line
 from quorum.sandbox.supervisor import Output
 from quorum.seats.cli.transcript import CliEvent

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.sandbox.supervisor import Output, supervise
 from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
 from quorum.seats.cli.failure_log import FailureLog, diagnostics

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from quorum.core.answers import Usage
 from quorum.core.errors import SeatError
-from quorum.core.paths import resolve_inside
+from quorum.core.replies.answers import Usage
+from quorum.core.system.paths import resolve_inside
 from quorum.core.text import one_line
 from quorum.seats.model import Request
 

@@ -10,7 +10,7 @@ from anyio.abc import SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from quorum.core.errors import SeatError
-from quorum.core.replies import Shape
+from quorum.core.replies.parser import Shape
 from quorum.sandbox.backends.choose import AlreadySandboxed, NoSandbox
 from quorum.seats.helper import protocol
 from quorum.seats.helper.protocol import (

@@ -17,10 +17,10 @@ from typing import Any
 from anyio.abc import SocketAttribute, SocketStream
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from quorum.core.answers import Usage, helper_reply_kinds
 from quorum.core.errors import SeatError
-from quorum.core.paths import cache_folder
+from quorum.core.replies.answers import Usage, helper_reply_kinds
 from quorum.core.settings import Effort
+from quorum.core.system.paths import cache_folder
 
 # The fields `protocol` and `failure` keep their form in every version, so a mismatch is explained.
 VERSION = 1

@@ -14,14 +14,14 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectSendStream
 
 import quorum
-from quorum.core.allowed_roots import allowed_roots
-from quorum.core.answers import helper_reply_kinds
 from quorum.core.errors import SeatError, UsageError, explain
-from quorum.core.locks import try_lock
-from quorum.core.paths import cache_folder, is_under, make_private
+from quorum.core.projects.allowed_roots import allowed_roots
+from quorum.core.replies.answers import helper_reply_kinds
 from quorum.core.settings import Settings, load_settings, settings_path
-from quorum.core.signals import until_signal
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.locks import try_lock
+from quorum.core.system.paths import cache_folder, is_under, make_private
+from quorum.core.system.signals import until_signal
+from quorum.core.system.threads import run_quick, run_slow
 from quorum.sandbox.policy import real
 from quorum.sandbox.supervisor import process_slot
 from quorum.seats import roster

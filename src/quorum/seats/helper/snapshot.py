@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.core.paths import resolve_inside, state_folder
+from quorum.core.system.paths import resolve_inside, state_folder
 from quorum.sandbox.policy import real
 from quorum.seats.helper.protocol import refusal
 from quorum.store.database import database_path

@@ -5,11 +5,11 @@ import time
 
 import anyio
 
-from quorum.core.answers import Answer
 from quorum.core.errors import UsageError, explain
-from quorum.core.markdown import literal
+from quorum.core.replies.answers import Answer
 from quorum.core.settings import load_settings
-from quorum.core.threads import run_quick, run_slow
+from quorum.core.system.threads import run_quick, run_slow
+from quorum.core.text.markdown import literal
 from quorum.council import service
 from quorum.council.records import Host
 from quorum.council.rows.matrix import HOST, Decision, carries_over

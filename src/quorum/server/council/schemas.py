@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, create_model
 
-from quorum.core.answers import Conclusion, Finding
+from quorum.core.replies.answers import Conclusion, Finding
 from quorum.council.options import OFFERED, OfferedOption
 from quorum.council.workflows import WorkflowName
 from quorum.server.tool import Arguments, Tool

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from quorum.core.settings import load_settings
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
+from quorum.plans.agents.tools import PlanTools
+from quorum.plans.agents.views import PlanJson, reply_text
 from quorum.plans.local.checkout import Checkout, repository
-from quorum.plans.tools import PlanTools
-from quorum.plans.views import PlanJson, reply_text
 from quorum.server.caller import Caller, absolute_cwd
 from quorum.server.plans.schemas import InRepository
 

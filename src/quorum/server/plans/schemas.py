@@ -2,7 +2,7 @@
 
 from pydantic import Field, create_model
 
-from quorum.plans import arguments as given
+from quorum.plans.agents import arguments as given
 from quorum.server.tool import Arguments, Tool
 
 INSTRUCTIONS = """

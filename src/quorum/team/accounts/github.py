@@ -16,7 +16,7 @@ from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
 from quorum.team.database import tables
 from quorum.team.errors import NoSuchThing, NotAllowed
-from quorum.team.refusals import log
+from quorum.team.requests.refusals import log
 
 if TYPE_CHECKING:
     from authlib.integrations.httpx_client import AsyncOAuth2Client

@@ -7,7 +7,6 @@ from sqlalchemy import select
 
 from quorum.core.errors import UsageError
 from quorum.plans import validation
-from quorum.team import limits
 from quorum.team.accounts import members
 from quorum.team.accounts.model import Moment, TeamMember
 from quorum.team.accounts.people import ACCOUNTS
@@ -16,6 +15,7 @@ from quorum.team.context import Team
 from quorum.team.database import tables
 from quorum.team.database.tables import api_keys, new_id
 from quorum.team.errors import NoSuchThing, NotSignedIn
+from quorum.team.requests import limits
 
 MOST_KEYS = 100
 MOST_DAYS = 3650

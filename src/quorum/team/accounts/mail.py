@@ -7,14 +7,14 @@ from urllib.parse import urlencode, urlsplit
 import aiosmtplib
 
 from quorum.core.errors import UsageError
-from quorum.core.threads import run_quick
-from quorum.team import limits
+from quorum.core.system.threads import run_quick
 from quorum.team.accounts import domains, invites, links, members, people
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
 from quorum.team.database import tables
 from quorum.team.database.base import DatabaseUnavailable
-from quorum.team.refusals import log
+from quorum.team.requests import limits
+from quorum.team.requests.refusals import log
 
 MINUTES = 30
 # A whole office can sit behind one IP address.

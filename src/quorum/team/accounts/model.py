@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import PlainSerializer
 
+from quorum.plans.agents.views import moment
 from quorum.plans.records import Actor
-from quorum.plans.views import moment
 from quorum.team.errors import NotAllowed
 
 Moment = Annotated[float, PlainSerializer(moment)]

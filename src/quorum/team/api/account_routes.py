@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from quorum.team.accounts import domains, invites, keys, members, organisations
 from quorum.team.accounts.model import MemberRole, TeamMember
 from quorum.team.api.bodies import ApiBody
-from quorum.team.auth import Administrator, KeyKeeper, Reader, SignedIn, TheTeam
+from quorum.team.requests.auth import Administrator, KeyKeeper, Reader, SignedIn, TheTeam
 
 router = APIRouter(prefix="/api")
 

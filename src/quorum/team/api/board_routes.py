@@ -6,10 +6,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
 from quorum.plans import validation
-from quorum.plans.records import Clash, ClashChoice, NoteType
-from quorum.plans.results import Ruled
-from quorum.plans.service import finishing, memory, rulings, status
-from quorum.plans.views import (
+from quorum.plans.agents.views import (
     PlanJson,
     show_entry,
     show_event,
@@ -17,9 +14,12 @@ from quorum.plans.views import (
     show_recalled,
     show_ruling,
 )
+from quorum.plans.records import Clash, ClashChoice, NoteType
+from quorum.plans.results import Ruled
+from quorum.plans.service import finishing, memory, rulings, status
 from quorum.team import boards
 from quorum.team.api.bodies import ApiBody
-from quorum.team.auth import Reader, TheTeam
+from quorum.team.requests.auth import Reader, TheTeam
 
 _WHOLE = validation.LONGEST_PLAN
 

@@ -1,4 +1,4 @@
-"""Carries out the use cases that `quorum team join` sends; `plans/calls.py` lists them."""
+"""Carries out the use cases that `quorum team join` sends; see `plans/access/calls.py`."""
 
 import inspect
 from typing import Any
@@ -7,12 +7,12 @@ from fastapi import APIRouter, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
-from quorum.core.threads import run_quick
-from quorum.plans import calls
+from quorum.core.system.threads import run_quick
+from quorum.plans.access import calls
 from quorum.team import boards
 from quorum.team.api.bodies import ApiBody
-from quorum.team.auth import Reader, TheTeam
 from quorum.team.errors import NoSuchThing
+from quorum.team.requests.auth import Reader, TheTeam
 
 router = APIRouter(prefix="/api")
 

@@ -8,7 +8,7 @@ from pgvector.sqlalchemy import VECTOR
 from snowballstemmer.english_stemmer import EnglishStemmer
 from sqlalchemy import Connection, column, func, select, table, text
 
-from quorum.plans.normalize import spaced
+from quorum.plans.rules.normalize import spaced
 
 _CANDIDATES = 100
 _NEAREST = 50

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from quorum.core.locks import lock
-from quorum.core.paths import make_private
+from quorum.core.system.locks import lock
+from quorum.core.system.paths import make_private
 from quorum.plans.storage.sqlite import sqlite_storage
 from quorum.store.database import sqlite_engine
 from quorum.team.database.base import TeamDatabase, explained

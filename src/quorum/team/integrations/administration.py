@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_line
-from quorum.core.repository_name import repository_name
-from quorum.core.threads import run_quick
+from quorum.core.projects.repository_name import repository_name
+from quorum.core.system.threads import run_quick
 from quorum.github.pulls import Account, RepositoryName, read_repository
 from quorum.team import boards
 from quorum.team.accounts.model import TeamMember

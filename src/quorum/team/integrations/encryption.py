@@ -8,7 +8,7 @@ from base64 import b64decode, b64encode
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from quorum.core.locks import lock
+from quorum.core.system.locks import lock
 from quorum.team.integrations.errors import IntegrationError
 from quorum.team.settings import PREFIX, TeamSettings
 

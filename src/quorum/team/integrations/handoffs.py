@@ -4,9 +4,9 @@ import time
 
 import anyio
 
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
+from quorum.plans.agents.views import PlanJson
 from quorum.plans.board import Board
-from quorum.plans.views import PlanJson
 from quorum.team.database.tables import connections, outbox
 from quorum.team.integrations.github.access import link_of
 from quorum.team.integrations.outbox import waiting

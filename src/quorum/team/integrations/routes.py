@@ -5,11 +5,11 @@ from pydantic import Field
 
 from quorum.team.api.board_routes import NamedBoard
 from quorum.team.api.bodies import ApiBody
-from quorum.team.auth import Administrator, TheTeam
 from quorum.team.integrations import administration, tasks
 from quorum.team.integrations.administration import GitHubWebhook
 from quorum.team.integrations.connections import ServiceName
 from quorum.team.integrations.overview import IntegrationsOverview, overview
+from quorum.team.requests.auth import Administrator, TheTeam
 
 router = APIRouter(prefix="/api", tags=["Integrations"])
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import anyio
 
 from quorum.core.errors import QuorumError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.team.context import Team
 from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.integrations import outbox
@@ -21,8 +21,8 @@ from quorum.team.integrations.connections import (
 from quorum.team.integrations.errors import IntegrationError
 from quorum.team.integrations.github import merges, posting
 from quorum.team.integrations.notion import mirror, task_sync
-from quorum.team.jobs import BackgroundJob
-from quorum.team.refusals import explain_to_caller
+from quorum.team.operation.jobs import BackgroundJob
+from quorum.team.requests.refusals import explain_to_caller
 
 _LOOK_SECONDS = 0.5
 _LONGEST_POLL_SECONDS = 300

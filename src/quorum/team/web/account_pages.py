@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, Request, Response
 
 from quorum.team.accounts import domains, invites, keys, members
 from quorum.team.accounts.model import MemberRole, TeamMember
-from quorum.team.auth import Administrator, KeyKeeper, Reader, TheTeam
 from quorum.team.context import Team
+from quorum.team.requests.auth import Administrator, KeyKeeper, Reader, TheTeam
 from quorum.team.web.rendering import go_to, render
 
 Typed = Annotated[str, Form()]

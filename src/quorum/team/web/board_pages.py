@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 from quorum.plans.service import memory, status
 from quorum.team import boards
 from quorum.team.api.board_routes import NamedBoard
-from quorum.team.auth import Reader, TheTeam
 from quorum.team.integrations import tasks
+from quorum.team.requests.auth import Reader, TheTeam
 from quorum.team.web import board_view
 from quorum.team.web.rendering import link, render
 

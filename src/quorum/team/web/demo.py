@@ -7,13 +7,14 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
-from quorum.plans.handoff import Handoff
+from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import declaring, finishing, memory, rulings, status
 from quorum.plans.stance import PlanStance
-from quorum.team import boards, serving
+from quorum.team import boards
 from quorum.team.accounts import keys, operator
 from quorum.team.accounts.model import TeamMember
 from quorum.team.context import Team
+from quorum.team.operation import serving
 from quorum.team.settings import PREFIX
 
 _ORGANISATION = "Sample team"

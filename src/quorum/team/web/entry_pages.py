@@ -7,8 +7,8 @@ from fastapi import APIRouter, Form, Request, Response
 
 from quorum.core.errors import QuorumError
 from quorum.team.accounts import invites, links, mail, members, organisations, sessions
-from quorum.team.auth import AnyVisitor, SignedIn, TheTeam
-from quorum.team.sign_in import HOME, local_path
+from quorum.team.api.sign_in import HOME, local_path
+from quorum.team.requests.auth import AnyVisitor, SignedIn, TheTeam
 from quorum.team.web.rendering import go_to, render, render_for
 
 router = APIRouter(include_in_schema=False)

@@ -2,15 +2,15 @@
 
 from fastapi import APIRouter, Request, Response
 
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.team.accounts.model import TeamMember
-from quorum.team.auth import Administrator, TheTeam
 from quorum.team.context import Team
 from quorum.team.integrations import administration
 from quorum.team.integrations.administration import GitHubWebhook
 from quorum.team.integrations.connections import ServiceName
 from quorum.team.integrations.notion.task_sync import MOST_TASKS
 from quorum.team.integrations.overview import overview
+from quorum.team.requests.auth import Administrator, TheTeam
 from quorum.team.web.account_pages import Typed
 from quorum.team.web.rendering import go_to, render
 

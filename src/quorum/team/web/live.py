@@ -8,13 +8,13 @@ from fastapi import APIRouter, Request
 from fastapi.sse import EventSourceResponse
 
 from quorum.core.errors import QuorumError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.plans.service import status
 from quorum.team import boards
 from quorum.team.accounts.model import TeamMember
 from quorum.team.api.board_routes import NamedBoard
-from quorum.team.auth import Reader, TheTeam, calling_member
 from quorum.team.context import Team
+from quorum.team.requests.auth import Reader, TheTeam, calling_member
 from quorum.team.web import board_view
 
 # A quiet page is refreshed this often, for its times, its tasks and the other boards' clashes.

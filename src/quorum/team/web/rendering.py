@@ -8,13 +8,13 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from quorum.core.text import counted
-from quorum.plans.handoff import parts_of
-from quorum.plans.views import moment, standing
+from quorum.plans.agents.views import moment, standing
+from quorum.plans.rules.handoff import parts_of
 from quorum.report import pages
 from quorum.team.accounts import members
 from quorum.team.accounts.model import Right, TeamMember, Visitor
-from quorum.team.auth import visitor_if_any
 from quorum.team.context import Team
+from quorum.team.requests.auth import visitor_if_any
 from quorum.team.web import assets, quotes, times
 
 NAVIGATION: list[tuple[str, str, Right]] = [

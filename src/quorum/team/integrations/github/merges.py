@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.github.pulls import ListedPull, closed_pulls
 from quorum.plans.records import Plan
 from quorum.plans.service.finishing import retire_merged

@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from quorum.core.markdown import escape
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
+from quorum.core.text.markdown import escape
 from quorum.github.client import GitHub, GitHubError
 from quorum.github.pulls import PullApi, open_pull, pulls_of_branch
 from quorum.plans.board import Board
-from quorum.plans.handoff import pull_title, ruling_comment
 from quorum.plans.records import BoardEvent, Plan, PlanPullRequest, digest
 from quorum.plans.results import Filed, Ruled
+from quorum.plans.rules.handoff import pull_title, ruling_comment
 from quorum.team.boards import open_board
 from quorum.team.context import Team, TeamBoard
 from quorum.team.integrations import outbox, tasks

@@ -10,9 +10,8 @@ from fastapi import APIRouter, Header, Request
 from pydantic import BaseModel, ValidationError
 
 from quorum.core.errors import UsageError
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.github.pulls import HostedRepository, ListedPull
-from quorum.team.auth import TheTeam
 from quorum.team.context import Team
 from quorum.team.database.tables import boards, repository_links
 from quorum.team.errors import NotSignedIn
@@ -20,6 +19,7 @@ from quorum.team.integrations.connections import Integration
 from quorum.team.integrations.errors import IntegrationError
 from quorum.team.integrations.github import merges
 from quorum.team.integrations.github.access import LINKS
+from quorum.team.requests.auth import TheTeam
 
 router = APIRouter(prefix="/api/webhooks", tags=["Integrations"])
 

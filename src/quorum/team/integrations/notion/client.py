@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlencode
 import anyio
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from quorum.core import http
 from quorum.core.masking import MASK, safe_line
+from quorum.core.network import http
 from quorum.team.integrations.errors import IntegrationError
 from quorum.team.settings import TeamSettings
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import anyio
 from sqlalchemy import Connection, select
 
+from quorum.core.system.threads import run_quick
 from quorum.core.text import one_line
-from quorum.core.threads import run_quick
 from quorum.plans import validation
+from quorum.plans.agents.views import moment
 from quorum.plans.board import Board
 from quorum.plans.records import BoardEvent, MemoryEntry, digest
-from quorum.plans.views import moment
 from quorum.store.tables.plans import memories
 from quorum.team.boards import open_board
 from quorum.team.context import Team, TeamBoard

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import select
 
 from quorum.core.masking import safe_line
-from quorum.core.threads import run_quick
+from quorum.core.system.threads import run_quick
 from quorum.team.database.tables import tasks
 from quorum.team.integrations.connections import Integration
 from quorum.team.integrations.notion.client import (

@@ -1,0 +1,1 @@
+"""Outgoing HTTP requests, and the proxies that they go through."""

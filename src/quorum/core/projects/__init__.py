@@ -1,0 +1,1 @@
+"""What a project is called, and which projects a host may name."""

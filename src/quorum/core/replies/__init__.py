@@ -1,0 +1,1 @@
+"""What models and hosts say, and how it is read."""

@@ -1,0 +1,1 @@
+"""Files, folders, locks, threads and signals."""

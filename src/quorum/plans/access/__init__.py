@@ -1,0 +1,1 @@
+"""The ways to reach a board, on this machine or on a team's server."""

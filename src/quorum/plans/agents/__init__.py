@@ -1,0 +1,1 @@
+"""The plan tools as agents see them: their arguments and replies."""

@@ -1,0 +1,1 @@
+"""What a board needs of language and embedding models."""

@@ -1,0 +1,1 @@
+"""Running the server: its processes, jobs, metrics and moves between databases."""

@@ -1,0 +1,44 @@
+"""Repeats background jobs. Every process runs each job, so a job must be safe beside itself."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import anyio
+
+from quorum.core.system.threads import run_quick
+from quorum.team.context import Team
+from quorum.team.database.base import DatabaseUnavailable
+from quorum.team.database.tables import allowances, invites, sessions, sign_in_links
+from quorum.team.requests.refusals import log
+from quorum.team.settings import TeamSettings
+
+
+@dataclass(frozen=True)
+class BackgroundJob:
+    work: Callable[[Team], Awaitable[None]]
+    pause: Callable[[TeamSettings], float]
+    """This gives the seconds between the end of one round and the start of the next."""
+
+    async def repeat(self, team: Team) -> None:
+        while True:
+            try:
+                await self.work(team)
+            except DatabaseUnavailable as error:
+                log.warning("%s must wait for the database: %s", self.work.__name__, error.detail)
+            except Exception:  # noqa: BLE001 - the top-level handler of a job
+                log.exception("%s failed, and will be tried again.", self.work.__name__)
+            await anyio.sleep(self.pause(team.settings))
+
+
+async def delete_expired(team: Team) -> None:
+    def delete() -> None:
+        ends = (allowances.c.ends_at, *(t.c.expires_at for t in (invites, sessions, sign_in_links)))
+        for end in ends:
+            with team.database.writing("expiry") as db:
+                db.execute(end.table.delete().where(end < time.time()))
+
+    await run_quick(delete)
+
+
+EXPIRY = BackgroundJob(delete_expired, lambda _: 3600)
