@@ -19,22 +19,39 @@ from quorum.cli.setup import doctor, seat_helper, settings
 from quorum.cli.team import commands as team
 
 
-class _Sections(TyperGroup):
-    """List the commands under headings, which Typer does only with its slower rich help."""
+_SUMMARY = """\
+Independent, sandboxed opinions from other vendors' agents, in one matrix.
+Try `quorum demo`, then `quorum q-review` in a repository.
+"""
+_EXIT_CODES = "Exit codes: 0 approved, 1 changes requested, 2 usage, 3 fault, 4 incomplete"
+_OPTIONAL_PARTS = [
+    ("Plans", "Agents agree before they edit. See `quorum plans --help`."),
+    ("Team server", "A team shares one board of plans. See `quorum team --help`."),
+    ("Pipeline", "Tasks are done, reviewed and merged. See `quorum help`."),
+    ("Seat helper", "For a sandboxed host. See `quorum seat-helper --help`."),
+]
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str | None, list[tuple[str, str]]] = {}
+
+class _OneScreen(TyperGroup):
+    """Lists the commands that have a heading. Each optional part lists its own."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
         for name, command in self.commands.items():
-            if isinstance(command, TyperCommand | TyperGroup) and not command.hidden:
+            if isinstance(command, TyperCommand | TyperGroup) and command.rich_help_panel:
                 line = name, command.get_short_help_str(limit=200)
                 sections.setdefault(command.rich_help_panel, []).append(line)
-        for title, lines in sections.items():
+        self.format_usage(ctx, formatter)
+        formatter.write(f"\n{_SUMMARY}")
+        for title, lines in (sections | {"Optional parts": _OPTIONAL_PARTS}).items():
             with formatter.section(title):
-                formatter.write_dl(lines, col_max=18)
+                formatter.write_dl(lines)
+        options = ", ".join(max(option.opts, key=len) for option in self.get_params(ctx))
+        formatter.write(f"\nOptions: {options}\n{_EXIT_CODES}\n")
 
 
 app = typer.Typer(
-    cls=_Sections,
+    cls=_OneScreen,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -54,11 +71,7 @@ def _quorum(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Independent, sandboxed opinions from other vendors' agents, merged into one matrix.
-
-    Try `quorum demo`, then `quorum q-review` in a repository. Exit codes: 0 approved or done,
-    1 changes requested, 2 bad usage, 3 internal fault, 4 incomplete.
-    """
+    """Take the options that belong to no command."""
 
 
 def run() -> None:
@@ -76,9 +89,17 @@ def _only_listed() -> None:
     raise AssertionError("A command ran that the command line does not name")
 
 
-def _section(title: str, commands: Mapping[str, Callable[..., None]], **settings: Any) -> None:
+def _section(title: str, commands: Mapping[str, Callable[..., None]]) -> None:
     for name, command in commands.items():
-        app.command(name, rich_help_panel=title, **settings)(command)
+        app.command(name, rich_help_panel=title)(command)
+
+
+def _optional_part(commands: Mapping[str, Callable[..., None]]) -> None:
+    """Add commands that the main help leaves out. The help of each names the others."""
+    for name, command in commands.items():
+        # A paragraph that starts with \b is not wrapped, so no name is broken at a hyphen.
+        others = "".join(f"\n  quorum {other}" for other in commands if other != name)
+        app.command(name, epilog=f"\b\nSee also:{others}")(command)
 
 
 _section("Ask the council", workflows.COMMANDS | {"research": research.research, "demo": demo.demo})
@@ -108,18 +129,18 @@ _section(
     },
 )
 app.add_typer(hooks.commands, name="hook", rich_help_panel="Set-up")
-_section(
-    "Seat helper, for a host whose sandbox blocks ours",
+_optional_part(
     {
+        "seat-helper": seat_helper.run,
         "install-seat-helper-launchagent": seat_helper.install,
         "seat-helper-status": seat_helper.status,
-        "seat-helper": seat_helper.run,
-    },
+    }
 )
-_section("Plans (optional)", {"plans": board.plans, "rule": rule.rule, "memory": memory.memory})
-app.add_typer(team.commands, name="team", rich_help_panel="Plans (optional)")
-_PIPELINE = "Task pipeline (optional)"
-_section(_PIPELINE, {"help": serve.guide, "status": serve.status, "tail": serve.tail})
-_section(_PIPELINE, {"serve": serve.serve} | tasks.COMMANDS, cls=JsonCommand)
+_optional_part({"plans": board.plans, "rule": rule.rule, "memory": memory.memory})
+app.add_typer(team.commands, name="team")
+app.command("help")(serve.guide)
+app.command("status")(serve.status)
+app.command("tail")(serve.tail)
+for _name, _command in ({"serve": serve.serve} | tasks.COMMANDS).items():
+    app.command(_name, cls=JsonCommand)(_command)
 app.command("edit-hook", hidden=True)(edit_hook.edit_hook)
-app.command("help-agent", hidden=True)(serve.guide)

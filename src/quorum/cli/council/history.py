@@ -133,7 +133,7 @@ def wait(
     format_name: Format = None,
     output: OutputFile = None,
 ) -> None:
-    """Wait for a run to end, then report and exit as the review would."""
+    """Wait for a run, then report and exit as the review would."""
     from quorum.cli.council.foreground import wait_for
     from quorum.council import service
 
@@ -170,7 +170,7 @@ def resume(
     format_name: Format = None,
     output: OutputFile = None,
 ) -> None:
-    """Ask only the seats that have not answered, on the same material."""
+    """Ask the seats that have not answered, on the same material."""
     from quorum.cli.council.foreground import carry_out, check_background, report
     from quorum.core.settings import load_settings
     from quorum.council import service

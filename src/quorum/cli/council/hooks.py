@@ -19,7 +19,7 @@ Hook = Annotated[str, typer.Argument(metavar="|".join(_HOOKS), help="Which of gi
 commands = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Have git start a review before each push, or after each commit.",
+    help="Have git start a review before each push or after a commit.",
 )
 
 

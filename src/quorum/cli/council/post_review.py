@@ -18,7 +18,7 @@ def post_review(
         bool, typer.Option("--dry-run", help="Print the review, and post nothing.")
     ] = False,
 ) -> None:
-    """Post a review on its pull request, without repeating earlier comments."""
+    """Post a review on its pull request, and repeat no comment."""
     from quorum.core.settings import load_settings
     from quorum.council import service
     from quorum.publish import posting

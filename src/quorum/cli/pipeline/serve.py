@@ -38,7 +38,7 @@ Run    quorum serve --repo-dir . --check "make test" [--worker claude] [--prove]
            [--notify CMD] [--until-idle] [--repo OWNER/NAME, to use GitHub]
 Watch  quorum status [--watch]        quorum task-get | task-diff --task-id 1
        quorum log --refs task#1       quorum tail --agent task-1 --follow
-       quorum task-list --brief [--status parked]
+       quorum task-list --brief [--status parked]        quorum init
 Steer  quorum task-approve | task-edit | task-cancel | task-close --task-id 1
        quorum task-retry --task-id 1 [--body-stdin, with an answer or feedback]
 Talk   quorum post --agent me --kind info --body-stdin    quorum read --agent me
