@@ -101,7 +101,7 @@ def test_saved_options_are_left_out_where_they_would_narrow_or_break_a_run(choos
 
 
 def test_saved_seats_and_roles_suit_every_host_and_roster(choose):
-    text = '[defaults]\nagents = ["claude", "first"]\nroles = { second = "security" }'
+    text = '[defaults]\nagents = ["claude", "first"]\nroles = ["security:second"]'
 
     assert choose(text, host=Host(adapter="claude")).agents == ("first",)
     assert choose(text, agents=["first"]).roles == ()

@@ -49,7 +49,6 @@ def test_tasks_are_filed_listed_and_steered_and_their_text_stays_text(queue, use
     ]
     assert queue.repo.fingerprint() == before
     assert user.quorum("task-list", cwd=user.repo("other").path).stdout == "[]\n"
-    assert run("help").stdout == run("help-agent").stdout
     guide = run("help").stdout.splitlines()
     assert (len(guide) <= 24, max(map(len, guide)) <= 80) == (True, True)
 

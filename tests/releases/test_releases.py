@@ -1,5 +1,6 @@
 """Each folder here is frozen at a release: a store that it wrote, and what it printed and offered.
 
+The data of every release must open, and the interface of the latest must still be offered.
 `{HOME}` stands for the user's home folder. Never edit a folder; `freeze.py` adds the next one.
 """
 
@@ -8,6 +9,24 @@ import json
 import pytest
 
 from rig.releases import RELEASES, frozen, offered, offered_to_teams, restore, restore_store
+
+LATEST = max(
+    (file.parent.name for file in RELEASES.glob("*/offered.json")),
+    key=lambda version: [*map(int, version.split("."))],
+)
+WHOLE = "all of it"
+_FOR_REVIEWS = {"--base", "--only", "--exclude", "--prove", "--no-prove"}
+_FOR_BRAINSTORMS = {"--research", "--no-research"}
+# What has been removed on purpose since the latest release, by its name in that release's files.
+# CHANGELOG.md has the upgrade step for each. Empty this table when a release is frozen.
+REMOVED = {
+    "quorum help-agent": WHOLE,
+    "quorum q-review": _FOR_BRAINSTORMS | {"--about"},
+    "quorum q-plan": _FOR_REVIEWS | _FOR_BRAINSTORMS | {"--about"},
+    "quorum q-validate": _FOR_REVIEWS | _FOR_BRAINSTORMS | {"--about"},
+    "quorum q-assess": _FOR_REVIEWS | _FOR_BRAINSTORMS,
+    "quorum q-brainstorm": _FOR_REVIEWS | {"--about"},
+}
 
 
 def each_release_with(name):
@@ -29,8 +48,13 @@ def assert_kept(then, now, place):
 
 
 def assert_offered(then, now):
-    for name, words in then.items():
-        assert set(words.split()) <= set(now[name]), name
+    """All that the latest release offered is still there, apart from exactly what REMOVED lists."""
+    lost = {
+        name: set(words.split()) - set(now[name]) if name in now else WHOLE
+        for name, words in then.items()
+    }
+    declared = {name: gone for name, gone in REMOVED.items() if name in then}
+    assert {name: gone for name, gone in lost.items() if gone} == declared
 
 
 @each_release_with("store.sql")
@@ -42,10 +66,9 @@ def test_a_store_of_that_release_opens_whole(release, user, project):
         assert_kept(then, json.loads(done.stdout), command)
 
 
-@each_release_with("offered.json")
 @pytest.mark.anyio
-async def test_every_command_flag_tool_and_setting_of_that_release_is_still_there(release, user):
-    assert_offered(json.loads(frozen(release, "offered.json", user)), await offered(user))
+async def test_every_command_flag_tool_and_setting_of_the_latest_release_is_still_there(user):
+    assert_offered(json.loads(frozen(LATEST, "offered.json", user)), await offered(user))
 
 
 @each_release_with("team.sql")
@@ -60,4 +83,5 @@ def test_a_team_server_of_that_release_keeps_its_data_keys_and_routes(release, u
         agent = server.client(Authorization=f"Bearer cqk_{then['sample']}")
         for path, reply in then["replies"].items():
             assert_kept(reply, json.loads(agent.get(path).text.replace(server.url, "")), path)
-        assert_offered(then["offered"], offered_to_teams(server))
+        if release == LATEST:
+            assert_offered(then["offered"], offered_to_teams(server))

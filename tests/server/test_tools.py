@@ -54,7 +54,7 @@ async def test_bad_calls_are_refused_with_a_cause_and_a_remedy(user, project, mo
             assert expected in await host.refusal("q_start", **arguments)
         assert not models.requests
 
-        run_id = await host.start(project, scope_path="scope.md", roles={"first": "security"})
+        run_id = await host.start(project, scope_path="scope.md", roles=["security:first"])
         misspelt = answer({"title": "A bug", "lines": 2})
         assert "Use `line`" in await host.refusal("q_await", run_id=run_id, answer=misspelt)
         huge = answer(summary="x" * 1_000_001)

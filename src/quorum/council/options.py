@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from quorum.core.errors import UsageError
 from quorum.core.text import inert
@@ -30,7 +30,7 @@ class Offer:
     hint: str | None = None
     """What a host is told. It is in each of the host's requests, so a plain name has none."""
     only_for: WorkflowName | None = None
-    """The other workflows' help leaves the flag out."""
+    """The other workflows' commands do not take the flag."""
 
 
 def _option(default: Any, offer: Offer, **limits: float) -> Any:
@@ -218,8 +218,6 @@ def check_values(given: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: value for name, value in given.items() if value is not None}
     if isinstance(values.get("models"), list):
         values["models"] = _parse_models(values["models"])
-    if isinstance(values.get("roles"), dict):
-        values["roles"] = [_role(*map(str, pair)) for pair in values["roles"].items()]
     # No cap is stored as None, but until then it has to beat a saved cap.
     uncapped = {"max_cost": values.pop("max_cost")} if values.get("max_cost") == math.inf else {}
     options = _validated({"workflow": "review", "cwd": Path()} | values)
@@ -275,13 +273,6 @@ def _adapter() -> "TypeAdapter[RunOptions]":
     from pydantic import TypeAdapter
 
     return TypeAdapter(RunOptions)
-
-
-def _role(one: str, other: str) -> str:
-    """Read one entry of a table of roles, whichever of the seat and the stance is its key."""
-    from quorum.core.settings import Stance
-
-    return f"{one}:{other}" if one.lower() in get_args(Stance) else f"{other}:{one}"
 
 
 def _masked(text: str | None) -> str | None:

@@ -98,8 +98,9 @@ def _checked(table: SavedOptions, place: str) -> SavedOptions:
     for name in table.keys() - _OPTIONS.keys():
         raise invalid_settings(f"`{place}.{name}` cannot be saved", _remedy(name, place))
     for name, value in table.items():
-        if isinstance(value, str) and _OPTIONS[name].default == ():
-            remedy = f'Write it as {name} = ["one", "two"]'
+        if isinstance(value, str | dict) and _OPTIONS[name].default == ():
+            example = '["STANCE:SEAT"]' if name == "roles" else '["one", "two"]'
+            remedy = f"Write it as {name} = {example}"
             raise invalid_settings(f"`{place}.{name}` must be a list", remedy)
     try:
         values = check_values(table)

@@ -20,6 +20,7 @@ from quorum.sandbox import supervisor
 from quorum.sandbox.backends.choose import AlreadySandboxed
 from quorum.seats.ask import ask
 from quorum.seats.helper.protocol import MAX_QUERY_BYTES
+from quorum.seats.helper.protocol import VERSION
 from quorum.seats.helper.server import MAX_CLIENTS
 from rig import clis
 from rig.user import SCRIPTS, answer, eventually, finding
@@ -93,7 +94,7 @@ def outcome(user, sent):
 
 def call(**changes):
     fields = {"seat": "claude", "model": "m", "effort": None, "prompt": "look", "shape": "Answer"}
-    return {"protocol": 1, "call": fields | {"timeout": 120, "run": RUN} | changes}
+    return {"protocol": VERSION, "call": fields | {"timeout": 120, "run": RUN} | changes}
 
 
 def store_project(user, root):
@@ -241,7 +242,10 @@ def test_bad_requests_are_refused_and_the_next_client_is_served(user, snapshot):
         "only claude and gemini": [call(seat=name) for name in ("codex", "own", "nobody")],
         "not a model id": [call(model="--tools=Bash")],
         "finds no run": [call(run="f" * 12)],
-        "reinstall the helper with `quorum install-seat": [{"protocol": 2, "new": True}],
+        "reinstall the helper with `quorum install-seat": [
+            {"protocol": 1},
+            {"protocol": 9, "a": 1},
+        ],
         "not sent a request that it accepts": malformed,
     }
     clis.command_seat(user, "own", "print()")

@@ -13,19 +13,23 @@ Profile = Annotated[
 Background = Annotated[
     bool, typer.Option("--background", help="Print the run's id and return. See `quorum wait`.")
 ]
+_About = Annotated[
+    str | None, typer.Option(metavar="RUN:ROW", help="Ask about this row, such as last:F1.")
+]
 
 
 def option_parameters(workflow: str) -> list[Parameter]:
-    """Return a parameter for each option. One that is not given arrives as None."""
+    """Return a parameter for each of the workflow's options. One not given arrives as None."""
+    flags = {each.name: _flag(each) for each in OFFERED if each.offer.only_for in (None, workflow)}
+    if workflow == "assess":
+        flags["about"] = _About
     return [
-        Parameter(
-            option.name, Parameter.KEYWORD_ONLY, default=None, annotation=_flag(option, workflow)
-        )
-        for option in OFFERED
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in flags.items()
     ]
 
 
-def _flag(option: OfferedOption, workflow: str) -> Any:
+def _flag(option: OfferedOption) -> Any:
     offer = option.offer
     flag, _, placeholder = offer.flag.partition(" ")
     # A list is given by repeating its flag. The council checks choices, in its own words.
@@ -37,6 +41,5 @@ def _flag(option: OfferedOption, workflow: str) -> Any:
             metavar=placeholder or None,
             help=offer.help
             + (f" Default: {option.default}." if placeholder and option.default else ""),
-            hidden=offer.only_for not in (None, workflow),
         ),
     ]

@@ -32,14 +32,6 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         *,
         cwd: Cwd = Path(),
         profile: Profile = None,
-        about: Annotated[
-            str | None,
-            typer.Option(
-                metavar="RUN:ROW",
-                help="Ask about this row, such as last:F1.",
-                hidden=workflow != "assess",
-            ),
-        ] = None,
         background: Background = False,
         dry_run: Annotated[
             bool, typer.Option("--dry-run", help="Show what would go to whom, and send nothing.")
@@ -70,7 +62,6 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         options = service.choose_options(
             settings,
             profile=profile,
-            about=about,
             workflow=workflow,
             cwd=project_folder(cwd),
             **given,

@@ -23,7 +23,8 @@ from quorum.core.settings import Effort
 from quorum.core.system.paths import cache_folder
 
 # The fields `protocol` and `failure` keep their form in every version, so a mismatch is explained.
-VERSION = 1
+# Raise this with any change to a query, an event or a kind of reply that the helper serves.
+VERSION = 2
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 MAX_SECONDS = 86_400
 INSTALL = "`quorum install-seat-helper-launchagent`"

@@ -37,9 +37,9 @@ class Start(Arguments):
 
 
 def _argument(option: OfferedOption) -> Any:
-    # Models write these two either as a list or as an object, so both forms are taken.
-    either = {"roles": list[str] | dict[str, str], "models": dict[str, str] | list[str]}
-    return either.get(option.name, option.type) | None, Field(None, description=option.offer.hint)
+    # The shell's form, a list of SEAT=ID, is what a host copies from the manual.
+    kind = dict[str, str] | list[str] if option.name == "models" else option.type
+    return kind | None, Field(None, description=option.offer.hint)
 
 
 StartWithOptions = create_model(
