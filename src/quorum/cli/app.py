@@ -18,7 +18,6 @@ from quorum.cli.plans import board, edit_hook, memory, rule
 from quorum.cli.setup import doctor, seat_helper, settings
 from quorum.cli.team import commands as team
 
-
 _SUMMARY = """\
 Independent, sandboxed opinions from other vendors' agents, in one matrix.
 Try `quorum demo`, then `quorum q-review` in a repository.

@@ -19,8 +19,7 @@ from quorum.core.replies.answers import Answer, Ballot, ReplyKind, closed_object
 from quorum.sandbox import supervisor
 from quorum.sandbox.backends.choose import AlreadySandboxed
 from quorum.seats.ask import ask
-from quorum.seats.helper.protocol import MAX_QUERY_BYTES
-from quorum.seats.helper.protocol import VERSION
+from quorum.seats.helper.protocol import MAX_QUERY_BYTES, VERSION
 from quorum.seats.helper.server import MAX_CLIENTS
 from rig import clis
 from rig.user import SCRIPTS, answer, eventually, finding
