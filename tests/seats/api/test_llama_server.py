@@ -1,4 +1,4 @@
-"""Runs the `api` seat against a real llama-server. See docs/api-seat.md for how to opt in.
+"""Runs the `api` seat against a real llama-server. See AGENTS.md for how to opt in.
 
 The model may be tiny and its answers poor, so these tests look only at the protocol.
 """
