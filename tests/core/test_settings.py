@@ -81,6 +81,8 @@ def test_an_empty_effort_is_no_choice():
         ('[projects."/app"]\n[projects."/app/"]', "two entries"),
         ("[serve]", '[projects."~/Code/app".serve]'),
         ('[projects."/app".serve]\nchek = "make"', "`check`"),
+        ('[projects."/app".serve]\nworktree_base = "x"', "`worktree_base`, it must be an abs"),
+        ('[projects."/app".serve]\npoll = inf', "serve.poll` has a bad value"),
         ('[projects."/app".environment]\nfolders = ["../x"]', "inside the project"),
         ('[projects."/app".environment]\nenv = ["CI"]', '[projects."/app".environment.env]'),
     ],
@@ -118,7 +120,7 @@ def test_a_projects_table_holds_for_all_its_worktrees_and_no_other_project(tmp_p
         settings = parse_settings(f'[projects."{named}"]\nrounds = 1\nserve.cap = 2')
         found = [settings.for_project(find_project(each)) for each in (main, linked, other)]
         assert [table.options for table in found] == [{"rounds": 1}, {"rounds": 1}, {}]
-        assert [table.serve.cap for table in found] == [2, 2, None]
+        assert [table.serve.cap for table in found] == [2, 2, 4]
 
 
 def test_a_folder_outside_git_has_its_parents_table_and_one_inside_git_has_none(tmp_path):

@@ -25,7 +25,7 @@ def write(files, name):
 
 
 def test_the_check_fails_on_broken_code_and_passes_on_good_code(queue, user, projects):
-    # Release 0.1.0 advised these `read_paths`, and then tested the checkout.
+    # With these open, an import could reach the checkout and pass on broken code.
     opened = [str(projects.path / name) for name in ("", "src", ".venv", "packages")]
     user.add_seat("hand", **user.settings["seats"]["hand"], read_paths=opened)
     queue.file(f"""

@@ -17,7 +17,7 @@ SETTINGS = {
     "seat settings": settings.SeatSettings,
     "plan settings": settings.PlanSettings,
     "project settings": settings.ProjectSettings,
-    "serve settings": settings.ServeSettings,
+    "serve settings": settings.ServeOptions,
     "environment settings": settings.EnvironmentSettings,
 }
 
@@ -56,7 +56,7 @@ async def offered(user):
     return {
         **flags(typer.main.get_command(app), "quorum"),
         **{tool.name: list(tool.input_schema["properties"]) for tool in tools},
-        **{name: list(table.model_fields) for name, table in SETTINGS.items()},
+        **{name: list(table.__annotations__) for name, table in SETTINGS.items()},
     }
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from contextlib import suppress
+from dataclasses import fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -20,6 +21,7 @@ from pydantic import (
 
 from quorum.core.errors import UsageError, suggest
 from quorum.core.projects.project import Project
+from quorum.core.serve_options import ServeOptions
 from quorum.core.system.paths import config_folder
 from quorum.core.text.decoding import decode_document
 
@@ -38,6 +40,14 @@ def _absolute(path: Path) -> Path:
     if not expanded.is_absolute():
         raise ValueError("it must be an absolute path, or start with `~`")
     return expanded
+
+
+def _with_absolute_base(saved: ServeOptions) -> ServeOptions:
+    base = saved.worktree_base
+    try:
+        return replace(saved, worktree_base=base and _absolute(base))
+    except ValueError as error:
+        raise ValueError(f"for `worktree_base`, {error}") from None
 
 
 def _web_address(url: str) -> str:
@@ -85,8 +95,6 @@ _Folded = BeforeValidator(_folded)
 _AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 _VariableName = Annotated[str, AfterValidator(_variable_name)]
 _HeaderName = Annotated[str, AfterValidator(_header_name)]
-_Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 SavedOptions = dict[str, Any]
 """A run's options by their `q_start` names. The council declares them, so it also checks them."""
@@ -119,28 +127,6 @@ class PlanSettings(_Table):
     pull_requests: bool = False
 
 
-class ServeSettings(_Table):
-    """The saved options of `quorum serve`. One that is not saved is None."""
-
-    repo: str | None = None
-    base: str | None = None
-    worktree_base: _AbsolutePath | None = None
-    cap: Annotated[int, Field(ge=1, le=64)] | None = None
-    worker: str | None = None
-    agents: tuple[str, ...] | None = None
-    check: str | None = None
-    timeout: _Seconds | None = None
-    poll: _Seconds | None = None
-    approve_merges: bool | None = None
-    max_cost: _Dollars | None = None
-    max_total_cost: _Dollars | None = None
-    max_rework: Annotated[int, Field(ge=0, le=100)] | None = None
-    notify: str | None = None
-    prove: bool | None = None
-    self_update_drain: bool | None = None
-    until_idle: bool | None = None
-
-
 class EnvironmentSettings(_Table):
     """What the project's own commands need in order to run on a copy of it."""
 
@@ -153,7 +139,7 @@ class EnvironmentSettings(_Table):
 class ProjectSettings(_Table):
     model_config = ConfigDict(extra="allow")
 
-    serve: ServeSettings = ServeSettings()
+    serve: Annotated[ServeOptions, AfterValidator(_with_absolute_base)] = ServeOptions()
     environment: EnvironmentSettings = EnvironmentSettings()
 
     @property
@@ -220,11 +206,11 @@ def _git_folder(worktree: Path) -> Path:
 
 
 _CHOICES = {"backend": get_args(Backend), "effort": get_args(Effort), "stance": get_args(Stance)}
-_TABLES: dict[str, type[_Table]] = {
-    "seats": SeatSettings,
-    "plans": PlanSettings,
-    "serve": ServeSettings,
-    "environment": EnvironmentSettings,
+_TABLES = {
+    "seats": list(SeatSettings.model_fields),
+    "plans": list(PlanSettings.model_fields),
+    "serve": [option.name for option in fields(ServeOptions)],
+    "environment": list(EnvironmentSettings.model_fields),
 }
 _HOW_TO_START = {
     "seats": "Start each seat with a [seats.NAME] line",
@@ -304,13 +290,13 @@ def _explain(error: ValidationError) -> UsageError:
         # A wrong key inside a table may be a secret, but a project's path is not.
         place = place[: -1 if len(place) == 3 and place[0] == "projects" else -2]
     key = ".".join(place)
-    if first["type"] == "extra_forbidden":
+    if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return invalid_settings(f"`{key}` is not a setting", _remedy_for_unknown(place))
     choices = ("true", "false") if first["type"].startswith("bool_") else _CHOICES.get(place[-1])
     if choices:
         typed = str(first["input"])
         return invalid_settings(f"`{key}` cannot be {typed!r}", suggest(typed, choices))
-    if first["type"] in ("dict_type", "model_type"):
+    if first["type"] in ("dict_type", "model_type", "dataclass_type"):
         inner = f'Write a [{key}] line, and NAME = "value" lines below it'
         return invalid_settings(
             f"`{key}` must be a table", inner if len(place) > 2 else _HOW_TO_START[place[0]]
@@ -334,7 +320,7 @@ def _remedy_for_unknown(place: list[str]) -> str:
         return f"{suggest(name, Settings.model_fields)}. A run's options go below [defaults]"
     if name in ("allowed_roots", "local_only"):
         return _MOVE_UP
-    return suggest(name, _TABLES[place[2] if place[0] == "projects" else place[0]].model_fields)
+    return suggest(name, _TABLES[place[2] if place[0] == "projects" else place[0]])
 
 
 def invalid_settings(problem: str, remedy: str) -> UsageError:

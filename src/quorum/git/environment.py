@@ -1,7 +1,6 @@
 """Asks git which folders are untracked, so that a project's dependencies can be found."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from quorum.core.projects.project import Project
@@ -10,12 +9,10 @@ from quorum.git.client import Git
 from quorum.sandbox.environment import Environment, find_environment
 
 
-def project_environment(
-    project: Project, settings: Settings, read_paths: Sequence[Path] = ()
-) -> Environment:
+def project_environment(project: Project, settings: Settings) -> Environment:
     """Find what the project's commands need. This blocks, and runs nothing of the project."""
     listing = _untracked if project.is_git else _folders
-    return find_environment(project, settings.for_project(project).environment, listing, read_paths)
+    return find_environment(project, settings.for_project(project).environment, listing)
 
 
 def _untracked(checkout: Path) -> list[str]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from quorum.core.errors import QuorumError
 from quorum.core.replies.answers import Usage
+from quorum.core.serve_options import ServeOptions
 from quorum.council import service
 from quorum.council.view.result import ShownSeat
 from quorum.pipeline import repository
-from quorum.pipeline.context import ServeOptions
 from quorum.pipeline.spending import dollars
 from quorum.pipeline.task import Note, Task, TaskWait
 from quorum.pipeline.transitions import Parked

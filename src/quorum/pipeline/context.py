@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
 
 import anyio
+from pydantic import TypeAdapter, ValidationError
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
+from quorum.core.serve_options import ServeOptions
 from quorum.core.settings import Settings
 from quorum.core.system.paths import make_private
 from quorum.core.text import inert, one_line
@@ -36,44 +37,6 @@ _OLDEST_GIT = (2, 38)
 
 
 @dataclass(frozen=True)
-class ServeOptions:
-    """The options of `quorum serve`."""
-
-    repo: str | None = None
-    base: str | None = None
-    worktree_base: Path | None = None
-    cap: int = 4
-    worker: str | None = None
-    agents: tuple[str, ...] = ()
-    check: str | None = None
-    no_check: bool = False
-    """This also frees the unfinished tasks from the checks that they were held to."""
-    timeout: float = 3600
-    poll: float = 5
-    approve_merges: bool = False
-    max_cost: float | None = None
-    max_total_cost: float | None = None
-    max_rework: int | None = None
-    notify: str | None = None
-    prove: bool | None = None
-    """None leaves it to the saved options of a review."""
-    until_idle: bool = False
-    self_update_drain: bool = False
-
-    @classmethod
-    def chosen(cls, queue_dir: QueueDir, settings: Settings, **flags: Any) -> Self:
-        """Take each option from its flag, or else from the project's saved ones."""
-        if flags.get("no_check") and flags.get("check"):
-            raise UsageError("--check and --no-check disagree", remedy="Give one of them")
-        saved = settings.for_project(queue_dir.as_project).serve
-        options = saved.model_dump(include={each.name for each in fields(cls)}, exclude_none=True)
-        options |= {name: value for name, value in flags.items() if value is not None}
-        if options.get("no_check"):
-            options["check"] = None
-        return cls(**options)
-
-
-@dataclass(frozen=True)
 class DaemonContext:
     options: ServeOptions
     settings: Settings
@@ -85,6 +48,8 @@ class DaemonContext:
     worker: Seat | None
     review_seats: list[Seat]
     merging: anyio.Lock
+    drops_checks: bool
+    """`--no-check` frees the unfinished tasks from the checks that they were held to."""
 
     @property
     def about(self) -> str:
@@ -129,7 +94,14 @@ class DaemonContext:
         return names
 
 
-def set_up(queue_dir: QueueDir, options: ServeOptions, settings: Settings) -> DaemonContext:
+def set_up(
+    queue_dir: QueueDir, settings: Settings, flags: Mapping[str, object], *, no_check: bool
+) -> DaemonContext:
+    options = _with_flags(settings.for_project(queue_dir.as_project).serve, flags)
+    if no_check:
+        if flags.get("check"):
+            raise UsageError("--check and --no-check disagree", remedy="Give one of them")
+        options = replace(options, check=None)
     if settings.local_only:
         raise UsageError(
             "`local_only` is set, and a worker or a pull request would leave this machine",
@@ -166,7 +138,21 @@ def set_up(queue_dir: QueueDir, options: ServeOptions, settings: Settings) -> Da
         worker,
         review_seats.seats,
         anyio.Lock(),
+        no_check,
     )
+
+
+def _with_flags(saved: ServeOptions, flags: Mapping[str, object]) -> ServeOptions:
+    """Put each flag that was given in the place of the saved option."""
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    try:
+        return TypeAdapter(ServeOptions).validate_python(vars(saved) | given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = str(first["loc"][0]).replace("_", "-")
+        raise UsageError(
+            f"--{flag} has a bad value: {first['msg']}", remedy="See `quorum serve -h`"
+        ) from None
 
 
 def _worktrees_dir(queue_dir: QueueDir, chosen: Path | None) -> Path:

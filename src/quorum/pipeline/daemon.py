@@ -18,7 +18,7 @@ from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
 from quorum.pipeline import budget, repository, service
 from quorum.pipeline.backoff import pause_after
-from quorum.pipeline.context import DaemonContext, ServeOptions, prepare_worktrees_dir
+from quorum.pipeline.context import DaemonContext, prepare_worktrees_dir
 from quorum.pipeline.notify import Notifier
 from quorum.pipeline.steps import planning
 from quorum.pipeline.steps.check_policy import check_base
@@ -68,14 +68,15 @@ _STEPS: dict[TaskStatus, Callable[[DaemonContext, Task], Awaitable[TaskEvent]]] 
 }
 
 
-def _terms(options: ServeOptions, task: Task) -> dict[str, object]:
+def _terms(context: DaemonContext, task: Task) -> dict[str, object]:
     """Return what the task is held to. Its check and its need for approval outlive the daemon."""
+    options = context.options
     terms: dict[str, object] = {
         "needs_approval": task.needs_approval or options.approve_merges,
         "max_rework": task.max_rework if options.max_rework is None else options.max_rework,
     }
     check = safe_text(options.check) if options.check else None
-    if (check or options.no_check) and check != task.check:
+    if (check or context.drops_checks) and check != task.check:
         terms |= {"check": check, "check_is_masked": check != options.check}
         terms |= {"checked": None, "checked_merge": None}
     return terms
@@ -230,7 +231,7 @@ class _Daemon:
         with scope:
             task = await run_quick(repository.get, self.context.queue_dir.project, task_id)
             await run_quick(budget.count_rest, self.context.options, task)
-            task = await run_quick(repository.amend, task, **_terms(self.context.options, task))
+            task = await run_quick(repository.amend, task, **_terms(self.context, task))
             while task.status in _STEPS and task.blocked_by is None:
                 await anyio.sleep(max(0, task.retry_at - time.time()))
                 try:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
+from quorum.core.serve_options import DEFAULT_MAX_REWORK
 from quorum.core.text import one_line
 from quorum.pipeline.spending import Spending
 
@@ -28,7 +29,6 @@ TaskWait = Literal[
     "reviewer",
 ]
 
-MAX_REWORKS = 7
 _LINE_CHARACTERS = 200
 
 ACTIVE: tuple[TaskStatus, ...] = ("merging", "in-review", "rework", "working")
@@ -94,7 +94,7 @@ class Task(_TaskRecord):
     check_is_masked: bool = False
     check_output: str | None = None
     needs_approval: bool = False
-    max_rework: int = MAX_REWORKS
+    max_rework: int = DEFAULT_MAX_REWORK
     spent: Spending = Spending()
     uncounted: str | None = None
     """This names the turn or council run under way, which `spent` does not include yet."""

@@ -54,7 +54,6 @@ def find_environment(
     project: Project,
     settings: EnvironmentSettings,
     list_untracked: Callable[[Path], Iterable[str]],
-    read_paths: Sequence[Path] = (),
 ) -> Environment:
     """Look in the project, and then in the main checkout if it is a linked worktree.
 
@@ -63,8 +62,7 @@ def find_environment(
     checkouts = [real(project.root)]
     if project.is_git and (common := real(project.key)).name == ".git":
         checkouts = list(dict.fromkeys([*checkouts, common.parent]))
-    read_paths = [*settings.read_paths, *read_paths]
-    inside = {path: _below(real(path), checkouts) for path in read_paths}
+    inside = {path: _below(real(path), checkouts) for path in settings.read_paths}
     named = [*map(Path, settings.folders), *filter(None, inside.values())]
     folders: dict[Path, Path] = {}
     for checkout in checkouts:

@@ -1,16 +1,18 @@
 """The commands that start the pipeline's daemon and show people what it is doing."""
 
-import math
 import re
 import time
 from contextlib import suppress
+from dataclasses import Field, fields
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_origin
 
 import typer
 
 from quorum.cli.output import AsJson, Cwd, print_json, say
 from quorum.cli.pipeline.tasks import Agent, Limit, queue_of
+from quorum.core.serve_options import ServeOptions
 from quorum.core.text import for_a_log
 
 RESTART_ME = 75
@@ -52,103 +54,15 @@ Exit codes: 0 done, 1 refused, 2 bad input, 3 internal fault, 75 restart me.
 """
 
 
-def _seconds(seconds: float | None) -> float | None:
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise typer.BadParameter("give more than 0 seconds")
-    return seconds
-
-
-def _dollars(dollars: float | None) -> float | None:
-    if dollars is not None and not 0 <= dollars < math.inf:
-        raise typer.BadParameter("give 0 or more dollars, as in 2.50")
-    return dollars
-
-
 def serve(
     repo_dir: Annotated[
         Path, typer.Option("--repo-dir", "--cwd", metavar="DIR", help="Serve this repository.")
     ] = Path(),
-    repo: Annotated[
-        str | None, typer.Option(metavar="OWNER/NAME", help="Use pull requests on GitHub.")
-    ] = None,
-    base: Annotated[
-        str | None, typer.Option(metavar="BRANCH", help="Merge into this, not the default branch.")
-    ] = None,
-    worktree_base: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the worktrees here.")
-    ] = None,
-    cap: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=64, help="Run this many tasks at once. Default: 4."),
-    ] = None,
-    worker: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SEAT", help="This seat does the work. Default: claude, or else codex."
-        ),
-    ] = None,
-    agent: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SEAT", help="This seat reviews. Default: all the others."),
-    ] = None,
-    check: Annotated[
-        str | None,
-        typer.Option(metavar="CMD", help="This must pass on each commit, in the sandbox."),
-    ] = None,
+    *,
     no_check: Annotated[
         bool, typer.Option("--no-check", help="Drop the saved check, and each task's earlier one.")
     ] = False,
-    prove: Annotated[
-        bool | None,
-        typer.Option("--prove/--no-prove", help="Have findings proved, and give the worker those."),
-    ] = None,
-    timeout: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS", callback=_seconds, help="Limit each turn or check. Default: 3600."
-        ),
-    ] = None,
-    poll: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS", callback=_seconds, help="Ask GitHub this often. Default: 5."
-        ),
-    ] = None,
-    approve_merges: Annotated[
-        bool | None,
-        typer.Option(
-            "--approve-merges/--no-approve-merges", help="Merge only after `task-approve`."
-        ),
-    ] = None,
-    max_cost: Annotated[
-        float | None,
-        typer.Option(metavar="USD", callback=_dollars, help="Park a task that has cost this much."),
-    ] = None,
-    max_total_cost: Annotated[
-        float | None,
-        typer.Option(
-            metavar="USD", callback=_dollars, help="Stop once all tasks so far have cost this much."
-        ),
-    ] = None,
-    max_rework: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="Allow this many rounds of rework. Default: 7."),
-    ] = None,
-    notify: Annotated[
-        str | None,
-        typer.Option(metavar="CMD", help="This gets JSON when a task needs a person or is done."),
-    ] = None,
-    until_idle: Annotated[
-        bool | None,
-        typer.Option("--until-idle/--no-until-idle", help="Exit when every task needs a person."),
-    ] = None,
-    self_update_drain: Annotated[
-        bool | None,
-        typer.Option(
-            "--self-update-drain/--no-self-update-drain",
-            help="Finish and exit 75 once the base moves.",
-        ),
-    ] = None,
+    **flags: object,
 ) -> None:
     """Run the daemon that has the tasks done, reviewed and merged.
 
@@ -164,32 +78,31 @@ def serve(
 
     queue_dir = queue_of(repo_dir)
     queue_dir.require_vacant()
-    settings = load_settings()
-    options = context.ServeOptions.chosen(
-        queue_dir,
-        settings,
-        repo=repo,
-        base=base,
-        worktree_base=worktree_base,
-        cap=cap,
-        worker=worker,
-        agents=tuple(agent) if agent else None,
-        check=check,
-        no_check=no_check,
-        prove=prove,
-        timeout=timeout,
-        poll=poll,
-        approve_merges=approve_merges,
-        max_cost=max_cost,
-        max_total_cost=max_total_cost,
-        max_rework=max_rework,
-        notify=notify,
-        until_idle=until_idle,
-        self_update_drain=self_update_drain,
-    )
-    ending = daemon.serve(context.set_up(queue_dir, options, settings), tell)
+    ready = context.set_up(queue_dir, load_settings(), flags, no_check=no_check)
+    ending = daemon.serve(ready, tell)
     print_json({"ended": ending, "counts": overview.survey(queue_dir).counts})
     raise typer.Exit(RESTART_ME if ending == "drained" else 0)
+
+
+def _flag(option: Field[Any]) -> Parameter:
+    """Return the parameter for one option. A flag that is not given arrives as None."""
+    flag, _, placeholder = option.metadata["flag"].partition(" ")
+    default = f" Default: {option.default}." if placeholder and option.default else ""
+    shown = typer.Option(flag, metavar=placeholder or None, help=option.metadata["help"] + default)
+    typed: Any = list[str] if get_origin(option.type) is tuple else option.type
+    annotation = Annotated[typed | None, shown]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _declare_flags() -> None:
+    # Typer reads the flags from the signature, so the options take the place of `**flags`.
+    repo_dir, no_check, _ = signature(serve).parameters.values()
+    parameters = [repo_dir, *map(_flag, fields(ServeOptions)), no_check]
+    serve.__signature__ = signature(serve).replace(parameters=parameters)  # type: ignore[attr-defined]
+    serve.__annotations__ = {each.name: each.annotation for each in parameters}
+
+
+_declare_flags()
 
 
 def status(

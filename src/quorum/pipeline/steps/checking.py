@@ -6,7 +6,6 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import UsageError
-from quorum.core.projects.project import Project
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
 from quorum.git.environment import project_environment
@@ -31,10 +30,7 @@ async def prepare(context: DaemonContext, base: str) -> Environment:
 
     This raises a QuorumError if `setup` fails or the sandbox cannot start.
     """
-    queue_dir, worker = context.queue_dir, context.worker
-    project = Project(root=queue_dir.root, key=queue_dir.project, is_git=True)
-    read_paths = worker.read_paths if worker else ()
-    found = await run_slow(project_environment, project, context.settings, read_paths)
+    found = await run_slow(project_environment, context.queue_dir.as_project, context.settings)
     fill = partial(context.worktrees.lay_out, base=base, tree=base, whole=True)
     return await install_shared(found, fill, context.worktrees.scratch, masked=False)
 
