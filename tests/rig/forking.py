@@ -1,79 +1,114 @@
-"""Runs `quorum` in a new process that is forked from one which has already done the imports.
+"""Starts `quorum` and the two servers by forking a process that has already done their imports.
 
-Imports are two thirds of a command's time, and more under coverage. The process is real, and has
-its own environment, folder, streams and exit code. `User.spawn` and the MCP server start afresh.
+Imports are most of a command's time. A forked process is real, and has its own environment, folder,
+streams and exit code. `User.spawn`, `wire.serve` and a team server with `--workers` start afresh.
 """
 
 import atexit
-import multiprocessing
+import functools
+import json
 import os
+import select
+import socket
 import subprocess
 import sys
-import tempfile
+import threading
 from pathlib import Path
 
-import quorum
-
-_LIBRARIES = (
+_COUNCIL = (
     *("alembic.command", "alembic.config", "anyio._backends._asyncio", "bs4", "httpcore", "httpx"),
-    *("pathspec", "sqlalchemy.dialects.sqlite"),
+    *("httpx_sse", "pathspec", "sqlalchemy.dialects.sqlite"),
+    *(f"quorum.{name}.*" for name in ("council", "material", "plans", "report", "seats")),
 )
-_context = multiprocessing.get_context("forkserver")
-_prepared = False
+_IMPORTS = {
+    "command": (*_COUNCIL, "quorum.cli.*", "quorum.doctor.*", "quorum.pipeline.*"),
+    "mcp": (*_COUNCIL, "quorum.server.*"),
+    "team": (*_COUNCIL, "quorum.cli.*", "quorum.team.*", "psycopg"),
+}
+_asking = threading.Lock()
+_environment = None
 
 
 def prepare():
-    global _prepared
-    root = Path(quorum.__file__).parent
-    folders = [
-        root / name for name in ("cli", "council", "material", "pipeline", "report", "seats")
-    ]
-    ours = [
-        ".".join(file.relative_to(root.parent).with_suffix("").parts)
-        for folder in folders
-        for file in sorted(folder.rglob("[a-z]*.py"))
-    ]
-    _context.set_forkserver_preload([*_LIBRARIES, *ours])
-    _prepared = True
+    """Turn forking on. The benchmarks share the rig, and leave it off."""
+    global _environment
+    # Read now, because a test may replace the whole environment before the first fork.
+    kept = ("PATH", "COVERAGE_PROCESS_CONFIG")
+    _environment = {name: os.environ[name] for name in kept if name in os.environ}
+    _environment["LANG"] = "C.UTF-8"
 
 
-def can_run(env):
-    """An interpreter reads its locale and its own variables only when it starts."""
+def popen(argv, *, env, **options):
+    """Start `quorum` or `quorum-mcp` as `subprocess.Popen` would, but by a fork where possible."""
+    # An interpreter reads its locale and its own variables only when it starts.
     special = any(name.startswith(("PYTHON", "LC_")) for name in env)
-    return _prepared and not special and env.get("LANG") == "C.UTF-8"
+    can_fork = _environment and not special and env.get("LANG") == _environment["LANG"]
+    return (_Forked if can_fork else subprocess.Popen)(list(map(str, argv)), env=env, **options)
 
 
-def run(argv, cwd, env, stdin, timeout):
-    with tempfile.TemporaryDirectory(prefix="quorum-streams-") as folder:
-        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
-        for stream, text in zip(streams, (stdin, "", ""), strict=True):
-            stream.write_text(text)
-        process = _context.Process(target=_become_quorum, args=(argv, cwd, env, streams))
-        process.start()
-        try:
-            process.join(timeout)
-            assert process.exitcode is not None, f"{argv} did not end within {timeout} s"
-        finally:
-            process.kill()
-        printed = [stream.read_text() for stream in streams[1:]]
-    return subprocess.CompletedProcess(argv[1:], process.exitcode, *printed)
+class _Forked(subprocess.Popen):
+    """The fork server is the parent, so the exit code comes from there."""
+
+    def __init__(self, argv, *, cwd, env, stdin, stdout, stderr=None, **options):
+        program = "team" if argv[1:2] == ["team"] else "command"
+        self._program = "mcp" if Path(argv[0]).name == "quorum-mcp" else program
+        self._asked = {
+            "module": "quorum.server" if self._program == "mcp" else "quorum.cli",
+            "argv": argv,
+            "cwd": str(cwd),
+            "env": {name: os.fspath(value) for name, value in env.items()},
+            "new_session": options.pop("start_new_session", False),
+        }
+        assert options.keys() <= {"text"}, f"A forked process cannot be given {options}"
+        super().__init__(argv, stdin=stdin, stdout=stdout, stderr=stderr, **options)
+
+    def _execute_child(self, *arguments):
+        pipes = arguments[10:16]
+        streams = [pipes[0], pipes[3], 2 if pipes[5] == -1 else pipes[5]]
+        self._channel, theirs = socket.socketpair()
+        with _asking, theirs:
+            socket.send_fds(_server(self._program), [b"."], [theirs.fileno(), *streams])
+        self._channel.sendall(json.dumps(self._asked).encode() + b"\n")
+        self.pid = self._read_number()
+        self._close_pipe_fds(*pipes)
+
+    def poll(self):
+        return self._exit_code(0)
+
+    def wait(self, timeout=None):
+        if self._exit_code(timeout) is None:
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.returncode
+
+    def _exit_code(self, timeout):
+        if self.returncode is None:
+            waiting = select.poll()
+            waiting.register(self._channel, select.POLLIN)
+            if waiting.poll(None if timeout is None else max(timeout, 0) * 1000):
+                with self._channel:
+                    self.returncode = self._read_number()
+        return self.returncode
+
+    def _read_number(self):
+        with self._channel.makefile("rb", buffering=0) as lines:
+            line = lines.readline()
+        assert line, "The fork server has ended. Its error is among the captured output"
+        return int(line)
 
 
-def _become_quorum(argv, cwd, env, streams):
-    from quorum.cli import main
-
-    for number, stream in enumerate(streams):
-        os.dup2(os.open(stream, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
-    sys.stdin, sys.stdout, sys.stderr = (
-        open(number, mode, encoding="utf-8", closefd=False)  # noqa: SIM115 - they last to the end
-        for number, mode in enumerate("rww")
-    )
-    os.environ.clear()
-    os.environ.update(env)
-    os.chdir(cwd)
-    sys.argv, tempfile.tempdir = argv, None
-    try:
-        main()
-    finally:
-        # A forked child would skip these, and with them the closing of the store.
-        atexit._run_exitfuncs()
+@functools.cache
+def _server(program):
+    """Return the socket of this program's fork server, which ends when the socket closes."""
+    ours, theirs = socket.socketpair()
+    script = Path(__file__).with_name("fork_server.py")
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-P", script, str(theirs.fileno()), *_IMPORTS[program]],
+            env=_environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+        )
+    atexit.register(process.wait)
+    atexit.register(ours.close)
+    return ours

@@ -82,7 +82,7 @@ class Queue:
     @contextmanager
     def serving(self, *args):
         """A daemon in the background, which is killed at the end."""
-        with self.user.spawn("serve", *self.options, *args, cwd=self.repo.path) as daemon:
+        with self.user.fork("serve", *self.options, *args, cwd=self.repo.path) as daemon:
             try:
                 yield daemon
             finally:

@@ -81,7 +81,9 @@ class ServerProcess:
         self.log = log
         with log.open("w") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            self.process = user.spawn("team", *args, start_new_session=True, **streams)
+            # Workers are new interpreters in any case.
+            start = user.spawn if "--workers" in args else user.fork
+            self.process = start("team", *args, start_new_session=True, **streams)
         self.url = self.origin = None
 
     @property
@@ -98,7 +100,8 @@ class ServerProcess:
         self.origin = eventually(address)[0]
         self.url = url or self.origin
         # The port is open already, so this waits until a worker answers.
-        health = httpx.get(f"{self.url}/health", timeout=PATIENCE_SECONDS, trust_env=False)
+        options = {"timeout": PATIENCE_SECONDS, "trust_env": False, "verify": False}
+        health = httpx.get(f"{self.url}/health", **options)
         assert health.status_code == 200, self.printed
         return self
 

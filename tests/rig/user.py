@@ -123,23 +123,26 @@ class User:
         repo.git("init", "--quiet", f"--initial-branch={branch}")
         return repo
 
-    def spawn(self, *args, cwd=None, **options):
+    def spawn(self, *args, **options):
+        """Start `quorum` in a new interpreter."""
+        return self._start(subprocess.Popen, *args, **options)
+
+    def fork(self, *args, **options):
+        """Start `quorum` as `spawn` does, without the second that its imports take."""
+        return self._start(forking.popen, *args, **options)
+
+    def _start(self, popen, *args, cwd=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(
-            [SCRIPTS / "quorum", *map(str, args)],
-            cwd=cwd or self.home,
-            env=self.env,
-            text=True,
-            **pipes | options,
-        )
+        argv = [SCRIPTS / "quorum", *map(str, args)]
+        return popen(argv, cwd=cwd or self.home, env=self.env, text=True, **pipes | options)
 
     def quorum(self, *args, cwd=None, stdin=""):
-        argv, cwd = [str(SCRIPTS / "quorum"), *map(str, args)], cwd or self.home
-        if forking.can_run(self.env):
-            done = forking.run(argv, cwd, self.env, stdin, PATIENCE_SECONDS)
-        else:
-            options = {"cwd": cwd, "env": self.env, "timeout": PATIENCE_SECONDS}
-            done = subprocess.run(argv, input=stdin, capture_output=True, text=True, **options)
+        with self.fork(*args, cwd=cwd) as process:
+            try:
+                printed = process.communicate(stdin, PATIENCE_SECONDS)
+            finally:
+                process.kill()
+        done = subprocess.CompletedProcess(process.args[1:], process.returncode, *printed)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -8,7 +8,7 @@ import pytest
 from quorum.team import app
 from quorum.team.api import mcp_endpoint
 from rig.plans import DONE, THEME
-from rig.team import DATABASES, MCP_HEADERS, REPOSITORY, tool_call, tool_result
+from rig.team import MCP_HEADERS, REPOSITORY, tool_call, tool_result
 from rig.team_cast import CANARY, Cast
 
 KEYS = {"viewer's key", "member's key", "admin's key"}
@@ -172,9 +172,10 @@ TOOLS = {
 }
 
 
-@pytest.fixture(scope="module", params=DATABASES)
-def cast(request, shared_servers, tmp_path_factory):
-    with Cast(shared_servers(request.param), tmp_path_factory.mktemp("cast")) as cast:
+@pytest.fixture(scope="module")
+def cast(shared_servers, tmp_path_factory):
+    """One database is enough, since the same code decides who may call on both."""
+    with Cast(shared_servers("sqlite"), tmp_path_factory.mktemp("cast")) as cast:
         yield cast
 
 
