@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import shutil
 import signal
@@ -16,6 +17,9 @@ from rig.user import BUGGY_APP, CLEAN_APP, User
 
 pytest_plugins = ["rig.local_server"]
 
+# The modules never become garbage, so the collector is kept off them until all are loaded.
+gc.disable()
+
 # Read now, because a test may replace the whole environment before it asks for the data.
 OUTSIDE_DATA = Path(os.environ.get("QUORUM_TESTS_DATA", Path(__file__).parents[2] / "shared/data"))
 
@@ -31,6 +35,12 @@ def pytest_configure(config):
         network.go_offline()
     network.skip_reverse_lookups()
     forking.prepare()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop():
+    gc.freeze()
+    gc.enable()
 
 
 @functools.cache
