@@ -1,11 +1,9 @@
 import sqlite3
 from contextlib import closing
 
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import NullPool, create_engine
 
-from quorum.store.database import MIGRATIONS
+from quorum.store.migrating import Migrations
 from rig.plans import Board
 from rig.seats import become
 from rig.user import answer, finding
@@ -33,9 +31,7 @@ def test_a_database_of_the_first_format_opens_whole(user, project, tmp_path, mon
     columns = {}
     with create_engine(f"sqlite:///{old}", poolclass=NullPool).begin() as db:
         db.exec_driver_sql("ATTACH ? AS today", (str(database),))
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", str(MIGRATIONS))
-        command.upgrade(config, "0001")
+        Migrations().apply(db, "0001")
         for table in TABLES:
             listed = db.exec_driver_sql(f"PRAGMA main.table_info({table})")
             names = columns[table] = ", ".join(f'"{column.name}"' for column in listed)

@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import NullPool, create_engine
 
-from quorum.store.database import MIGRATIONS
+from quorum.store.migrating import MIGRATIONS
 from rig.user import answer, eventually, voter
 
 RELEASED = Path(__file__).parents[1] / "releases/0.1.0/store.sql"

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from quorum.core.errors import Fault
 from quorum.core.system.locks import lock
 from quorum.core.system.paths import make_private, state_folder
+from quorum.store.migrating import Migrations
 
-MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60
 _NEEDS_COMPACTING = 1
 
@@ -100,27 +100,13 @@ def _open(path: Path) -> Engine:
 
 
 def _migrate(db: Connection) -> None:
-    # Read from the file names, so that Alembic is imported only when there is work for it.
-    known = sorted(file.name.split("_")[0] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
-    stored = None
-    if inspect(db).has_table("alembic_version"):
-        stored = db.scalar(text("SELECT version_num FROM alembic_version"))
-    if stored == known[-1]:
+    migrations = Migrations()
+    stored = migrations.stored(db)
+    if not migrations.are_due(stored, f"The database {database_path()}"):
         return
-    if stored is not None and stored not in known:
-        raise Fault(
-            f"The database {database_path()} was written by a newer Code Quorum (format {stored})",
-            remedy="Upgrade Code Quorum; the database was left as it is",
-            code="store_newer",
-        )
-    from alembic import command
-    from alembic.config import Config
-
     db.exec_driver_sql("PRAGMA journal_mode=WAL")
     db.exec_driver_sql("BEGIN IMMEDIATE")
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    migrations.apply(db)
     if stored is not None:
         db.exec_driver_sql(f"PRAGMA user_version={_NEEDS_COMPACTING}")
 

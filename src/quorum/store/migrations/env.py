@@ -1,6 +1,6 @@
-"""Alembic's entry point. It runs inside the transaction that `database.py` has opened."""
+"""Alembic's entry point, which `Migrations.apply` reaches for either database."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+context.configure(**context.config.attributes)
 context.run_migrations()

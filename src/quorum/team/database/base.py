@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, Table, inspect, text
+from sqlalchemy import Connection, Engine, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, OperationalError, TimeoutError
 
 from quorum.core.errors import Fault
 from quorum.core.masking import safe_line
 from quorum.plans.storage.interfaces import Storage
+from quorum.store.migrating import Migrations
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-VERSION_TABLE = "team_version"
+MIGRATIONS = Migrations(Path(__file__).with_name("migrations") / "versions", "team_version")
 
 
 class TeamDatabase(ABC):
@@ -43,25 +43,9 @@ class TeamDatabase(ABC):
 
     def migrate(self) -> None:
         """Bring the tables up to date. Of several processes that start at once, one does it."""
-        known = sorted(file.name.split("_")[0] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
         with self.writing("migrations") as db:
-            stored = None
-            if inspect(db).has_table(VERSION_TABLE):
-                stored = db.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
-            if stored == known[-1]:
-                return
-            if stored is not None and stored not in known:
-                raise Fault(
-                    f"The server's database was written by a newer Code Quorum (format {stored})",
-                    remedy="Upgrade Code Quorum; the database was left as it is",
-                    code="store_newer",
-                )
-            from alembic import command
-            from alembic.config import Config
-
-            config = Config(attributes={"connection": db})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            if MIGRATIONS.are_due(MIGRATIONS.stored(db), "The server's database"):
+                MIGRATIONS.apply(db)
 
 
 class DatabaseUnavailable(Fault):
