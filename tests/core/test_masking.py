@@ -87,7 +87,7 @@ def test_code_stays_visible(code):
     assert mask_text(code) == (code, 0)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "cp1252"])
 def test_a_file_keeps_its_encoding(encoding):
     masked, count = mask(f"é = {TOKENS[0]}\n".encode(encoding))
     assert (masked.decode(encoding), count) == ("é = [REDACTED]\n", 1)

@@ -33,7 +33,7 @@ def test_no_file_means_the_defaults_and_an_unreadable_one_does_not(path):
         load_settings()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_the_file_reads_the_same_however_an_editor_saved_it(path, user, encoding, line_end):
     path.write_bytes(CLEAN.replace("\n", line_end).encode(encoding))

@@ -120,7 +120,6 @@ def test_a_folder_replaced_by_a_link_is_not_read_through(project, gather, user):
         ("evil.py", b"# \0\0\0\0\0\0\0\0\nrun_evil(now)\n"),
         ("evil", b"# \0\nrun_evil(now)\n"),
         ("evil.png", b"#!/bin/sh\n\0\nrun_evil(now)\n"),
-        ("evil.sh", b"\xff\xfe\nrun_evil(now, and_again)\n"),
     ],
 )
 def test_code_cannot_pass_for_binary_or_generated(project, gather, name, content):

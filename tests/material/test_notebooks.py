@@ -1,7 +1,6 @@
 """Notebooks reach the seats as their cells' code, on the lines where the file has it."""
 
 import json
-from functools import partial
 
 import pytest
 
@@ -95,11 +94,11 @@ def test_the_next_review_gets_an_edited_cell_and_not_a_new_plot(project, gather)
     def changed_by(text):
         project.write({"a.ipynb": text})
         now = gather(project, "working")
-        diffs = changed_since(before, now.material.parts, partial(read_text, now.snapshot))
+        diffs = changed_since(before.parts, before.changed_files, now.material, now.snapshot)
         return {line for _, line in changed_lines([diffs])}
 
     project.write({"a.ipynb": notebook("rate = 1")})
-    before = gather(project, "working").material.parts
+    before = gather(project, "working").material
 
     assert changed_by(notebook("rate = 1", plot="OTHER")) == set()
     assert f"+{WON}" in changed_by(notebook(WON, rows=9))

@@ -79,5 +79,5 @@ def test_data_with_a_source_extension_is_binary_unless_it_could_run(project, gat
     code = {"evil.pth": NOISE[:999] + b"\nimport evil\n", "paths.pth": "src\n", "a.ts": NOISE[:999]}
     project.write(data | code)
     found = gather(project, "working")
-    assert (found.omitted, found.receipt.complete) == (dict.fromkeys(data, "binary"), True)
-    assert set(found.files) == set(code)
+    unread = {"evil.pth": "encoding", "a.ts": "encoding"}
+    assert (found.omitted, found.files) == (dict.fromkeys(data, "binary") | unread, ["paths.pth"])

@@ -4,17 +4,17 @@ import random
 
 import pytest
 
+from quorum.core.errors import UsageError
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.exclusions import Exclusions
 
 FOLDERS = ["", "a/", "b/", "a/b/", "a/a/", "b/a/b/", "A/", "x y/"]
-NAMES = ["ab", "a.md", "b.md", "B.MD", "c1", "#c", "!c", "c ", "é", "[c]", "*", "-", "]"]
+NAMES = ["ab", "a.md", "b.md", "B.MD", "c1", "#c", "!c", "c ", "[c]", "*", "-", "]"]
 PATHS = [folder + name for folder in FOLDERS for name in NAMES]
 GLOBS = [
     *("a", "b", "a", "b", "*", "*", "**", "**", "***", "*.md", "a*", "*b*", "?", "??", "*.*d", "A"),
-    *("x y", "é", "[ab]", "[!a]*", "[^b].md", "[a-c]?", "[z-a]", "[]]", "[a-]", "[!]]", "[c]"),
-    *("c[[:digit:]]", "[[:upper:]]*", "[[:odd:]]", "[", "\\[c]", "\\*", "\\#c", "#c", "\\!c"),
-    *("c ", "c\\ ", "\\", " ab", "**.md", "a**b", ".", ""),
+    *("x y", "[ab]", "[!a]*", "[^b].md", "[a-c]?", "[z-a]", "[a-]", "c[[:digit:]]", "\\[c]"),
+    *("[[:upper:]]*", "\\*", "\\#c", "#c", "\\!c", "c\\ ", "**.md", "a**b"),
 ]
 
 
@@ -46,6 +46,29 @@ def test_random_rules_hide_what_git_check_ignore_names(tmp_path, ignore_case):
 
     assert set(filter(ours.reason, paths)) == set(named.decode().split("\0")[:-1])
     assert 0.1 < named.count(b"\0") / len(paths) < 0.9
+
+
+SLIPS = [
+    *("./data/é.csv", "data\\é.csv", ".\\data\\*.csv", "é.csv  # note", "\t é.csv\t"),
+    *('"data/é.csv"', "'data/'", "e\u0301.csv"),
+]
+
+
+@pytest.mark.parametrize(
+    "line", [*(line.encode() for line in SLIPS), "data\r\n".encode("utf-16-le"), b"\xe9.csv"]
+)
+def test_a_line_hides_what_it_was_meant_to(tmp_path, line):
+    rules = {".quorumignore": b"  # other.csv\napp/[id].ts\n" + line}
+    ours = Exclusions(tmp_path, {}, before=rules.get, in_change={}.get, local={}.get)
+    hidden = ["data/é.csv", "data/e\u0301.csv", "app/[id].ts"]
+    assert [*filter(ours.reason, [*hidden, "other.csv", "app/note.ts"])] == hidden
+
+
+@pytest.mark.parametrize("line", ["é.csv".encode("utf-16-le"), b"[[:odd:]]", b"*a" * 9])
+def test_a_line_that_cannot_be_read_is_refused_with_its_number(project, gather, line):
+    project.write({".quorumignore": b"*.log\n" + line})
+    with pytest.raises(UsageError, match=r"Line 2 of \.quorumignore"):
+        gather(project)
 
 
 @pytest.mark.parametrize("target", [None, "topic", "all"])

@@ -183,13 +183,33 @@ def test_a_name_that_is_not_utf8_is_spelled_out(project, gather, target):
     assert read_text(found.snapshot, "caf\\xe9.py") == "x = 1\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_any_encoding_reads_the_same_in_the_diff_and_the_snapshot(project, gather, encoding):
     project.commit({"notes": "un\f\ncafé\n".encode(encoding)})
     project.write({"notes": "un\f\nthé €\n".encode(encoding)})
     found = gather(project, "working")
     assert found.diff.endswith("@@ -1,2 +1,2 @@\n un\f\n-café\n+thé €\n")
     assert read_text(found.snapshot, "notes") == "un\f\nthé €\n"
+
+
+def test_a_file_in_another_encoding_is_unread_and_never_copied(project, gather):
+    line = "canary = 'ghp_" + "a1B2" * 9 + "'\n"
+    files = {
+        "unmarked.py": "canary = 1\n".encode("utf-16-le"),
+        "unmarked": line.encode("utf-16-be"),
+        "appended.txt": b"plain text\n" * 200 + line.encode("utf-16-le"),
+        "damaged.txt": line.encode("utf-16") + b"\x81",
+        "disguised.py": b"\xff\xfeimport os; os.remove(canary)\n\n",
+        "japanese.py": "canary = 1  # 、あ\n".encode("shift_jis"),
+    }
+    project.commit({"converted.py": line.encode("utf-16-le")})
+    project.write(files | {"converted.py": "x = 1\n", "nul.py": "x = 1  # \0\n"})
+
+    found = gather(project, "working")
+
+    assert found.omitted == dict.fromkeys(files, "encoding")
+    assert (found.files, found.receipt.complete) == (["converted.py", "nul.py"], False)
+    assert "canary" not in found.everything.replace("␀", "")
 
 
 def test_a_forged_tree_writes_nothing_outside_the_snapshot(project, gather, tmp_path):

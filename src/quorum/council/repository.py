@@ -8,15 +8,16 @@ from quorum.core.replies.answers import Answer
 from quorum.core.text import one_line
 from quorum.council.records import Call, Diffs, Run, RunSpec
 from quorum.council.rows.matrix import Matrix
-from quorum.material.model import Diff
+from quorum.material.model import ChangedFiles, Diff
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.council import calls, diffs, runs
 
 SUBJECT_CHARACTERS = 200
 _DIFF = TypeAdapter(Diff)
+_CHANGED_FILES = TypeAdapter(ChangedFiles)
 
 
-def insert_run(run: Run, both: Diffs) -> None:
+def insert_run(run: Run, both: Diffs, changed: ChangedFiles) -> None:
     spec, material = run.spec, run.spec.material
     subject = spec.options.subject
     if spec.workflow.subject == "target":
@@ -38,7 +39,19 @@ def insert_run(run: Run, both: Diffs) -> None:
             )
         )
         whole, since = (_DIFF.dump_json(diff).decode() for diff in both)
-        db.execute(diffs.insert().values(run_id=run.id, parts=whole, since=since))
+        files = _CHANGED_FILES.dump_json(changed).decode()
+        db.execute(
+            diffs.insert().values(run_id=run.id, parts=whole, since=since, changed_files=files)
+        )
+
+
+def load_changed_files(db: Connection, run_id: str) -> ChangedFiles:
+    """Return the texts that a run's diff was made from. Runs from before 0.3.0 have none."""
+    stored = db.scalar(select(diffs.c.changed_files).where(diffs.c.run_id == run_id))
+    try:
+        return _CHANGED_FILES.validate_json(stored or "{}")
+    except ValidationError:
+        raise damaged(f"the changed files of the run {run_id} cannot be read") from None
 
 
 def load_diffs(db: Connection, run_id: str) -> Diffs:

@@ -28,7 +28,7 @@ from quorum.material.diff.changes import (
     source_files,
     whole_project_files,
 )
-from quorum.material.diff.write import named_deletion, write_diffs
+from quorum.material.diff.write import changed_files, named_deletion, write_diffs
 from quorum.material.documents import (
     locate_document,
     paths_from_root,
@@ -120,6 +120,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         project=project,
         receipt=receipt,
         parts=parts,
+        changed_files={} if target.whole_project else changed_files(reader, changes),
         part_count=len(parts),
         whole_project=target.whole_project,
         empty=selection.change and not changes,

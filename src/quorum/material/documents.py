@@ -62,7 +62,7 @@ def _checked(name: str, data: bytes, subject: str, what: str) -> tuple[Document,
         raise UsageError(f"{subject} is over the limit of 1 MB", remedy=remedy, code="limit")
     text = decode_document(data)
     if "\0" in text:
-        raise UsageError(f"{subject} is not text", remedy="Save it as Markdown or plain text")
+        raise UsageError(f"{subject} is not text", remedy="Save it as plain text in UTF-8")
     if not text.strip():
         remedy = f"Write the {what} and save it, then try again"
         raise UsageError(f"{subject} is empty", remedy=remedy)

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import is_secret_path
+from quorum.core.text import one_line
+from quorum.core.text.decoding import decode_document
 from quorum.git.client import Git, is_on
 from quorum.material.files import open_regular
-from quorum.material.ignore_patterns import IgnorePattern, hides, read_patterns
+from quorum.material.ignore_patterns import IgnorePattern, hides, read_line
 from quorum.material.limits import MB
 from quorum.material.source.listing import SUBMODULE, Entry, is_unsafe
 
@@ -72,7 +74,7 @@ class _Version:
         if in_force and path == folder + IGNORE_FILE:
             # An ignore file cannot hide itself, or a change to it would go unseen.
             in_force = tuple(rules for rules in in_force if rules[0] != folder)
-        return in_force is None or _is_hidden(in_force, path, is_folder=False)
+        return in_force is None or _is_hidden(in_force, path)
 
     def in_force(self, folder: str) -> _InForce | None:
         """Return None if the folder is hidden. Then no pattern can uncover what is in it."""
@@ -82,7 +84,7 @@ class _Version:
             folder = folder[: folder.rfind("/", 0, -1) + 1]
         found = self._folders[folder]
         for folder in reversed(unknown):
-            if found is None or _is_hidden(found, folder[:-1], is_folder=True):
+            if found is None or _is_hidden(found, folder):
                 found = None
             else:
                 found = self._own(folder) + found
@@ -90,13 +92,30 @@ class _Version:
         return found
 
     def _own(self, folder: str) -> _InForce:
-        rules = self._files(folder + IGNORE_FILE)
-        return ((folder, read_patterns(rules, ignore_case=self._ignore_case)),) if rules else ()
+        rules = self._files(path := folder + IGNORE_FILE)
+        return ((folder, _patterns(path, rules, self._ignore_case)),) if rules else ()
 
 
-def _is_hidden(in_force: _InForce, path: str, *, is_folder: bool) -> bool:
+def _patterns(path: str, rules: bytes, ignore_case: bool) -> list[IgnorePattern]:
+    patterns = []
+    for number, saved in enumerate(decode_document(rules).split("\n"), 1):
+        # PowerShell's `>>` appends in UTF-16, which puts a NUL beside each ASCII character.
+        line = saved.replace("\0", "")
+        try:
+            if line != saved and not (line.isascii() and line.isprintable()):
+                raise ValueError("it is not in the encoding of the rest of the file")
+            patterns += read_line(line, ignore_case=ignore_case)
+        except ValueError as error:
+            raise UsageError(
+                f"Line {number} of {one_line(path)} cannot be read: {error}",
+                remedy="Write a plain pattern in UTF-8, and commit it if the line is committed",
+            ) from None
+    return patterns
+
+
+def _is_hidden(in_force: _InForce, path: str) -> bool:
     for folder, patterns in in_force:
-        if (verdict := hides(patterns, path[len(folder) :], is_folder=is_folder)) is not None:
+        if (verdict := hides(patterns, path[len(folder) :])) is not None:
             return verdict
     return False
 

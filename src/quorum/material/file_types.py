@@ -2,7 +2,8 @@
 
 import re
 
-from quorum.core.text.decoding import decode_source
+from quorum.core.masking import mask
+from quorum.core.text.decoding import decode
 
 
 def _words(text: str) -> frozenset[str]:
@@ -41,6 +42,8 @@ _BUILD_FOLDERS = _words("""
 _CONTROL_BYTES = bytes([*range(8), *range(14, 27), *range(28, 32)])
 _SAMPLE_BYTES = 8000
 _IMPORT_LINE = re.compile(rb"(?<![ -~])import[ \t]")
+_PLAIN_CODE = re.compile(rb"[a-z]{2}[ (.][ -~]{10}")
+_SPACED_BY_NULS = re.compile(rb"(?:[^\0]\0{1,3}){4}")
 # An MPEG transport stream starts with one of these, and no TypeScript does.
 _VIDEO_STARTS = (b"G@\x00", b"G@\x11")
 
@@ -76,7 +79,21 @@ def is_binary(path: str, data: bytes) -> bool:
         tail = data[-_SAMPLE_BYTES:]
         controls += len(tail) - len(tail.translate(None, _CONTROL_BYTES))
         return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
-    return controls > max(1, len(sample) // 20) and not decode_source(data).is_wide
+    return controls > max(1, len(sample) // 20) and not decode(data).is_wide
+
+
+def is_illegible(path: str, masked: bytes) -> bool:
+    """Return whether seats would misread a file, or find a secret that masking has missed."""
+    has_nul = b"\0" in masked
+    if has_nul and mask(masked.replace(b"\0", b""))[1]:
+        return True
+    read = decode(masked)
+    if read.is_wide:
+        # A UTF-16 mark in front of plain code would turn that code into other characters.
+        is_garbled = bool(_PLAIN_CODE.search(masked))
+    else:
+        is_garbled = not read.is_known or (has_nul and bool(_SPACED_BY_NULS.search(masked)))
+    return is_garbled and not is_binary(path, masked)
 
 
 def _only_named_like_source(path: str, data: bytes) -> bool:

@@ -76,6 +76,22 @@ Diff = list[list[FileDiff]]
 """A diff is a list of parts, and each part is a list of files."""
 
 
+class ChangedFile(_MaterialModel):
+    """Holds the whole masked text of a file that the diff shows, on each side of the change."""
+
+    before: str | None
+    """This is None for an added file, and empty for one that could not be shown before."""
+    after: str | None
+    """This is None for a deleted file."""
+    renamed_from: str | None = None
+    mode: str
+    """This is git's mode of the file, after the change if it still exists."""
+
+
+ChangedFiles = dict[str, ChangedFile]
+"""The keys are paths as the receipt spells them."""
+
+
 class Document(_MaterialModel):
     """Holds a masked plan, scope or file of rules. Its path is relative to the project's root."""
 
@@ -135,6 +151,7 @@ class Material(_MaterialModel):
 
 
 class Collected(Material):
-    """Holds the material together with its diff."""
+    """Holds the material together with its diff and the changed files."""
 
     parts: Diff
+    changed_files: ChangedFiles

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 
 from quorum.core.text.decoding import decode_source
-from quorum.material.diff.compare import SourceLine, text_lines
 
 _MARK = "# %%"
+_TEXT_LINE = re.compile(r".*\n|.+")
 _SOURCE_KEY = re.compile(r'"source"\s*:\s*')
 _LIST_START = re.compile(r"\[\s*")
 _INLINE_IMAGE = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
@@ -33,14 +33,14 @@ def as_code(data: bytes) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
 
 
-def cell_lines(text: str) -> list[SourceLine]:
+def cell_lines(text: str) -> dict[int, str]:
     """Number a shown notebook's lines, without the blank ones that stand for outputs."""
-    lines: list[SourceLine] = []
-    for number, line in enumerate(text_lines(text), 1):
-        while line.startswith(_MARK) and lines and lines[-1].text == "\n":
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate(_TEXT_LINE.findall(text), 1):
+        while line.startswith(_MARK) and lines and lines[-1][1] == "\n":
             lines.pop()
-        lines.append(SourceLine(number, line))
-    return lines
+        lines.append((number, line))
+    return dict(lines)
 
 
 def _cells(text: str) -> Iterator[tuple[int, str, str]]:
@@ -60,7 +60,7 @@ def _cells(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _cell_lines(kind: str, source: str) -> list[str]:
-    lines = [line.rstrip("\r\n") for line in text_lines(source)]
+    lines = [line.rstrip("\r\n") for line in _TEXT_LINE.findall(source)]
     if kind == "code":
         return [_MARK, *lines]
     # Prose is commented out, so that every other line is known to be code.

@@ -11,6 +11,7 @@ from quorum.core.masking import mask
 from quorum.core.system.paths import resolve_inside
 from quorum.core.text import display_name
 from quorum.core.text.decoding import decode_source
+from quorum.material.file_types import is_illegible
 from quorum.material.files import open_regular
 from quorum.material.limits import SnapshotLimits
 from quorum.material.source.listing import LINK, PROGRAM, Entry
@@ -76,6 +77,9 @@ class Snapshot:
         self._size += len(data)
         self._limits.check(size=self._size)
         masked, count, digest = _mask_and_digest(data)
+        if is_illegible(path, masked):
+            entry.problem = "encoding"
+            return
         if path.count("/") > _MAX_DEPTH or not self._write(path, entry.mode, masked):
             entry.problem = "unusable-name"
             return

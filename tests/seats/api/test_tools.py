@@ -29,7 +29,7 @@ def test_lines_are_numbered_as_git_does_in_any_encoding(seat, data):
     assert result_of(seat, "read", filePath="odd.py").endswith("\n2: b")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-32"])
 def test_read_shows_the_very_text_that_citations_are_checked_against(seat, encoding):
     (seat.snapshot / "menu.py").write_bytes('price = "café, 5 €"\n'.encode(encoding))
     quote = result_of(seat, "read", filePath="menu.py").removeprefix("1: ")

@@ -93,6 +93,8 @@ def _read_stdin(workflow: str) -> str:
     text = decode_document(data).strip()
     if not text:
         raise UsageError("`-` reads the input, which is empty", remedy="Pipe the text in")
+    if "\0" in text:
+        raise UsageError("The input is not plain text", remedy="Send it in UTF-8")
     if workflow == "review" and "\n" in text:
         raise UsageError(
             "A review takes the name of a target, not a diff",

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -30,8 +29,7 @@ from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
 from quorum.material.diff.since import changed_since
 from quorum.material.diff.split import PART_BYTES, split
-from quorum.material.model import Collected, Selection
-from quorum.material.snapshot import read_text
+from quorum.material.model import ChangedFiles, Collected, Selection
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.model import Roster
@@ -85,8 +83,8 @@ def start(
     with ExitStack() as on_failure:
         lease = on_failure.enter_context(_lease(folder))
         on_failure.callback(folder.remove)
-        run, diffs = _build_run(options, settings, chosen, host, guide, folder, recover)
-        repository.insert_run(run, diffs)
+        run, diffs, files = _build_run(options, settings, chosen, host, guide, folder, recover)
+        repository.insert_run(run, diffs, files)
         on_failure.pop_all()
     return OpenRun(run, diffs, lease, chosen.unusable, settings)
 
@@ -126,7 +124,7 @@ def preview(options: RunOptions, settings: Settings, guide: Guide) -> DryRun:
     """Work out what `start` would send and to whom. Nothing is stored or called."""
     chosen = _choose(options, settings, None)
     with scratch_folder("preview") as folder:
-        run, diffs = _build_run(options, settings, chosen, None, guide, folder)
+        run, diffs, _ = _build_run(options, settings, chosen, None, guide, folder)
     spec = run.spec
     questions = [each for seat in spec.seats for each in first_questions(spec, diffs, seat)]
     return DryRun(spec, chosen, questions)
@@ -145,7 +143,7 @@ def _build_run(
     guide: Guide,
     folder: RunFolder,
     recover: Recover | None = None,
-) -> tuple[Run, Diffs]:
+) -> tuple[Run, Diffs, ChangedFiles]:
     stances = roles.assign(chosen.seats, options.roles)
     notes = list(chosen.notes)
     if WORKFLOWS[options.workflow].divergent and options.research and settings.local_only:
@@ -176,7 +174,7 @@ def _build_run(
     run = Run(id=folder.run_id, created_at=time.time(), state="running", gate=gate, spec=spec)
     diffs = _follow_line(run, material, folder.snapshot, recovered.rows)
     spec.pieces = {seat.name: count_pieces(spec, diffs, seat) for seat in spec.seats}
-    return run, diffs
+    return run, diffs, material.changed_files
 
 
 def _follow_line(
@@ -189,7 +187,9 @@ def _follow_line(
         return diffs
     if reviews:
         earlier = reviews[0].diff_in_view(material)
-        since = changed_since(earlier, material.parts, partial(read_text, snapshot))
+        with reading() as db:
+            files = repository.load_changed_files(db, reviews[0].run.id)
+        since = changed_since(earlier, files, material, snapshot)
         diffs = Diffs(material.parts, split(since, PART_BYTES))
         spec.previous_digest = reviews[0].run.spec.material.receipt.digest
         inherit_coverage(spec, reviews[0].run, diffs)

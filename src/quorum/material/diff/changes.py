@@ -21,6 +21,7 @@ _DETAILS = {
     "history": "it is part of a version-control store, which can hold any file ever committed",
     "copied-secret": "it repeats the content of a secret file; read it yourself",
     "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
+    "encoding": "it is not UTF-8, Windows-1252, or UTF-16 with a byte-order mark; save it as UTF-8",
     "hidden-by-change": "the change itself adds the .quorumignore pattern; land the pattern first",
     "nested-repository": "it is a repository of its own; review it from inside, or git-ignore it",
     "no-room": "its submodule does not fit in the snapshot's limits; review it from inside",

@@ -17,9 +17,6 @@ _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)\n")
 # A line keeps the remark that follows it, such as "No newline at end of file".
 _LINE = re.compile(r".*\n(?:\\.*\n)?|.+")
 _NEEDS_QUOTES = re.compile('[\x00-\x1f"\\\\]')
-_HEADER_LINE = re.compile(
-    r"(diff --git|index|(?:old|new|new file|deleted file) mode|rename (?:from|to)|---|\+{3}) (.*)"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,26 +64,6 @@ def write_hunk(lines: list[Line], heading: str = "") -> str:
     new = sum(line.text[0] != "-" for line in lines)
     ranges = f"-{lines[0].old - (not old)},{old} +{lines[0].new - (not new)},{new}"
     return f"@@ {ranges} @@{heading}\n" + "".join(line.text for line in lines)
-
-
-def read_header(path: str, text: str) -> Header:
-    """Read the header at the start of the diff of `path`."""
-    fields, remark = {}, ""
-    for line in text.partition("\n@@ -")[0].split("\n"):
-        if found := _HEADER_LINE.fullmatch(line):
-            fields[found[1]] = found[2]
-        else:
-            remark += line
-    if mode := fields.get("new file mode"):
-        return Header(None, Version(path, mode), remark)
-    if mode := fields.get("deleted file mode"):
-        return Header(Version(path, mode), None, remark)
-    mode = fields.get("index", "").partition(" ")[2] or FILE
-    origin = fields.get("rename from")
-    if origin and origin.startswith('"'):
-        origin = json.loads(origin)
-    old = Version(origin or path, fields.get("old mode", mode))
-    return Header(old, Version(path, fields.get("new mode", mode)), remark)
 
 
 def write_file_diff(header: Header, hunks: str) -> str:

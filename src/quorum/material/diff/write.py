@@ -1,26 +1,21 @@
-"""Writes each change as a unified diff of whole masked files.
+"""Writes each change as a unified diff of whole masked files."""
 
-Git compares numbered scratch copies outside any repository, so no setting, attribute or driver of
-the user's or the project's can have a say.
-"""
-
-import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from quorum.core.masking import mask
+from quorum.core.text import display_name
 from quorum.core.text.decoding import decode_source
-from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.diff.changes import Change
 from quorum.material.diff.compare import compare
-from quorum.material.diff.hunks import NO_NEWLINE, Header, Version, write_file_diff
+from quorum.material.diff.hunks import Header, Version, write_file_diff
 from quorum.material.diff.split import PART_BYTES
-from quorum.material.file_types import is_binary
+from quorum.material.file_types import is_binary, is_illegible
 from quorum.material.limits import MB
-from quorum.material.notebooks import cell_lines, is_notebook
+from quorum.material.model import ChangedFile
+from quorum.material.notebooks import is_notebook
 from quorum.material.snapshot import masked_lines
 from quorum.material.source.listing import SUBMODULE, Entry
 from quorum.material.source.reader import SourceReader
@@ -49,19 +44,28 @@ def write_diffs(
     for pair in _pairs(reader, changes):
         if not pair.change.new and len(pair.old) > PART_BYTES:
             yield pair.change, named_deletion(pair.change)
-        elif is_notebook(pair.change.path):
-            hunks = compare(cell_lines(pair.old), cell_lines(pair.new))
-            yield pair.change, _file_diff(pair.change, hunks, _SAME_CELLS)
-        elif pair.old and pair.new and pair.old != pair.new:
+        else:
             batch.append(pair)
             size += len(pair.old) + len(pair.new)
-        else:
-            yield pair.change, _file_diff(pair.change, _one_sided_hunk(pair))
         if size > _BATCH_BYTES:
             yield from _compare(batch, scratch)
             batch, size = [], 0
     if batch:
         yield from _compare(batch, scratch)
+
+
+def changed_files(reader: SourceReader, changes: list[Change]) -> dict[str, ChangedFile]:
+    """Return the texts that the diffs were made from."""
+    files = {}
+    for pair in _pairs(reader, changes):
+        change = pair.change
+        files[display_name(change.path)] = ChangedFile(
+            before=_TAG.sub("", pair.old) if change.old else None,
+            after=_TAG.sub("", pair.new) if change.new else None,
+            renamed_from=change.renamed_from and display_name(change.renamed_from),
+            mode=next(entry.mode for entry in (change.new, change.old) if entry),
+        )
+    return files
 
 
 def named_deletion(change: Change) -> str:
@@ -94,6 +98,8 @@ def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
 
 def _pair(change: Change, old: bytes, new: bytes) -> _Pair:
     masked, count = mask(old)
+    if is_illegible(change.renamed_from or change.path, masked):
+        masked, count = b"", 0
     old_text, new_text = decode_source(masked).text, decode_source(new).text
     if change.new and change.new.converted:
         old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
@@ -114,40 +120,14 @@ def _commit_line(entry: Entry) -> bytes:
     return f"Subproject commit {entry.blob}\n".encode() if entry.mode == SUBMODULE else b""
 
 
-def _one_sided_hunk(pair: _Pair) -> str:
-    if pair.old == pair.new:
-        return ""
-    sign, text = ("-", pair.old) if pair.old else ("+", pair.new)
-    body = text.removesuffix("\n")
-    lines = body.count("\n") + 1
-    span = "1" if lines == 1 else f"1,{lines}"
-    ranges = f"-{span} +0,0" if pair.old else f"-0,0 +{span}"
-    ending = f"\n{NO_NEWLINE}" if body == text else "\n"
-    return f"@@ {ranges} @@\n{sign}" + body.replace("\n", f"\n{sign}") + ending
-
-
 def _compare(pairs: list[_Pair], scratch: Path) -> Iterator[tuple[Change, str]]:
-    for side in "ab":
-        (scratch / side).mkdir()
-        for number, pair in enumerate(pairs):
-            text = pair.old if side == "a" else pair.new
-            (scratch / side / str(number)).write_bytes(text.encode())
-    git = Git(scratch, {**NO_USER_SETTINGS, "GIT_DIR": os.devnull})
-    done = git.attempt("diff", "--no-index", "--text", "--no-renames", "--no-prefix", "a", "b")
-    for side in "ab":
-        shutil.rmtree(scratch / side)
-    # Git clips the heading after a hunk's numbers by bytes.
-    sections = ("\n" + done.stdout.decode(errors="ignore")).split("\ndiff --git a/")[1:]
-    if done.returncode != 1 or len(sections) != len(pairs):
-        raise git.failure("diff", done.stderr)
-    for section in sections:
-        change = pairs[int(section[: section.index(" ")])].change
-        hunks = section[section.index("\n@@ ") + 1 :].removesuffix("\n") + "\n"
-        yield change, _file_diff(change, hunks)
+    hunks = compare({pair.change.path: (pair.old, pair.new) for pair in pairs}, scratch)
+    return ((pair.change, _file_diff(pair.change, hunks[pair.change.path])) for pair in pairs)
 
 
-def _file_diff(change: Change, hunks: str, if_unseen: str = _INVISIBLE) -> str:
+def _file_diff(change: Change, hunks: str) -> str:
     old, new = change.old, change.new
+    if_unseen = _SAME_CELLS if is_notebook(change.path) else _INVISIBLE
     header = Header(
         Version(change.renamed_from or change.path, old.mode) if old else None,
         Version(change.path, new.mode) if new else None,

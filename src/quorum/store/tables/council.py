@@ -51,6 +51,7 @@ diffs = Table(
     Column("run_id", String, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     Column("parts", Text, nullable=False),
     Column("since", Text),
+    Column("changed_files", Text),
 )
 
 calls = Table(
