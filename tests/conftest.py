@@ -10,7 +10,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from rig import forking, network
+from rig import forking, network, new_databases
 from rig.github import GitHub
 from rig.model_server import ModelServer
 from rig.user import BUGGY_APP, CLEAN_APP, User
@@ -35,6 +35,7 @@ def pytest_configure(config):
         network.go_offline()
     network.skip_reverse_lookups()
     forking.prepare()
+    new_databases.replay_migrations()
 
 
 @pytest.hookimpl(tryfirst=True)

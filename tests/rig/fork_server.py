@@ -30,11 +30,26 @@ def load(names):
             if name.endswith(".*"):
                 for found in pkgutil.walk_packages(module.__path__, f"{module.__name__}."):
                     importlib.import_module(found.name)
-    # The first use compiles the patterns, which is a tenth of a review's time.
-    importlib.import_module("quorum.core.masking").mask(b"token = 1")
+    warm_up()
     # Otherwise a child's first collection would copy every page that holds an object.
     gc.freeze()
     gc.enable()
+
+
+def warm_up():
+    """Do once what every review would do first. None of this may depend on the environment."""
+    from quorum.core.masking import files, mask
+    from quorum.council import prompts
+    from quorum.store.migrating import Migrations
+    from rig import new_databases
+
+    mask(b"token = 1")
+    files.is_secret_path("app.py")
+    templates = prompts._environment()
+    for name in templates.list_templates(["j2"]):
+        templates.get_template(name)
+    new_databases.replay_migrations()
+    new_databases.statements_of(Migrations())
 
 
 def serve(requests):
@@ -107,5 +122,7 @@ def run(main):
 
 if __name__ == "__main__":
     load(sys.argv[2:])
+    # The product must not find the tests' folders among its modules.
+    del sys.path[0]
     with suppress(KeyboardInterrupt):
         serve(socket.socket(fileno=int(sys.argv[1])))

@@ -17,7 +17,7 @@ from pathlib import Path
 
 _COUNCIL = (
     *("alembic.command", "alembic.config", "anyio._backends._asyncio", "bs4", "httpcore", "httpx"),
-    *("httpx_sse", "pathspec", "sqlalchemy.dialects.sqlite"),
+    *("httpx_sse", "pathspec", "sqlalchemy.dialects.sqlite", "quorum.publish.*"),
     *(f"quorum.{name}.*" for name in ("council", "material", "plans", "report", "seats")),
 )
 _IMPORTS = {
@@ -100,10 +100,10 @@ class _Forked(subprocess.Popen):
 def _server(program):
     """Return the socket of this program's fork server, which ends when the socket closes."""
     ours, theirs = socket.socketpair()
-    script = Path(__file__).with_name("fork_server.py")
     with theirs:
         process = subprocess.Popen(
-            [sys.executable, "-P", script, str(theirs.fileno()), *_IMPORTS[program]],
+            [sys.executable, "-m", "rig.fork_server", str(theirs.fileno()), *_IMPORTS[program]],
+            cwd=Path(__file__).parents[1],
             env=_environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
