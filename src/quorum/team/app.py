@@ -23,6 +23,7 @@ from quorum.team.integrations.notion import mirror
 from quorum.team.operation import jobs, monitoring
 from quorum.team.requests.guard import RequestGuard
 from quorum.team.requests.refusals import RefusalBody, refuse
+from quorum.team.requests.repeats import RepeatedForms
 from quorum.team.settings import load_team_settings
 from quorum.team.web import (
     account_pages,
@@ -78,6 +79,7 @@ def create_app() -> FastAPI:
         app.include_router(router)
     for kind in (QuorumError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, refuse)
+    app.add_middleware(RepeatedForms)
     app.add_middleware(RequestGuard)
     app.add_middleware(monitoring.RequestMetrics)
     return app

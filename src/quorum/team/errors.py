@@ -42,6 +42,7 @@ _STATUSES = {
     "too_large": 413,
     "over_limit": 429,
     "store_unavailable": 503,
+    "mail_unavailable": 503,
 }
 
 

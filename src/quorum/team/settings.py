@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -70,6 +71,7 @@ class TeamSettings(BaseSettings):
     github_api_url: WebAddress = "https://api.github.com"
     github_client_id: str | None = None
     github_client_secret: SecretStr | None = None
+    github_trust_emails: bool = False
 
     secret_key: SecretStr | None = Field(None, min_length=32)
     notion_api_url: WebAddress = "https://api.notion.com"
@@ -93,6 +95,20 @@ class TeamSettings(BaseSettings):
             if getattr(self, given) and not getattr(self, needed):
                 raise ValueError(f"{PREFIX}{given.upper()} needs {PREFIX}{needed.upper()} too")
         return self
+
+    @model_validator(mode="after")
+    def _trusts_only_its_own_github(self) -> Self:
+        if self.github_trust_emails and not self.has_own_github:
+            raise ValueError(
+                f"{PREFIX}GITHUB_TRUST_EMAILS is for GitHub Enterprise Server, since anybody can "
+                "add any address to an account on github.com"
+            )
+        return self
+
+    @property
+    def has_own_github(self) -> bool:
+        hosts = (urlsplit(url).hostname for url in (self.github_url, self.github_api_url))
+        return not any(f".{host}".endswith(".github.com") for host in hosts)
 
 
 def load_team_settings() -> TeamSettings:

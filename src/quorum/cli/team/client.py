@@ -12,6 +12,7 @@ from quorum.cli.output import AsJson, Cwd, print_json, project_folder, say
 from quorum.core.errors import UsageError
 
 _KEY_VARIABLE = "CODE_QUORUM_TEAM_KEY"
+_SHOWN = {"url", "org", "repository"}
 
 
 def join(
@@ -35,10 +36,19 @@ def join(
     project, settings = repository(project_folder(cwd)), load_settings()
     address = joining.server_address(url, allow_http=allow_http)
     name = joining.chosen_repository(project, remote)
-    joined, account = joining.join(project, settings, address, _key(address), name)
+    joined, account, replaced = joining.join(project, settings, address, _key(address), name)
     page = joining.team_client(joined, settings).page_url()
+    for old in replaced:
+        is_same_board = (old.url, old.org, old.repository) == (address, joined.org, name)
+        what = "key for the board" if is_same_board else "board"
+        say(
+            f"This replaces the {what} of {safe_line(old.org)} at {old.url}, in every clone of "
+            f"{old.repository} on this machine."
+        )
     if as_json:
-        print_json({"url": address, "repository": name, "board_url": page} | account.model_dump())
+        place = {"url": address, "repository": name, "board_url": page}
+        before = [old.model_dump(include=_SHOWN) for old in replaced]
+        print_json(place | account.model_dump() | {"replaced": before})
         return
     who = safe_line(f"{account.organisation}, as {account.email}")
     typer.echo(f"{name} now uses the board of {who}:\n{page}")
@@ -55,7 +65,7 @@ def leave(cwd: Cwd = Path(), as_json: AsJson = False) -> None:
     if joined := membership.joined(repository(project_folder(cwd))):
         membership.forget(joined)
     if as_json:
-        print_json({"left": joined and joined.model_dump(include={"url", "org", "repository"})})
+        print_json({"left": joined and joined.model_dump(include=_SHOWN)})
     elif joined:
         typer.echo(f"{joined.repository} no longer uses the board at {joined.url}.")
         say(f"Your plans stay on that board. You can revoke the key at {joined.url}/settings.")

@@ -50,8 +50,11 @@ def chosen_repository(project: Project, remote: str | None) -> str:
 
 def join(
     project: Project, settings: Settings, url: str, key: str, repository: str
-) -> tuple[JoinedTeam, KeyOwner]:
-    """Save nothing until the server has accepted the key and opened the board."""
+) -> tuple[JoinedTeam, KeyOwner, list[JoinedTeam]]:
+    """Save nothing until the server has accepted the key and opened the board.
+
+    The last value lists what this replaces. Every clone of a repository shares one record.
+    """
     try:
         account = anyio.run(_api(url, key, settings).account)
     except QuorumError as error:
@@ -63,10 +66,13 @@ def join(
     new = JoinedTeam(url=url, org=account.org, repository=repository, key=key, project=project.key)
     team_client(new, settings).call(rulings.in_force)
     earlier = membership.joined(project)
+    shared = membership.memberships().get(repository)
+    replaced = [shared] if shared and (shared.url, shared.key) != (url, key) else []
     membership.save(new)
     if earlier and earlier.project == project.key and earlier.repository != repository:
         membership.forget(earlier)
-    return new, account
+        replaced.append(earlier)
+    return new, account, replaced
 
 
 def team_client(joined: JoinedTeam, settings: Settings) -> RemoteClient:

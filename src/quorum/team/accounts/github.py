@@ -9,14 +9,15 @@ from sqlalchemy import Connection, select
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_line
-from quorum.team.accounts import domains, people, sessions
-from quorum.team.accounts.model import Person
+from quorum.team.accounts import domains, invites, members, people, sessions
+from quorum.team.accounts.model import Person, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
 from quorum.team.database import tables
 from quorum.team.errors import NoSuchThing, NotAllowed
 from quorum.team.requests.refusals import log
+from quorum.team.settings import PREFIX
 
 if TYPE_CHECKING:
     from authlib.integrations.httpx_client import AsyncOAuth2Client
@@ -73,37 +74,65 @@ async def identify(team: Team, code: str, verifier: str) -> GitHubAccount:
         log.warning("A sign-in with GitHub failed: %s", safe_line(str(error), 300))
         remedy = "Try again. If that fails too, the server's operator has the log"
         raise UsageError("GitHub did not confirm the sign-in", remedy=remedy) from None
-    emails = []
+    emails, is_trusted = [], team.settings.github_trust_emails
     for each in sorted(listed, key=lambda each: not each.primary):
         with suppress(UsageError):
-            emails += [people.checked_email(each.email)] if each.verified else []
+            emails += [people.checked_email(each.email)] if each.verified or is_trusted else []
     return GitHubAccount(str(user.id), emails)
 
 
-def sign_in(team: Team, account: GitHubAccount) -> str:
-    """Return the session's cookie."""
+def sign_in(team: Team, account: GitHubAccount, visitor: Visitor | None, org: str | None) -> str:
+    """Return the session's cookie. `org` is the organisation whose page was asked for."""
     with team.database.writing(ACCOUNTS) as db:
-        linked = db.execute(select(tables.people).filter_by(github_id=account.id)).first()
-        person = Person(linked.id, linked.email) if linked else _link(db, account)
+        linked = db.scalar(select(tables.people.c.email).filter_by(github_id=account.id))
+        emails = account.emails
+        if linked:
+            emails = [linked, *(email for email in emails if not _account_of(db, email))]
+        if not emails:
+            raise _no_address(team)
+        # A work address is seldom the primary one. Of those that lead equally far, the first wins.
+        person = people.find_or_add(db, max(emails, key=lambda email: _prospects(db, email, org)))
+        # An account that reaches a team keeps its person, though it may sign in as another.
+        if person.email != linked and not (linked and _places(db, linked)):
+            _link(db, account, person)
         if person.email in account.emails:
             domains.admit_by_address(db, person)
-        return sessions.start(db, person, None)
+        return sessions.start(db, person, None, visitor)
 
 
-def _link(db: Connection, account: GitHubAccount) -> Person:
-    """Join the account to a person. A work address is seldom the primary one, so each counts."""
-    if not account.emails:
-        cause = "That GitHub account has no verified email address"
-        raise NotAllowed(cause, remedy="Verify one in GitHub's settings, and try again")
-    email = max(
-        account.emails, key=lambda e: (bool(people.find(db, e)), bool(domains.admitting(db, e)))
+def _prospects(db: Connection, email: str, org: str | None) -> tuple[bool, ...]:
+    places = _places(db, email)
+    return (
+        org in places,
+        bool(places),
+        invites.awaits(db, email),
+        bool(domains.admitting(db, email)),
     )
-    person = people.find_or_add(db, email)
-    unlinked = tables.people.update().filter_by(id=person.id, github_id=None)
-    if not db.execute(unlinked.values(github_id=account.id)).rowcount:
-        cause = f"{email} signs in with another GitHub account"
+
+
+def _places(db: Connection, email: str) -> list[str]:
+    return [each.organisation.slug for each in members.matching(db, tables.people.c.email == email)]
+
+
+def _account_of(db: Connection, email: str) -> str | None:
+    return db.scalar(select(tables.people.c.github_id).filter_by(email=email))
+
+
+def _link(db: Connection, account: GitHubAccount, person: Person) -> None:
+    if _account_of(db, person.email):
+        cause = f"{person.email} signs in with another GitHub account"
         raise NotAllowed(cause, remedy="Use that one, or ask for a link by email")
-    return person
+    db.execute(tables.people.update().filter_by(github_id=account.id).values(github_id=None))
+    db.execute(tables.people.update().filter_by(id=person.id).values(github_id=account.id))
+
+
+def _no_address(team: Team) -> NotAllowed:
+    remedy = "Verify one in GitHub's settings, and try again"
+    if team.settings.has_own_github:
+        remedy += (
+            f". If your GitHub verifies none, the operator can set {PREFIX}GITHUB_TRUST_EMAILS"
+        )
+    return NotAllowed("That GitHub account has no verified email address", remedy=remedy)
 
 
 def _client(team: Team) -> "AsyncOAuth2Client":

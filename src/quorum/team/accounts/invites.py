@@ -4,18 +4,19 @@ import time
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from quorum.core.errors import UsageError
 from quorum.team.accounts import members, people, sessions
 from quorum.team.accounts.model import MemberRole, Moment, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
-from quorum.team.accounts.tokens import DAY, digest_of, new_token, spent
+from quorum.team.accounts.tokens import DAY, digest_of, new_token
 from quorum.team.context import Team
 from quorum.team.database.tables import invites, new_id, organisations
 from quorum.team.errors import NoSuchThing, NotAllowed, NotSignedIn
 
 DAYS = 7
+_RISING: tuple[MemberRole, ...] = ("viewer", "member", "admin")
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,11 @@ class Invitation:
     """What the holder of an invite's link is shown."""
 
     organisation: str
-    email: str | None
     role: MemberRole
+    email: str | None
+    """The holder joins as this address. Without one, they must sign in first."""
+    is_own: bool
+    """The holder made this invite for whoever has the link, and so cannot accept it."""
 
 
 def create(team: Team, admin: TeamMember, role: MemberRole, email: str | None = None) -> NewInvite:
@@ -51,7 +55,8 @@ def create(team: Team, admin: TeamMember, role: MemberRole, email: str | None = 
     with team.database.writing(ACCOUNTS) as db:
         person = people.find(db, address) if address else None
         if person and members.current(db, admin.organisation.id, person.id):
-            raise _is_member(person.email)
+            cause = f"{person.email} is a member already"
+            raise UsageError(cause, remedy="They can sign in", code="conflict")
         ours = {"organisation_id": admin.organisation.id, "created_by": admin.person.id}
         db.execute(invites.insert().values(**vars(listed), **ours, digest=digest_of(token)))
     return NewInvite(**vars(listed), url=f"{team.url}/invite/{token}")
@@ -60,7 +65,7 @@ def create(team: Team, admin: TeamMember, role: MemberRole, email: str | None = 
 def list_invites(team: Team, admin: TeamMember) -> list[ListedInvite]:
     admin.require("administer")
     query = select(*(invites.c[field.name] for field in fields(ListedInvite)))
-    live = invites.c.organisation_id == admin.organisation.id, invites.c.expires_at > time.time()
+    live = invites.c.organisation_id == admin.organisation.id, _is_live()
     with team.database.reading() as db:
         rows = db.execute(query.where(*live).order_by(invites.c.created_at))
         return [ListedInvite(*row) for row in rows]
@@ -68,57 +73,82 @@ def list_invites(team: Team, admin: TeamMember) -> list[ListedInvite]:
 
 def revoke(team: Team, admin: TeamMember, invite_id: str) -> None:
     admin.require("administer")
-    ours = invites.delete().filter_by(id=invite_id, organisation_id=admin.organisation.id)
     with team.database.writing(ACCOUNTS) as db:
-        if not db.execute(ours).rowcount:
+        if not members.revoke_invites(db, admin.organisation.id, id=invite_id):
             raise NoSuchThing("There is no such invite", remedy="Check the list of invites")
 
 
-def look(team: Team, token: str) -> Invitation:
+def look(team: Team, token: str, visitor: Visitor | None) -> Invitation:
     with team.database.reading() as db:
-        invite = _live(db, token)
-    return Invitation(invite.name, invite.email, invite.role)
+        return _invitation(db, _usable(db, token), visitor)
 
 
 def is_live(db: Connection, token: str) -> bool:
-    return _find(db, token) is not None
+    return bool(
+        db.scalar(select(invites.c.id).filter_by(digest=digest_of(token)).where(_is_live()))
+    )
+
+
+def awaits(db: Connection, email: str) -> bool:
+    return bool(db.scalar(select(invites.c.id).filter_by(email=email).where(_is_live()).limit(1)))
 
 
 def accept(team: Team, token: str, visitor: Visitor | None) -> str:
     """Spend the invite, and return the cookie of a session in its organisation.
 
     An invite with an address needs no sign-in, so that a server without mail can be joined. Its
-    maker could have typed any address, so that session reaches no other organisation.
+    maker could have typed any address, so it opens no other organisation.
     """
-    proved = visitor.person if visitor and not visitor.confined_to else None
     with team.database.writing(ACCOUNTS) as db:
-        invite = _live(db, token)
-        person = people.find_or_add(db, invite.email) if invite.email else proved
-        if person is None:
-            raise NotSignedIn("This invite names nobody", remedy="Sign in, and then open it again")
-        if members.current(db, invite.organisation_id, person.id):
-            raise _is_member(person.email)
-        if not invite.email and members.has_belonged(db, invite.organisation_id, person):
+        invite = _usable(db, token)
+        invitation = _invitation(db, invite, visitor)
+        if invitation.is_own:
+            cause = "You made this invite, and are a member already"
+            raise UsageError(cause, remedy="Send its link to whom it is for", code="conflict")
+        if not invitation.email:
+            cause = "This invite is for somebody who has signed in"
+            raise NotSignedIn(cause, remedy="Sign in, and then accept it")
+        person, role = people.find_or_add(db, invitation.email), invite.role
+        # The sign-in on the way here may have admitted them by their domain.
+        if member := members.current(db, invite.organisation_id, person.id):
+            role = max(role, member.role, key=_RISING.index)
+        elif not invite.email and members.has_belonged(db, invite.organisation_id, person):
             raise NotAllowed(
                 f"You have been removed from {invite.name}",
                 remedy="Only an invite that names your address can bring you back",
             )
-        members.admit(db, invite.organisation_id, person, invite.role)
-        db.execute(invites.delete().filter_by(id=invite.id))
-        return sessions.start(db, person, invite.organisation_id, confined=person != proved)
+        members.admit(db, invite.organisation_id, person, role)
+        db.execute(invites.update().filter_by(id=invite.id).values(ended="accepted"))
+        return sessions.start(db, person, invite.organisation_id, visitor, by_invite=True)
 
 
-def _find(db: Connection, token: str) -> Row[Any] | None:
+def _invitation(db: Connection, invite: Row[Any], visitor: Visitor | None) -> Invitation:
+    holder = visitor.person if visitor and visitor.reaches(invite.organisation_id) else None
+    if not invite.email:
+        is_own = bool(holder and holder.id == invite.created_by)
+        return Invitation(invite.name, invite.role, holder.email if holder else None, is_own)
+    named = people.find(db, invite.email)
+    # An unused invite must be no way to become somebody who has joined since.
+    is_taken = named and named != holder and members.current(db, invite.organisation_id, named.id)
+    return Invitation(invite.name, invite.role, None if is_taken else invite.email, False)
+
+
+def _is_live() -> ColumnElement[bool]:
+    return invites.c.ended.is_(None) & (invites.c.expires_at > time.time())
+
+
+def _usable(db: Connection, token: str) -> Row[Any]:
     query = select(invites, organisations.c.name).join_from(invites, organisations)
-    live = invites.c.digest == digest_of(token), invites.c.expires_at > time.time()
-    return db.execute(query.where(*live)).first()
-
-
-def _live(db: Connection, token: str) -> Row[Any]:
-    if invite := _find(db, token):
+    invite = db.execute(query.where(invites.c.digest == digest_of(token))).first()
+    remedy = "Ask an administrator for a new one"
+    if not invite:
+        cause = "This invite has expired, or its link is not whole"
+    elif invite.ended == "accepted":
+        cause, remedy = "This invite has been used", f"If it was you, sign in. {remedy} if not"
+    elif invite.ended == "revoked":
+        cause = "This invite has been revoked"
+    elif invite.expires_at <= time.time():
+        cause = "This invite has expired"
+    else:
         return invite
-    raise spent("invite", "Ask an administrator for a new one")
-
-
-def _is_member(email: str) -> UsageError:
-    return UsageError(f"{email} is a member already", remedy="They can sign in", code="conflict")
+    raise UsageError(cause, remedy=remedy, code="spent")

@@ -7,11 +7,13 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from quorum.core.errors import UsageError
 from quorum.team.accounts import domains, members, organisations, people, sessions
+from quorum.team.accounts.model import Visitor
 from quorum.team.accounts.people import ACCOUNTS
-from quorum.team.accounts.tokens import DAY, digest_of, new_token, spent
+from quorum.team.accounts.tokens import DAY, digest_of, new_token
 from quorum.team.context import Team
 from quorum.team.database.tables import sign_in_links
 
+_SPENT = "This link has been used, or has expired"
 _ADDRESSED = sign_in_links.c.email.is_not(None)
 
 
@@ -29,14 +31,14 @@ def addressee(team: Team, token: str) -> str:
     raise _spent()
 
 
-def sign_in(team: Team, token: str) -> str:
+def sign_in(team: Team, token: str, visitor: Visitor | None) -> str:
     """Spend the link, and return the session's cookie."""
     with team.database.writing(ACCOUNTS) as db:
         if not (link := _take(db, token, _ADDRESSED)):
             raise _spent()
         person = people.find_or_add(db, link.email)
         domains.admit_by_address(db, person)
-        return sessions.start(db, person, link.organisation_id)
+        return sessions.start(db, person, link.organisation_id, visitor)
 
 
 def issue_for_setup(team: Team) -> str | None:
@@ -52,7 +54,7 @@ def check_setup(team: Team, token: str) -> None:
             raise _spent_setup()
 
 
-def set_up(team: Team, token: str, email: str, organisation: str) -> str:
+def set_up(team: Team, token: str, email: str, organisation: str, visitor: Visitor | None) -> str:
     """Spend the first administrator's link, and return the session's cookie."""
     with team.database.writing(ACCOUNTS) as db:
         if not _take(db, token, ~_ADDRESSED) or organisations.any_exists(db):
@@ -60,7 +62,7 @@ def set_up(team: Team, token: str, email: str, organisation: str) -> str:
         person = people.find_or_add(db, people.checked_email(email))
         first = organisations.add(db, organisation)
         members.admit(db, first.id, person, "admin")
-        return sessions.start(db, person, first.id)
+        return sessions.start(db, person, first.id, visitor)
 
 
 def _store(
@@ -82,8 +84,9 @@ def _live(token: str) -> tuple[ColumnElement[bool], ...]:
 
 
 def _spent() -> UsageError:
-    return spent("link", "Ask for a new one on the sign-in page")
+    return UsageError(_SPENT, remedy="Ask for a new one on the sign-in page", code="spent")
 
 
 def _spent_setup() -> UsageError:
-    return spent("link", "Sign in, or get a new link from `quorum team add-member`")
+    remedy = "Sign in, or get a new link from `quorum team add-member`"
+    return UsageError(_SPENT, remedy=remedy, code="spent")

@@ -1,25 +1,31 @@
-"""Sends sign-in links by email."""
+"""Sends sign-in links by email, and remembers whether the last one could be sent."""
 
+import time
+from contextlib import closing, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from urllib.parse import urlencode, urlsplit
 
 import aiosmtplib
+from pydantic import BaseModel
+from sqlalchemy import select
 
-from quorum.core.errors import UsageError
+from quorum.core.errors import Fault, UsageError
 from quorum.core.system.threads import run_quick
 from quorum.team.accounts import domains, invites, links, members, people
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
 from quorum.team.database import tables
-from quorum.team.database.base import DatabaseUnavailable
+from quorum.team.database.base import DatabaseUnavailable, upsert
 from quorum.team.requests import limits
 from quorum.team.requests.refusals import log
 
 MINUTES = 30
 # A whole office can sit behind one IP address.
 _PEOPLE_AT_ONE_ADDRESS = 20
-_SMTP_SECONDS = 30
+_SMTP_SECONDS = 15
+_SMTP_ERRORS = (aiosmtplib.SMTPException, OSError, ValueError)
+_FACT = "mail failure"
 _BODY = """\
 Open this link to sign in to Code Quorum. It works once, for {minutes} minutes.
 
@@ -27,6 +33,12 @@ Open this link to sign in to Code Quorum. It works once, for {minutes} minutes.
 
 If you did not ask for it, there is nothing to do.
 """
+
+
+class MailFailure(BaseModel):
+    at: float
+    reason: str
+    """Anybody may be shown this, so it repeats neither an address nor the server's words."""
 
 
 def accept_request(team: Team, typed: str, ip_address: str) -> str:
@@ -42,13 +54,76 @@ def accept_request(team: Team, typed: str, ip_address: str) -> str:
     return email
 
 
-async def send_link(team: Team, email: str, next: str) -> None:
-    """Send a link if it would lead somewhere, so that nobody can have us write to strangers."""
+async def connect(team: Team) -> aiosmtplib.SMTP:
+    """Log in to the mail server. Its failure is the same for every address, so it can be told."""
+    settings = team.settings
+    smtp = aiosmtplib.SMTP(
+        hostname=settings.smtp_host,
+        port=settings.smtp_port,
+        local_hostname=urlsplit(team.url).hostname,
+        username=settings.smtp_user,
+        password=settings.smtp_password.get_secret_value() if settings.smtp_password else None,
+        use_tls=settings.smtp_security == "tls",
+        start_tls=settings.smtp_security == "starttls",
+        timeout=_SMTP_SECONDS,
+    )
     try:
+        await smtp.connect()
+    except _SMTP_ERRORS as error:
+        smtp.close()
+        log.error("The mail server cannot be used: %s", error)
+        raise Fault(
+            f"No link was sent, because {(await run_quick(_note_failure, team, error)).reason}",
+            remedy="Try again later, or ask the server's operator for a link",
+            code="mail_unavailable",
+        ) from None
+    return smtp
+
+
+async def send_link(team: Team, smtp: aiosmtplib.SMTP, email: str, next: str) -> None:
+    """Send a link if it would lead somewhere, so that nobody can have us write to strangers."""
+    with closing(smtp), suppress(DatabaseUnavailable):
         if link := await run_quick(_issue, team, email, next):
-            await _send(team, email, f"{link}?{urlencode({'next': next}, safe='/')}")
-    except (aiosmtplib.SMTPException, OSError, ValueError, DatabaseUnavailable) as error:
-        log.error("A sign-in link could not be sent to %s: %s", email, error)
+            link += f"?{urlencode({'next': next}, safe='/')}"
+            try:
+                await smtp.send_message(_message(team, email, link))
+            except _SMTP_ERRORS as error:
+                log.error("A sign-in link could not be sent to %s: %s", email, error)
+                await run_quick(_note_failure, team, error)
+            else:
+                await run_quick(_note_success, team)
+        with suppress(*_SMTP_ERRORS):
+            await smtp.quit()
+
+
+def last_failure(team: Team) -> MailFailure | None:
+    """Return why mail failed, unless some has been sent since."""
+    if not team.settings.smtp_host:
+        return None
+    with team.database.reading() as db:
+        stored = db.scalar(select(tables.server_facts.c.value).filter_by(name=_FACT))
+    return MailFailure.model_validate_json(stored) if stored else None
+
+
+def _note_failure(team: Team, error: Exception) -> MailFailure:
+    match error:
+        case aiosmtplib.SMTPAuthenticationError():
+            reason = "the mail server refused this server's login"
+        case aiosmtplib.SMTPResponseException() | aiosmtplib.SMTPRecipientsRefused():
+            reason = "the mail server refused the mail"
+        case _:
+            reason = "no connection to the mail server could be made"
+    failure = MailFailure(at=time.time(), reason=reason)
+    with team.database.writing(_FACT) as db:
+        value = {"value": failure.model_dump_json()}
+        row = upsert(db, tables.server_facts).values(name=_FACT, **value)
+        db.execute(row.on_conflict_do_update(index_elements=["name"], set_=value))
+    return failure
+
+
+def _note_success(team: Team) -> None:
+    with team.database.writing(_FACT) as db:
+        db.execute(tables.server_facts.delete().filter_by(name=_FACT))
 
 
 def _issue(team: Team, email: str, next: str) -> str | None:
@@ -62,20 +137,10 @@ def _issue(team: Team, email: str, next: str) -> str | None:
         return links.issue(team, db, email, MINUTES * 60) if is_expected else None
 
 
-async def _send(team: Team, email: str, link: str) -> None:
+def _message(team: Team, email: str, link: str) -> EmailMessage:
     settings, message, host = team.settings, EmailMessage(), urlsplit(team.url).hostname
     message["From"], message["To"] = settings.mail_from, email
     message["Subject"] = "Sign in to Code Quorum"
     message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=host)
     message.set_content(_BODY.format(minutes=MINUTES, link=link))
-    await aiosmtplib.send(
-        message,
-        hostname=settings.smtp_host,
-        port=settings.smtp_port,
-        local_hostname=host,
-        username=settings.smtp_user,
-        password=settings.smtp_password.get_secret_value() if settings.smtp_password else None,
-        use_tls=settings.smtp_security == "tls",
-        start_tls=settings.smtp_security == "starttls",
-        timeout=_SMTP_SECONDS,
-    )
+    return message

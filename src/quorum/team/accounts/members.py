@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from quorum.core.errors import UsageError
+from quorum.team.accounts import sessions
 from quorum.team.accounts.model import MemberRole, Moment, Organisation, Person, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
@@ -17,7 +18,6 @@ from quorum.team.database.tables import (
     members,
     organisations,
     people,
-    sessions,
     sign_in_links,
 )
 from quorum.team.errors import NoSuchThing, NotAllowed
@@ -41,7 +41,7 @@ def memberships(team: Team, visitor: Visitor) -> list[TeamMember]:
     """Return the visitor's place in each organisation, with the default one first."""
     with team.database.reading() as db:
         found = matching(db, members.c.person_id == visitor.person.id)
-    reached = [each for each in found if visitor.confined_to in (None, each.organisation.id)]
+    reached = [each for each in found if visitor.reaches(each.organisation.id)]
     return sorted(reached, key=lambda each: each.organisation.id != visitor.organisation_id)
 
 
@@ -64,6 +64,8 @@ def set_role(team: Team, admin: TeamMember, person_id: str, role: MemberRole) ->
     with team.database.writing(ACCOUNTS) as db:
         member = _named(db, admin, person_id)
         admit(db, member.organisation.id, member.person, role)
+        # An invite that they have not used yet would give them back a higher role.
+        revoke_invites(db, member.organisation.id, email=member.person.email)
 
 
 def remove(team: Team, admin: TeamMember, person_id: str) -> None:
@@ -75,14 +77,16 @@ def remove(team: Team, admin: TeamMember, person_id: str) -> None:
         theirs = {"organisation_id": member.organisation.id, "person_id": person_id}
         db.execute(members.update().filter_by(**theirs).values(removed_at=time.time()))
         db.execute(api_keys.delete().filter_by(**theirs))
-        ended = sessions.delete().filter_by(person_id=person_id)
-        # One organisation must not be able to sign people out of another.
-        if matching(db, members.c.person_id == person_id):
-            ended = ended.filter_by(organisation_id=member.organisation.id)
-        db.execute(ended)
-        for table in (sign_in_links, invites):
-            sent = table.delete().filter_by(email=member.person.email)
-            db.execute(sent.filter_by(organisation_id=member.organisation.id))
+        elsewhere = matching(db, members.c.person_id == person_id)
+        sessions.shut_out(db, member, belongs_elsewhere=bool(elsewhere))
+        sent = {"organisation_id": member.organisation.id, "email": member.person.email}
+        db.execute(sign_in_links.delete().filter_by(**sent))
+        revoke_invites(db, member.organisation.id, email=member.person.email)
+
+
+def revoke_invites(db: Connection, organisation_id: str, **which: str) -> int:
+    ours = invites.update().filter_by(organisation_id=organisation_id, ended=None, **which)
+    return db.execute(ours.values(ended="revoked")).rowcount
 
 
 def admit(db: Connection, organisation_id: str, person: Person, role: MemberRole) -> None:
@@ -136,5 +140,4 @@ def _step_down(db: Connection, member: TeamMember) -> None:
             remedy="Make another member an administrator first",
             code="conflict",
         )
-    theirs = {"organisation_id": member.organisation.id, "created_by": member.person.id}
-    db.execute(invites.delete().filter_by(**theirs))
+    revoke_invites(db, member.organisation.id, created_by=member.person.id)

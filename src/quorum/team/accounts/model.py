@@ -47,8 +47,15 @@ class Visitor:
     """This is the digest of the cookie."""
     organisation_id: str | None
     """Requests that name no organisation go to this one."""
-    confined_to: str | None
-    """An invite proves no address, so the sign-in that it gives reaches only its organisation."""
+    invited_to: list[str] | None
+    """An invite proves no address, so a sign-in by invites reaches only these organisations."""
+
+    @property
+    def has_proved_address(self) -> bool:
+        return self.invited_to is None
+
+    def reaches(self, organisation_id: str) -> bool:
+        return self.invited_to is None or organisation_id in self.invited_to
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _LONGEST_NAME = 80
 
 def may_create(team: Team, visitor: Visitor) -> bool:
     """The first comes from the operator's link or command, so that no stranger can claim it."""
-    return team.settings.open_organisations and not visitor.confined_to
+    return team.settings.open_organisations and visitor.has_proved_address
 
 
 def create(team: Team, visitor: Visitor, name: str) -> Organisation:

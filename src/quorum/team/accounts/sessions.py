@@ -14,16 +14,32 @@ SECONDS = 30 * DAY
 
 
 def start(
-    db: Connection, person: Person, organisation_id: str | None, *, confined: bool = False
+    db: Connection,
+    person: Person,
+    organisation_id: str | None,
+    replacing: Visitor | None = None,
+    *,
+    by_invite: bool = False,
 ) -> str:
-    """Return the cookie's value."""
+    """End the browser's earlier sign-in, and return the new cookie's value.
+
+    An invite adds its organisation to what that sign-in had proved of the same person.
+    """
+    earlier = None
+    if replacing:
+        ended = sessions.delete().filter_by(digest=replacing.session)
+        earlier = db.execute(ended.returning(sessions)).first()
+    invited_to = None
+    if by_invite:
+        proved = earlier.invited_to if earlier and earlier.person_id == person.id else []
+        invited_to = None if proved is None else [*proved, organisation_id]
     token = new_token()
     db.execute(
         sessions.insert().values(
             digest=digest_of(token),
             person_id=person.id,
             organisation_id=organisation_id,
-            confined_to=organisation_id if confined else None,
+            invited_to=invited_to,
             expires_at=time.time() + SECONDS,
         )
     )
@@ -37,9 +53,18 @@ def recognise(team: Team, token: str) -> Visitor | None:
         row = db.execute(query.where(*live)).first()
     if row is None:
         return None
-    return Visitor(
-        Person(row.person_id, row.email), row.digest, row.organisation_id, row.confined_to
-    )
+    person = Person(row.person_id, row.email)
+    return Visitor(person, row.digest, row.organisation_id, row.invited_to)
+
+
+def shut_out(db: Connection, member: TeamMember, *, belongs_elsewhere: bool) -> None:
+    """Take one organisation from a person's sign-ins, and end those that then reach none."""
+    for row in db.execute(select(sessions).filter_by(person_id=member.person.id)).all():
+        left = row.invited_to and [id for id in row.invited_to if id != member.organisation.id]
+        if belongs_elsewhere and left != []:
+            db.execute(sessions.update().filter_by(digest=row.digest).values(invited_to=left))
+        else:
+            db.execute(sessions.delete().filter_by(digest=row.digest))
 
 
 def make_default(team: Team, visitor: Visitor, member: TeamMember) -> None:

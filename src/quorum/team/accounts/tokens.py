@@ -3,8 +3,6 @@
 import hashlib
 import secrets
 
-from quorum.core.errors import UsageError
-
 DAY = 24 * 3600
 
 
@@ -15,7 +13,3 @@ def new_token() -> str:
 def digest_of(token: str) -> str:
     # A token has 192 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
-
-
-def spent(what: str, remedy: str) -> UsageError:
-    return UsageError(f"This {what} has been used, or has expired", remedy=remedy, code="spent")

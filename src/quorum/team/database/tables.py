@@ -7,6 +7,7 @@ import secrets
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     Boolean,
     Column,
     Dialect,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -73,6 +75,7 @@ members = Table(
     Column("removed_at", Float),
 )
 
+# An invite that has `ended` as "accepted" or "revoked" stays, so that its link can say so.
 invites = Table(
     "invites",
     metadata,
@@ -84,6 +87,7 @@ invites = Table(
     Column("role", PlainText, nullable=False),
     Column("created_at", Float, nullable=False),
     Column("expires_at", Float, nullable=False),
+    Column("ended", PlainText),
 )
 
 domains = Table(
@@ -116,7 +120,16 @@ sessions = Table(
     Column("digest", PlainText, primary_key=True),
     reference("person_id", "people", index=True),
     reference("organisation_id", "organisations", nullable=True),
-    reference("confined_to", "organisations", nullable=True),
+    Column("invited_to", JSON(none_as_null=True)),
+    Column("expires_at", Float, nullable=False),
+)
+
+# `reply` is encrypted, and empty while the form is being carried out.
+form_replies = Table(
+    "form_replies",
+    metadata,
+    Column("digest", PlainText, primary_key=True),
+    Column("reply", LargeBinary),
     Column("expires_at", Float, nullable=False),
 )
 

@@ -9,7 +9,7 @@ import anyio
 from quorum.core.system.threads import run_quick
 from quorum.team.context import Team
 from quorum.team.database.base import DatabaseUnavailable
-from quorum.team.database.tables import allowances, invites, sessions, sign_in_links
+from quorum.team.database.tables import allowances, form_replies, invites, sessions, sign_in_links
 from quorum.team.requests.refusals import log
 from quorum.team.settings import TeamSettings
 
@@ -33,8 +33,8 @@ class BackgroundJob:
 
 async def delete_expired(team: Team) -> None:
     def delete() -> None:
-        ends = (allowances.c.ends_at, *(t.c.expires_at for t in (invites, sessions, sign_in_links)))
-        for end in ends:
+        expiring = invites, sessions, sign_in_links, form_replies
+        for end in (allowances.c.ends_at, *(table.c.expires_at for table in expiring)):
             with team.database.writing("expiry") as db:
                 db.execute(end.table.delete().where(end < time.time()))
 

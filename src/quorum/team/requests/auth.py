@@ -24,11 +24,11 @@ TheTeam = Annotated[Team, Depends(team_of)]
 def set_cookie(team: Team, response: Response, name: str, value: str, seconds: int) -> None:
     """Set a cookie that no script can read. With no seconds, it is deleted."""
     secure = team.url.startswith("https:")
-    response.set_cookie(_cookie_name(team, name), value, seconds, secure=secure, httponly=True)
+    response.set_cookie(cookie_name(team, name), value, seconds, secure=secure, httponly=True)
 
 
 def cookie(team: Team, request: Request, name: str) -> str | None:
-    return request.cookies.get(_cookie_name(team, name))
+    return request.cookies.get(cookie_name(team, name))
 
 
 def key_holder(team: Team, request: Request) -> TeamMember:
@@ -44,11 +44,11 @@ def key_holder(team: Team, request: Request) -> TeamMember:
 
 def visitor_if_any(team: TheTeam, request: Request) -> Visitor | None:
     token = cookie(team, request, "session")
-    return sessions.recognise(team, token) if token and not _has_key(request) else None
+    return sessions.recognise(team, token) if token and not has_key(request) else None
 
 
 def signed_in_visitor(team: TheTeam, request: Request) -> Visitor:
-    if _has_key(request):
+    if has_key(request):
         key_holder(team, request).require("keep_keys")
     if visitor := visitor_if_any(team, request):
         return visitor
@@ -62,7 +62,7 @@ def calling_member(
     org: Annotated[str | None, Query(description="For a person in several organisations.")] = None,
 ) -> TeamMember:
     """Call this again in a long stream, to notice that the caller has lost their place."""
-    if not _has_key(request):
+    if not has_key(request):
         return members.membership(team, signed_in_visitor(team, request), org)
     member = key_holder(team, request)
     keys.count_request(team, member)
@@ -90,6 +90,9 @@ Administrator = Annotated[TeamMember, _needing("administer")]
 
 def require_same_origin(team: Team, request: Request) -> None:
     """Refuse a write that another site's page sends. Every browser sends one of these headers."""
+    if has_key(request):
+        # Its cookie does not count, and no other site's page can make a browser send a key.
+        return
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     ours = (None, team.url, f"{team.url.partition(':')[0]}://{request.headers.get('host')}")
     if site not in (None, "same-origin") or (site is None and origin not in ours):
@@ -97,11 +100,11 @@ def require_same_origin(team: Team, request: Request) -> None:
         raise NotAllowed(cause, remedy=f"Open {team.url} and do it there")
 
 
-def _has_key(request: Request) -> bool:
+def has_key(request: Request) -> bool:
     # A proxy in front may add Basic credentials of its own to a browser's requests.
     return request.headers.get("authorization", "").lower().startswith("bearer")
 
 
-def _cookie_name(team: Team, name: str) -> str:
+def cookie_name(team: Team, name: str) -> str:
     # The prefix keeps a sibling subdomain from planting the cookie.
     return f"{'__Host-' if team.url.startswith('https:') else ''}quorum_{name}"

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from quorum.core.errors import UsageError
+from quorum.core.system.threads import run_quick
 from quorum.team.context import Team
 from quorum.team.requests.auth import require_same_origin
 from quorum.team.requests.refusals import refuse
@@ -61,7 +63,11 @@ class RequestGuard:
             if request.method not in ("GET", "HEAD", "OPTIONS"):
                 require_same_origin(team, request)
             await self.app(scope, receive_within_limit, send_with_headers)
+        except ClientDisconnect:
+            # A browser drops its first request at the second click, and nobody awaits a reply.
+            return None
         except Exception as error:
             if has_started:
                 raise
-            await refuse(request, error)(scope, receive, send_with_headers)
+            refusal = await run_quick(refuse, request, error)
+            await refusal(scope, receive, send_with_headers)

@@ -61,7 +61,7 @@ def set_role(team: TheTeam, admin: Administrator, member_id: str, role: ChosenRo
 @router.post("/members/{member_id}/removal")
 def remove_member(team: TheTeam, admin: Administrator, member_id: str) -> Response:
     members.remove(team, admin, member_id)
-    return go_to(None, "/board") if member_id == admin.person.id else go_to(admin, "/members")
+    return go_to(None, "/left") if member_id == admin.person.id else go_to(admin, "/members")
 
 
 @router.post("/members/invites/{invite_id}/revocation")

@@ -1,5 +1,6 @@
 """The pages that lead in: signing in, first set-up, invites and new organisations."""
 
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Annotated
 
@@ -7,7 +8,8 @@ from fastapi import APIRouter, Form, Request, Response
 
 from quorum.core.errors import QuorumError
 from quorum.team.accounts import invites, links, mail, members, organisations, sessions
-from quorum.team.api.sign_in import HOME, local_path
+from quorum.team.api.sign_in import HOME, local_path, sign_in_path
+from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.requests.auth import AnyVisitor, SignedIn, TheTeam
 from quorum.team.web.rendering import go_to, render, render_for
 
@@ -20,8 +22,15 @@ def home() -> Response:
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, next: str = HOME, sent: str = "") -> Response:
-    return render(request, "sign_in", next=local_path(next), sent=sent, minutes=mail.MINUTES)
+def sign_in_page(team: TheTeam, request: Request, next: str = HOME, sent: str = "") -> Response:
+    next, failure = local_path(next), mail.last_failure(team) if sent else None
+    mailed = {"sent": sent, "minutes": mail.MINUTES, "failure": failure}
+    return render(request, "sign_in", None, next=next, again=sign_in_path(next), **mailed)
+
+
+@router.get("/left")
+def left_page(request: Request) -> Response:
+    return render(request, "left")
 
 
 @router.get("/sign-in/{token}")
@@ -38,14 +47,15 @@ def setup_page(team: TheTeam, request: Request, token: str) -> Response:
 
 @router.get("/invite/{token}")
 def invite_page(team: TheTeam, request: Request, visitor: AnyVisitor, token: str) -> Response:
-    invitation = invites.look(team, token)
-    proved = visitor.person.email if visitor and not visitor.confined_to else None
-    return render(request, "invite", invitation=invitation, email=invitation.email or proved)
+    return render(request, "invite", invitation=invites.look(team, token, visitor))
 
 
 @router.get("/organisations")
 def organisations_page(team: TheTeam, request: Request, visitor: SignedIn) -> Response:
-    return render(request, "organisations", may_create=organisations.may_create(team, visitor))
+    with team.database.reading() as db:
+        is_invited = visitor.has_proved_address and invites.awaits(db, visitor.person.email)
+    may_create = organisations.may_create(team, visitor)
+    return render(request, "organisations", may_create=may_create, is_invited=is_invited)
 
 
 @router.post("/organisations")
@@ -68,6 +78,22 @@ def error_page(request: Request, error: QuorumError, status: int) -> Response:
             return go_to(None, "/sign-in", next=request.url.path + (query and f"?{query}"))
         if error.code == "no_organisation":
             return go_to(None, "/organisations")
-    page = render_for(request, "error", None, None, error=error, status=HTTPStatus(status))
+    values = {"error": error, "status": HTTPStatus(status), "sign_in": _way_in(request, status)}
+    page = None
+    if error.code != "store_unavailable":
+        with suppress(DatabaseUnavailable):
+            page = render(request, "error", None, **values)
+    page = page or render_for(request, "error", None, None, **values)
     page.status_code = status
     return page
+
+
+def _way_in(request: Request, status: int) -> str | None:
+    """Return the sign-in page where that is the remedy. It keeps where the visitor was going."""
+    path = request.url.path
+    if status == 401 and path.startswith("/invite/"):
+        return sign_in_path(local_path(path))
+    if status in (401, 410) or path.startswith("/sign-in"):
+        next = getattr(request.state, "next", request.query_params.get("next", HOME))
+        return sign_in_path(local_path(next))
+    return None

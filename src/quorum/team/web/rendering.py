@@ -11,8 +11,9 @@ from quorum.core.text import counted
 from quorum.plans.agents.views import moment, standing
 from quorum.plans.rules.handoff import parts_of
 from quorum.report import pages
-from quorum.team.accounts import members
+from quorum.team.accounts import mail, members
 from quorum.team.accounts.model import Right, TeamMember, Visitor
+from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
 from quorum.team.requests.auth import visitor_if_any
 from quorum.team.web import assets, quotes, times
@@ -27,6 +28,7 @@ NAVIGATION: list[tuple[str, str, Right]] = [
 
 _TEMPLATES = pages.environment(Path(__file__).with_name("templates"))
 _TEMPLATES.globals |= {"asset": assets.address_of, "counted": counted, "navigation": NAVIGATION}
+_TEMPLATES.globals["new_token"] = new_token
 _TEMPLATES.filters |= {"marked": quotes.marked, "standing": standing, "handoff_parts": parts_of}
 _TEMPLATES.filters |= {"moment": moment, "relative": times.relative, "duration": times.duration}
 _TEMPLATES.tests["past"] = times.is_past
@@ -40,6 +42,8 @@ def render(
     visitor = visitor_if_any(team, request)
     places = members.memberships(team, visitor) if visitor else []
     member = member or next(iter(places), None)
+    if member and member.may("administer"):
+        values["mail_failure"] = mail.last_failure(team)
     return render_for(request, template, visitor, member, places=places, **values)
 
 
@@ -52,7 +56,7 @@ def render_for(
 ) -> HTMLResponse:
     """Render without the database, which may be the very thing that has failed."""
     frame = {"team": request.state.team, "path": request.url.path, "visitor": visitor}
-    frame |= {"member": member, "link": partial(link, member)}
+    frame |= {"member": member, "link": partial(link, member), "mail_failure": None}
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html.j2").render(frame | values))
 
 

@@ -3,8 +3,15 @@
 import { liveBoard, refresh } from "./live.js";
 import { main, show } from "./patch.js";
 
+const DOUBLE_CLICK_MS = 500;
+// A form keeps its `once` until it is done, so that trying again after a lost reply is safe.
+const unfinished = new WeakMap();
+let lastDone = {};
+
 async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
+  if (!unfinished.has(form)) unfinished.set(form, crypto.getRandomValues(new Uint32Array(4)));
+  body.set("once", unfinished.get(form).join("-"));
   // A live page fetches itself, so it has no use for the page that a form leads to.
   const redirect = liveBoard() ? "manual" : "follow";
   const reply = await fetch(form.getAttribute("action"), { method: "POST", body, redirect });
@@ -14,18 +21,37 @@ async function send(form, submitter) {
   }
   const leadsOn = reply.redirected && new URL(reply.url).pathname !== location.pathname;
   if (leadsOn) return void location.assign(reply.url);
+  unfinished.delete(form);
   form.reset();
   form.closest("details")?.removeAttribute("open");
   if (liveBoard()) await refresh().catch(() => {});
   else show(await reply.text());
+  watch(reply.url);
 }
+
+// Mail is sent after the reply, so the page that promises it looks again a few times.
+async function watch(address) {
+  for (const seconds of [0.5, 1, 2, 4, 8, 16]) {
+    if (!main.querySelector("[data-watch]")) return;
+    await new Promise((done) => setTimeout(done, seconds * 1000));
+    const reply = await fetch(address).catch(() => null);
+    if (reply?.ok) show(await reply.text());
+  }
+}
+
+// The first click's reply can come before the second click, and move another button under it.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-in-place] button")) event.preventDefault();
+});
+document.addEventListener("input", () => (lastDone = {}));
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
+  const isRepeat = form === lastDone.form && event.timeStamp - lastDone.at < DOUBLE_CLICK_MS;
+  if (isRepeat || form.hasAttribute("aria-busy")) return event.preventDefault();
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
   if (!("inPlace" in form.dataset)) return;
   event.preventDefault();
-  if (form.hasAttribute("aria-busy")) return;
   form.setAttribute("aria-busy", "true");
   main.querySelector(".refusal")?.remove();
   const around = ["li[id], article[id]", "section[id]", "main"].map((s) => form.closest(s)?.id);
@@ -40,6 +66,7 @@ document.addEventListener("submit", async (event) => {
     else main.querySelector("header").append(said);
     return said.scrollIntoView({ block: "nearest" });
   }
+  lastDone = { form, at: event.timeStamp };
   document.getElementById("news").textContent = "Done.";
   const result = main.querySelector("[data-result]");
   if (result || !form.checkVisibility()) {
