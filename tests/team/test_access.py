@@ -65,6 +65,7 @@ ROUTES = {
     "GET /invite/{token}": Row(ANYONE, path="/invite/{link}", status=410),
     "POST /invite/{token}": Row(ANYONE, path="/invite/{link}", status=410),
     "POST /sign-out": Row(ANYONE),
+    "GET /left": Row(ANYONE),
     # A person's organisations and keys.
     "GET /api/me": Row(READERS),
     "GET /api/organisations": Row(PEOPLE, is_personal=True),

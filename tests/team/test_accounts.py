@@ -1,6 +1,6 @@
 import pytest
 
-from quorum.team.accounts import links
+from quorum.team.accounts import links, operator
 from quorum.team.database import tables
 from rig.name_server import shared_name_server
 from rig.team import DATABASES, TeamServer, path_of, post_tool
@@ -95,7 +95,7 @@ def test_removal_from_one_organisation_leaves_a_person_in_another(server, org):
     admin.browser.delete(f"/api/members/{admin.id_of(ann.email)}")
 
     assert elsewhere.browser.get("/api/me", params={"org": org}).status_code == 403
-    for client in (elsewhere.browser, elsewhere.agent):
+    for client in (ann.browser, elsewhere.browser, elsewhere.agent):
         assert client.get("/api/me").json()["org"] == elsewhere.org
 
 
@@ -121,7 +121,52 @@ def test_a_revoked_invite_admits_nobody(server, org):
     admin.browser.delete(f"/api/invites/{listed['id']}")
 
     assert "url" not in listed
-    assert server.client().post(link).status_code == 410
+    refused = server.client().post(link)
+    assert (refused.status_code, "has been revoked" in refused.text) == (410, True)
+
+
+def test_an_open_invite_raises_the_role_that_a_domain_gave_and_lowers_none(server, org):
+    admin = server.person("admin", org, "admin")
+    operator.add_domain(server.team, f"{org}.example.org", org, "viewer")
+    bob = signed_in(server, f"bob@{org}.example.org")
+
+    for role in ("admin", "viewer"):
+        link = invite(admin, role=role)
+        assert admin.browser.post(link).status_code == 409
+        assert bob.post(link).status_code == 303
+        assert bob.get("/api/me").json()["role"] == "admin"
+
+    assert admin.browser.get("/api/invites").json() == []
+    assert "has been used" in bob.post(link).text
+
+
+def test_an_unused_invite_is_no_way_to_become_somebody_who_has_joined_since(server, org):
+    admin = server.person("admin", org, "admin")
+    link = invite(admin, email=f"bob@{org}.example.com", role="viewer")
+    bob = server.person("bob", org, "admin")
+
+    assert server.client().post(link).status_code == 401
+    assert bob.browser.post(link).status_code == 303
+
+
+def test_a_sign_in_by_invite_passes_nothing_on_to_another_person(server, org):
+    admin, other = (server.person("admin", o, "admin") for o in (org, server.organisation()))
+    ann, browser = server.person("ann", org), server.client()
+    browser.post(invite(admin, email=f"eve@{org}.example.com"))
+
+    for each in (browser, signed_in(server, f"eve@{org}.example.com")):
+        each.post(invite(other, email=ann.email))
+        assert [place["org"] for place in each.get("/api/organisations").json()] == [other.org]
+        other.browser.delete(f"/api/members/{other.id_of(ann.email)}")
+
+
+def test_the_origin_check_is_for_cookies_and_not_for_keys(server, org):
+    ann = server.person("ann", org)
+    for client in (ann.agent, ann.browser):
+        client.headers.update({"Sec-Fetch-Site": "none", "Origin": "app://editor"})
+
+    assert ann.call("report_usage", agent_name="a", tokens=1, kind="tests")
+    assert ann.browser.post("/api/me/api-keys").status_code == 403
 
 
 def test_an_invite_to_somebodys_address_opens_none_of_their_other_organisations(server, org):

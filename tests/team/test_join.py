@@ -95,6 +95,19 @@ def test_every_clone_of_the_remote_is_joined_until_one_leaves(user, project, mem
     assert not hook(user, event(project), venv="/nowhere")
 
 
+def test_a_join_in_a_second_clone_says_what_it_replaces(user, member, server, org):
+    other, clone = server.person("ann", server.organisation()), user.repo("clone")
+    clone.git("remote", "add", "origin", f"git@github.com:{REPOSITORY}")
+
+    said = [
+        user.quorum("team", "join", server.url, cwd=clone.path, stdin=each.key).stderr
+        for each in (member, other)
+    ]
+
+    assert "replaces" not in said[0]
+    assert f"replaces the board of {org} at {server.url}, in every clone" in said[1]
+
+
 def test_a_join_that_is_refused_says_why_and_saves_nothing(user, project, admin, server):
     def refusal(url=server.url, *options, key=admin.key):
         done = user.quorum("team", "join", url, *options, cwd=project.path, stdin=key)

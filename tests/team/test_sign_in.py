@@ -10,6 +10,7 @@ import pytest
 
 from quorum.team.accounts import operator
 from quorum.team.database import tables
+from quorum.team.settings import TeamSettings
 from rig.team import DATABASES, TeamServer, path_of
 from rig.user import eventually
 
@@ -81,10 +82,11 @@ def by_mail(server, mailbox):
 
 @pytest.fixture
 def by_github(server, hub):
-    def sign_in(number, emails, **changed):
-        browser = server.client()
-        asked = dict(parse_qsl(urlsplit(browser.get("/sign-in/github").headers["location"]).query))
-        assert asked["redirect_uri"] == f"{server.url}/sign-in/github/callback"
+    def sign_in(number, emails, at=server, next="/board", **changed):
+        browser = at.client()
+        begun = browser.get("/sign-in/github", params={"next": next})
+        asked = dict(parse_qsl(urlsplit(begun.headers["location"]).query))
+        assert asked["redirect_uri"] == f"{at.url}/sign-in/github/callback"
         code = f"code{len(hub.accounts)}"
         hub.challenges[code], hub.accounts[code] = asked["code_challenge"], (number, emails)
         answer = {"code": code, "state": asked["state"]} | changed
@@ -206,6 +208,38 @@ def test_github_signs_in_by_a_verified_address_and_later_by_the_accounts_number(
     assert renamed.get("/api/me").json()["email"] == ann.email
     assert "another GitHub account" in taken.text
     assert "no verified email" in by_github(4, {ann.email: False})[1].text
+
+
+@pytest.mark.parametrize("is_invited_first", [True, False])
+def test_github_leads_an_invited_person_to_the_team(server, org, by_github, is_invited_first):
+    admin, work = server.person("admin", org, "admin"), f"ann@{org}.example.com"
+    account = 10 + is_invited_first, {(home := f"ann@{org}.example.net"): True, work: True}
+    if not is_invited_first:
+        by_github(*account)
+    link = admin.browser.post("/api/invites", json={"email": work}).json()["url"]
+
+    browser, _ = by_github(*account)
+    assert "An invite for your address is waiting" in browser.get("/organisations").text
+    browser.post(path_of(link))
+
+    assert by_github(*account)[0].get("/api/me").json()["org"] == org
+    club = server.person(home, server.organisation()).org
+    assert by_github(*account, next=f"/board?org={club}")[0].get("/api/me").json()["org"] == club
+    assert by_github(*account)[0].get("/api/me").json()["org"] == org
+
+
+def test_the_operator_can_trust_the_addresses_of_their_own_github_only(tmp_path, hub, by_github):
+    github = f"http://127.0.0.1:{hub.server_port}"
+    settings = {"github_client_id": "ours", "github_client_secret": "dummy"}
+    settings |= {"github_trust_emails": True, "github_url": github, "github_api_url": github}
+
+    with TeamServer(tmp_path, **settings) as trusting:
+        ann = trusting.person("ann", "acme")
+        assert by_github(20, {ann.email: False}, trusting)[0].get("/api/me").status_code == 200
+
+    assert "GITHUB_TRUST_EMAILS" in by_github(20, {ann.email: False})[1].text
+    with pytest.raises(ValueError, match="is for GitHub Enterprise Server"):
+        TeamSettings(github_trust_emails=True)
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,68 @@ def test_a_newcomer_starts_an_organisation_joins_another_and_switches(server, or
     expect(page.locator(".top summary")).to_have_text(f"Own {org}")
 
 
+def invite(admin, **body):
+    return admin.browser.post("/api/invites", json=body).json()["url"]
+
+
+def test_invites_from_two_organisations_add_up_and_leaving_one_keeps_the_other(server, tabs):
+    first, second = (server.person("admin", server.organisation(), "admin") for _ in range(2))
+    third = server.person(email := f"ann@{first.org}.example.com", server.organisation())
+    page = tabs.open(server.url)
+    for admin in (first, second):
+        page.goto(invite(admin, email=email, role="admin"))
+        page.get_by_role("button", name="Accept the invite").click()
+        expect(page.locator(".top summary")).to_have_text(admin.org)
+
+    page.goto(f"{server.url}/board?org={third.org}")
+    expect(page.locator("main")).to_contain_text("not a member of that organisation")
+    page.locator(".top summary").click()
+    page.get_by_role("link", name="Your organisations").click()
+    expect(page.locator(".place-choice")).to_contain_text([second.org, first.org])
+    expect(page.locator(".place-choice")).to_have_count(2)
+
+    for admin, then in ((second, "have ended."), (first, "you are signed out")):
+        page.goto(f"{server.url}/members?org={admin.org}")
+        page.locator("li", has_text=email).get_by_role("button", name="Remove").click()
+        expect(page.locator("h1")).to_have_text("You have left the organisation")
+        expect(page.locator("main")).to_contain_text(then)
+    assert third.browser.get("/api/me").status_code == 200
+
+
+def test_another_address_and_a_spent_link_keep_the_invite(server, org, tabs, sign_in, mailbox):
+    link, email = invite(server.person("admin", org, "admin")), f"new@{org}.example.com"
+    page = tabs.open(link)
+    page.get_by_role("link", name="Sign in to accept").click()
+    page.get_by_label("Email address").fill(f"typo@{org}.example.com")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="try another address").click()
+    sign_in(page, email)
+    expect(page).to_have_url(link)
+
+    page = tabs.open(mailbox.links(email)[0])
+    page.get_by_role("link", name="Sign in").click()
+    sign_in(page, f"other.{email}")
+
+    expect(page).to_have_url(link)
+
+
+def test_enter_does_not_turn_an_administrator_into_whom_they_invited(server, org, tabs):
+    admin, email = server.person("admin", org, "admin"), f"bob@{org}.example.com"
+    page = tabs.signed_in(admin)
+    earlier = server.client(Cookie=f"quorum_session={page.context.cookies()[0]['value']}")
+    page.goto(invite(admin))
+    expect(page.get_by_role("alert")).to_contain_text("You made this invite")
+
+    page.goto(invite(admin, email=email))
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("alert")).to_contain_text(f"You are signed in as {admin.email}")
+    assert len(earlier.get("/api/invites").json()) == 2
+    page.get_by_role("button", name=f"Accept the invite as {email}").click()
+    expect(page.locator(".top .facts")).to_contain_text(email)
+    assert earlier.get("/api/me").status_code == 401
+
+
 def test_the_demo_has_labelled_samples_and_a_clash_and_leaves_nothing(user, tmp_path, tabs):
     real = tmp_path / "the operator's data"
     user.env |= {"CODE_QUORUM_TEAM_DATA_FOLDER": str(real), "CODE_QUORUM_TEAM_SMTP_PORT": "x"}
