@@ -242,7 +242,7 @@ def test_a_refusal_is_a_page_with_its_status_and_a_stranger_is_led_to_sign_in(se
         ("/board?org=%00", 403, "not a member of that organisation"),
         ("/sign-in/old", 410, "has been used, or has expired"),
         ("/setup/old", 410, "has been used, or has expired"),
-        ("/invite/%00", 410, "has been used, or has expired"),
+        ("/invite/%00", 410, "is incomplete, or has expired"),
     ):
         reply = ann.browser.get(path, headers=HTML)
         assert (reply.status_code, said in reply.text, "<h1>" in reply.text) == (code, True, True)

@@ -87,7 +87,7 @@ def sign_in(team: Team, account: GitHubAccount, visitor: Visitor | None, org: st
         linked = db.scalar(select(tables.people.c.email).filter_by(github_id=account.id))
         emails = account.emails
         if linked:
-            emails = [linked, *(email for email in emails if not _account_of(db, email))]
+            emails = [linked, *(email for email in emails if not _is_linked(db, email))]
         if not emails:
             raise _no_address(team)
         # A work address is seldom the primary one. Of those that lead equally far, the first wins.
@@ -114,12 +114,12 @@ def _places(db: Connection, email: str) -> list[str]:
     return [each.organisation.slug for each in members.matching(db, tables.people.c.email == email)]
 
 
-def _account_of(db: Connection, email: str) -> str | None:
-    return db.scalar(select(tables.people.c.github_id).filter_by(email=email))
+def _is_linked(db: Connection, email: str) -> bool:
+    return bool(db.scalar(select(tables.people.c.github_id).filter_by(email=email)))
 
 
 def _link(db: Connection, account: GitHubAccount, person: Person) -> None:
-    if _account_of(db, person.email):
+    if _is_linked(db, person.email):
         cause = f"{person.email} signs in with another GitHub account"
         raise NotAllowed(cause, remedy="Use that one, or ask for a link by email")
     db.execute(tables.people.update().filter_by(github_id=account.id).values(github_id=None))

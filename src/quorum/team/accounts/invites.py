@@ -142,7 +142,7 @@ def _usable(db: Connection, token: str) -> Row[Any]:
     invite = db.execute(query.where(invites.c.digest == digest_of(token))).first()
     remedy = "Ask an administrator for a new one"
     if not invite:
-        cause = "This invite has expired, or its link is not whole"
+        cause = "This invite is incomplete, or has expired"
     elif invite.ended == "accepted":
         cause, remedy = "This invite has been used", f"If it was you, sign in. {remedy} if not"
     elif invite.ended == "revoked":
