@@ -94,4 +94,4 @@ def marker(text):
 
 def calls_of(stored):
     calls = ((name, json.loads(record)) for name, record in stored)
-    return {(name, call["seat"], call["round"]) for name, call in calls}
+    return {(name, call["seat"], call["stage"], call["round"]) for name, call in calls}

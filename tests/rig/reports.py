@@ -4,7 +4,7 @@ import functools
 import tempfile
 from pathlib import Path
 
-from quorum.council.proofs.model import Execution, Proof
+from quorum.council.proof_model import Execution, Proof
 from quorum.council.view.result import Result
 from rig.model_server import ModelServer
 from rig.user import User, answer, finding, voter

@@ -1,18 +1,18 @@
 """What is stored about a run. These models are a stored format: add fields only with defaults."""
 
-import hashlib
-from typing import Literal, NamedTuple, Self
+import secrets
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, field_serializer
+from pydantic import BaseModel, Field, field_serializer
 
 from quorum.core.errors import QuorumError
-from quorum.core.replies.answers import Answer, Ballot, Usage
+from quorum.core.replies.answers import Answer, ReplyKind, Usage
+from quorum.core.text import key_of
 from quorum.council.options import RunOptions
-from quorum.council.proofs.model import Proofs
 from quorum.council.recovered import ResolvedThread
 from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
-from quorum.material.model import Diff, Material, Receipt
+from quorum.material.model import Material, Receipt
 from quorum.seats.model import Seat
 from quorum.seats.redaction import without_credentials
 
@@ -22,6 +22,8 @@ Verdict = Literal[
     "nothing-to-review", "incomplete", "request-changes", "approve-with-fixes", "approve"
 ]
 CallState = Literal["answered", "failed", "late", "capped", "stopped"]
+Kind = TypeVar("Kind", bound=ReplyKind)
+FIND, PROVE, EXAMINE = "find", "prove", "examine"
 
 
 class Problem(BaseModel):
@@ -42,18 +44,12 @@ class Host(BaseModel):
 
 
 class Guidance(BaseModel):
-    """What is already known of the project, for the first round."""
+    """What is already known of the project, for the seats' blind answers."""
 
     rulings: list[str] = []
     """A person made these."""
     notes: list[str] = []
     """Agents wrote these, and nobody has checked them."""
-
-
-class Diffs(NamedTuple):
-    whole: Diff
-    since: Diff = []  # noqa: RUF012 - it is never changed
-    """What has changed since the previous review of the line."""
 
 
 class Since(BaseModel):
@@ -105,6 +101,11 @@ class RunSpec(BaseModel):
     taken_in: list[str] = []
     """The stored runs and the posted rows (`RUN:ROW`) that a pull request's line has had."""
 
+    letter_seed: str = Field(default_factory=secrets.token_hex)
+    """The seats' letters follow from this secret, so that every reader deals the same ones."""
+    resumed_after: int = 0
+    """The id of the last call before the run was resumed. Earlier failures are asked again."""
+
     @field_serializer("seats")
     def _stored_seats(self, seats: list[Seat]) -> list[Seat]:
         return [without_credentials(seat) for seat in seats]
@@ -133,6 +134,10 @@ class RunSpec(BaseModel):
     def min_seats(self) -> int:
         return self.options.min_seats or (1 if len(self.seats) == 1 else 2)
 
+    def piece_ids(self, seat: str) -> list[str]:
+        counts = enumerate(self.pieces[seat])
+        return [piece_id(part, piece) for part, count in counts for piece in range(count)]
+
     @property
     def roster_key(self) -> str:
         """This is equal for two runs that put the same seats in the same stances."""
@@ -140,17 +145,17 @@ class RunSpec(BaseModel):
 
 
 class Call(BaseModel):
-    """One attempt to get one answer from one seat. Failed ones are kept, since they cost too."""
+    """One attempt to get one reply from one seat. Failed ones are kept, since they cost too."""
 
     id: int = 0
     seat: str
-    round: int
+    stage: str
+    round: int = 1
+    """This number is only for display."""
     covers: list[str]
-    """In round 1, one `PART.PIECE`; later, the ids of the rows examined."""
+    """What was asked: one `PART.PIECE` of the material, or entries that start with a row's id."""
     state: CallState
-    answer: Answer | None = None
-    ballot: Ballot | None = None
-    proofs: Proofs | None = None
+    reply: dict[str, Any] | None = None
     findings_cut: int = 0
     opened: list[str] | None = None
     """In a review of `all`, the files that the seat opened. It is None if we cannot tell."""
@@ -161,6 +166,19 @@ class Call(BaseModel):
     usage: Usage = Usage()
     seconds: float = 0
     reused_from: str | None = None
+
+    def said(self, kind: type[Kind]) -> Kind | None:
+        """Return the reply, if there is one of this kind."""
+        fits = self.reply is not None and kind.marker_keys() <= self.reply.keys()
+        return kind.model_validate(self.reply) if fits else None
+
+    @property
+    def answer(self) -> Answer | None:
+        return self.said(Answer)
+
+    @property
+    def row_ids(self) -> set[str]:
+        return {cover.partition(" ")[0] for cover in self.covers}
 
 
 class Run(BaseModel):
@@ -176,26 +194,31 @@ class Run(BaseModel):
     spec: RunSpec
     calls: list[Call] = []
 
-    def covered(self, seat: str, round: int) -> set[str]:
-        """Return what a seat has answered in a round, and so is never asked again."""
-        return {
-            item
-            for call in self.calls
-            if (call.seat, call.round, call.state) == (seat, round, "answered")
-            for item in call.covers
-        }
+    def calls_of(self, stage: str) -> list[Call]:
+        return [call for call in self.calls if call.stage == stage]
+
+    def covered(self, seat: str, stage: str) -> set[str]:
+        """Return what a seat has answered in a stage, and so is never asked again."""
+        own = (call for call in self.calls_of(stage) if call.seat == seat)
+        return {item for call in own if call.state == "answered" for item in call.covers}
+
+    def asked(self, seat: str, stage: str) -> set[str]:
+        """Return what a seat has answered, or has failed to since the run started or resumed."""
+        own = (call for call in self.calls_of(stage) if call.seat == seat)
+        tried = {item for call in own if call.id > self.spec.resumed_after for item in call.covers}
+        return tried | self.covered(seat, stage)
 
     @property
     def unanswered(self) -> list[Call]:
         """The calls that gave no answer, and whose question has not been answered since."""
         failures = [call for call in self.calls if call.state != "answered"]
-        covered = {key: self.covered(*key) for key in {(c.seat, c.round) for c in failures}}
-        return [c for c in failures if not covered[c.seat, c.round].issuperset(c.covers)]
+        covered = {key: self.covered(*key) for key in {(c.seat, c.stage) for c in failures}}
+        return [c for c in failures if not covered[c.seat, c.stage].issuperset(c.covers)]
 
     @property
     def unreadable(self) -> list[Call]:
         """The calls whose reply could not be read, and has not been given again since."""
-        return [call for call in self.unanswered if call.unreadable and call.round == 1]
+        return [call for call in self.unanswered if call.unreadable and call.stage == FIND]
 
     @property
     def resumable(self) -> bool:
@@ -210,6 +233,11 @@ class Run(BaseModel):
         return self.state != "done" or waiting or unchecked
 
 
+def step_name(stage: str, round: int) -> str:
+    """Return what users call a step of a run, or nothing for the first."""
+    return {FIND: "", PROVE: "proofs", EXAMINE: f"round {round}"}.get(stage, stage)
+
+
 def piece_id(part: int, piece: int) -> str:
     return f"{part + 1}.{piece + 1}"
 
@@ -218,7 +246,3 @@ def seat_key(seat: Seat) -> str:
     # The name is in it: two seats on one model must not both be credited with one answer.
     identity = {"name", "adapter", "backend", "base_url", "command", "model", "effort"}
     return without_credentials(seat).model_dump_json(include=identity)
-
-
-def key_of(*pieces: str) -> str:
-    return hashlib.sha256("\0".join(pieces).encode()).hexdigest()

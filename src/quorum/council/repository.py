@@ -6,11 +6,11 @@ from sqlalchemy import Connection, and_, exists, or_, select
 from quorum.core.errors import UsageError
 from quorum.core.replies.answers import Answer
 from quorum.core.text import one_line
-from quorum.council.records import Call, Diffs, Run, RunSpec
-from quorum.council.rows.matrix import Matrix
-from quorum.material.model import ChangedFiles, Diff
-from quorum.store.database import damaged, reading, writing
-from quorum.store.tables.council import calls, diffs, runs
+from quorum.council.records import Call, Run, RunSpec
+from quorum.council.rows.matrix import Decision, Matrix
+from quorum.material.model import ChangedFiles, Diff, Diffs
+from quorum.store.database import damaged, database_path, reading, writing
+from quorum.store.tables.council import calls, decisions, diffs, runs
 
 SUBJECT_CHARACTERS = 200
 _DIFF = TypeAdapter(Diff)
@@ -70,6 +70,7 @@ def save_run(db: Connection, run: Run) -> None:
 
 def reopen_run(run: Run) -> None:
     """Mark a stopped run as running again, under the options that it now has."""
+    run.spec.resumed_after = max((call.id for call in run.calls), default=0)
     spec = run.spec.model_dump_json()
     update_run(
         run.id, state="running", verdict=None, needs_snapshot=True, brief=spec, followed_by=None
@@ -132,6 +133,25 @@ def load_run(db: Connection, run_id: str) -> Run:
         return Run.model_validate({**stored, **parsed})
     except ValidationError:
         raise damaged(f"the run {run_id} cannot be read") from None
+
+
+def running() -> list[str]:
+    """Return the runs that are stored as running, whether or not their processes live."""
+    if not database_path().exists():
+        return []
+    query = select(runs.c.id).where(runs.c.state == "running")
+    with reading() as db:
+        return list(db.scalars(query))
+
+
+def decisions_in_force(db: Connection, run_id: str) -> dict[str, Decision]:
+    query = select(decisions).where(decisions.c.run_id == run_id, decisions.c.undone_at.is_(None))
+    return {
+        made.row_id: Decision(
+            row=made.row_id, decision=made.decision, reason=made.reason, by=made.decided_by
+        )
+        for made in db.execute(query)
+    }
 
 
 def last_of_line(db: Connection, project: str, line: str) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Any
 from quorum.core.errors import UsageError, suggest
 from quorum.core.settings import ProjectSettings, SavedOptions, Settings, invalid_settings
 from quorum.council import roles
+from quorum.council.about import ask_about
 from quorum.council.options import OFFERED, RunOptions, check_options, check_values
 from quorum.council.records import Host
-from quorum.council.view.one_row import ask_about
 from quorum.council.workflows import WORKFLOWS
 from quorum.git.project import find_project
 from quorum.seats import roster

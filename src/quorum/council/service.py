@@ -7,22 +7,26 @@
 The functions that are not `async` block, so a server calls them in a thread.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from quorum.council.history.cleanup import prune, recent_runs, sweep
-from quorum.council.history.decisions import resolve, undo
+from quorum.core.replies.answers import Answer
+from quorum.council.history import cleanup, decisions
+from quorum.council.history.cleanup import recent_runs, sweep
+from quorum.council.history.decisions import undo
 from quorum.council.history.lookup import find_run
-from quorum.council.history.scoreboard import scoreboard
 from quorum.council.records import RunSpec
+from quorum.council.rows.matrix import Decision
 from quorum.council.run.background import detach
 from quorum.council.run.calls import Update
-from quorum.council.run.merge import load_settled
-from quorum.council.run.rounds import cancel, run_rounds, wait_until_stopped
+from quorum.council.run.engine import cancel, carry_out, wait_until_stopped
+from quorum.council.run.merge import load_settled, settle, settle_all
 from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
 from quorum.council.saved import check_saved, choose_options, host_cost_cap, notes_for_host
-from quorum.council.view.gate import commit_answer, unreadable_replies, view
+from quorum.council.view import gate
 from quorum.council.view.one_row import find_row
-from quorum.council.view.reveal import reveal
+from quorum.council.view.result import Result, UnreadableReply
+from quorum.council.view.reveal import open_gate
+from quorum.council.view.scoreboard import scoreboard
 
 __all__ = [
     "DryRun",
@@ -57,9 +61,41 @@ __all__ = [
 
 async def run(opened: OpenRun, watch: Callable[[Update], None] = lambda update: None) -> None:
     """Carry out a started or resumed run. `watch` is told how each seat is doing."""
-    await run_rounds(opened, watch)
+    await carry_out(opened, watch)
 
 
 def spec_of(run_id: str) -> RunSpec:
     """Return what a run was asked. It holds nothing that a seat has said."""
     return load_settled(run_id).spec
+
+
+def view(run_id: str) -> Result:
+    """Return what a reader may see now. Every report on every surface is made from this."""
+    return gate.view(load_settled(run_id))
+
+
+def unreadable_replies(run_id: str) -> list[UnreadableReply]:
+    return gate.unreadable_replies(load_settled(run_id))
+
+
+def commit_answer(run_id: str, answer: Answer | None) -> bool:
+    """Store the host's answer if it is the first. Return False if it comes too late."""
+    stands = gate.commit_answer(run_id, answer)
+    settle(run_id)
+    return stands
+
+
+def reveal(run_id: str) -> None:
+    settle(run_id)
+    open_gate(run_id)
+
+
+def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
+    settle(run_id)
+    decisions.resolve(run_id, wanted, by=by)
+
+
+def prune(*, keep: int, older_than_days: float | None) -> cleanup.Pruned:
+    # A dead run's answers are checked against its snapshot, which pruning may remove.
+    settle_all()
+    return cleanup.prune(keep=keep, older_than_days=older_than_days)

@@ -1,4 +1,4 @@
-"""A workflow is a prompt (`prompts/NAME.md.j2`), a kind of material and a number of rounds."""
+"""A workflow is a prompt (`prompts/NAME.md.j2`), a kind of material and its stages."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,6 +1,7 @@
 """Defines the material of a run, as it is stored with that run."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -74,6 +75,12 @@ class FileDiff(_MaterialModel):
 
 Diff = list[list[FileDiff]]
 """A diff is a list of parts, and each part is a list of files."""
+
+
+class Diffs(NamedTuple):
+    whole: Diff
+    since: Diff = []  # noqa: RUF012 - it is never changed
+    """What has changed since the previous review."""
 
 
 class ChangedFile(_MaterialModel):

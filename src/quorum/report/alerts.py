@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from quorum.council.records import key_of
+from quorum.core.text import key_of
 from quorum.council.rows.matrix import carries_over
 from quorum.council.view.result import Result, ShownRow
 

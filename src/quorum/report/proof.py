@@ -3,7 +3,7 @@
 import shlex
 from typing import NamedTuple
 
-from quorum.council.proofs.model import DEFECT_SEEN, Proof
+from quorum.council.proof_model import DEFECT_SEEN, Proof
 
 _SCRIPT_LINES, _OUTPUT_LINES = 40, 10
 _EXCERPT_CHARACTERS = 3_000

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from quorum.core.projects.project import Project
-from quorum.core.replies.answers import SEVERITIES, Answer
+from quorum.core.replies.answers import SEVERITIES
 from quorum.council.options import RunOptions
 from quorum.council.records import Call, Run, RunSpec, piece_id
 from quorum.council.rows.matrix import CastVote, Matrix, Member, Row
-from quorum.council.rows.verdict import decide
+from quorum.council.verdict import decide
 from quorum.material.model import Material, Receipt
 from quorum.seats.model import Seat
 from rig.user import answer, finding, voter
@@ -37,10 +37,10 @@ def runs(draw):
     calls = [
         Call(
             seat=name,
-            round=1,
+            stage="find",
             covers=[piece_id(part, piece)],
             state=(state := draw(outcomes)),
-            answer=Answer(summary="Fine.", findings=[]) if state == "answered" else None,
+            reply=answer() if state == "answered" else None,
             findings_cut=draw(st.sampled_from([0] * 20 + [1])),
         )
         for name in names

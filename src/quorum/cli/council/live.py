@@ -43,8 +43,7 @@ def _log(update: Update) -> None:
 
 def _describe(update: Update) -> str:
     words = [update.text] if update.state == "working" else [update.state, update.text]
-    round = {0: "proofs: ", 1: ""}.get(update.round, f"round {update.round}: ")
-    return round + ", ".join(filter(None, words))
+    return (update.step and f"{update.step}: ") + ", ".join(filter(None, words))
 
 
 class _Board:

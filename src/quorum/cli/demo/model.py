@@ -11,7 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from quorum.core.replies.answers import Answer, Ballot, Finding, Vote
-from quorum.council.proofs.model import Proofs, Script
+from quorum.council.proof_model import Proofs, Script
 
 _DISCOUNT = Finding(
     title="apply_discount treats a percentage as a fraction",

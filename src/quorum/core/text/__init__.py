@@ -1,5 +1,6 @@
 """Keeps other people's text inert wherever it is shown."""
 
+import hashlib
 import json
 import os
 import re
@@ -47,3 +48,8 @@ def longest_backtick_run(text: str) -> int:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def key_of(*pieces: str) -> str:
+    """Return one hash for these texts, in this order."""
+    return hashlib.sha256("\0".join(pieces).encode()).hexdigest()

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from quorum.council.history.decisions import decisions_in_force
+from quorum.council.anonymity import redactor
 from quorum.council.history.dismissals import apply_dismissals, dismissed_in_thread
 from quorum.council.history.previous_review import PreviousReview
 from quorum.council.history.recovery import as_row, repeats, still_to_take_in
-from quorum.council.proofs.model import Proof
+from quorum.council.proof_model import Proof
 from quorum.council.records import Run
 from quorum.council.recovered import RecoveredRow
+from quorum.council.repository import decisions_in_force
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import (
     EARLIER,
@@ -26,7 +27,6 @@ from quorum.council.rows.matrix import (
     Row,
     carries_over,
 )
-from quorum.council.view.anonymity import redactor
 from quorum.material.documents import is_under
 from quorum.store.database import reading
 

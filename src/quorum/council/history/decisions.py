@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
@@ -13,30 +13,18 @@ from quorum.council.history.dismissals import Evidence
 from quorum.council.history.lookup import pick_row
 from quorum.council.records import Run
 from quorum.council.rows.matrix import HOST, PERSON, Decision, Row
-from quorum.council.run.merge import load_settled
 from quorum.store.database import writing
 from quorum.store.tables.council import decisions
 
 MAX_REASON_CHARACTERS = 2000
 
 
-def decisions_in_force(db: Connection, run_id: str) -> dict[str, Decision]:
-    query = select(decisions).where(decisions.c.run_id == run_id, decisions.c.undone_at.is_(None))
-    return {
-        made.row_id: Decision(
-            row=made.row_id, decision=made.decision, reason=made.reason, by=made.decided_by
-        )
-        for made in db.execute(query)
-    }
-
-
 def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
     """Record decisions, all or none, and lift the run's anonymity."""
-    load_settled(run_id)
     with writing() as db:
         run = repository.load_run(db, run_id)
         _require_report(run)
-        in_force = decisions_in_force(db, run_id)
+        in_force = repository.decisions_in_force(db, run_id)
         for decision in wanted:
             row = _find_row(run, decision.row)
             earlier = in_force.get(row.id)

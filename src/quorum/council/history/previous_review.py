@@ -7,17 +7,16 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from quorum.council import repository
-from quorum.council.history.decisions import decisions_in_force
 from quorum.council.options import RunOptions
-from quorum.council.records import Diffs, Run, RunSpec, Since
+from quorum.council.records import Run, RunSpec, Since
+from quorum.council.repository import decisions_in_force
 from quorum.council.rows.matrix import Decision
-from quorum.council.rows.verdict import coverage_gaps, missing_quorum, parts_answered
-from quorum.council.run.merge import load_settled
+from quorum.council.verdict import coverage_gaps, missing_quorum, parts_answered
 from quorum.git.branches import former_names
 from quorum.git.client import Git
 from quorum.material.diff.since import changed_lines
 from quorum.material.diff.split import byte_size
-from quorum.material.model import Collected, Diff, Material
+from quorum.material.model import Collected, Diff, Diffs, Material
 from quorum.store.database import database_path, reading
 
 # These change how a run is carried out, and not what its seats are asked to look for.
@@ -86,13 +85,13 @@ def _last_reviews(spec: RunSpec) -> list[PreviousReview]:
     with reading() as db:
         found = (repository.last_of_line(db, key, line) for line in _names_of_line(spec))
         ids = next(filter(None, found), [])
-    stopped = [run for run in map(load_settled, ids) if run.state != "running"]
-    with reading() as db:
+        runs = [repository.load_run(db, run_id) for run_id in ids]
         return [
             PreviousReview(
                 run, repository.load_diffs(db, run.id).whole, decisions_in_force(db, run.id)
             )
-            for run in stopped
+            for run in runs
+            if run.state != "running"
         ]
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from quorum.council import prompts
-from quorum.council.proofs.model import PROOF_ROUND, Script
-from quorum.council.records import Diffs, Run
+from quorum.council.anonymity import redactor
+from quorum.council.claims import cited_diff, proof_text, row_text
+from quorum.council.proof_model import Proofs, Script
+from quorum.council.records import PROVE, Run
 from quorum.council.rows.matrix import Row
-from quorum.council.run.questions import Question, cited_diff, proof_text, row_text
-from quorum.council.view.anonymity import redactor
+from quorum.council.stage import Question
+from quorum.material.model import Diffs
 
 MOST_PROOFS = 10
 
@@ -19,15 +21,18 @@ class DueScript(NamedTuple):
     """It is None for a script of an earlier review."""
 
 
-def proof_questions(
-    run: Run, diffs: Diffs, interpreters: list[str], *, again: bool
-) -> list[Question]:
+def proof_questions(run: Run, diffs: Diffs, interpreters: list[str]) -> list[Question]:
+    first = _questions(run, diffs, interpreters, again=False)
+    return first or _questions(run, diffs, interpreters, again=True)
+
+
+def _questions(run: Run, diffs: Diffs, interpreters: list[str], *, again: bool) -> list[Question]:
     """Ask one raiser of each row for its proof or, with `again`, to fix a broken one."""
     rows = [row for row in run.matrix.rows if row.counts and (row.prover or _prover(row))]
     rows = sorted(rows, key=lambda row: row.rank)[:MOST_PROOFS]
     redact, questions = redactor(run), []
     for seat in run.spec.seats:
-        asked = run.covered(seat.name, PROOF_ROUND)
+        asked = run.asked(seat.name, PROVE)
         due = [
             seen
             for row in rows
@@ -48,17 +53,16 @@ def proof_questions(
                 interpreters=interpreters,
                 again=again,
             )
-            questions.append(Question(seat, PROOF_ROUND, [_cover(r, again) for r in due], prompt))
+            questions.append(Question(seat, [_cover(row, again) for row in due], prompt, round=0))
     return questions
 
 
 def due_scripts(run: Run) -> Iterator[tuple[Row, DueScript]]:
     """Yield each row whose newest script has not been run on this material."""
     written: dict[str, DueScript] = {}
-    for call in run.calls:
-        asked = {cover.partition(" ")[0] for cover in call.covers}
-        for script in call.proofs.proofs if call.proofs else ():
-            if (row_id := script.row.strip().upper()) in asked:
+    for call in run.calls_of(PROVE):
+        for script in reply.proofs if (reply := call.said(Proofs)) else ():
+            if (row_id := script.row.strip().upper()) in call.row_ids:
                 written[row_id] = DueScript(script, call.id)
     for row in run.matrix.rows:
         proof, due = row.proof, written.get(row.id)

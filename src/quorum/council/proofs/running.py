@@ -10,7 +10,7 @@ from quorum.core.masking import safe_text
 from quorum.core.system.paths import resolve_inside
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.council import repository
-from quorum.council.proofs.model import DEFECT_SEEN, Execution, Proof, Script, status_of
+from quorum.council.proof_model import DEFECT_SEEN, Execution, Proof, Script, status_of
 from quorum.council.proofs.questions import due_scripts
 from quorum.council.records import Run
 from quorum.material.collect import collect

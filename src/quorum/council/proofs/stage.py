@@ -1,4 +1,4 @@
-"""Has the rows proved, between rounds 1 and 2. Like a round, it does only what is still undone."""
+"""The stage in which raisers write scripts for their rows, and the scripts are run."""
 
 import shutil
 
@@ -6,12 +6,13 @@ from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.council import repository
+from quorum.council.proof_model import Proofs
 from quorum.council.proofs.questions import due_scripts, proof_questions
 from quorum.council.proofs.running import ProofRunner
-from quorum.council.records import Diffs, Run
-from quorum.council.run.calls import SeatCaller
-from quorum.council.run.merge import merge_answers
+from quorum.council.records import PROVE, Run
+from quorum.council.stage import Question, Stage
 from quorum.git.environment import project_environment
+from quorum.material.model import Diffs
 from quorum.sandbox.command import why_no_proofs
 from quorum.sandbox.install import install_shared
 from quorum.store.run_folder import RunFolder
@@ -22,32 +23,36 @@ _WITHOUT_SETUP = (
 )
 
 
-async def prove_rows(run: Run, diffs: Diffs, caller: SeatCaller, settings: Settings) -> Run:
-    """Return the run with its proofs. If none can run here, a note says why and nobody is paid."""
-    due = [*due_scripts(run), *proof_questions(run, diffs, [], again=False)]
-    if not (due or proof_questions(run, diffs, [], again=True)):
-        return run
-    try:
-        runner = await _prepare(run, settings)
-    except QuorumError as error:
-        await run_quick(repository.add_note, run, f"No proof was run. {error}")
-        return run
+class Prove(Stage):
+    name = PROVE
+    reply = Proofs
 
-    async def run_scripts() -> Run:
-        await runner.run_due(await run_quick(merge_answers, run.id, diffs))
-        return await run_quick(merge_answers, run.id, diffs)
+    def __init__(self) -> None:
+        self._runner: ProofRunner | None = None
 
-    caller.run = await run_scripts()
-    for again in (False, True):
-        interpreters = runner.environment.interpreters
-        questions = await run_quick(proof_questions, caller.run, diffs, interpreters, again=again)
-        if questions and not caller.capped:
-            await caller.ask_round(questions)
-            caller.run = await run_scripts()
-    return caller.run
+    async def prepare(self, run: Run, diffs: Diffs, settings: Settings) -> bool:
+        """Run the scripts that are due. If none can run, a note says why and nobody is paid."""
+        if not run.spec.options.prove:
+            return False
+        if not self._runner:
+            questions = await run_quick(proof_questions, run, diffs, [])
+            if not (questions or any(due_scripts(run))):
+                return False
+            try:
+                self._runner = await _make_runner(run, settings)
+            except QuorumError as error:
+                await run_quick(repository.add_note, run, f"No proof was run. {error}")
+                return False
+        await self._runner.run_due(run)
+        return True
+
+    def due(self, run: Run, diffs: Diffs) -> list[Question]:
+        if not self._runner:
+            return []
+        return proof_questions(run, diffs, self._runner.environment.interpreters)
 
 
-async def _prepare(run: Run, settings: Settings) -> ProofRunner:
+async def _make_runner(run: Run, settings: Settings) -> ProofRunner:
     if refusal := await run_quick(why_no_proofs):
         raise refusal
     environment = await run_slow(project_environment, run.spec.material.project, settings)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from quorum.core.replies.answers import Finding
 from quorum.core.system.paths import resolve_inside
-from quorum.council.records import Diffs
 from quorum.council.rows.matrix import Citation, Code, Member
 from quorum.council.rows.quotes import (
     SHOWN_LINE_CHARACTERS,
@@ -21,7 +20,7 @@ from quorum.council.rows.quotes import (
     squeezed,
 )
 from quorum.material.diff.split import removed_lines
-from quorum.material.model import Material
+from quorum.material.model import Diffs, Material
 from quorum.material.snapshot import read_text
 
 # Models add code fences, diff marks and line numbers to code that they have copied faithfully.

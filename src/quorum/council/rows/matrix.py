@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from quorum.core.replies.answers import Finding, Severity, VoteChoice, severity_rank
-from quorum.council.proofs.model import Proof
+from quorum.council.proof_model import Proof
 
 HOST = "host"
 PERSON = "person"

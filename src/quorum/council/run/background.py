@@ -12,7 +12,7 @@ from quorum.core.system.locks import Lock
 from quorum.core.system.signals import until_signal
 from quorum.council import repository
 from quorum.council.history.cleanup import sweep
-from quorum.council.run.rounds import run_rounds
+from quorum.council.run.engine import carry_out
 from quorum.council.run.start import OpenRun
 from quorum.seats import roster
 from quorum.store.database import reading
@@ -36,7 +36,7 @@ def detach(opened: OpenRun) -> None:
         )
 
 
-async def _carry_out(run_id: str, descriptor: int) -> None:
+async def _take_over(run_id: str, descriptor: int) -> None:
     os.set_inheritable(descriptor, False)
     with Lock(descriptor) as lease:
         settings = load_settings()
@@ -45,11 +45,11 @@ async def _carry_out(run_id: str, descriptor: int) -> None:
         unusable = roster.recheck(run.spec.seats, settings)
         opened = OpenRun(run, diffs, lease, unusable, settings)
         async with until_signal():
-            await run_rounds(opened, lambda update: None)
+            await carry_out(opened, lambda update: None)
 
 
 if __name__ == "__main__":
     # The shell starts a background job with this signal ignored, and seats would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    anyio.run(_carry_out, sys.argv[1], int(sys.argv[2]))
+    anyio.run(_take_over, sys.argv[1], int(sys.argv[2]))
     sweep()

@@ -1,4 +1,4 @@
-"""Puts a round's questions to the seats, all at once, and stores each answer as it arrives."""
+"""Puts a stage's questions to the seats, all at once, and stores each answer as it arrives."""
 
 import math
 import time
@@ -9,17 +9,15 @@ from typing import Literal
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.core.replies.answers import MAX_FINDINGS, Answer, Ballot, Review, Usage, severity_rank
+from quorum.core.replies.answers import Usage
 from quorum.core.settings import Settings
 from quorum.core.system.threads import run_quick
+from quorum.core.text import key_of
 from quorum.council import repository
-from quorum.council.proofs.model import PROOF_ROUND, Proofs
-from quorum.council.records import Call, CallState, Problem, Run, key_of, seat_key
-from quorum.council.run.questions import Question
-from quorum.seats.ask import ask
+from quorum.council.records import FIND, Call, CallState, Problem, Run, seat_key, step_name
+from quorum.council.stage import Question, Stage
 from quorum.seats.model import CallProgress, Request
 from quorum.seats.redaction import with_credentials
-from quorum.seats.registry import adapter_for
 from quorum.store.run_folder import RunFolder
 
 
@@ -28,7 +26,8 @@ class Update:
     """How one seat is doing, for a live view."""
 
     seat: str
-    round: int
+    step: str
+    """Such as "proofs" or "round 2". It is empty for the blind answers."""
     state: CallState | Literal["working"]
     text: str
 
@@ -50,15 +49,16 @@ class SeatCaller:
         costs = (call.usage.cost_usd for call in self.run.calls if call.seat in metered)
         self._spent = sum(cost or 0 for cost in costs)
 
-    async def ask_round(self, questions: Sequence[Question]) -> None:
+    async def ask_all(self, run: Run, stage: Stage, questions: Sequence[Question]) -> None:
+        self.run = run
         by_seat: dict[str, list[Question]] = {}
         for question in questions:
             by_seat.setdefault(question.seat.name, []).append(question)
         finished: list[str] = []
         spec = self.run.spec
-        idle = [s for s in spec.seats if self.run.covered(s.name, 1) and s.name not in by_seat]
+        idle = [s for s in spec.seats if self.run.covered(s.name, FIND) and s.name not in by_seat]
         quorum = spec.min_seats
-        if questions[0].round > 1:
+        if stage.is_optional:
             # The only examiner would otherwise be needed for the quorum that starts its own clock.
             quorum = max(min(quorum, len(idle) + len(by_seat) - 1), 1)
         self._grace = deadline = anyio.CancelScope()
@@ -69,19 +69,19 @@ class SeatCaller:
                 deadline.deadline = min(deadline.deadline, ends)
 
         async def ask_seat(name: str) -> None:
-            if await self._ask_seat(by_seat[name]):
+            if await self._ask_seat(stage, by_seat[name]):
                 finished.append(name)
                 start_grace_if_due()
 
-        if questions[0].round > 1:
+        if stage.is_optional:
             start_grace_if_due()
         with deadline:
             async with anyio.create_task_group() as seats:
                 for name in by_seat:
                     seats.start_soon(ask_seat, name)
 
-    async def _ask_seat(self, questions: Sequence[Question]) -> bool:
-        """Ask one seat its share of a round. Return whether it answered all of it."""
+    async def _ask_seat(self, stage: Stage, questions: Sequence[Question]) -> bool:
+        """Ask one seat its questions. Return whether it answered them all."""
         seat, calls = questions[0].seat, []
         # A small local server would let queued calls time out, and a cap only sees ended calls.
         in_turn = seat.context_tokens or (
@@ -90,29 +90,43 @@ class SeatCaller:
         turn = anyio.Semaphore(1 if in_turn else len(questions))
 
         async def make_call(question: Question) -> None:
-            calls.append(await self._make_call(question, turn))
+            calls.append(await self._make_call(stage, question, turn))
 
-        self.watch(Update(seat.name, questions[0].round, "working", "thinking"))
+        step = step_name(stage.name, questions[0].round)
+        self.watch(Update(seat.name, step, "working", "thinking"))
         try:
             async with anyio.create_task_group() as parts:
                 for question in questions:
                     parts.start_soon(make_call, question)
         finally:
-            self.watch(_outcome(questions, calls, self._cancelled_as()))
+            self.watch(_outcome(step, questions, calls, self._cancelled_as()))
         return all(call.state == "answered" for call in calls)
 
-    async def _make_call(self, question: Question, turn: anyio.Semaphore) -> Call:
+    async def _make_call(self, stage: Stage, question: Question, turn: anyio.Semaphore) -> Call:
         seat, receipt = question.seat, self.run.spec.material.receipt
-        key = key_of(receipt.digest, seat_key(seat), str(question.round), question.prompt)
-        progress = CallProgress(
-            on_activity=lambda text: self.watch(Update(seat.name, question.round, "working", text))
+        key = key_of(
+            receipt.digest,
+            seat_key(seat),
+            stage.name,
+            str(question.round),
+            question.essence or question.prompt,
         )
-        call = Call(seat=seat.name, round=question.round, covers=question.covers, state="stopped")
+        step = step_name(stage.name, question.round)
+        progress = CallProgress(
+            on_activity=lambda text: self.watch(Update(seat.name, step, "working", text))
+        )
+        call = Call(
+            seat=seat.name,
+            stage=stage.name,
+            round=question.round,
+            covers=question.covers,
+            state="stopped",
+        )
         started = time.monotonic()
         try:
             async with turn:
                 started = time.monotonic()
-                await self._answer(question, key, progress, call)
+                await self._answer(stage, question, key, progress, call)
         except SeatError as error:
             call.state, call.problem = "failed", Problem.of(error)
         except anyio.get_cancelled_exc_class():
@@ -127,13 +141,13 @@ class SeatCaller:
         return call
 
     async def _answer(
-        self, question: Question, key: str, progress: CallProgress, call: Call
+        self, stage: Stage, question: Question, key: str, progress: CallProgress, call: Call
     ) -> None:
         seat, options, material = question.seat, self.run.spec.options, self.run.spec.material
         if not options.fresh and (
             earlier := await run_quick(repository.reusable_call, self.run, key)
         ):
-            call.answer, call.ballot, call.proofs = earlier.answer, earlier.ballot, earlier.proofs
+            call.reply = earlier.reply
             call.opened, call.lost_tools = earlier.opened, earlier.lost_tools
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
             call.state, progress.usage = (
@@ -153,18 +167,11 @@ class SeatCaller:
             snapshot=RunFolder(self.run.id).snapshot,
             timeout=options.timeout,
             project=material.project.root,
-            must_read=(options.workflow, question.round) == ("review", 1)
-            and material.whole_project,
             local_only=self.settings.local_only,
             progress=progress,
         )
         try:
-            if question.round == 1:
-                await _review(request, Review if self.run.spec.workflow.judges else Answer, call)
-            elif question.round == PROOF_ROUND:
-                call.proofs = await ask(request, Proofs)
-            else:
-                call.ballot = await ask(request, Ballot)
+            await stage.ask(self.run, request, call)
             call.state = "answered"
         finally:
             call.unreadable, call.lost_tools = progress.unreadable, progress.lost_tools
@@ -175,43 +182,14 @@ class SeatCaller:
         return "late" if self._grace and self._grace.cancel_called else "stopped"
 
 
-async def _review(request: Request, shape: type[Answer], call: Call) -> None:
-    """Put a round 1 answer into the call. Its findings stay there even if the seat fails."""
-    progress = request.progress
-    try:
-        answer = await ask(request, shape)
-        if answer.conclusion == "could-not-review":
-            raise SeatError(
-                "It said that it could not review the material",
-                remedy="Narrow the review with `--path`, or use another model: `--model SEAT=ID`",
-                code="unread",
-            )
-    except BaseException:
-        if isinstance(progress.uncounted, Answer):
-            failed = progress.uncounted.with_objection()
-            call.answer, call.findings_cut = _within_limit(failed) if failed.findings else (None, 0)
-        raise
-    call.answer, call.findings_cut = _within_limit(answer.with_objection())
-    can_tell = adapter_for(request.seat).reports_reads and not progress.opened_is_partial
-    if request.must_read and can_tell:
-        call.opened = sorted(progress.opened)
-
-
-def _within_limit(answer: Answer) -> tuple[Answer, int]:
-    """Keep an answer's most serious findings, and say how many that leaves out."""
-    if len(answer.findings) <= MAX_FINDINGS:
-        return answer, 0
-    most_serious = sorted(answer.findings, key=lambda finding: severity_rank(finding.severity))
-    kept = answer.model_copy(update={"findings": most_serious[:MAX_FINDINGS]})
-    return kept, len(most_serious) - MAX_FINDINGS
-
-
-def _outcome(questions: Sequence[Question], calls: Sequence[Call], unended: CallState) -> Update:
-    seat, round = questions[0].seat.name, questions[0].round
+def _outcome(
+    step: str, questions: Sequence[Question], calls: Sequence[Call], unended: CallState
+) -> Update:
+    seat = questions[0].seat.name
     for call in calls:
         if call.state != "answered":
-            return Update(seat, round, call.state, call.problem.cause if call.problem else "")
+            return Update(seat, step, call.state, call.problem.cause if call.problem else "")
     if len(calls) < len(questions):
-        return Update(seat, round, unended, "")
+        return Update(seat, step, unended, "")
     reused = "reused" if all(call.reused_from for call in calls) else ""
-    return Update(seat, round, "answered", reused)
+    return Update(seat, step, "answered", reused)

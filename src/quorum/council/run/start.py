@@ -15,21 +15,22 @@ from quorum.core.settings import Settings
 from quorum.core.system.locks import Lock
 from quorum.core.text import counted
 from quorum.council import repository, roles
+from quorum.council.anonymity import names_in
 from quorum.council.history.carrying import Carrier
 from quorum.council.history.previous_review import continue_line, inherit_coverage, line_of
 from quorum.council.history.recovery import source_of
 from quorum.council.options import RunOptions
-from quorum.council.records import Diffs, Gate, Guidance, Host, Run, RunSpec
+from quorum.council.records import Gate, Guidance, Host, Run, RunSpec
 from quorum.council.recovered import Recover, Recovered, RecoveredRow
 from quorum.council.rows.citations import CitationChecker
-from quorum.council.run.merge import load_settled
-from quorum.council.run.questions import Question, count_pieces, first_questions
-from quorum.council.view.anonymity import names_in
+from quorum.council.run.find import count_pieces, first_questions
+from quorum.council.run.merge import settle, settle_all
+from quorum.council.stage import Question
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
 from quorum.material.diff.since import changed_since
 from quorum.material.diff.split import PART_BYTES, split
-from quorum.material.model import ChangedFiles, Collected, Selection
+from quorum.material.model import ChangedFiles, Collected, Diffs, Selection
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
 from quorum.seats.model import Roster
@@ -79,6 +80,8 @@ def start(
     chosen = _choose(options, settings, host)
     if not chosen.seats:
         raise roster.no_seats(chosen)
+    # The findings of a killed review must carry into this one.
+    settle_all()
     folder = RunFolder(secrets.token_hex(6))
     with ExitStack() as on_failure:
         lease = on_failure.enter_context(_lease(folder))
@@ -99,7 +102,7 @@ def resume(
     _refuse_inside_seat()
     if max_cost is not None and not max_cost >= 0:
         raise UsageError("The cost cap is not an amount", remedy="Give an amount of 0 or more")
-    run, folder = load_settled(run_id), RunFolder(run_id)
+    run, folder = settle(run_id), RunFolder(run_id)
     if run.state == "running":
         raise _still_running(run_id)
     if not run.resumable:

@@ -9,19 +9,17 @@ from quorum.core.masking import mask_text
 from quorum.core.replies.answers import Answer, Conclusion
 from quorum.core.text import counted
 from quorum.council import repository
-from quorum.council.history.decisions import decisions_in_force
+from quorum.council.anonymity import redactor
 from quorum.council.options import MAX_TEXT_BYTES
-from quorum.council.records import Run
+from quorum.council.records import FIND, Run
 from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, HOST, PRODUCT, Decision, Member, Row
-from quorum.council.rows.verdict import (
+from quorum.council.verdict import (
     coverage_gaps,
     missing_quorum,
     seems_to_object,
     source_files_opened,
     unchecked_rows,
 )
-from quorum.council.run.merge import load_settled
-from quorum.council.view.anonymity import redactor
 from quorum.council.view.result import (
     Result,
     ShownAnswer,
@@ -60,9 +58,8 @@ def commit_answer(run_id: str, answer: Answer | None) -> bool:
     return True
 
 
-def view(run_id: str) -> Result:
-    """Return what a reader may see now. Every report on every surface is made from this."""
-    run = load_settled(run_id)
+def view(run: Run) -> Result:
+    """Return what a reader may see of a settled run."""
     spec, material = run.spec, run.spec.material
     result = Result(
         run_id=run.id,
@@ -82,7 +79,7 @@ def view(run_id: str) -> Result:
         return result
     words = _Words(run)
     with reading() as db:
-        decisions = decisions_in_force(db, run.id)
+        decisions = repository.decisions_in_force(db, run.id)
     ranked = sorted(run.matrix.rows, key=lambda row: row.rank)
     reused = any(call.reused_from for call in run.calls)
     result.verdict = run.verdict
@@ -101,9 +98,8 @@ def view(run_id: str) -> Result:
     return result
 
 
-def unreadable_replies(run_id: str) -> list[UnreadableReply]:
+def unreadable_replies(run: Run) -> list[UnreadableReply]:
     """Return the replies that could not be read. They show names, so the gate must be open."""
-    run = load_settled(run_id)
     if run.gate != "open":
         raise UsageError(
             "The raw replies name their seats, and this run's gate is not open yet",
@@ -128,8 +124,8 @@ class _Words:
     def answers(self) -> list[ShownAnswer]:
         said: dict[str, list[Answer]] = {}
         for call in sorted(self._run.calls, key=lambda call: call.covers):
-            if call.answer:
-                said.setdefault(self._labels[call.seat], []).append(call.answer)
+            if answer := call.answer:
+                said.setdefault(self._labels[call.seat], []).append(answer)
         if self._run.host_answer:
             said[HOST] = [self._run.host_answer]
         return [self._answer(label, said[label]) for label in sorted(said, key=label_order)]
@@ -221,7 +217,7 @@ def _notes(run: Run) -> list[str]:
         notes += _unpriced(run)
     if _was_revealed(run):
         notes.append("A person opened this run before the host had answered, so it is not blind.")
-    failed = (call for call in run.calls if call.round == 1 and call.state != "answered")
+    failed = (call for call in run.calls_of(FIND) if call.state != "answered")
     if any(seems_to_object(call) and call not in run.unreadable for call in failed):
         notes.append(
             "A seat answered again after an unreadable reply that seemed to hold a serious "

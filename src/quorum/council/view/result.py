@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.replies.answers import Conclusion, Finding, Severity, Usage, VoteChoice
-from quorum.council.proofs.model import Proof
+from quorum.council.proof_model import Proof
 from quorum.council.records import Gate, Problem, RunReceipt, State, Verdict
 from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow
 from quorum.council.workflows import WorkflowName

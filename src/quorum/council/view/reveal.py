@@ -2,13 +2,11 @@
 
 from quorum.core.errors import UsageError
 from quorum.council import repository
-from quorum.council.run.merge import load_settled
 from quorum.store.database import writing
 
 
-def reveal(run_id: str) -> None:
+def open_gate(run_id: str) -> None:
     """Show the answers and the names. A host that has not answered is then no longer blind."""
-    load_settled(run_id)
     with writing() as db:
         run = repository.load_run(db, run_id)
         if run.state == "running" and run.gate != "open":

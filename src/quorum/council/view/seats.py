@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from quorum.core.replies.answers import Usage
-from quorum.council.proofs.model import PROOF_ROUND
-from quorum.council.records import Call, Problem, Run
-from quorum.council.rows.verdict import parts_answered
+from quorum.council.records import FIND, PROVE, Call, Problem, Run, step_name
+from quorum.council.verdict import parts_answered
 from quorum.council.view.result import SeatState, ShownSeat, label_order
 from quorum.seats.model import Seat
 
@@ -25,17 +24,18 @@ def state_of(run: Run, seat: str) -> SeatState:
         return "answered"
     if run.state == "running":
         return "running"
-    if run.covered(seat, 1):
+    if run.covered(seat, FIND):
         return "partial"
     last = _last_unanswered(run, seat)
     return last.state if last else "stopped"
 
 
 def seconds_of(calls: Sequence[Call]) -> float:
-    """Add up the slowest call of each round, since a round's calls run side by side."""
-    slowest: dict[int, float] = {}
+    """Add up the slowest call of each step, since a step's calls run side by side."""
+    slowest: dict[tuple[str, int], float] = {}
     for call in calls:
-        slowest[call.round] = max(call.seconds, slowest.get(call.round, 0))
+        step = call.stage, call.round
+        slowest[step] = max(call.seconds, slowest.get(step, 0))
     return round(sum(slowest.values()), 3)
 
 
@@ -98,7 +98,7 @@ def _problem(run: Run, call: Call, *, named: bool) -> Problem:
         problem = Problem(code="failed", cause="One of its calls failed", remedy=remedy)
         if call.answer:
             problem = Problem(code="unread", cause="It could not read the material", remedy=remedy)
-    if call.round == 1:
+    if call.stage == FIND:
         return problem
-    when = "when asked for proofs" if call.round == PROOF_ROUND else f"round {call.round}"
+    when = "when asked for proofs" if call.stage == PROVE else step_name(call.stage, call.round)
     return problem.model_copy(update={"cause": f"{problem.cause} ({when})"})

@@ -3,12 +3,12 @@
 import re
 
 from quorum.core.errors import SeatError
-from quorum.core.replies.answers import Review
+from quorum.core.replies.answers import Ballot, Review
 from quorum.core.replies.objections import holds_objection
 from quorum.core.replies.parser import parse_reply
-from quorum.council.records import Call, Run
+from quorum.council.anonymity import redactor
+from quorum.council.records import EXAMINE, Call, Run
 from quorum.council.rows.matrix import EarlierRow, Row
-from quorum.council.view.anonymity import redactor
 
 _TRIES_TO_VOTE = re.compile(
     r"\b(?:F\d+\b|confirm|still\b|remain|persist|(?:un|not |n.t )(?:been )?(?:fix|resolv|address))",
@@ -32,7 +32,7 @@ def went_unchecked(run: Run, row: Row) -> bool:
         changed
         and row.blocks
         and needs_recheck(row)
-        and not any(call.ballot for call in _calls(run, row))
+        and not any(call.said(Ballot) for call in _calls(run, row))
     )
 
 
@@ -55,7 +55,7 @@ def _closed(run: Run, row: Row) -> EarlierRow | None:
     if row.proof and row.proof.rerun and row.is_proved:
         return None
     if needs_recheck(row) and row.is_unshown:
-        was_heard = any(call.ballot or _cannot_vote(run, call) for call in calls)
+        was_heard = any(call.said(Ballot) or _cannot_vote(run, call) for call in calls)
         fixed = {"outcome": "fixed", "reason": "Its proof no longer sees the defect."}
         return gone.model_copy(update=fixed) if was_heard and not row.voters("confirm") else None
     if carried.state in ("open", "refuted") or not row.for_seats():
@@ -74,7 +74,7 @@ def _closed(run: Run, row: Row) -> EarlierRow | None:
 def _calls(run: Run, row: Row) -> list[Call]:
     """Return each examiner's last call about the row."""
     return list(
-        {call.seat: call for call in run.calls if call.round > 1 and row.id in call.covers}.values()
+        {call.seat: call for call in run.calls_of(EXAMINE) if row.id in call.row_ids}.values()
     )
 
 

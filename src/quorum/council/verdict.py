@@ -3,13 +3,13 @@
 from quorum.core.replies.answers import MAX_FINDINGS
 from quorum.core.replies.objections import ends_before_a_rating, holds_objection
 from quorum.core.text import counted
-from quorum.council.records import Call, Run, Verdict, piece_id
-from quorum.council.rows.closing import went_unchecked
+from quorum.council.closing import went_unchecked
+from quorum.council.records import FIND, Call, Run, Verdict, piece_id
 from quorum.material.model import EXPECTED_OMISSIONS
 
 
 def parts_answered(run: Run, seat: str) -> list[bool]:
-    covered = run.covered(seat, 1)
+    covered = run.covered(seat, FIND)
     return [
         all(piece_id(part, piece) in covered for piece in range(pieces))
         for part, pieces in enumerate(run.spec.pieces[seat])
@@ -89,7 +89,7 @@ def unchecked_rows(run: Run) -> list[str]:
 def source_files_opened(run: Run) -> int | None:
     """Count the source files that a seat opened in a review of `all`, or None if we cannot tell."""
     wanted = set(run.spec.material.source_files)
-    calls = [call for call in run.calls if (call.round, call.state) == (1, "answered")]
+    calls = [call for call in run.calls_of(FIND) if call.state == "answered"]
     opened = wanted.intersection(path for call in calls for path in call.opened or ())
     unknown = any(call.opened is None for call in calls)
     return None if not wanted or (unknown and opened != wanted) else len(opened)

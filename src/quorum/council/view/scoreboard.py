@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from quorum.council import repository
-from quorum.council.history.decisions import decisions_in_force
-from quorum.council.records import Call, Run
+from quorum.council.records import FIND, Call, Run
 from quorum.council.rows.matrix import Decision
 from quorum.council.view.seats import seconds_of, state_of, total_usage
 from quorum.store.database import reading
@@ -98,7 +97,7 @@ def scoreboard(project: str | None = None) -> list[Score]:
         for seat in run.spec.seats:
             record = records.setdefault((seat.name, seat.model), _Record())
             made = [call for call in run.calls if call.seat == seat.name and not call.reused_from]
-            if any(call.round == 1 and call.state != "capped" for call in made):
+            if any(call.stage == FIND and call.state != "capped" for call in made):
                 record.add_calls(made, state_of(run, seat.name))
             record.add_rows(run, seat.name, decisions)
     scores = [record.score(*key) for key, record in records.items() if record.runs or record.raised]
@@ -115,4 +114,4 @@ def _public_runs(project: str | None) -> Iterator[tuple[Run, dict[str, Decision]
         query = query.where(runs.c.project == project)
     with reading() as db:
         for run_id in db.scalars(query.order_by(runs.c.created_at)).all():
-            yield repository.load_run(db, run_id), decisions_in_force(db, run_id)
+            yield repository.load_run(db, run_id), repository.decisions_in_force(db, run_id)

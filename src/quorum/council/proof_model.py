@@ -8,8 +8,6 @@ from pydantic import BaseModel
 from quorum.core.replies.answers import ModelOutput, ReplyKind, closed_object
 
 DEFECT_SEEN, CODE_BEHAVES = 10, 0
-PROOF_ROUND = 0
-"""Calls for proofs are stored under this round. They are made between rounds 1 and 2."""
 
 ProofStatus = Literal["regression", "shown", "not-shown", "broken"]
 _TEXT = {"type": "string"}

@@ -1,11 +1,11 @@
 """Gives the seats letters, and removes from their words whatever says who wrote them."""
 
-import random
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, product
 from string import ascii_uppercase
 
+from quorum.core.text import key_of
 from quorum.council.records import Run
 from quorum.material.model import Diff
 from quorum.seats.model import Seat
@@ -26,10 +26,9 @@ _MADE_BY = re.compile(
 )
 
 
-def deal_letters(labels: dict[str, str], seats: Iterable[str]) -> dict[str, str]:
-    """Add the next letters to `labels`, in a random order, for the seats that have none."""
-    newcomers = list(set(seats) - labels.keys())
-    random.SystemRandom().shuffle(newcomers)
+def deal_letters(labels: dict[str, str], seats: Iterable[str], seed: str) -> dict[str, str]:
+    """Add the next letters to `labels`, in the seed's order, for the seats that have none."""
+    newcomers = sorted(set(seats) - labels.keys(), key=lambda seat: key_of(seed, seat))
     free = (letter for letter in _letters() if letter not in labels.values())
     return labels | dict(zip(newcomers, free, strict=False))
 

@@ -1,17 +1,17 @@
 """Raises the product's own row for each file to which the change adds a secret."""
 
 from quorum.core.masking import MASK
-from quorum.council.records import Run, key_of
-from quorum.council.rows.matrix import PRODUCT, Code, Member, Row
-from quorum.material.model import AddedSecret
+from quorum.core.text import key_of
+from quorum.council.rows.matrix import PRODUCT, Code, Matrix, Member, Row
+from quorum.material.model import AddedSecret, Material
 
 _FIX = "If the value is real, take it out of the change and of git's history, and replace it."
 
 
-def secret_rows(run: Run) -> list[Row]:
+def secret_rows(material: Material, matrix: Matrix) -> list[Row]:
     """Return those that the run does not have yet. No seat can raise them: it sees only masks."""
-    raised = {row.lead.path for row in run.matrix.rows if row.lead.seat == PRODUCT}
-    added = run.spec.material.added_secrets
+    raised = {row.lead.path for row in matrix.rows if row.lead.seat == PRODUCT}
+    added = material.added_secrets
     return [Row(id="", members=[_member(each)]) for each in added if each.path not in raised]
 
 

@@ -1,0 +1,90 @@
+"""Words rows as claims for a prompt, and fits the cited changes into a seat's context."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+from quorum.core.text import one_line
+from quorum.council.grouping.same_issue import same_issue
+from quorum.council.rows.matrix import Row
+from quorum.material.diff.split import PART_BYTES, byte_size
+from quorum.material.model import Diff, Diffs, FileDiff
+from quorum.seats.model import Seat
+
+# Half of a context, at three bytes a token: the other half is for tool results and the answer.
+PROMPT_BYTES_PER_CONTEXT_TOKEN = 1.5
+SMALLEST_PIECE_BYTES = 2000
+ROW_TEXT_CHARACTERS = 2000
+PROOF_CHARACTERS = 8000
+
+
+def room_for(seat: Seat, frame: str) -> int:
+    """Return how many bytes of material fit around the fixed text of a prompt."""
+    if not seat.context_tokens:
+        return PART_BYTES
+    room = int(seat.context_tokens * PROMPT_BYTES_PER_CONTEXT_TOKEN) - byte_size(frame)
+    return min(max(room, SMALLEST_PIECE_BYTES), PART_BYTES)
+
+
+def row_text(row: Row, redact: Callable[[str], str]) -> str:
+    """One member's words, so that they hide how many agree, and any other serious claim."""
+    lead = row.most_serious
+    lines = [
+        f"Title: {one_line(redact(lead.title), ROW_TEXT_CHARACTERS)}",
+        f"Detail: {one_line(redact(lead.detail or 'none'), ROW_TEXT_CHARACTERS)}",
+    ]
+    if lead.path and lead.citation != "false":
+        place = f"{lead.path}:{lead.line}" if lead.line else lead.path
+        lines.append(f"Cites: {one_line(place, ROW_TEXT_CHARACTERS)}")
+    if lead.code:
+        heading = "Code that the change removes" if lead.code.removed else "Code"
+        lines.append(f"{heading}:\n{lead.code.text}")
+    elif not row.raisers and row.carried and row.carried.code:
+        lines.append(f"Code as it was then, which has changed since:\n{row.carried.code.text}")
+    elif lead.citation == "false":
+        place = one_line(redact(f"{lead.path}: {lead.quote or lead.line}"), ROW_TEXT_CHARACTERS)
+        lines.append(f"Cites a place that was not found, which may be a slip: {place}")
+    # Refuting the row ends all of its members, so none may say something that goes unseen.
+    others = (each for each in row.members if each.serious and not same_issue(each, lead))
+    titles = {each.title for each in others if not (each.is_earlier and row.raisers)} - {lead.title}
+    lines += [f"Also: {one_line(redact(title), ROW_TEXT_CHARACTERS)}" for title in sorted(titles)]
+    return "\n".join(lines)
+
+
+def proof_text(row: Row, redact: Callable[[str], str], *, even_broken: bool = False) -> str:
+    """Show an examiner the row's script and what it did."""
+    if row.proof is None or (row.proof.status == "broken" and not even_broken):
+        return ""
+    proof = row.proof.rewritten(redact)
+    lines = [
+        "",
+        f"Proof script, run as `{shlex.join(proof.command)}`:",
+        proof.content[:PROOF_CHARACTERS],
+    ]
+    for place, ran in (("With the change", proof.head), ("Before the change", proof.base)):
+        lines += [f"{place}, it {ran.ending}. It printed:", ran.output] if ran else []
+    return "\n".join(lines)
+
+
+def cited_diff(diffs: Diffs, seat: Seat, rows: Sequence[Row]) -> str:
+    """Return the changes to the files that these rows cite, in half of the seat's room."""
+    return fitting(cited_files(diffs.whole, rows), room_for(seat, "") // 2)
+
+
+def cited_files(diff: Diff, rows: Sequence[Row]) -> list[FileDiff]:
+    files = [file for part in diff for file in part]
+    cited = {row.most_serious.path for row in rows}
+    return files if None in cited else [file for file in files if file.path in cited] or files
+
+
+def fitting(files: Sequence[FileDiff], room: int) -> str:
+    """Return these changes as far as they fit. The examiner can read the rest with its tools."""
+    kept = []
+    for file in files:
+        if byte_size(file.text) <= room:
+            kept.append(file)
+            room -= byte_size(file.text)
+    return joined(kept)
+
+
+def joined(diffs: Sequence[FileDiff]) -> str:
+    return "".join(diff.text for diff in diffs)
