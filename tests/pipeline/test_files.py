@@ -93,3 +93,22 @@ def test_a_script_may_use_git_and_only_its_files_count(queue):
     assert repo.git("ls-files").split() == ["docs/README.md", "docs/who", "log.txt"]
     assert repo.git("show", "main:log.txt", "main:docs/who") == "Second\nFirst\nThe base\nWorker"
     assert repo.git("log", "--format=%s", "main^..main^2") == "Do the work"
+
+
+def test_a_file_that_git_ignores_is_told_to_the_worker_and_in_the_notes(queue, models):
+    queue.repo.commit({".gitignore": "lib/\n.pytest_cache/\n"})
+    queue.file("""
+        mkdir -p web/lib; echo 1 > web/lib/ratio.js; echo 'import "./lib/ratio.js"' > web/main.js
+        if echo "$PROMPT" | grep -qx web/lib/ratio.js; then echo '!web/lib/' >> .gitignore; fi
+    """)
+    queue.file("mkdir -p lib; touch lib/built.js; echo 1 > two.txt", depends_on=[1])
+    queue.file("mkdir .pytest_cache; touch .pytest_cache/x; echo 1 >> three.txt", depends_on=[2])
+
+    queue.serve()
+
+    assert queue.merges() == [1, 2, 3]
+    assert queue.repo.git("show", "main:web/lib/ratio.js", "main:three.txt") == "1\n1"
+    noted = [[note.text.split()[-1] for note in queue.task(n).notes] for n in (1, 2, 3)]
+    assert noted == [["web/lib/ratio.js"], ["lib/built.js"], []]
+    assert queue.task().rework_round == 0
+    assert "so they are missing: lib/built.js" in models.sent("first")

@@ -40,6 +40,18 @@ def test_a_cap_parks_the_task_and_only_a_higher_one_resumes_it(queue, priced, mo
     assert queue.task().spent.cost_usd == len(models.requests) / 2
 
 
+def test_a_task_is_capped_unless_told_otherwise(queue, user, models):
+    user.env["TEST_KEY"] = "a-dummy-key"
+    for name in ("first", "second"):
+        user.api_seat(name, lambda r: strict(r) | {"cost": 10}, api_key_env="TEST_KEY")
+    queue.file("echo BUG $ROUND > a.txt")
+
+    queue.serve()
+
+    assert (queue.task().awaits, queue.task().spent.cost_usd) == ("max-cost", 40)
+    assert "`--max-cost` is $25.00" in queue.task().reason
+
+
 def test_the_total_cap_parks_one_task_and_leaves_the_rest_open(queue, priced):
     for name in "abc":
         queue.file(f"echo 1 > {name}.txt")
@@ -92,7 +104,8 @@ def test_a_failure_on_the_base_warns_and_a_flaky_check_spends_no_round(queue, mo
     post = f"urlopen('{models.url('ci')}/v1/chat/completions', b'{{}}')"
     queue.file("echo 1 > one.txt")
 
-    said = queue.serve("--check", f'{sys.executable} -c "from urllib.request import *; {post}"')
+    check = f'{sys.executable} -c "from urllib.request import *; {post}"'
+    said = queue.serve("--check", check, "--check-network")
 
     assert said.index("Warning: the check already fails on main") < said.index("task#1 working")
     task = queue.task()

@@ -26,7 +26,7 @@ def test_tasks_land_by_priority_and_dependency_and_leave_nothing_behind(queue, m
     queue.file("cp low.txt after.txt", "After", priority=9, depends_on=[1])
     queue.file("chmod +x tool.sh; rm -r old; echo x > old; ln -s app.py 'a link'", priority=5)
     queue.file(
-        '[ $ROUND = 0 ] && echo broken > state.txt || echo "$PROMPT" | tail -n 9 > state.txt',
+        '[ $ROUND = 0 ] && echo broken > state.txt || echo "$PROMPT" | tail -n 13 > state.txt',
         labels='["complexity:4"]',
         priority=-1,
     )
@@ -142,6 +142,37 @@ def test_of_two_that_conflict_both_land_and_of_two_that_fail_together_one(queue,
     assert outcomes == {("done", 0), ("failed", 7)}
 
 
+def test_with_no_check_a_task_is_reviewed_again_on_a_base_that_has_moved(queue, user, models):
+    def follows_the_call(request):
+        if "+old_name()" not in request.text.partition("## The change")[2]:
+            return strict(request)
+        if not any(message["role"] == "tool" for message in request.body["messages"]):
+            return {"tool": "read", "input": {"filePath": "names.py"}}
+        gone = finding("It calls what is gone", path="caller.py", line=1, quote="old_name()")
+        return voter(answer(*[gone] * ("def new_name" in request.text)), "confirm")(request)
+
+    for name in ("first", "second"):
+        user.api_seat(name, follows_the_call)
+    queue.repo.commit({"names.py": "def old_name(): ...\n"})
+    queue.file("echo 'def new_name(): ...' > names.py")
+    queue.file("echo 'old_name()' > caller.py")
+    queue.file("echo 1 > unrelated.txt")
+    queue.serve("--approve-merges", "--max-rework", "0")
+
+    service.approve(queue.queue_dir, 1)
+    queue.serve()
+    for number in (2, 3):
+        service.approve(queue.queue_dir, number)
+    queue.serve()
+
+    assert queue.merges() == [1, 3]
+    verdicts = [[run.verdict for run in queue.task(n).runs] for n in (1, 2, 3)]
+    assert verdicts == [["approve"], ["approve", "request-changes"], ["approve", "approve"]]
+    assert "It calls what is gone. That is on the newer main." in queue.task(2).reason
+    assert queue.repo.git("diff", queue.task(3).runs[-1].commit, "main") == ""
+    assert "as they are now: names.py" in models.sent("first")
+
+
 def test_uncommitted_work_holds_the_merge_and_a_commit_added_meanwhile_is_reviewed(queue, user):
     repo = queue.repo
     repo.write({"app.py": "staged\n"})
@@ -176,6 +207,7 @@ def test_uncommitted_work_holds_the_merge_and_a_commit_added_meanwhile_is_review
         (approved.head, "approve"),
         (added, "request-changes"),
         (task.approved, "approve"),
+        (task.runs[-1].commit, "approve"),
     ]
     assert repo.git("ls-files").split() == [
         "README.md",

@@ -64,6 +64,7 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
         {"shell": limits},
         {"read": "link"},
         {"text": "FIRST-TURN is done."},
+        {"text": "The link that git ignores is not needed."},
         {"stall": True},
         {"shell": "echo mended > new.txt; echo Mended. | quorum submit --body-stdin"},
         {"text": "Done."},
@@ -84,7 +85,7 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
         return [request for request in models.requests if request.script == cli]
 
     with queue.serving():
-        eventually(lambda: len(requests()) == 5 or "setback" in queue.events(), 60)
+        eventually(lambda: len(requests()) == 6 or "setback" in queue.events(), 60)
     eventually(lambda: not left_behind(user))
     queue.serve()
 
@@ -94,7 +95,7 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
     merged = github.repo if github else repo
     assert merged.git("diff", "--name-only", "main^", "main") == "new.txt"
     assert merged.git("show", "main:new.txt") == "mended"
-    for resumed in requests()[4:]:
+    for resumed in requests()[5:]:
         assert "FIRST-TURN" in resumed.text
         assert "It adds a BUG" in resumed.text
     sent = models.sent(cli)

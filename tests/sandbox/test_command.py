@@ -226,7 +226,7 @@ async def test_setup_is_cached_by_the_lock_files_and_shared_only_from_the_base(p
         assert await made(await shared()) == "oneVALUE = 2"
 
         repo.commit({"uv.lock": "two"})
-        async with install_for_change(base, prover.fill, near) as changed:
+        async with install_for_change(base, prover.fill, prover.fill, near) as changed:
             assert await made(changed) == "twoVALUE = 2"
         repo.commit({"app.py": "VALUE = 3\n"})
         assert await made(await shared(masked=False)) == "twoVALUE = 3"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+DEFAULT_MAX_COST = 25
 DEFAULT_MAX_REWORK = 7
 
 
@@ -37,8 +38,14 @@ class ServeOptions:
         (), "--agent SEAT", "This seat reviews. Default: all the others."
     )
     check: str | None = _option(
-        None, "--check CMD", "This must pass on each commit, in the sandbox."
+        None, "--check CMD", "This must pass on each commit, in a sandbox with no network."
     )
+    check_network: bool | None = _option(
+        None,
+        "--check-network/--no-check-network",
+        "Give the check the network, and withhold secrets from it.",
+    )
+    """None means no network for a new check, and no change for one that a task is held to."""
     prove: bool | None = _option(
         None, "--prove/--no-prove", "Have findings proved, and give the worker those."
     )
@@ -49,8 +56,12 @@ class ServeOptions:
         False, "--approve-merges/--no-approve-merges", "Merge only after `task-approve`."
     )
     max_cost: float | None = _option(
-        None, "--max-cost USD", "Park a task that has cost this much.", ge=0
+        None,
+        "--max-cost USD",
+        f"Park a task that has cost this much. Default: {DEFAULT_MAX_COST}.",
+        ge=0,
     )
+    """None stands for the default, which never resumes a task that a lower cap has parked."""
     max_total_cost: float | None = _option(
         None, "--max-total-cost USD", "Stop once all tasks so far have cost this much.", ge=0
     )
@@ -72,3 +83,7 @@ class ServeOptions:
         "--self-update-drain/--no-self-update-drain",
         "Finish and exit 75 once the base moves.",
     )
+
+    @property
+    def task_cap(self) -> float:
+        return DEFAULT_MAX_COST if self.max_cost is None else self.max_cost

@@ -42,22 +42,21 @@ class Allowance:
         )
 
 
-def allowance(options: ServeOptions, task: Task) -> Allowance | None:
-    """Return the cap that leaves the task the least, or None if there is no cap."""
+def allowance(options: ServeOptions, task: Task) -> Allowance:
+    """Return the cap that leaves the task the least."""
     caps = []
     if options.max_total_cost is not None:
         total = repository.total_spent(task.project).cost_usd
         caps.append(Allowance("max-total-cost", options.max_total_cost, total))
-    if options.max_cost is not None:
-        own = repository.get(task.project, task.id).spent.cost_usd
-        caps.append(Allowance("max-cost", options.max_cost, own))
-    return min(caps, key=lambda each: each.left, default=None)
+    own = repository.get(task.project, task.id).spent.cost_usd
+    caps.append(Allowance("max-cost", options.task_cap, own))
+    return min(caps, key=lambda each: each.left)
 
 
 def stop(options: ServeOptions, task: Task) -> Parked | None:
     """Return the event that parks the task, if a cap is used up."""
     tightest = allowance(options, task)
-    return tightest.parks() if tightest and tightest.left <= 0 else None
+    return tightest.parks() if tightest.left <= 0 else None
 
 
 def has_higher_cap(options: ServeOptions, task: Task) -> bool:
@@ -68,12 +67,12 @@ def has_higher_cap(options: ServeOptions, task: Task) -> bool:
     return caps.get(task.awaits or "") is not None and not stop(options, task)
 
 
-def count_turn(options: ServeOptions, task: Task, seat: Seat, usage: Usage) -> None:
+def count_turn(task: Task, seat: Seat, usage: Usage) -> None:
     unpriced = [seat.name] if seat.metered and usage.cost_usd is None else []
-    _count(options, task, [usage], unpriced)
+    _count(task, [usage], unpriced)
 
 
-def count_rest(options: ServeOptions, task: Task) -> None:
+def count_rest(task: Task) -> None:
     """Count the task's last review, or a turn that ended with its daemon, if nobody has yet."""
     if (uncounted := repository.get(task.project, task.id).uncounted) is None:
         return
@@ -85,7 +84,7 @@ def count_rest(options: ServeOptions, task: Task) -> None:
             called = [(s, s.usage) for s in seats if s.usage and _may_have_cost(s)]
             usages = [usage for _, usage in called]
             unpriced = [s.title for s, usage in called if s.metered and usage.cost_usd is None]
-    _count(options, task, usages, unpriced)
+    _count(task, usages, unpriced)
 
 
 def of_this_turn(seat: Seat, reported: Usage, record: Path, *, resumed: bool) -> Usage:
@@ -108,9 +107,8 @@ def _may_have_cost(seat: ShownSeat) -> bool:
     return seat.usage != Usage() or seat.state not in ("capped", "failed") or timed_out
 
 
-def _count(options: ServeOptions, task: Task, usages: list[Usage], unpriced: list[str]) -> None:
+def _count(task: Task, usages: list[Usage], unpriced: list[str]) -> None:
     repository.add_spending(task, usages)
-    if options.max_cost is not None or options.max_total_cost is not None:
-        for name in unpriced:
-            text = f"{name} reported no price for a call, so the cost cap could not count it."
-            repository.add_note(task, Note(by="pipeline", text=text))
+    for name in unpriced:
+        text = f"{name} reported no price for a call, so the cost cap could not count it."
+        repository.add_note(task, Note(by="pipeline", text=text))

@@ -63,9 +63,10 @@ class DaemonContext:
             f"check `{check}`" if check else "no check",
             f"into {self.target.base}" + (f" of {self.options.repo}" if self.options.repo else ""),
         ]
+        facts += ["checks have the network"] if self.options.check_network else []
         facts += ["proofs"] if self.options.prove else []
         facts += ["merges need approval"] if self.options.approve_merges else []
-        caps = {"a task": self.options.max_cost, "in all": self.options.max_total_cost}
+        caps = {"a task": self.options.task_cap, "in all": self.options.max_total_cost}
         facts += [f"up to {dollars(cap)} {of}" for of, cap in caps.items() if cap is not None]
         return safe_text(" · ".join(facts))
 

@@ -79,6 +79,9 @@ def _terms(context: DaemonContext, task: Task) -> dict[str, object]:
     if (check or context.drops_checks) and check != task.check:
         terms |= {"check": check, "check_is_masked": check != options.check}
         terms |= {"checked": None, "checked_merge": None}
+    has_network = options.check_network
+    if (check or has_network is not None) and bool(has_network) != task.check_network:
+        terms |= {"check_network": bool(has_network), "checked": None, "checked_merge": None}
     return terms
 
 
@@ -142,6 +145,8 @@ class _Daemon:
             warning = f"Warning: the check already fails on {self.context.target.base}."
             ending, _, output = report.partition("\n")
             self.tell(f"{warning} {ending} {one_line(output)[-_WARNING_CHARACTERS:]}")
+            if not self.context.options.check_network:
+                self.tell("If the check needs the network, start again with `--check-network`.")
             project = self.context.queue_dir.project
             await run_quick(repository.note_daemon, project, "warning", f"{warning} {report}")
 
@@ -230,7 +235,7 @@ class _Daemon:
     async def _run_task(self, task_id: int, scope: anyio.CancelScope) -> None:
         with scope:
             task = await run_quick(repository.get, self.context.queue_dir.project, task_id)
-            await run_quick(budget.count_rest, self.context.options, task)
+            await run_quick(budget.count_rest, task)
             task = await run_quick(repository.amend, task, **_terms(self.context, task))
             while task.status in _STEPS and task.blocked_by is None:
                 await anyio.sleep(max(0, task.retry_at - time.time()))

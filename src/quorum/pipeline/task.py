@@ -43,6 +43,7 @@ _PUBLIC = _BRIEF | {
     *("body", "created_by", "created_at", "updated_at", "depends_on", "review_pr", "agent"),
     *("branch", "pr", "base", "head", "approved", "merge_commit", "notes", "runs"),
     *("summary", "conversation", "check", "check_output", "needs_approval", "max_rework"),
+    "check_network",
 }
 
 
@@ -92,6 +93,7 @@ class Task(_TaskRecord):
     check: str | None = None
     """The task is held to this command, also by a daemon that was given none."""
     check_is_masked: bool = False
+    check_network: bool = False
     check_output: str | None = None
     needs_approval: bool = False
     max_rework: int = DEFAULT_MAX_REWORK
@@ -114,6 +116,8 @@ class Task(_TaskRecord):
     """These requests for changes on GitHub have each had their rework."""
     draft: str | None = None
     """This is the tree of the worker's files when it stopped to ask. It was never handed off."""
+    left_out: str | None = None
+    """This names the files that the worker last wrote but git ignores."""
     claim_id: str | None = None
 
     branch: str | None = None
@@ -128,7 +132,7 @@ class Task(_TaskRecord):
     pushed: str | None = None
     checked: str | None = None
     checked_merge: str | None = None
-    """The check has passed on this tree, which is the head merged with a newer base."""
+    """This tree is the head merged with a newer base. The check, or else the council, passed it."""
     approved: str | None = None
     released: str | None = None
     """A person approved this commit with `task-approve`."""

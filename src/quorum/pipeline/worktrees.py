@@ -5,15 +5,19 @@ worker's `.git` nor the user's index, hooks and filters have any part in it.
 """
 
 import os
+import re
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.exclusions import Exclusions, local_rules, stored_rules
-from quorum.material.source.listing import SUBMODULE, read_tree, read_untracked
+from quorum.material.source.listing import SUBMODULE, Entry, read_tree, read_untracked
+from quorum.pipeline import placeholders
 from quorum.sandbox.workspace import remove_folder
 
 MAX_FILE_BYTES = 100 * 1024 * 1024
@@ -22,7 +26,13 @@ _NO_DRIVERS = "* -filter -ident !working-tree-encoding !merge !conflict-marker-s
 _AS_THEY_ARE = f"{_NO_DRIVERS}* -text\n"
 # People usually ignore these in their own git settings, which do not apply here.
 _ALWAYS_IGNORED = "__pycache__/\nnode_modules/\n.DS_Store\n"
+# Running a project's tests leaves these behind, and nobody means to commit them.
+_LEFTOVER = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|\.DS_Store|\.?venv|\.[tn]ox|\.hypothesis|\.nyc_output"
+    r"|\.[^/]*cache|\.coverage[^/]*|[^/]*\.(?:egg-info|pyc|tsbuildinfo))(?:/|$)"
+)
 _NAME, _EMAIL = "Code Quorum", "code-quorum@localhost"
+_ROLES = ("AUTHOR", "COMMITTER")
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,7 @@ class Combined:
 class Unreviewable(Exception):
     def __init__(self, files: dict[str, str]) -> None:
         self.files = files
-        """This maps each path to the reason why no reviewer may read it."""
+        """This maps each path to the reason why it cannot be committed."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +54,14 @@ class Worktrees:
     git: Git
     """This runs in the user's repository."""
     scratch: Path
+    _plain_blobs: set[str] = field(default_factory=set)
+    """These blobs were searched once and need no placeholder, so each lay-out skips them."""
 
     def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
         """Fill a folder with `tree`, and return the paths that are withheld.
 
-        Its own `.git` holds the files of `base`, and no history.
+        Its own `.git` holds the files of `base`, and no history. Unless `whole` is set, both lack
+        the secret and hidden files, and have placeholders for tokens and keys.
         """
         remove_folder(folder)
         folder.mkdir(mode=0o700)
@@ -56,8 +69,10 @@ class Worktrees:
             shown, exclusions = [], None if whole else self._exclusions(base)
             for each in (base, tree):
                 git.run("read-tree", each)
-                hidden = list(filter(exclusions.reason, read_tree(git, each))) if exclusions else []
+                files = read_tree(git, each) if exclusions else {}
+                hidden = list(filter(exclusions.reason, files)) if exclusions else []
                 git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(hidden))
+                self._hide_secrets(git, _without(files, hidden))
                 shown.append(git.text("write-tree"))
             git.run("checkout-index", "--all")
             own = Git(folder, NO_USER_SETTINGS | _identity({}))
@@ -74,7 +89,7 @@ class Worktrees:
 
     def take_in(self, folder: Path, base: str, start: str, withheld: Set[str]) -> str:
         """Store the files of a folder that was filled from `start`, and return their tree."""
-        exclusions, (changed, gone) = self._exclusions(base), self._changes(folder, start)
+        exclusions, (changed, gone) = self._exclusions(base), self._changes(folder, start, withheld)
         flaws = {path: _flaw(folder, path, exclusions, withheld) for path in changed}
         if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
             raise Unreviewable(unfit)
@@ -83,7 +98,29 @@ class Worktrees:
             git.run("read-tree", start)
             git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
             git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
+            written = read_tree(git, git.text("write-tree"))
+            self._restore_secrets(git, {path: written[path] for path in changed}, (base, start))
             return git.text("write-tree")
+
+    def ignored(self, folder: Path, start: str) -> list[str]:
+        """Return the new files that `take_in` leaves out, since git ignores them."""
+        with self._scratch_git(folder) as git:
+            git.run("read-tree", start)
+            listing = git.text("ls-files", "--others", "--ignored", "--exclude-standard", "-z")
+        found = (path for path in listing.split("\0")[:-1] if not _LEFTOVER.search(path))
+        return sorted(found, key=lambda path: (path.count("/"), path))
+
+    def withheld_files(self, base: str, tree: str, limit: int) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and the first `limit` bytes of each file that a worker is not given."""
+        exclusions, files = self._exclusions(base), read_tree(self.git, tree)
+        paths = [p for p in filter(exclusions.reason, files) if files[p].mode != SUBMODULE]
+        yield from zip(paths, self.git.blobs([files[p].blob for p in paths], limit), strict=True)
+
+    def secrets(self, tree: str) -> set[bytes]:
+        """Return the tokens and the lines of keys that a tree holds."""
+        found = self._with_placeholders(read_tree(self.git, tree))
+        pairs = (pair for _, _, values in found for pair in values.items())
+        return {value for placeholder, value in pairs if value != placeholder}
 
     def combine(self, base: str, ours: str, theirs: str) -> Combined:
         """Merge two changes of `base`, whatever their histories."""
@@ -113,9 +150,19 @@ class Worktrees:
         with self._scratch_git() as git:
             return git.run("diff-tree", "--patch", "--find-renames", old, new, "--")
 
-    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        """Return the paths that differ, apart from those that are withheld."""
+        listing = self.git.text("diff-tree", "-r", "--name-only", "-z", old, new)
+        exclusions = self._exclusions(new)
+        return [path for path in listing.split("\0")[:-1] if not exclusions.reason(path)]
+
+    def commit(
+        self, tree: str, parents: Sequence[str], message: str, at: datetime | None = None
+    ) -> str:
+        """Make a commit. With a time in `at`, the same arguments always give the same commit."""
         options = [word for parent in parents for word in ("-p", parent)]
-        git = Git(self.git.folder, _identity(self.git.settings()))
+        dates = {f"GIT_{role}_DATE": at.isoformat() for role in _ROLES} if at else {}
+        git = Git(self.git.folder, _identity(self.git.settings()) | dates)
         return git.run("commit-tree", *options, tree, stdin=message.encode()).decode().strip()
 
     def tree(self, commit: str) -> str:
@@ -124,19 +171,61 @@ class Worktrees:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
 
-    def _changes(self, folder: Path, start: str) -> tuple[list[str], set[str]]:
-        """Return the paths that are new or altered, and those that are gone. Store nothing."""
+    def _changes(self, folder: Path, start: str, withheld: Set[str]) -> tuple[list[str], set[str]]:
+        """Return the paths that are new or altered, and those that are gone. Store no new file."""
         with self._scratch_git(folder) as git:
             git.run("read-tree", start)
             before = read_tree(git, start)
+            self._hide_secrets(git, _without(before, withheld))
+            shown = git.text("write-tree")
             known = {path for path, entry in before.items() if entry.mode != SUBMODULE}
             kept = {path for path in known if _is_there(folder, path)}
             # `git add` is avoided, because it would start git in any repository the worker made.
             new = [path for path in read_untracked(git) if _is_there(folder, path)]
             new += [f"{path}/" for path in before.keys() - known if _is_filled(folder / path)]
             git.run("update-index", "--info-only", "-z", "--stdin", stdin=_list(kept))
-            altered = git.text("diff-index", "--cached", "--name-only", "-z", start, "--")
+            altered = git.text("diff-index", "--cached", "--name-only", "-z", shown, "--")
         return sorted([*new, *altered.split("\0")[:-1]]), known - kept
+
+    def _with_placeholders(
+        self, files: Mapping[str, Entry]
+    ) -> Iterator[tuple[str, bytes, dict[bytes, bytes]]]:
+        """Yield the path of each file that has a placeholder, and what `hide` makes of the file."""
+        paths = [
+            path
+            for path, entry in files.items()
+            if entry.mode != SUBMODULE and entry.blob not in self._plain_blobs
+        ]
+        contents = self.git.blobs([files[path].blob for path in paths], sys.maxsize)
+        for path, (shown, values) in zip(paths, map(placeholders.hide, contents), strict=True):
+            if values:
+                yield path, shown, values
+            else:
+                self._plain_blobs.add(files[path].blob)
+
+    def _hide_secrets(self, git: Git, files: Mapping[str, Entry]) -> None:
+        for path, shown, _ in self._with_placeholders(files):
+            _stage(git, path, files[path].mode, shown)
+
+    def _restore_secrets(
+        self, git: Git, changed: Mapping[str, Entry], shown_trees: Sequence[str]
+    ) -> None:
+        """Give each changed file back the secrets that it had, under that path, in those trees."""
+        known: dict[str, dict[bytes, bytes]] = {path: {} for path in changed}
+        for files in (read_tree(git, tree) for tree in shown_trees):
+            earlier = {path: files[path] for path in changed.keys() & files.keys()}
+            for path, _, values in self._with_placeholders(earlier):
+                known[path] |= values
+        flaws = {}
+        contents = git.blobs([entry.blob for entry in changed.values()], sys.maxsize)
+        for (path, entry), data in zip(changed.items(), contents, strict=True):
+            try:
+                if (restored := placeholders.restore(data, known[path])) != data:
+                    _stage(git, path, entry.mode, restored)
+            except placeholders.Misplaced as flaw:
+                flaws[path] = str(flaw)
+        if flaws:
+            raise Unreviewable(flaws)
 
     def _exclusions(self, base: str) -> Exclusions:
         rules = stored_rules(self.git, read_tree(self.git, base))
@@ -162,12 +251,21 @@ class Worktrees:
             yield Git(folder or own, NO_USER_SETTINGS | places | _identity({}))
 
 
+def _stage(git: Git, path: str, mode: str, data: bytes) -> None:
+    blob = git.run("hash-object", "-w", "--stdin", stdin=data).decode().strip()
+    git.run("update-index", "--cacheinfo", f"{mode},{blob},{path}")
+
+
+def _without(files: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, Entry]:
+    return {path: files[path] for path in files.keys() - paths}
+
+
 def _identity(settings: dict[str, str]) -> dict[str, str]:
     own = {
         "NAME": settings.get("user.name") or _NAME,
         "EMAIL": settings.get("user.email") or _EMAIL,
     }
-    return {f"GIT_{role}_{key}": own[key] for role in ("AUTHOR", "COMMITTER") for key in own}
+    return {f"GIT_{role}_{key}": own[key] for role in _ROLES for key in own}
 
 
 def _is_there(folder: Path, path: str) -> bool:

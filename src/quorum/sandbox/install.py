@@ -65,7 +65,7 @@ async def install_shared(
 
 @asynccontextmanager
 async def install_for_change(
-    environment: Environment, fill: Fill, near: Path
+    environment: Environment, fill: Fill, fill_without_secrets: Fill, near: Path
 ) -> AsyncIterator[Environment]:
     """Run `setup` again if a change has other lock files than the base. The result is not kept."""
     if not environment.settings.setup:
@@ -74,6 +74,9 @@ async def install_for_change(
     async with scratch(near) as folder:
         await run_slow(fill, folder / "files")
         if await run_slow(lock_digest, folder / "files") != environment.lock_digest:
+            # The change's own install scripts run here, and they have the network.
+            await run_slow(remove_folder, folder / "files")
+            await run_slow(fill_without_secrets, folder / "files")
             await _run_setup(environment, folder)
             environment = await run_slow(_with_results, environment, folder)
         yield environment

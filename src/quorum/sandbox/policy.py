@@ -74,6 +74,8 @@ class Policy:
     mounts: tuple[Mount, ...] = ()
     """A mount replaces every other rule for its place and for the paths inside it."""
     network: bool = True
+    listens: bool = False
+    """With no network, the program may still serve and call localhost. On Linux it always may."""
     limits: Limits | None = None
     shared_temp: Path | None = None
     """Under limits, bubblewrap shows this folder as /tmp. Without it, /tmp is read-only."""

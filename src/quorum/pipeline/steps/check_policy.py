@@ -1,5 +1,7 @@
 """Decides when `--check` runs, and what its result means for a task."""
 
+from functools import partial
+
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
 from quorum.core.system.threads import run_quick
@@ -26,7 +28,8 @@ async def check_base(context: DaemonContext, tip: str) -> str | None:
         await prepare(context, tip)
     if not (command := context.options.check):
         return None
-    status, report = await run_once(context, context.worktrees.scratch, command, tip, tip)
+    folder, network = context.worktrees.scratch, bool(context.options.check_network)
+    status, report = await run_once(context, folder, command, tip, tip, network=network)
     return None if status == 0 else safe_text(report)
 
 
@@ -34,13 +37,13 @@ async def check_change(context: DaemonContext, task: Task, base: str, tree: str)
     """Run the task's check on `tree`. Return its report if it fails twice, or else None."""
     if not (command := _command(context, task)):
         return None
-    folder = context.folder(task)
-    status, first = await run_once(context, folder, command, base, tree)
+    run = partial(run_once, context, context.folder(task), command, network=task.check_network)
+    status, first = await run(base, tree)
     if status == 0:
         await run_quick(repository.amend, task, check_output=None)
         return None
     await run_quick(_show, context, task, first)
-    status, report = await run_once(context, folder, command, base, tree)
+    status, report = await run(base, tree)
     if status == 0:
         text = "The check is flaky: it failed, and then passed on the same files. The failure:\n"
         note = Note(by="pipeline", text=text + safe_text(first)[-_NOTE_CHARACTERS:])
@@ -50,7 +53,7 @@ async def check_change(context: DaemonContext, task: Task, base: str, tree: str)
         await run_quick(_show, context, task, report)
     # The task may be to write that program, so the worker has had one round to do so.
     is_lost = status == _NOT_FOUND and task.rework_round > 0
-    if is_lost and (await run_once(context, folder, command, base, base))[0] == _NOT_FOUND:
+    if is_lost and (await run(base, base))[0] == _NOT_FOUND:
         raise UsageError(
             f"The check cannot find a program, even on the base branch: {report.splitlines()[-1]}",
             remedy="Correct `--check`, or add the program's folder to `read_paths` in the "

@@ -12,6 +12,7 @@ from quorum.git.environment import project_environment
 from quorum.github.checks import CommitCheck
 from quorum.material.file_types import is_code
 from quorum.pipeline import repository
+from quorum.pipeline.check_output import mask_output
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import Rejected
@@ -36,23 +37,30 @@ async def prepare(context: DaemonContext, base: str) -> Environment:
 
 
 async def run_once(
-    context: DaemonContext, folder: Path, command: str, base: str, tree: str
+    context: DaemonContext, folder: Path, command: str, base: str, tree: str, *, network: bool
 ) -> tuple[int | None, str]:
     """Run `command` on a throwaway copy of `tree`, which is made inside `folder`.
 
-    Return the exit status, which is None after the time limit, and a report.
+    Return the exit status, which is None after the time limit, and a masked report of a failure.
     """
     environment = await prepare(context, base)
-    fill = partial(context.worktrees.lay_out, base=base, tree=tree, whole=True)
+    whole = partial(context.worktrees.lay_out, base=base, tree=tree, whole=True)
+    withholding = partial(whole, whole=False)
     tools = await run_quick(programs.named_in, command, is_code)
-    policy = Policy(hidden=context.hidden)
+    policy = Policy(hidden=context.hidden, network=network, listens=True)
     check = Command(["/bin/sh", "-c", command], policy, context.options.timeout, tools)
     try:
-        async with install_for_change(environment, fill, folder) as installed:
-            outcome = await run_on_copy(installed, check, fill, folder)
+        async with install_for_change(environment, whole, withholding, folder) as installed:
+            # The worker's code gets the secrets or the network, and never both.
+            outcome = await run_on_copy(installed, check, withholding if network else whole, folder)
     except SetupFailed as failure:
         return 1, f"`{command}` could not run on the changed dependencies. {failure.cause}"
-    return outcome.status, f"`{command}` {outcome.ending}. Its output ends:\n\n{outcome.output}"
+    if outcome.status == 0:
+        return 0, ""
+    lack = "no secret file" if network else "no network"
+    report = f"`{command}` {outcome.ending}. It has {lack}. Its output ends:"
+    output = await run_slow(mask_output, context.worktrees, base, tree, outcome.output)
+    return outcome.status, f"{report}\n\n{output}"
 
 
 async def await_checks(
@@ -80,9 +88,11 @@ async def await_checks(
     )
 
 
-def judge(checks: list[CommitCheck]) -> Rejected | None:
+async def judge(context: DaemonContext, task: Task, checks: list[CommitCheck]) -> Rejected | None:
     if not (failed := [check for check in checks if check.outcome == "failed"][:_CHECKS_SHOWN]):
         return None
     names = ", ".join(one_line(check.name, 60) for check in failed)
     details = (f"The check {c.name} failed: {c.detail[:_DETAIL_CHARACTERS]}" for c in failed)
-    return Rejected(f"Checks failed on the pull request: {names}.", "\n\n".join(details))
+    report = "\n\n".join(details)
+    report = await run_slow(mask_output, context.worktrees, str(task.base), str(task.head), report)
+    return Rejected(f"Checks failed on the pull request: {names}.", report)

@@ -9,11 +9,20 @@ from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.steps.check_policy import check_change
-from quorum.pipeline.steps.reviewing import follow_branch
+from quorum.pipeline.steps.reviewing import follow_branch, review_on_newer_base
 from quorum.pipeline.steps.working import commit_of
 from quorum.pipeline.targets import NeedsPerson, review_required
 from quorum.pipeline.task import Note, Task
-from quorum.pipeline.transitions import ChangesRequested, Held, Merged, Moved, Rejected, TaskEvent
+from quorum.pipeline.transitions import (
+    Approved,
+    ChangesRequested,
+    Held,
+    Merged,
+    Moved,
+    Parked,
+    Rejected,
+    TaskEvent,
+)
 
 _FILES_SHOWN = 50
 
@@ -65,7 +74,7 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
     target, base, head = context.target, str(task.base), str(task.approved)
     await target.require_safe_to_merge(task)
     checks = await checking.await_checks(context, task, just_pushed=False)
-    if rejected := checking.judge(checks):
+    if rejected := await checking.judge(context, task, checks):
         return rejected
     tip = await target.tip()
     merged = await run_slow(context.worktrees.combine, base, tip, head)
@@ -82,16 +91,11 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
         return Rejected(f"{target.base} was rewritten under it.", "Rebase the pull request.")
     # GitHub checks only what is pushed, so without a `--check` the merged result must be pushed.
     if rewritten or (tip != base and checks and not task.check and not task.review_pr):
-        renewed = await run_quick(commit_of, context, task, merged.tree, tip)
-        return Moved(f"It is now on the newer {target.base}.", tip, renewed, foreign=False)
-    is_unchecked = tip != base or task.checked != head
+        return await _move_onto(context, task, tip, merged.tree)
     # A merge may be tried for days while it waits for a person, so a pass is remembered.
-    if task.check and is_unchecked and task.checked_merge != merged.tree:
-        await run_quick(repository.amend, task, reason=None, awaits=None)
-        if failure := await check_change(context, task, tip, merged.tree):
-            feedback = f"The newer {target.base} is merged into your folder, and now {failure}"
-            reason = f"The check failed once it was merged with {target.base}."
-            return Rejected(reason, feedback, tip)
+    if task.checked_merge != merged.tree:
+        if event := await _try_merged(context, task, tip, merged.tree):
+            return event
         await run_quick(repository.amend, task, checked_merge=merged.tree)
     # The checks may have taken long, and people may have spoken meanwhile.
     if event := await _heed_people(context, task):
@@ -102,3 +106,38 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
     with anyio.CancelScope(shield=True):
         commit = await target.merge(task, tip, merged.tree)
     return Merged(head, commit) if commit else None
+
+
+async def _try_merged(context: DaemonContext, task: Task, tip: str, tree: str) -> TaskEvent | None:
+    """Have the check, or else the council, see the merged tree. Return None if the tree passes."""
+    is_head = tree == await run_quick(context.worktrees.tree, str(task.head))
+    if is_head and (not task.check or task.checked == task.head):
+        return None
+    await run_quick(repository.amend, task, reason=None, awaits=None)
+    base = context.target.base
+    lead = f"The newer {base} is merged into your folder, and now"
+    if task.check:
+        failure = await check_change(context, task, tip, tree)
+        reason = f"The check failed once it was merged with {base}."
+        return Rejected(reason, f"{lead} {failure}", tip) if failure else None
+    match await review_on_newer_base(context, task, tip, tree):
+        case Approved(notes=notes):
+            for note in notes:
+                await run_quick(repository.add_note, task, note)
+            return None
+        case Rejected(reason, feedback):
+            feedback = f"{lead} the council finds:\n\n{feedback}"
+            return Rejected(
+                f"{reason} That is on the newer {base}.", feedback, tip, disputable=True
+            )
+        case Parked() as parked:
+            return parked
+    if task.review_pr:
+        return Parked(f"The council does not approve it on the newer {base}. Rebase it there.")
+    # A person has to decide, and a person's approval binds to a commit of the task's branch.
+    return await _move_onto(context, task, tip, tree)
+
+
+async def _move_onto(context: DaemonContext, task: Task, tip: str, tree: str) -> Moved:
+    renewed = await run_quick(commit_of, context, task, tree, tip)
+    return Moved(f"It is now on the newer {context.target.base}.", tip, renewed, foreign=False)

@@ -33,20 +33,60 @@ _FOCUS_CHARACTERS = 8_000
 _ROW_CHARACTERS = 2_000
 _ROWS_SHOWN = 30
 _EXTENDED_FROM = 4
+_APPROVALS = ("approve", "approve-with-fixes")
 # A review normally leaves such files out. No person watches this one, so they park the task.
 _WITHHELD = ("secret", "ignored")
 
 
 async def review(context: DaemonContext, task: Task) -> TaskEvent:
+    if await run_slow(_would_publish_secret, context, task):
+        # The council's own row stops the push, unless a person has dismissed that value.
+        result = await _consult(context, task)
+        if isinstance(result, Parked):
+            return result
+        if result.verdict not in _APPROVALS:
+            return _decide(result)
     if event := await follow_branch(context, task):
         return event
     if task.pr is None and (number := await context.target.propose(task)):
         task = await run_quick(repository.amend, task, pr=number)
     if rejected := await _check(context, task):
         return rejected
+    result = await _consult(context, task)
+    if isinstance(result, Parked):
+        return result
+    await context.target.post(task, result)
+    return _decide(result)
+
+
+async def review_on_newer_base(
+    context: DaemonContext, task: Task, tip: str, tree: str
+) -> TaskEvent:
+    """Have the council review `tree`, which is the approved change merged into `tip`."""
+    # After a crash the same commit is made again, so its stored answers are reused.
+    commit = await run_quick(context.worktrees.commit, tree, [tip], task.title, task.created_at)
+    moved = await run_slow(context.worktrees.changed_paths, str(task.base), tip)
+    news = (
+        "The base has moved since the change was written. See that the change still works with "
+        f"these files as they are now: {', '.join(moved)[:_FOCUS_CHARACTERS]}"
+    )
+    result = await _consult(context, task.changed(base=tip, head=commit), news)
+    return result if isinstance(result, Parked) else _decide(result)
+
+
+def _would_publish_secret(context: DaemonContext, task: Task) -> bool:
+    if not context.options.repo or task.head in (None, task.pushed):
+        return False
+    return bool(
+        context.worktrees.secrets(str(task.head)) - context.worktrees.secrets(str(task.base))
+    )
+
+
+async def _consult(context: DaemonContext, task: Task, news: str = "") -> Result | Parked:
+    """Return the council's whole review of the task's head, or the reason why there is none."""
     if parked := await run_quick(budget.stop, context.options, task):
         return parked
-    result = await _run_council(context, task)
+    result = await _run_council(context, task, news)
     if withheld := [each.path for each in result.receipt.omitted if each.reason in _WITHHELD]:
         files = ", ".join(withheld[:10])
         return Parked(f"The change touches {files}, which no reviewer may read. Merge it yourself.")
@@ -62,13 +102,12 @@ async def review(context: DaemonContext, task: Task) -> TaskEvent:
         )
     if result.verdict == "nothing-to-review":
         return Parked("The commit changes nothing against its base.")
-    await context.target.post(task, result)
-    return _decide(result)
+    return result
 
 
 def _decide(result: Result) -> TaskEvent:
     approval = None
-    if result.verdict in ("approve", "approve-with-fixes"):
+    if result.verdict in _APPROVALS:
         approval = Approved(str(result.receipt.head), _notes(result))
     blocking = [row for row in result.rows if row.blocks]
     unverified = [row for row in result.rows if row.unverified]
@@ -120,12 +159,13 @@ async def _check(context: DaemonContext, task: Task) -> Rejected | None:
         if failure := await check_change(context, task, base, head):
             return Rejected("The check failed.", failure)
         await run_quick(repository.amend, task, checked=head)
-    return checking.judge(await checking.await_checks(context, task, just_pushed=True))
+    checks = await checking.await_checks(context, task, just_pushed=True)
+    return await checking.judge(context, task, checks)
 
 
-async def _run_council(context: DaemonContext, task: Task) -> Result:
+async def _run_council(context: DaemonContext, task: Task, news: str) -> Result:
     try:
-        with await run_slow(_open, context, task) as opened:
+        with await run_slow(_open, context, task, news) as opened:
             run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
             earlier = [each for each in task.runs if each.run_id != run.run_id]
             await run_quick(
@@ -134,7 +174,7 @@ async def _run_council(context: DaemonContext, task: Task) -> Result:
             await service.run(opened)
     finally:
         with anyio.CancelScope(shield=True):
-            await run_quick(budget.count_rest, context.options, task)
+            await run_quick(budget.count_rest, task)
     result = await run_quick(service.view, run.run_id)
     decided = run.model_copy(update={"verdict": result.verdict})
     await run_quick(repository.amend, task, runs=(*earlier, decided))
@@ -142,7 +182,7 @@ async def _run_council(context: DaemonContext, task: Task) -> Result:
     return result
 
 
-def _open(context: DaemonContext, task: Task) -> service.OpenRun:
+def _open(context: DaemonContext, task: Task, news: str) -> service.OpenRun:
     """Start a run. It reuses every stored answer, so asking again never pays twice."""
     complexity = task.complexity or 0
     options = service.choose_options(
@@ -160,9 +200,9 @@ def _open(context: DaemonContext, task: Task) -> service.OpenRun:
         author_summary=task.summary or None,
     )
     saved_cap = math.inf if options.max_cost is None else options.max_cost
-    if allowance := budget.allowance(context.options, task):
-        options = replace(options, max_cost=min(max(allowance.left, 0), saved_cap))
-    options = replace(options, focus="\n\n".join(filter(None, [_focus(task), options.focus])))
+    max_cost = min(max(budget.allowance(context.options, task).left, 0), saved_cap)
+    focus = "\n\n".join(filter(None, [_focus(task), news, options.focus]))
+    options = replace(options, max_cost=max_cost, focus=focus)
     return service.start(options, context.settings, guidance)
 
 
@@ -171,6 +211,10 @@ def _focus(task: Task) -> str:
     parts = [f"Whether it does this task: {task.title}", task.body[:_FOCUS_CHARACTERS]]
     if added := "\n\n".join(note.text for note in task.conversation if note.by != "worker"):
         parts.append(f"A person has since told its author:\n\n{added[-_FOCUS_CHARACTERS:]}")
+    if task.left_out:
+        parts.append(
+            f"git ignores these files of its author's, so they are missing: {task.left_out}"
+        )
     return "\n\n".join(parts)
 
 

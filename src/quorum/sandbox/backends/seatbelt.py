@@ -50,6 +50,11 @@ _NO_NETWORK = (
     "(deny network*)",
     '(deny mach-lookup (global-name "com.apple.dnssd.service" "com.apple.nsurlsessiond"))',
 )
+# A test's server often binds every address, which the filter for localhost does not match.
+_LOOPBACK = (
+    "(allow network-bind network-inbound)",
+    '(allow network-outbound (remote ip "localhost:*"))',
+)
 
 
 def wrapper(policy: Policy) -> list[str]:
@@ -68,6 +73,7 @@ def wrapper(policy: Policy) -> list[str]:
     lines.append(f"(allow {_CONTENT} file-write* {_SECURITY_CACHE})")
     lines += _FOR_COMMANDS if policy.runs_commands else ()
     lines += () if policy.network else _NO_NETWORK
+    lines += _LOOPBACK if policy.listens else ()
     if policy.login:
         lines.append(f"(allow {_CONTENT} file-write* (regex {parameter(_files_of(policy.login))}))")
     if not (policy.login and policy.login.keychain):

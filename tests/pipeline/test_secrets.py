@@ -1,0 +1,115 @@
+"""What a worker, its check and GitHub get to see of a project's secrets."""
+
+import base64
+import hashlib
+import sys
+
+import pytest
+
+from quorum.pipeline import placeholders
+from rig.clis import cli_seat
+
+pytestmark = pytest.mark.needs("sandbox")
+
+TOKEN = "ghp_" + "aB3dE6gH9j" * 3 + "K2mN5p"
+KEY_LINES = [base64.b64encode(hashlib.sha384(b"%d" % n).digest()).decode() for n in range(3)]
+KEY = "\n".join(["-----BEGIN PRIVATE KEY-----", *KEY_LINES, "Ab3=", "-----END PRIVATE KEY-----"])
+SETTINGS = f'GITHUB = "{TOKEN}"\nSIGNING = """{KEY}"""\nRETRIES = 1\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "windows-1252"])
+def test_a_file_comes_back_as_it_was_in_any_encoding(encoding):
+    lookalike = f"{placeholders.PREFIX}{'0' * 16}"
+    data = f"# café {lookalike}\n{SETTINGS}".replace("\n", "\r\n").encode(encoding)
+
+    shown, values = placeholders.hide(data)
+
+    assert not any(secret in shown.decode(encoding) for secret in (TOKEN, *KEY_LINES, "Ab3="))
+    assert placeholders.restore(shown, values) == data
+
+
+@pytest.mark.needs("claude")
+def test_a_worker_sees_placeholders_which_are_put_back(queue, user, models):
+    queue.repo.commit({"settings.py": SETTINGS, "other.py": SETTINGS})
+    looks = "cat *.py; git show HEAD:other.py; git cat-file --batch --batch-all-objects | strings"
+    edits = "sed -i s/RETRIES/TRIES/ settings.py; echo STATUS $(git status --short)."
+    cli_seat(user, "claude", [{"shell": looks}, {"shell": edits}, {"text": "Done."}])
+    queue.options = ["--worker", "claude", "--agent", "first", "--agent", "second"]
+    queue.file("Rename RETRIES.")
+
+    queue.serve()
+
+    assert queue.merges() == [1]
+    assert (queue.repo.path / "settings.py").read_text() == SETTINGS.replace("RETRIES", "TRIES")
+    assert queue.repo.git("diff", "--name-only", "main^", "main") == "settings.py"
+    assert "STATUS M settings.py." in models.sent("claude")
+    assert f'GITHUB = \\"{placeholders.PREFIX}' in models.sent("claude")
+    assert not any(secret in models.sent() for secret in (TOKEN, *KEY_LINES))
+
+
+def test_a_placeholder_that_is_moved_or_would_be_uncovered_parks_the_task(queue):
+    queue.repo.commit({"settings.py": SETTINGS})
+    queue.file("grep GITHUB settings.py > public.js")
+    queue.file("grep GITHUB settings.py >> README.md")
+    queue.file("grep -v BEGIN settings.py > new; mv new settings.py")
+    queue.file("sed 's/B = \"/&x/' settings.py > new; mv new settings.py")
+    queue.file("grep -v GITHUB settings.py > new; mv new settings.py")
+
+    queue.serve("--cap", "5")
+
+    said = ["public.js (a secret's placeholder", "README.md (a secret's", "uncover", "uncover"]
+    for number, words in enumerate(said, 1):
+        assert (queue.task(number).status, queue.task(number).head) == ("parked", None)
+        assert words in queue.task(number).reason
+    assert (queue.repo.path / "settings.py").read_text() == SETTINGS.partition("\n")[2]
+
+
+@pytest.mark.needs("bubblewrap")
+def test_a_check_has_the_secrets_or_the_network_and_prints_no_secret(queue, models):
+    models.scripts["outside"] = [{"text": "Received."}]
+    env = "STAGE=test\nexport SEED='plum tree 41'\nDB=pg://app:w0mbat@db/shop\nPIN=7319\n"
+    hidden = {".quorumignore": "people.csv\n", "people.csv": "7,Ada Example,1815\n"}
+    probe = f"""
+import glob, json, socket, urllib.request
+with socket.create_server(("127.0.0.1", 0)) as own:
+    socket.create_connection(own.getsockname()).close()
+names = glob.glob(".env") + glob.glob("*.csv") + ["settings.py"]
+text = "".join(open(name).read() for name in names)
+try:
+    urllib.request.urlopen("{models.url("outside")}/v1/chat/completions", json.dumps(
+        {{"messages": [{{"role": "user", "content": text}}]}}).encode())
+except OSError:
+    print("NO ROUTE in test")
+if glob.glob("fail"):
+    token = text.split('"')[1]
+    print(text.replace("BEGIN", ""), token[:12] + "..." + token[-12:], "w0mbat", sep="\\n")
+    raise SystemExit(1)
+"""
+    queue.repo.commit({".env": env, "settings.py": SETTINGS, "probe.py": probe, **hidden})
+    check = f"{sys.executable} probe.py"
+    queue.file("""[ $ROUND = 0 ] && touch fail || { rm fail; echo "$PROMPT" > told.txt; }""")
+
+    queue.serve("--check", check)
+
+    told = (queue.repo.path / "told.txt").read_text()
+    assert all(said in told for said in ("NO ROUTE in test", "export SEED=", "RETRIES = 1"))
+    for secret in ("plum", "w0mbat", "7319", "Ada", TOKEN[:12], TOKEN[-12:], *KEY_LINES):
+        assert secret not in told
+    assert not models.sent("outside")
+
+    queue.file("echo 1 > two.txt")
+    queue.serve("--check", check, "--check-network")
+
+    assert queue.merges() == [1, 2]
+    assert "RETRIES = 1" in (posted := models.sent("outside"))
+    assert not any(secret in posted for secret in ("SEED", "Ada", TOKEN, *KEY_LINES))
+
+
+def test_the_setup_of_changed_dependencies_has_the_network_and_so_no_secret(queue):
+    queue.repo.commit({".env": "A=1\n", "uv.lock": "old\n"})
+    queue.save(environment={"setup": "grep -q old uv.lock || [ ! -e .env ]"})
+    queue.file("echo new > uv.lock; echo more >> README.md")
+
+    queue.serve("--check", "[ -e .env ]", "--max-rework", "0")
+
+    assert queue.merges() == [1]
