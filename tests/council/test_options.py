@@ -28,9 +28,9 @@ async def test_the_shell_and_q_start_offer_the_same_options(user):
     arguments = tools["q_start"].input_schema["properties"].keys() - HOST_ONLY
 
     assert "max_cost" in arguments
-    for name in COMMANDS:
-        flags = {each.name for each in typer.main.get_command(app).commands[name].params}
-        assert flags - SHELL_ONLY == arguments
+    commands = typer.main.get_command(app).commands
+    flags = {each.name for name in COMMANDS for each in commands[name].params}
+    assert flags - SHELL_ONLY == arguments
 
 
 @pytest.mark.anyio

@@ -181,9 +181,11 @@ class RunOptions:
         ),
     )
     line: str | None = None
-    """Names the line of reviews that this one continues, where the target alone cannot."""
+    """Names the task whose earlier reviews this one continues, however its commits change."""
     author_summary: str | None = None
     """What the change's author says of it. The seats get it as an untrusted claim."""
+    publishes: bool = False
+    """Set when an approval pushes or merges the reviewed commits."""
     only_persons_dismiss: bool = False
     """Set when the verdict is acted on unattended, so that no agent's dismissal carries over."""
 

@@ -102,7 +102,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     receipt = Receipt(
         base=target.base,
         head=target.head,
-        digest=_digest(snapshot.finish(), parts, plan, scope),
+        digest=_digest(tree := snapshot.finish(), parts, plan, scope),
         complete=not selection.change or not changes or (bool(files) and all_expected),
         files=files if selection.change else [],
         omitted=omitted,
@@ -119,6 +119,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     return Collected(
         project=project,
         receipt=receipt,
+        tree=tree.hex(),
         parts=parts,
         changed_files={} if target.whole_project else changed_files(reader, changes),
         part_count=len(parts),

@@ -137,6 +137,8 @@ class Material(_MaterialModel):
 
     project: Project
     receipt: Receipt
+    tree: str = ""
+    """This hash is equal for equal project files, whatever they are compared with."""
     part_count: int
     """The diff is sent in this many parts. It is 0 when there is no diff."""
     whole_project: bool

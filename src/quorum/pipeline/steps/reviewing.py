@@ -195,6 +195,7 @@ def _open(context: DaemonContext, task: Task, news: str) -> service.OpenRun:
         rounds=1 if complexity == 1 else None,
         extended=complexity >= _EXTENDED_FROM or None,
         prove=context.options.prove,
+        publishes=True,
         only_persons_dismiss=True,
         line=f"task:{task.id}",
         author_summary=task.summary or None,
