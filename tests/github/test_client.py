@@ -56,6 +56,51 @@ async def test_a_token_that_cannot_read_checks_is_told_which_kind_can(github):
             await read_checks(client, "acme/shop", "0" * 40)
 
 
+async def test_a_write_that_came_too_quickly_waits_and_no_other_422_does(github):
+    github.interrupt("POST", "/user", 422, "was submitted too quickly", {"Retry-After": "0"})
+    github.interrupt("POST", "/user", 422, "Line could not be resolved", {"Retry-After": "0"})
+
+    with pytest.raises(GitHubError, match="could not be resolved"):
+        await call("POST")
+    assert len(github.requests) == 2
+
+
+def job(number, conclusion, suite, name="test"):
+    ended = {"status": "completed", "conclusion": conclusion}
+    return {"id": number, "name": name, "check_suite": {"id": suite}} | ended
+
+
+def workflow(suite, file, status="completed"):
+    return {"id": suite, "check_suite_id": suite, "workflow_id": file, "status": status}
+
+
+@pytest.mark.parametrize(
+    ("jobs", "workflows", "outcomes"),
+    [
+        ([job(2, "success", 20), job(1, "cancelled", 10)], [], {"passed"}),
+        ([job(1, "success", 10), job(2, "cancelled", 20)], [], {"failed"}),
+        (
+            [job(1, "failure", 10), job(2, "success", 20)],
+            [workflow(10, file=1), workflow(20, file=2)],
+            {"failed", "passed"},
+        ),
+        (
+            [job(1, "cancelled", 10)],
+            [workflow(10, file=1), workflow(20, file=1, status="queued")],
+            {"pending"},
+        ),
+    ],
+    ids=["a newer pass", "a newer cancellation", "two workflows", "a newer run with no jobs yet"],
+)
+async def test_the_newest_run_of_each_check_counts(github, jobs, workflows, outcomes):
+    github.check_runs, github.workflow_runs = lambda sha: jobs, lambda sha: workflows
+
+    async with connect(Site.configured(), TOKEN, patience=5) as client:
+        checks = await read_checks(client, "acme/shop", "0" * 40)
+
+    assert {check.outcome for check in checks} == outcomes
+
+
 async def test_a_limit_that_never_lifts_is_given_up_on(github):
     github.interrupt("GET", "/user", 429, headers={"Retry-After": "0"}, times=9)
 

@@ -1,6 +1,7 @@
 """The queue's commands, with no daemon running."""
 
 import json
+import os
 
 import pytest
 from rich.cells import cell_len
@@ -30,7 +31,7 @@ def test_tasks_are_filed_listed_and_steered_and_their_text_stays_text(queue, use
     assert "No tasks yet" in run("status").stdout
 
     first = queue.json(*CREATE, "--body-stdin", stdin=f"Use {TOKEN} \x1b[2J, naïvely.\n")
-    run(*CREATE[:-1], "[bold]Then\x1b[31m\nthis", "--depends-on", 1, "--body-stdin")
+    run(*CREATE[:-1], "[bold]Then\x1b[31m\nthis", "--depends-on", 1, "--body-stdin", stdin="A")
     run(*CREATE, "--body-file", queue.repo.path / "README.md", "--priority", 3)
 
     assert (first["id"], first["status"], first["rework_round"]) == (1, "open", 0)
@@ -81,9 +82,11 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "UTF-8", filing, b"\x89PNG\x01\x02\xe9"),
         (2, "NUL", filing, b"a\0b"),
         (2, "1 MB", filing, b"a" * 1_000_001),
-        (2, "--title is empty", (*filing, "--title", " ")),
-        (2, "JSON list", (*filing, "--labels", '{"a": 1}')),
-        (2, "no task 2", (*filing, "--depends-on", 2)),
+        (2, "--title is empty", (*filing, "--title", " "), b"Text."),
+        (2, "JSON list", (*filing, "--labels", '{"a": 1}'), b"Text."),
+        (2, "no task 2", (*filing, "--depends-on", 2), b"Text."),
+        (2, "is empty", filing, b"\xef\xbb\xbf \r\n"),
+        (2, "is empty", (*CREATE, "--body-file", os.devnull)),
         (2, "task#42", ("log", "--refs", "x")),
         (2, "no mailbox", ("submit",)),
         (2, "no worker", ("serve",)),

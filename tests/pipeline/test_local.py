@@ -310,3 +310,19 @@ def test_the_log_keeps_its_released_kinds_for_events_that_are_not_transitions(qu
 
     kinds = {line["kind"] for line in queue.json("log")}
     assert kinds >= {"created", "daemon-started", "waiting", "daemon-ended"}
+
+
+@pytest.mark.parametrize("set_up_by", ["settings", "flag"])
+def test_a_command_seat_that_is_a_worker_reviews_only_when_named(queue, set_up_by):
+    def is_asked(*options):
+        planned = queue.json("q-review", "HEAD", "--dry-run", "--json", *options)
+        return "hand" in [seat["name"] for seat in planned["seats"]]
+
+    assert is_asked()
+    if set_up_by == "settings":
+        queue.save(serve={"worker": "Hand"})
+    else:
+        queue.serve()
+
+    assert not is_asked()
+    assert is_asked("--agent", "hand")

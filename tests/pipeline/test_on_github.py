@@ -116,3 +116,46 @@ def test_a_review_only_task_posts_and_fails_or_merges_even_past_a_lost_reply(que
     assert [call["merge_method"] for call in merge_calls(github)] == ["merge", "squash"]
     assert files_of(github) == ["README.md", "app.py", "b.txt"]
     assert ".env" in sly.reason
+
+
+def test_a_fork_waits_for_its_workflows_and_is_reviewed_on_the_newer_base(queue, user, github):
+    fork = user.repo("fork")
+    fork.git("pull", "--quiet", github.repo.path, "main")
+    fork.commit({"theirs.txt": "1\n"})
+    queue.file("", review_pr=(pull := github.open(fork, "main")).number)
+    workflow = {"name": "CI", "status": "completed", "conclusion": "action_required"}
+    github.workflow_runs = lambda sha: [workflow]
+
+    queue.serve()
+
+    task = queue.get()
+    assert (task["status"], task["awaits"], task["runs"]) == ("in-review", "workflows", [])
+
+    workflow["conclusion"], github.check_runs = "success", lambda sha: [check_run("success")]
+    queue.repo.commit({"ours.txt": "1\n"})
+    queue.repo.git("push", "--quiet", github.repo.path, "main")
+    github.interrupt("POST", "/reviews", 422, "was submitted too quickly")
+    queue.serve()
+
+    task = queue.task()
+    assert (task.status, task.awaits, len(pull.reviews)) == ("done", None, 1)
+    assert "setback" not in queue.events()
+    merged = github.repo.git("rev-parse", "main^{tree}")
+    assert queue.repo.git("rev-parse", f"{task.runs[-1].commit}^{{tree}}") == merged
+
+
+def test_a_merge_queue_parks_the_task_until_the_pull_request_has_gone_through(queue, github):
+    said = "Repository rule violations found\n\nChanges must be made through the merge queue\n\n"
+    github.interrupt("PUT", "/merge", 405, said)
+    queue.file("echo 1 > one.txt")
+
+    queue.serve()
+
+    assert queue.events()[-2:] == ["approved", "parked"]
+    assert "merge queue. Add it with `gh pr merge 1`" in queue.task().reason
+
+    github.pulls[1].state, github.pulls[1].merged = "closed", True
+    queue.json("task-retry", "--task-id", 1)
+    queue.serve()
+
+    assert (queue.events()[-1], len(merge_calls(github))) == ("merged", 1)

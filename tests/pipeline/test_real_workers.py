@@ -106,3 +106,22 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
     assert not models.sent("twin")
     assert not [*user.home.rglob("escaped"), *user.home.rglob("ran")]
     assert "FIRST-TURN is done." in queue.quorum("tail", "--agent", f"{cli}-1").stdout
+
+
+@pytest.mark.needs("claude", "sandbox")
+def test_claude_stops_within_a_turn_at_the_cap_and_goes_on_under_a_higher_one(queue, user, models):
+    steps = [writes("claude", f"{n}.txt", "1") | {"prompt_tokens": 100_000} for n in range(6)]
+    cli_seat(user, "claude", in_order(*steps, {"text": "Done."}))
+    queue.options = ["--worker", "claude", "--agent", "first", "--agent", "second"]
+    queue.file("Write six files.")
+
+    queue.serve("--max-cost", "0.7")
+
+    # Each step costs 40 cents.
+    assert (queue.events()[-2:], len(models.requests)) == (["claimed", "parked"], 2)
+    assert queue.task().awaits == "max-cost"
+
+    queue.serve("--max-cost", "5")
+
+    assert queue.merges() == [1]
+    assert (queue.repo.path / "0.txt").exists()

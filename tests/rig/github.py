@@ -80,7 +80,7 @@ class GitHub:
         self.writers = {"reviewer", "author", "maintainer"}
         self.may_resolve = True
         self.page_size = 100
-        self.check_runs = self.statuses = lambda sha: []
+        self.check_runs = self.statuses = self.workflow_runs = lambda sha: []
         """Each takes a commit, and is asked at every poll."""
         self.before_merge = lambda pull: None
         self.merge_methods = ["merge", "squash"]
@@ -290,6 +290,10 @@ class GitHub:
     @route("GET", rf"/repos/{REPOSITORY}/commits/\w+/status")
     def _list_statuses(self, request):
         return 200, {"statuses": self.statuses(request.path.split("/")[-2])}, {}
+
+    @route("GET", f"/repos/{REPOSITORY}/actions/runs")
+    def _list_workflow_runs(self, request):
+        return 200, {"workflow_runs": self.workflow_runs(request.query["head_sha"])}, {}
 
     @route("GET", f"{_PULL}/commits")
     def _list_commits(self, request, pull):

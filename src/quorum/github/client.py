@@ -30,6 +30,7 @@ _GH_SECONDS = 15
 _ATTEMPTS = 4
 _BACKOFF_SECONDS = 0.25
 _SECONDARY_LIMIT_SECONDS = 60
+_TOO_QUICK_SECONDS = (2, 15, 60, 60)
 MAX_PAGES = 100
 
 GET_A_TOKEN = "Set GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`"
@@ -153,7 +154,7 @@ class GitHub:
             moved_to = response.headers.get("location", "")
             if response.status < 300:
                 return response
-            if (wait := _rate_limit(response)) is not None:
+            if (wait := _rate_limit(response, attempt)) is not None:
                 limited = f"GitHub's rate limit is reached, and lifts in {http.in_words(wait)}"
                 if wait > self._patience or not may_repeat:
                     remedy = "Try again then" if self._token else f"{GET_A_TOKEN}, or wait"
@@ -215,8 +216,12 @@ async def connect(
         ) from None
 
 
-def _rate_limit(response: http.Response) -> float | None:
+def _rate_limit(response: http.Response, attempt: int) -> float | None:
     """Return the seconds to wait if this is a rate limit. Any other 403 is about permission."""
+    # The limit on new comments and reviews is reported as a fault of the request.
+    if response.status == 422 and b"was submitted too quickly" in response.body:
+        wait = response.retry_after
+        return _TOO_QUICK_SECONDS[attempt - 1] if wait is None else wait
     if response.status not in (403, 429):
         return None
     if (wait := response.retry_after) is not None:

@@ -37,6 +37,7 @@ from quorum.pipeline.transitions import (
 )
 from quorum.pipeline.workers.log import agent_name
 from quorum.sandbox.workspace import remove_folder
+from quorum.seats.workers import remember_worker
 
 Ending = Literal["idle", "drained", "stopped"]
 
@@ -91,6 +92,8 @@ def serve(context: DaemonContext, tell: Callable[[str], None]) -> Ending:
         repository.note_daemon(context.queue_dir.project, "daemon-started", about)
         remove_folder(context.worktrees.scratch)
         prepare_worktrees_dir(context)
+        if context.worker:
+            remember_worker(context.worker)
         tell(f"Serving {context.queue_dir.root}: {about}")
         ending = anyio.run(_Daemon(context, tell, first_tip).run)
         repository.note_daemon(context.queue_dir.project, "daemon-ended", ending)
@@ -244,7 +247,7 @@ class _Daemon:
                 except NeedsPerson as wait:
                     task = await self._note_waiting(task, wait)
                     if wait.awaits != "checkout":
-                        polls = _POLLS_BETWEEN_LOOKS if wait.awaits == "reviewer" else 1
+                        polls = 1 if wait.awaits == "plan" else _POLLS_BETWEEN_LOOKS
                         self.deferred[task_id] = time.time() + polls * self.context.options.poll
                         break
                     self.waiting.add(task_id)

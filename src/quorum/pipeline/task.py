@@ -27,6 +27,7 @@ TaskWait = Literal[
     "plan",
     "checkout",
     "reviewer",
+    "workflows",
 ]
 
 _LINE_CHARACTERS = 200
@@ -177,6 +178,8 @@ class Task(_TaskRecord):
                 return "git status"
             case "reviewer":
                 return f"gh pr review {self.pr}"
+            case "workflows":
+                return f"gh pr view {self.pr} --web"
         if self.blocked_by and self.reason:
             # The edit replaces the whole list, so the command repeats the other dependencies.
             wanted = ("ID" if each == self.blocked_by else each for each in self.depends_on)

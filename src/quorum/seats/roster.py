@@ -12,6 +12,7 @@ from quorum.seats.api.endpoint import OPENROUTER_KEY
 from quorum.seats.model import Roster, Seat
 from quorum.seats.redaction import with_credentials
 from quorum.seats.registry import ADAPTERS, BUILT_IN_SEATS, adapter_for
+from quorum.seats.workers import is_worker
 
 # These are the keys among the variables that plugin/codex.mcp.json asks Codex to forward.
 FORWARDED_KEYS = frozenset(
@@ -113,6 +114,9 @@ def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) 
         return
     if seat.adapter == host:
         roster.notes.append(f"{seat.name} is skipped: it is the host's own agent.")
+        return
+    if is_worker(seat, settings):
+        roster.notes.append(f"{seat.name} is skipped: it is a worker, and reviews only when named.")
         return
     if refusal := lacks_opt_in(seat, settings):
         roster.notes.append(f"{seat.name} is skipped: {refusal}")

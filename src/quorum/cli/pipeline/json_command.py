@@ -70,4 +70,9 @@ def read_body(from_stdin: bool, file: Path | None, *, required: bool = True) -> 
         raise UsageError(
             "The text holds a NUL or other binary data", remedy="Save it as plain text in UTF-8"
         )
+    if required and not read.text.strip():
+        raise UsageError(
+            f"The text {f'in {file}' if file else 'on stdin'} is empty",
+            remedy="Write it and save it first, then try again",
+        )
     return read.text

@@ -172,9 +172,7 @@ def retry(
     """Resume a parked or failed task, with any answer or feedback for its worker."""
     from quorum.pipeline import service
 
-    words = read_body(body_stdin, body_file, required=False)
-    if (body_stdin or body_file) and not words.strip():
-        raise UsageError("The text is empty", remedy="Write something, or retry without a text")
+    words = read_body(body_stdin, body_file) if body_stdin or body_file else ""
     print_json(service.retry(queue_of(cwd), task_id, words).shown())
 
 

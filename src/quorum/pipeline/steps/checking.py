@@ -14,6 +14,7 @@ from quorum.material.file_types import is_code
 from quorum.pipeline import repository
 from quorum.pipeline.check_output import mask_output
 from quorum.pipeline.context import DaemonContext
+from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import Rejected
 from quorum.sandbox import programs
@@ -72,6 +73,12 @@ async def await_checks(
         while (checks := await context.target.checks(task)) is not None:
             polls += 1
             outcomes = {check.outcome for check in checks}
+            if "unapproved" in outcomes and "failed" not in outcomes:
+                raise NeedsPerson(
+                    f"The workflows of pull request {task.pr} await approval on GitHub. The task "
+                    "goes on once a person has let them run.",
+                    "workflows",
+                )
             # Checks take a moment to appear, so an empty list is believed only the second time.
             too_early = just_pushed and polls == 1 and not checks
             if "failed" in outcomes or not (too_early or "pending" in outcomes):

@@ -11,7 +11,7 @@ from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.steps.check_policy import check_change
 from quorum.pipeline.steps.reviewing import follow_branch, review_on_newer_base
 from quorum.pipeline.steps.working import commit_of
-from quorum.pipeline.targets import NeedsPerson, review_required
+from quorum.pipeline.targets import MergeRefused, NeedsPerson, review_required
 from quorum.pipeline.task import Note, Task
 from quorum.pipeline.transitions import (
     Approved,
@@ -104,7 +104,10 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
     # A merge that may have happened must be recorded, so a cancellation has to wait for it.
     await anyio.lowlevel.checkpoint()
     with anyio.CancelScope(shield=True):
-        commit = await target.merge(task, tip, merged.tree)
+        try:
+            commit = await target.merge(task, tip, merged.tree)
+        except MergeRefused as refusal:
+            return Parked(str(refusal))
     return Merged(head, commit) if commit else None
 
 

@@ -56,7 +56,13 @@ async def work(context: DaemonContext, task: Task) -> TaskEvent:
     if (summary := _handoff(turn)) is None and _question(turn) is None:
         if parked := await run_quick(budget.stop, context.options, task):
             return parked
-        summary = await _take_turn(context, task, worktree, turn)
+        try:
+            summary = await _take_turn(context, task, worktree, turn)
+        except SeatError:
+            # A worker that stops at the cap keeps its files for the day that the cap is raised.
+            if parked := await run_quick(budget.stop, context.options, task):
+                return parked
+            raise
     if seat := context.worker:
         await run_quick(
             _pass_on_posts, task, agent_name(seat.name, task.id), turn, _MAX_POSTS, seat
@@ -185,6 +191,7 @@ async def _take_turn(context: DaemonContext, task: Task, worktree: Path, turn: P
         context.hidden,
         await checking.prepare(context, str(task.onto or task.base)),
         await run_quick(WorkerLog.open, context.queue_dir, agent, seat),
+        (await run_quick(budget.allowance, context.options, task)).left,
     )
     worker_env.log.write(f"== Task {task.id}, turn {task.turn}: {task.reason or task.title}")
     authors = task.authors | {seat.name: seat.adapter}

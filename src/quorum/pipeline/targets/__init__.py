@@ -17,6 +17,10 @@ class NeedsPerson(Exception):
         self.awaits = awaits
 
 
+class MergeRefused(Exception):
+    """The target will never merge this way, so trying again is of no use."""
+
+
 @dataclass(frozen=True)
 class BranchState:
     """The current head of a task's branch, and its merge commit if it was merged."""

@@ -16,7 +16,7 @@ from quorum.github.checks import CommitCheck, read_checks
 from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import PullApi, find_pull, open_pull
 from quorum.github.reviews import PeoplesReviews, read_reviews
-from quorum.pipeline.targets import BranchState, merge_message, review_required
+from quorum.pipeline.targets import BranchState, MergeRefused, merge_message, review_required
 from quorum.pipeline.task import Task
 from quorum.publish.posting import post_to
 
@@ -119,6 +119,12 @@ class GitHubTarget:
                 return seen.merged_as
             if error.status == _HEAD_MOVED and seen.head != task.approved:
                 return None
+            if error.status == _NOT_ALLOWED and "merge queue" in error.cause.lower():
+                # The queue would merge it with changes that neither the check nor the seats saw.
+                raise MergeRefused(
+                    f"It is approved, but {self.base} takes changes only through its merge queue. "
+                    f"Add it with `gh pr merge {task.pr}`, and retry the task once it has merged."
+                ) from None
             if error.status == _NOT_ALLOWED and "review" in error.cause.lower():
                 raise review_required(task) from None
             raise

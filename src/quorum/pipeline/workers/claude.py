@@ -47,6 +47,8 @@ def _invocation(worker_env: AttachedEnv, workspace: Workspace) -> Invocation:
     # A resumed conversation remembers none of these flags.
     args = [*claude.HEADLESS, *claude.choices(worker_env.request.seat), "--tools", allowed]
     args += ["--allowedTools", allowed]
+    if worker_env.request.seat.metered:
+        args += ["--max-budget-usd", f"{worker_env.dollars_left:.9f}"]
     # claude files a conversation under its working folder, and resumes it only from there.
     folder = "*".join(["", *re.findall("[A-Za-z0-9]+", str(worker_env.view.cwd)[:_NAMED]), ""])
     args += [f"--resume={session}"] if (session := worker_env.session(f"{folder}/*.jsonl")) else []

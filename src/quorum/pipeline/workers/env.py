@@ -37,6 +37,8 @@ class WorkerEnv:
     hidden: tuple[Path, ...]
     environment: Environment
     log: WorkerLog
+    dollars_left: float
+    """A metered CLI that can stop itself at a cost is told to stop at this one."""
 
     @property
     def worktree(self) -> Path:

@@ -1,0 +1,29 @@
+"""Knows which `command` seats are the pipeline's workers, and so review only when named.
+
+Such a program edits files and prints no findings, and nothing in its entry shows that.
+"""
+
+import hashlib
+from pathlib import Path
+
+from quorum.core.settings import Settings
+from quorum.core.system.paths import make_private, state_folder
+from quorum.seats.model import Seat
+
+
+def is_worker(seat: Seat, settings: Settings) -> bool:
+    """Tell whether a project saves this `command` seat as its worker, or `serve` has used it."""
+    saved = {(project.serve.worker or "").lower() for project in settings.projects.values()}
+    return seat.adapter == "command" and (seat.name in saved or _mark(seat).exists())
+
+
+def remember_worker(seat: Seat) -> None:
+    if seat.adapter == "command":
+        make_private(_mark(seat).parent)
+        _mark(seat).touch()
+
+
+def _mark(seat: Seat) -> Path:
+    # A seat that keeps its name but gets another program starts afresh.
+    name = hashlib.sha256(ascii((seat.name, seat.command)).encode()).hexdigest()[:16]
+    return state_folder() / "workers" / name
