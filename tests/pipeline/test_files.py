@@ -66,6 +66,17 @@ def test_line_ends_follow_the_attributes_in_changed_files_alone(queue, take_in):
     assert sizes == ["2", "3"]
 
 
+def test_a_file_that_only_a_filter_can_store_is_not_committed_raw(queue, take_in):
+    rules = "*.psd filter=lfs\nvault/** filter=git-crypt\n*.ipynb filter=nbstripout\n"
+
+    tree = take_in({".gitattributes": rules, "old.psd": "pointer\n"}, "rm old.psd; touch a.ipynb")
+
+    assert queue.repo.git("diff", "--name-only", "main", tree).split() == ["a.ipynb", "old.psd"]
+    with pytest.raises(worktrees.Unreviewable) as caught:
+        take_in({}, "mkdir vault; touch new.psd vault/plan.txt")
+    assert list(caught.value.files) == ["new.psd", "vault/plan.txt"]
+
+
 def test_a_submodule_is_kept_and_what_is_written_into_it_is_not_dropped_unseen(queue, take_in):
     (queue.repo.path / "lib").mkdir()
     queue.repo.git("update-index", "--add", "--cacheinfo", f"160000,{queue.start},lib")

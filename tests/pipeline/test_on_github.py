@@ -159,3 +159,19 @@ def test_a_merge_queue_parks_the_task_until_the_pull_request_has_gone_through(qu
     queue.serve()
 
     assert (queue.events()[-1], len(merge_calls(github))) == ("merged", 1)
+
+
+def test_a_changed_workflow_is_pushed_only_once_the_council_has_approved_it(queue, github, models):
+    pushed = set()
+    github.check_runs = lambda sha: pushed.add(sha) or []
+    queue.file("""
+        mkdir -p .github/workflows; [ $ROUND = 0 ] && word=BUG
+        echo "name: CI $word" > .github/workflows/ci.yml
+    """)
+
+    queue.serve()
+
+    task = queue.task()
+    assert (task.status, task.rework_round, pushed) == ("done", 1, {task.approved})
+    # Each seat is asked for two reviews and one ballot, though the approval is read twice.
+    assert len(models.requests) == 6

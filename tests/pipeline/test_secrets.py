@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from quorum.pipeline import placeholders
+from quorum.pipeline.secrets import placeholders
 from rig.clis import cli_seat
 
 pytestmark = pytest.mark.needs("sandbox")

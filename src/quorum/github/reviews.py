@@ -73,7 +73,7 @@ async def read_reviews(api: PullApi) -> PeoplesReviews:
         )
     # An administrator's token may merge past a required review, so a refusal is not waited for.
     state = (await api.github.call("GET", path, _Mergeable)).mergeable_state
-    return PeoplesReviews(is_review_required=state == "blocked" and not standing)
+    return PeoplesReviews(is_review_required=state == "blocked")
 
 
 async def may_write(api: PullApi, login: str) -> bool:

@@ -6,7 +6,6 @@ worker's `.git` nor the user's index, hooks and filters have any part in it.
 
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from pathlib import Path
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.exclusions import Exclusions, local_rules, stored_rules
 from quorum.material.source.listing import SUBMODULE, Entry, read_tree, read_untracked
-from quorum.pipeline import placeholders
+from quorum.pipeline.secrets.trees import TreeSecrets
 from quorum.sandbox.workspace import remove_folder
 
 MAX_FILE_BYTES = 100 * 1024 * 1024
@@ -31,6 +30,8 @@ _LEFTOVER = re.compile(
     r"(?:^|/)(?:__pycache__|node_modules|\.DS_Store|\.?venv|\.[tn]ox|\.hypothesis|\.nyc_output"
     r"|\.[^/]*cache|\.coverage[^/]*|[^/]*\.(?:egg-info|pyc|tsbuildinfo))(?:/|$)"
 )
+# Without its filter, such a file would be committed in full, or unencrypted.
+_STORING_FILTER = re.compile("^lfs$|crypt|sops")
 _NAME, _EMAIL = "Code Quorum", "code-quorum@localhost"
 _ROLES = ("AUTHOR", "COMMITTER")
 
@@ -54,8 +55,7 @@ class Worktrees:
     git: Git
     """This runs in the user's repository."""
     scratch: Path
-    _plain_blobs: set[str] = field(default_factory=set)
-    """These blobs were searched once and need no placeholder, so each lay-out skips them."""
+    _secrets: TreeSecrets = field(default_factory=TreeSecrets)
 
     def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
         """Fill a folder with `tree`, and return the paths that are withheld.
@@ -72,7 +72,7 @@ class Worktrees:
                 files = read_tree(git, each) if exclusions else {}
                 hidden = list(filter(exclusions.reason, files)) if exclusions else []
                 git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(hidden))
-                self._hide_secrets(git, _without(files, hidden))
+                self._secrets.hide(git, _without(files, hidden))
                 shown.append(git.text("write-tree"))
             git.run("checkout-index", "--all")
             own = Git(folder, NO_USER_SETTINGS | _identity({}))
@@ -93,13 +93,17 @@ class Worktrees:
         flaws = {path: _flaw(folder, path, exclusions, withheld) for path in changed}
         if unfit := {path: flaw for path, flaw in flaws.items() if flaw}:
             raise Unreviewable(unfit)
+        if filtered := self._filtered(folder, changed):
+            raise Unreviewable(filtered)
         # A file stored with line ends that its attributes forbid is dirty in every checkout.
         with self._scratch_git(folder, _NO_DRIVERS) as git:
             git.run("read-tree", start)
             git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
             git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
             written = read_tree(git, git.text("write-tree"))
-            self._restore_secrets(git, {path: written[path] for path in changed}, (base, start))
+            own = {path: written[path] for path in changed}
+            if misplaced := self._secrets.restore(git, own, (base, start)):
+                raise Unreviewable(misplaced)
             return git.text("write-tree")
 
     def ignored(self, folder: Path, start: str) -> list[str]:
@@ -118,9 +122,7 @@ class Worktrees:
 
     def secrets(self, tree: str) -> set[bytes]:
         """Return the tokens and the lines of keys that a tree holds."""
-        found = self._with_placeholders(read_tree(self.git, tree))
-        pairs = (pair for _, _, values in found for pair in values.items())
-        return {value for placeholder, value in pairs if value != placeholder}
+        return self._secrets.values(self.git, tree)
 
     def combine(self, base: str, ours: str, theirs: str) -> Combined:
         """Merge two changes of `base`, whatever their histories."""
@@ -176,7 +178,7 @@ class Worktrees:
         with self._scratch_git(folder) as git:
             git.run("read-tree", start)
             before = read_tree(git, start)
-            self._hide_secrets(git, _without(before, withheld))
+            self._secrets.hide(git, _without(before, withheld))
             shown = git.text("write-tree")
             known = {path for path, entry in before.items() if entry.mode != SUBMODULE}
             kept = {path for path in known if _is_there(folder, path)}
@@ -187,45 +189,16 @@ class Worktrees:
             altered = git.text("diff-index", "--cached", "--name-only", "-z", shown, "--")
         return sorted([*new, *altered.split("\0")[:-1]]), known - kept
 
-    def _with_placeholders(
-        self, files: Mapping[str, Entry]
-    ) -> Iterator[tuple[str, bytes, dict[bytes, bytes]]]:
-        """Yield the path of each file that has a placeholder, and what `hide` makes of the file."""
-        paths = [
-            path
-            for path, entry in files.items()
-            if entry.mode != SUBMODULE and entry.blob not in self._plain_blobs
-        ]
-        contents = self.git.blobs([files[path].blob for path in paths], sys.maxsize)
-        for path, (shown, values) in zip(paths, map(placeholders.hide, contents), strict=True):
-            if values:
-                yield path, shown, values
-            else:
-                self._plain_blobs.add(files[path].blob)
-
-    def _hide_secrets(self, git: Git, files: Mapping[str, Entry]) -> None:
-        for path, shown, _ in self._with_placeholders(files):
-            _stage(git, path, files[path].mode, shown)
-
-    def _restore_secrets(
-        self, git: Git, changed: Mapping[str, Entry], shown_trees: Sequence[str]
-    ) -> None:
-        """Give each changed file back the secrets that it had, under that path, in those trees."""
-        known: dict[str, dict[bytes, bytes]] = {path: {} for path in changed}
-        for files in (read_tree(git, tree) for tree in shown_trees):
-            earlier = {path: files[path] for path in changed.keys() & files.keys()}
-            for path, _, values in self._with_placeholders(earlier):
-                known[path] |= values
-        flaws = {}
-        contents = git.blobs([entry.blob for entry in changed.values()], sys.maxsize)
-        for (path, entry), data in zip(changed.items(), contents, strict=True):
-            try:
-                if (restored := placeholders.restore(data, known[path])) != data:
-                    _stage(git, path, entry.mode, restored)
-            except placeholders.Misplaced as flaw:
-                flaws[path] = str(flaw)
-        if flaws:
-            raise Unreviewable(flaws)
+    def _filtered(self, folder: Path, paths: Sequence[str]) -> dict[str, str]:
+        """Return the files that only a filter of the user's can store. No filter runs here."""
+        with self._scratch_git(folder, attributes="") as git:
+            listing = git.run("check-attr", "-z", "--stdin", "filter", stdin=_list(paths))
+        words = os.fsdecode(listing).split("\0")[:-1]
+        return {
+            path: f"needs the git filter {name}"
+            for path, name in zip(words[::3], words[2::3], strict=True)
+            if _STORING_FILTER.search(name)
+        }
 
     def _exclusions(self, base: str) -> Exclusions:
         rules = stored_rules(self.git, read_tree(self.git, base))
@@ -249,11 +222,6 @@ class Worktrees:
             places = {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": objects}
             places |= {"GIT_WORK_TREE": str(folder)} if folder else {}
             yield Git(folder or own, NO_USER_SETTINGS | places | _identity({}))
-
-
-def _stage(git: Git, path: str, mode: str, data: bytes) -> None:
-    blob = git.run("hash-object", "-w", "--stdin", stdin=data).decode().strip()
-    git.run("update-index", "--cacheinfo", f"{mode},{blob},{path}")
 
 
 def _without(files: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, Entry]:

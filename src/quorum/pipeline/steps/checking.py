@@ -12,8 +12,8 @@ from quorum.git.environment import project_environment
 from quorum.github.checks import CommitCheck
 from quorum.material.file_types import is_code
 from quorum.pipeline import repository
-from quorum.pipeline.check_output import mask_output
 from quorum.pipeline.context import DaemonContext
+from quorum.pipeline.secrets.check_output import mask_output
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import Task
 from quorum.pipeline.transitions import Rejected

@@ -33,14 +33,15 @@ _FOCUS_CHARACTERS = 8_000
 _ROW_CHARACTERS = 2_000
 _ROWS_SHOWN = 30
 _EXTENDED_FROM = 4
+_CI_FOLDERS = (".github/", ".circleci/", ".buildkite/")
 _APPROVALS = ("approve", "approve-with-fixes")
 # A review normally leaves such files out. No person watches this one, so they park the task.
 _WITHHELD = ("secret", "ignored")
 
 
 async def review(context: DaemonContext, task: Task) -> TaskEvent:
-    if await run_slow(_would_publish_secret, context, task):
-        # The council's own row stops the push, unless a person has dismissed that value.
+    if await run_slow(_is_unsafe_to_push, context, task):
+        # The council goes first. A secret's row stops the push, unless a person dismissed it.
         result = await _consult(context, task)
         if isinstance(result, Parked):
             return result
@@ -74,12 +75,14 @@ async def review_on_newer_base(
     return result if isinstance(result, Parked) else _decide(result)
 
 
-def _would_publish_secret(context: DaemonContext, task: Task) -> bool:
+def _is_unsafe_to_push(context: DaemonContext, task: Task) -> bool:
+    """Tell whether a push would publish a new secret, or run workflows that nobody has read."""
     if not context.options.repo or task.head in (None, task.pushed):
         return False
-    return bool(
-        context.worktrees.secrets(str(task.head)) - context.worktrees.secrets(str(task.base))
-    )
+    worktrees, base, head = context.worktrees, str(task.base), str(task.head)
+    if any(path.startswith(_CI_FOLDERS) for path in worktrees.changed_paths(base, head)):
+        return True
+    return bool(worktrees.secrets(head) - worktrees.secrets(base))
 
 
 async def _consult(context: DaemonContext, task: Task, news: str = "") -> Result | Parked:

@@ -12,8 +12,9 @@ from quorum.core.errors import QuorumError, SeatError
 from quorum.core.masking import safe_line, safe_text
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import fenced
-from quorum.pipeline import budget, mailbox, messages, placeholders, repository
+from quorum.pipeline import budget, mailbox, messages, repository
 from quorum.pipeline.context import DaemonContext, no_worker
+from quorum.pipeline.secrets import placeholders
 from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.task import Note, Task
 from quorum.pipeline.transitions import MAX_RETRIES, Asked, HandedOff, Objected, Parked, TaskEvent

@@ -1,0 +1,1 @@
+"""Keeps a project's committed secrets from its workers."""
