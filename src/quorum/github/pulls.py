@@ -72,7 +72,7 @@ class HostedRepository(BaseModel):
     default_branch: str
 
 
-class ChangedFile(BaseModel):
+class PullFile(BaseModel):
     filename: str
     previous_filename: str | None = None
     patch: str | None = None
@@ -133,8 +133,8 @@ class PullApi:
         pages = self.github.pages(f"{self._path}/commits", list[Commit])
         return [commit.sha async for page in pages for commit in page]
 
-    async def files(self) -> list[ChangedFile]:
-        pages = self.github.pages(f"{self._path}/files", list[ChangedFile])
+    async def files(self) -> list[PullFile]:
+        pages = self.github.pages(f"{self._path}/files", list[PullFile])
         return [file async for page in pages for file in page]
 
     async def remarks(self, kind: Literal["reviews", "comments"]) -> list[Remark]:

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from quorum.core.masking import mask_text
 from quorum.council.rows.quotes import SHOWN_LINE_CHARACTERS
 from quorum.council.view.result import ShownRow
-from quorum.github.pulls import ChangedFile, Side
+from quorum.github.pulls import PullFile, Side
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
 class DiffLines:
-    def __init__(self, files: Iterable[ChangedFile]) -> None:
+    def __init__(self, files: Iterable[PullFile]) -> None:
         listed = list(files)
         self._files = {file.filename: file for file in listed}
         self._old_files = self._files | {
