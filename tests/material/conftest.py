@@ -19,7 +19,8 @@ class Collected:
     @property
     def names(self):
         entries = (p for p in self.snapshot.rglob("*") if p.is_symlink() or not p.is_dir())
-        return {str(path.relative_to(self.snapshot)) for path in entries}
+        names = {str(path.relative_to(self.snapshot)) for path in entries}
+        return {name for name in names if name.split("/")[0] != self.material.old_versions}
 
     @property
     def everything(self):

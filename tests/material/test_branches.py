@@ -34,15 +34,26 @@ def test_a_range_can_start_at_the_empty_tree(project, gather):
     assert gather(project, f"main..{head}").receipt.target == f"main..{head[:12]}"
 
 
-@pytest.mark.parametrize("then", ["nothing", "the remote moves on", "a branch starts"])
-def test_unpushed_commits_get_a_note_whose_command_reviews_them(clone, gather, then):
+@pytest.mark.parametrize("then", ["nothing", "the remote moves on"])
+def test_on_the_default_branch_unpushed_commits_are_part_of_the_change(clone, gather, then):
     copy = clone()
-    assert gather(copy).material.notes == []
+    assert gather(copy).material.empty
     if then == "the remote moves on":
         copy.git("update-ref", "refs/remotes/origin/main", "origin/topic")
     copy.commit({"unpushed.py": "x = 1\n"})
-    if then == "a branch starts":
-        copy.git("switch", "--quiet", "--create", "next")
+    copy.write({"edited.py": "y = 1\n"})
+
+    found = gather(copy)
+
+    assert (found.files, found.material.notes) == (["edited.py", "unpushed.py"], [])
+    assert found.receipt.target == "main against origin/main"
+    assert gather(copy, "working").files == ["edited.py"]
+
+
+def test_on_another_branch_they_get_a_note_whose_command_reviews_them(clone, gather):
+    copy = clone()
+    copy.commit({"unpushed.py": "x = 1\n"})
+    copy.git("switch", "--quiet", "--create", "next")
 
     found = gather(copy)
 

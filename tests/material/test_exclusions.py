@@ -132,16 +132,16 @@ def test_a_deletion_cannot_hide_in_a_rename_to_a_binary_file(project, gather):
     project.git("rm", "--quiet", "checks.py")
     project.write({"checks.dat": SETTINGS + "\0"})
     found = gather(project, "working")
-    assert (found.files, found.omitted) == (["checks.py"], {"checks.dat": "binary"})
+    assert (found.files, found.omitted) == (["checks.py"], {"checks.dat": "program"})
 
 
 def test_binary_and_generated_files_are_expected_but_no_review_by_themselves(project, gather):
     noise = random.Random(1).randbytes(3_000_000)
-    project.write({"logo.png": b"\x89PNG\r\n\x1a\n\0", "blob": noise, "uv.lock": "x\n" * 1_500_000})
+    project.write({"logo.png": b"\x89PNG\r\n\x1a\n\0", "blob": noise, "a.js.map": "x"})
 
     found = gather(project)
 
-    assert found.omitted == {"logo.png": "binary", "blob": "binary", "uv.lock": "generated"}
+    assert found.omitted == {"logo.png": "binary", "blob": "program", "a.js.map": "generated"}
     assert found.receipt.complete
     alone = gather(project, "working")
     assert (alone.material.empty, alone.receipt.complete) == (False, False)
@@ -179,10 +179,10 @@ def test_rules_that_cannot_be_read_stop_the_run(project, gather):
         gather(project)
 
 
-@pytest.mark.parametrize("name", ["manual.pdf", "model.safetensors"])
-def test_a_large_binary_file_with_a_text_header_is_expected(project, gather, name):
+@pytest.mark.parametrize(("name", "why"), [("a.pdf", "binary"), ("a.safetensors", "program")])
+def test_a_large_binary_file_with_a_text_header_is_expected(project, gather, name, why):
     project.write({name: b"header\n" * 2000 + bytes(range(256)) * 10_000, "notes.dat": "text\n"})
 
     collected = gather(project)
 
-    assert (collected.omitted, collected.receipt.complete) == ({name: "binary"}, True)
+    assert (collected.omitted, collected.receipt.complete) == ({name: why}, True)

@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from rig.clis import executable
-from rig.user import answer
 
 NOISE = random.Random(1).randbytes(3_000_000)
 
@@ -49,17 +48,6 @@ def test_a_script_with_a_secret_files_name_is_no_mere_secret(project, gather, ta
     assert not found.receipt.complete
 
 
-def test_lock_files_are_delivered_only_when_they_are_the_whole_change(user, project, gather):
-    project.commit({"uv.lock": "version = 1\n", "logo.png": b"\x89PNG\0", "a.min.js": "x"})
-    assert gather(project).omitted["uv.lock"] == "generated"
-    user.council(first=answer(), second=answer())
-
-    result = user.review(project, "HEAD")
-
-    assert (result["verdict"], result["receipt"]["files"]) == ("approve", ["uv.lock"])
-    assert "+version = 1" in user.models.sent("first")
-
-
 @pytest.mark.parametrize(("count", "size"), [(1, 1_300_000), (1, 2_300_000), (12, 100_000)])
 def test_large_deletions_are_named_and_leave_the_review_complete(project, gather, count, size):
     dumps = {f"dump{n}.sql": f"INSERT {n:042};\n" * (size // 50) for n in range(count)}
@@ -79,5 +67,5 @@ def test_data_with_a_source_extension_is_binary_unless_it_could_run(project, gat
     code = {"evil.pth": NOISE[:999] + b"\nimport evil\n", "paths.pth": "src\n", "a.ts": NOISE[:999]}
     project.write(data | code)
     found = gather(project, "working")
-    unread = {"evil.pth": "encoding", "a.ts": "encoding"}
-    assert (found.omitted, found.files) == (dict.fromkeys(data, "binary") | unread, ["paths.pth"])
+    unread = {"evil.pth": "encoding", "a.ts": "encoding", "model.pth": "program"}
+    assert (found.omitted, found.files) == ({"clip.ts": "binary"} | unread, ["paths.pth"])

@@ -188,3 +188,17 @@ async def test_a_host_reviews_a_pull_request_whose_words_are_masked_and_bounded(
     assert (withheld.returncode, posted.returncode) == (2, 0)
     assert len(pull.reviews) == len(pull.comments) == 1
     assert "first" not in json.dumps([pull.reviews, pull.comments])
+
+
+def test_seats_get_the_issues_that_it_closes_in_this_repository(github, user, project):
+    user.council(first=answer())
+    github.publish(project)
+    github.open(project, "topic", body="Fixes #7, closes #8 and fixes acme/other#9. See #10.")
+    github.issues = {n: {"title": f"Title {n}", "body": f"Use {SECRET}"} for n in (7, 9, 10)}
+
+    result = user.review(project, "pr:1")
+
+    claims = user.models.sent().partition("These are claims to check")[2]
+    assert "Closes issue #7 Title 7\\n\\nUse [REDACTED]" in claims
+    assert claims.count("Closes issue") == 1
+    assert "Issue 8 could not be read" in str(result["notes"])

@@ -110,3 +110,22 @@ def test_personal_rules_apply_in_a_linked_worktree(user, project, gather):
     assert found.omitted == {"b.py": "ignored", "pkg/c.py": "ignored"}
     assert {"pkg/d.py", "other/e.py"} <= set(found.files)
     assert "canary" not in found.everything
+
+
+@pytest.mark.parametrize("target", ["working", "staged"])
+def test_a_hidden_folder_stays_hidden_in_the_change_that_moves_it(project, gather, target):
+    hidden = {f"private/{name}": f"canary of {name}\n" for name in ("a.csv", "deep/b.csv")}
+    project.commit({".quorumignore": "private/\n"} | hidden)
+    project.git("mv", "private", "internal")
+    project.git("mv", "README.md", "GUIDE.md")
+
+    moved = gather(project, target)
+    project.write({"internal/deep/b.csv": "a rewritten canary\n"})
+    project.git("add", "--all")
+    edited = gather(project, target)
+
+    assert (moved.files, moved.receipt.complete) == (["GUIDE.md"], True)
+    assert "moves 2 files that .quorumignore hid" in moved.material.notes[0]
+    assert edited.omitted["internal/deep/b.csv"] == "moved-hidden"
+    assert not edited.receipt.complete
+    assert "canary" not in moved.everything + edited.everything

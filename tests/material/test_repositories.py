@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from quorum.git.client import GitError
 from quorum.material.diff.split import removed_lines
 from quorum.material.snapshot import read_text
 from rig.user import BUGGY_APP
@@ -89,7 +90,7 @@ def test_an_lfs_file_has_changed_only_if_its_content_has(project, gather):
     project.commit({".gitattributes": "*.bin filter=lfs\n", "a.bin": pointer, "b.bin": pointer})
     project.write({"a.bin": data, "b.bin": data[::-1]})
     found = gather(project, "working")
-    assert (found.files, found.omitted) == ([], {"b.bin": "binary"})
+    assert (found.files, found.omitted) == ([], {"b.bin": "program"})
 
 
 def test_an_untouched_filtered_file_has_not_changed_and_an_encrypted_one_stays_in(project, gather):
@@ -259,3 +260,29 @@ def test_a_file_saved_during_collection_is_the_same_in_diff_and_snapshot(project
     added = [line[1:] for line in found.diff.splitlines() if line.startswith("+saved")]
     assert added == read_text(found.snapshot, "app.py").splitlines()[2:]
     assert 0 < len(added) < (project.path / "app.py").read_text().count("saved")
+
+
+def test_converted_line_ends_are_named_and_only_the_real_change_is_sent(project, gather):
+    text = "".join(f"value_{n} = compute({n})\n" for n in range(2500))
+    project.commit({f"m{n}.py": text for n in range(9)})
+    project.write({f"m{n}.py": text.replace("\n", "\r\n") for n in range(9)})
+    project.write({"m4.py": text.replace("compute(77)", "broken(77)").replace("\n", "\r\n")})
+
+    found = gather(project, "working")
+
+    assert (len(found.files), found.receipt.complete) == (9, True)
+    assert "\n-value_77 = compute(77)\n+value_77 = broken(77)\n" in found.diff
+    assert found.diff.count("The line ends changed to CRLF") == 9
+    assert len(found.diff) < 2000
+    assert "converts the line ends of 9 files" in found.material.notes[0]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_folder_that_the_environment_calls_safe_is_read(project, gather, monkeypatch):
+    os.chown(project.path, 12345, 12345)
+    with pytest.raises(GitError, match="dubious ownership"):
+        gather(project)
+    settings = {"KEY_0": "core.bare", "VALUE_0": "true", "KEY_1": "safe.directory", "VALUE_1": "*"}
+    for name, value in (settings | {"COUNT": "2"}).items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    assert gather(project).files == ["app.py"]

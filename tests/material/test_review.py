@@ -41,12 +41,12 @@ def test_ordinary_secrets_stay_home_and_the_seat_is_told_what_a_mask_means(user,
 
 def test_the_prompt_lists_what_was_left_out_and_why(user, project):
     user.council(first=answer())
-    project.commit({"uv.lock": "version = 1\n", "logo.png": b"\x89PNG\0\0\1", ".env": "A=1\n"})
+    project.commit({"a.js.map": "{}\n", "logo.png": b"\x89PNG\0\0\1", ".env": "A=1\n"})
 
     user.review(project)
 
     listed = user.models.sent().partition("## Files that were left out")[2].splitlines()
-    for path, reason in {"uv.lock": "generated", "logo.png": "binary", ".env": "secret"}.items():
+    for path, reason in {"a.js.map": "generated", "logo.png": "binary", ".env": "secret"}.items():
         assert any(path in line and reason in line for line in listed)
 
 

@@ -84,6 +84,7 @@ class GitHub:
         """Each takes a commit, and is asked at every poll."""
         self.before_merge = lambda pull: None
         self.merge_methods = ["merge", "squash"]
+        self.issues = {}
         self.pulls, self.requests, self._interruptions = {}, [], []
         self.repo = Repo(user.home.parent / "github" / f"{REPOSITORY}.git", user.env)
         self.repo.path.mkdir(parents=True)
@@ -148,6 +149,11 @@ class GitHub:
                 if all(pulls):
                     return handler(self, request, *pulls)
         return 404, {"message": "Not Found"}, {}
+
+    @route("GET", rf"/repos/{REPOSITORY}/issues/\d+")
+    def _issue(self, request):
+        issue = self.issues.get(int(request.path.rpartition("/")[2]))
+        return (200, issue, {}) if issue else (404, {"message": "Not Found"}, {})
 
     @route("GET", "/user")
     def _user(self, request):

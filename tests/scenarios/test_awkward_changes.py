@@ -28,10 +28,9 @@ def test_a_small_bug_among_huge_files_is_delivered_and_the_report_stays_short(
     (receipt,) = (run["receipt"] for run in user.json("runs"))
     omitted = {omission["path"]: omission["reason"] for omission in receipt["omitted"]}
     assert all("+    return sum(values) / len" in models.sent(s) for s in ("first", "second"))
-    assert omitted["package-lock.json"] == "generated"
+    assert "package-lock.json" in receipt["files"]
     assert len(omitted) + len(receipt["files"]) == 2002
     assert len(omitted) > 500
-    assert "package-lock.json" in report
     assert len(report) < 6000
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from quorum.core.errors import UsageError, suggest
 from quorum.core.text import display_name
@@ -62,19 +63,58 @@ class Branches:
         return ("" if remote == "." else f"{remote}/") + ref.removeprefix(_LOCAL)
 
     def fork_point(
-        self, head: str, base: str | None, merging: str | None = None
+        self, head: str, base: str | None, merging: str | None = None, *, pushed: bool = False
     ) -> tuple[str, str]:
-        """Return the newest commit that `head` shares with the base, and that base's name."""
+        """Return the newest commit that `head` shares with the base, and that base's name.
+
+        With `pushed`, the base's own commits count only once a remote has them.
+        """
         name = base or self.default()
         tips = self._commits.get(name) or {name: self.require(name)}
+        if pushed and self._shared(head, remotes := self.remote_copies(name)):
+            tips = remotes
         found = merge_base(self._git, head, *tips.values())
         # In the middle of merging the base in, the working tree already holds the base's work.
-        if (
-            merging
-            and self._git.attempt("merge-base", "--is-ancestor", found, merging).returncode == 0
-        ):
+        if merging and self._leads_to(found, merging):
             found = merge_base(self._git, merging, *tips.values())
         return found, next((label for label, tip in tips.items() if tip == found), next(iter(tips)))
+
+    def merged_work(
+        self, base: str, head: str, merging: str | None, *, of_any_branch: bool
+    ) -> tuple[str, ...]:
+        """Return the newest commits of others' work that merges have brought in since `base`.
+
+        That work was on the default branch, or on any pushed branch, apart from the merge. Work
+        that comes to the default branch from another is new there, and is never left out.
+        """
+        span = ("--first-parent", "--merges", "--parents", f"{base}..{head}", "--")
+        listing = self._git.text("rev-list", *span) if base != head else ""
+        merges = [line.split() for line in listing.splitlines()]
+        sides: list[tuple[str | None, str]] = [(m[0], side) for m in merges for side in m[2:]]
+        if merging:
+            sides.append((None, merging))
+        if is_push := self._is_push(base, head):
+            # A fast-forward to the default branch leaves no merge commit.
+            sides.append((None, head))
+        if not sides or not (default := self._known_default()):
+            return ()
+        published = self.remote_copies(default) or self._commits[default]
+        others = dict(published)
+        if (of_any_branch or is_push) and self._shared(base, published) != base:
+            for name in self._commits:
+                others |= self.remote_copies(name)
+        found = set()
+        for merge, side in sides:
+            tips = published if side == head else others
+            if merge:
+                holders = self._git.text(
+                    "for-each-ref", "--format=%(objectname)", "--contains", merge
+                )
+                tips = {label: tip for label, tip in tips.items() if tip not in holders}
+            if (shared := self._shared(side, tips)) and not self._leads_to(shared, base):
+                found.add(shared)
+        newest = self._git.text("merge-base", "--independent", *sorted(found)) if found else ""
+        return tuple(newest.split())
 
     def require(self, revision: str, also_valid: tuple[str, ...] = ()) -> str:
         if commit := self._git.commit(revision):
@@ -103,6 +143,26 @@ class Branches:
             + ", ".join(_USUAL_DEFAULTS),
             remedy="Name the branch to compare against with `--base`, fetching it first if need be",
         )
+
+    def _known_default(self) -> str | None:
+        with suppress(UsageError):
+            return self.default()
+        return None
+
+    def _is_push(self, base: str, head: str) -> bool:
+        """Return whether a range is what the pushed copy of a side branch lacks."""
+        return base != head and any(
+            tips.get(name) == head and base in tips.values() and name != self._known_default()
+            for name, tips in self._commits.items()
+        )
+
+    def _shared(self, commit: str, tips: Mapping[str, str]) -> str | None:
+        """Return the newest commit that `commit` shares with any of the tips, if there is one."""
+        found = self._git.attempt("merge-base", commit, *tips.values()).stdout if tips else b""
+        return found.decode().strip() or None
+
+    def _leads_to(self, earlier: str, later: str) -> bool:
+        return self._git.attempt("merge-base", "--is-ancestor", earlier, later).returncode == 0
 
     def _labels(self) -> list[str]:
         return [label for tips in self._commits.values() for label in tips]

@@ -7,9 +7,11 @@ wholesale, so callers keep to commands that never compare working files.
 
 import os
 import re
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
@@ -123,7 +125,9 @@ class Git:
         )
 
     def _argv(self, args: Sequence[str]) -> list[str]:
-        settings = (word for setting in _SETTINGS for word in ("-c", setting))
+        settings = (
+            word for setting in (*_SETTINGS, *_trusted_folders()) for word in ("-c", setting)
+        )
         return ["git", "-C", str(self.folder), *settings, *args]
 
     def _environment(self) -> dict[str, str]:
@@ -137,6 +141,19 @@ class Git:
 
 def is_on(settings: Mapping[str, str], key: str, *, default: bool) -> bool:
     return settings[key].lower() not in _OFF if key in settings else default
+
+
+def _trusted_folders() -> list[str]:
+    """Return the `safe.directory` settings of the environment, as containers and `git -c` give."""
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    numbers = range(min(int(count), len(os.environ)) if count.isdecimal() else 0)
+    given = [
+        f"{os.environ.get(f'GIT_CONFIG_KEY_{n}')}={os.environ.get(f'GIT_CONFIG_VALUE_{n}', '')}"
+        for n in numbers
+    ]
+    with suppress(ValueError):
+        given += shlex.split(os.environ.get("GIT_CONFIG_PARAMETERS", ""))
+    return [setting for setting in given if setting.lower().startswith("safe.directory=")]
 
 
 def _next_blob(stream: BufferedReader, limit: int) -> bytes | None:

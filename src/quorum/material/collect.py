@@ -11,16 +11,21 @@ from pathlib import Path
 from quorum.core.errors import UsageError
 from quorum.core.masking import MASK, safe_line
 from quorum.core.projects.project import Project
-from quorum.core.text import display_name
+from quorum.core.text import counted, display_name, one_line
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.git.project import find_project
 from quorum.git.remotes import names_a_pull_request
-from quorum.material.context import how_to_see, masked_words, read_context
+from quorum.material.context import (
+    how_to_see,
+    masked_words,
+    read_context,
+    room_for_claims,
+    with_issues_cut,
+)
 from quorum.material.diff.added_secrets import added_secrets
 from quorum.material.diff.budget import fit_into_parts
 from quorum.material.diff.changes import (
     Change,
-    admit_lock_files,
     changed_paths,
     differs_from,
     find_changes,
@@ -28,6 +33,7 @@ from quorum.material.diff.changes import (
     source_files,
     whole_project_files,
 )
+from quorum.material.diff.programs import unread_programs
 from quorum.material.diff.write import changed_files, named_deletion, write_diffs
 from quorum.material.documents import (
     locate_document,
@@ -36,8 +42,10 @@ from quorum.material.documents import (
     read_plan_text,
 )
 from quorum.material.limits import read_limits
+from quorum.material.merges import without_merged_work
 from quorum.material.model import (
     EXPECTED_OMISSIONS,
+    ChangedFiles,
     Collected,
     Diff,
     Document,
@@ -46,6 +54,7 @@ from quorum.material.model import (
     Selection,
 )
 from quorum.material.narrowing import Narrowing
+from quorum.material.old_versions import write_old_versions
 from quorum.material.pull_request import pull_request_target
 from quorum.material.rules import Rules, read_rules
 from quorum.material.snapshot import Snapshot
@@ -79,11 +88,12 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     refuse_jj_workspace(project, cwd, selection)
     limits = read_limits()
     snapshot = Snapshot(folder, limits)
-    target, settings = _target(selection, project, scratch)
+    named, settings = _target(selection, project, scratch)
+    target = without_merged_work(named, scratch)
     reader = SourceReader(root, target, settings, paths, snapshot, limits)
     reader.require_match(narrowing.only)
     if target.whole_project:
-        changed, selected, parts = [], [], []
+        changed, selected, parts, programs, texts = [], [], [], [], {}
         changes = [file for file in whole_project_files(reader) if narrowing.keeps(file.path)]
     else:
         changed = changed_paths(reader)
@@ -91,6 +101,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         selected = [path for path in in_snapshot if narrowing.keeps(path)]
         changes = find_changes(reader, in_snapshot, narrowing.keeps)
         parts = _parts(reader, changes, scratch, selection.max_parts)
+        programs, texts = unread_programs(reader, changes), changed_files(reader, changes)
 
     # Without a diff, the folders that the user named stand for the changed files.
     reviewed = selected or [f"{folder}/" for folder in narrowing.only or paths]
@@ -100,7 +111,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     all_expected = all(omission.reason in EXPECTED_OMISSIONS for omission in omitted)
     redactions = snapshot.redactions + _removed_redactions(parts)
     receipt = Receipt(
-        base=target.base,
+        base=named.base,
         head=target.head,
         digest=_digest(tree := snapshot.finish(), parts, plan, scope),
         complete=not selection.change or not changes or (bool(files) and all_expected),
@@ -116,32 +127,33 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         parts=max(1, len(parts)),
         uncommitted=target.source != "commit" and differs_from(reader, target.head),
     )
+    room = room_for_claims(parts)
+    notes = (*target.notes, *reader.notes, *rules.notes, *_conversions(texts))
     return Collected(
         project=project,
         receipt=receipt,
         tree=tree.hex(),
         parts=parts,
-        changed_files={} if target.whole_project else changed_files(reader, changes),
+        changed_files=texts,
+        programs=programs,
+        old_versions=write_old_versions(folder, texts),
         part_count=len(parts),
         whole_project=target.whole_project,
         empty=selection.change and not changes,
-        see_it=display_name(how_to_see(root, target, narrowing.only or paths, narrowing.globs)),
-        context=read_context(target, snapshot, selected),
+        see_it=display_name(how_to_see(root, named, narrowing.only or paths, narrowing.globs)),
+        context=read_context(target, snapshot, selected, room),
         plan=_mark_edited(plan, selection.plan_path, cwd, root, changed),
         scope=_mark_edited(scope, selection.scope_path, cwd, root, changed),
-        pull_request=target.pull_request,
+        pull_request=with_issues_cut(target.pull_request, room),
         rules=rules.documents,
         added_secrets=[] if target.whole_project else added_secrets(reader, changes),
         source_files=source_files(changes) if target.whole_project and selection.change else [],
-        notes=[safe_line(display_name(n)) for n in (*target.notes, *reader.notes, *rules.notes)],
+        notes=[safe_line(display_name(n)) for n in notes],
     )
 
 
 def _parts(reader: SourceReader, changes: list[Change], scratch: Path, max_parts: int) -> Diff:
     parts = fit_into_parts(changes, write_diffs(reader, changes, scratch), max_parts)
-    # Lock files are noise beside other changes, but on their own they are the change.
-    if not parts and (locks := admit_lock_files(reader, changes)):
-        parts = fit_into_parts(changes, write_diffs(reader, locks, scratch), max_parts)
     unfitted = [change for change in changes if change.omitted == "max-parts"]
     deleted = [c for c in changes if not c.new and c.omitted in (None, "max-parts")]
     if unfitted and deleted:
@@ -152,6 +164,15 @@ def _parts(reader: SourceReader, changes: list[Change], scratch: Path, max_parts
         others = write_diffs(reader, [change for change in changes if change.new], scratch)
         parts = fit_into_parts(changes, chain(named, others), max_parts)
     return parts
+
+
+def _conversions(files: ChangedFiles) -> list[str]:
+    if not (paths := [path for path, file in files.items() if file.line_ends]):
+        return []
+    return [
+        f"The change converts the line ends of {counted(len(paths), 'file')}, and lines that "
+        f"differ only in that are not sent: {one_line(', '.join(paths), 600)}"
+    ]
 
 
 def _read_plan(selection: Selection, cwd: Path, root: Path) -> tuple[Document | None, int]:

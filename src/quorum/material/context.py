@@ -3,9 +3,9 @@
 import shlex
 from pathlib import Path, PurePosixPath
 
-from quorum.core.masking import mask_text, safe_line
-from quorum.core.text import display_name
-from quorum.material.model import Context
+from quorum.core.masking import mask_text, safe_text
+from quorum.core.text import display_name, one_line
+from quorum.material.model import Context, Diff, PullRequest
 from quorum.material.snapshot import Snapshot
 from quorum.material.targets import Target
 
@@ -13,14 +13,26 @@ _CONVENTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "REVIEW.md", "CONTRIBUTIN
 _ROOT_CONVENTIONS = (".github/CONTRIBUTING.md", ".github/copilot-instructions.md")
 _MAX_COMMITS = 50
 _MAX_CONVENTIONS = 20
+_LEAST_ROOM, _MOST_ROOM = 1_500, 12_000
+_SUBJECT_CHARACTERS = 160
 
 
-def read_context(target: Target, snapshot: Snapshot, changed: list[str]) -> Context:
+def read_context(target: Target, snapshot: Snapshot, changed: list[str], room: int) -> Context:
     return Context(
         branch=masked_words(target.branch) if target.branch else None,
-        commits=[safe_line(subject, 200) for subject in _subjects(target)],
+        commits=_fitted([*map(safe_text, _messages(target))], room),
         conventions=_conventions(snapshot, changed),
     )
+
+
+def room_for_claims(diff: Diff) -> int:
+    """Models review worse in a crowded prompt, so the author's words get a tenth of the diff."""
+    size = sum(len(file.text) for part in diff[:1] for file in part)
+    return min(max(size // 10, _LEAST_ROOM), _MOST_ROOM)
+
+
+def with_issues_cut(pull: PullRequest | None, room: int) -> PullRequest | None:
+    return pull and pull.model_copy(update={"issues": _fitted(pull.issues, room)})
 
 
 def masked_words(words: str) -> str:
@@ -49,14 +61,31 @@ def how_to_see(root: Path, target: Target, paths: tuple[str, ...], globs: tuple[
     return f"{git} diff {target.base}{narrowed}; {untracked}"
 
 
-def _subjects(target: Target) -> list[str]:
-    """Return the newest commits of the change, oldest first."""
+def _fitted(texts: list[str], room: int) -> list[str]:
+    """Keep each text's first line, and cut the longest of the rests until all fit in the room."""
+    pieces = [text.strip().partition("\n") for text in texts]
+    fitted = [one_line(first, _SUBJECT_CHARACTERS) for first, _, _ in pieces]
+    rests = [rest.strip() for _, _, rest in pieces]
+    for done, index in enumerate(sorted(range(len(rests)), key=lambda index: len(rests[index]))):
+        kept = rests[index][: room // (len(rests) - done)]
+        room -= len(kept)
+        fitted[index] += f"\n\n{kept}{'' if kept == rests[index] else ' [cut]'}".rstrip()
+    return fitted
+
+
+def _messages(target: Target) -> list[str]:
+    """Return the messages of the newest commits of the change, oldest first."""
     if target.whole_project or target.head in (None, target.base):
         return []
     span = f"{target.base}..{target.head}" if target.base else str(target.head)
-    options = (f"--max-count={_MAX_COMMITS}", "--reverse", "--encoding=UTF-8", "--format= %s")
+    options = (
+        f"--max-count={_MAX_COMMITS}",
+        "--reverse",
+        "--encoding=UTF-8",
+        "--format=%x00%B%x00",
+    )
     listing = target.git.run("rev-list", *options, span, "--").decode(errors="replace")
-    return [line[1:] for line in listing.split("\n") if line.startswith(" ")]
+    return listing.split("\0")[1::2]
 
 
 def _conventions(snapshot: Snapshot, changed: list[str]) -> list[str]:

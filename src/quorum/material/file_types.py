@@ -23,18 +23,33 @@ _OTHER_SOURCE = _words("""
     toml txt xml yaml yml
 """)
 _MEDIA = _words("""
-    7z a avif bin bmp bz2 class dat db dll docx dylib eot exe gif gz ico jar jpeg jpg mov mp3 mp4
-    npy o ogg otf parquet pdf png pptx pyc so sqlite tar tgz ttf wasm wav webm webp whl woff woff2
-    ai gguf onnx psd safetensors xlsx xz zip zst
+    aac ai aif aiff apng avi avif bmp cur docx ds_store eot flac gif heic heif icns ico jpeg jpg jxl
+    m4a m4v mkv mov mp3 mp4 mpeg mpg odp ods odt oga ogg ogv opus otf pdf png pptx psd tga tif tiff
+    ttc ttf wav webm webp woff woff2 xcf xlsx
 """)
+_ZIPPED_DOCUMENTS = _words("docx odp ods odt pptx xlsx")
+_OTHER_BINARY = _words("""
+    7z a bin bz2 class dat db dll dylib exe gguf gz jar npy o onnx parquet pyc safetensors so sqlite
+    tar tgz wasm whl xz zip zst
+""")
+_SIGNATURES = {
+    "WebAssembly module": (b"\0asm",),
+    "archive": (b"PK\3\4", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"7z\xbc\xaf", b"(\xb5/\xfd"),
+    "compiled program or library": (
+        *(b"\x7fELF", b"MZ", b"!<arch>"),
+        *(b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
+    ),
+}
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LOCK_FILES = _words("""
     .terraform.lock.hcl Cargo.lock Cartfile.resolved Chart.lock Gemfile.lock Package.resolved
-    Pipfile.lock Podfile.lock bun.lock bun.lockb composer.lock conan.lock deno.lock flake.lock
+    Pipfile.lock Podfile.lock bun.lock composer.lock conan.lock deno.lock flake.lock
     go.sum go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json
     packages.lock.json pdm.lock pixi.lock pnpm-lock.yaml poetry.lock pubspec.lock pylock.toml
     renv.lock uv.lock yarn.lock
 """)
-_GENERATED_ENDINGS = (".min.js", ".min.css", ".js.map", ".mjs.map", ".css.map", ".tsbuildinfo")
+_MINIFIED_SCRIPTS = (".min.js", ".min.mjs", ".min.cjs")
+_GENERATED_ENDINGS = (".min.css", ".js.map", ".mjs.map", ".css.map", ".tsbuildinfo")
 _BUILD_FOLDERS = _words("""
     .cache .gradle .next .nuxt .tox .venv __pycache__ _build build coverage dist generated htmlcov
     node_modules obj out site-packages target third_party vendor venv
@@ -57,7 +72,7 @@ def is_source(path: str) -> bool:
 
 
 def is_generated(path: str) -> bool:
-    return is_lock_file(path) or path.endswith(_GENERATED_ENDINGS)
+    return is_lock_file(path) or path.endswith((*_MINIFIED_SCRIPTS, *_GENERATED_ENDINGS))
 
 
 def is_lock_file(path: str) -> bool:
@@ -74,12 +89,28 @@ def is_binary(path: str, data: bytes) -> bool:
         return False
     sample = data[:_SAMPLE_BYTES]
     controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
-    if _extension(path) in _MEDIA or is_source(path):
+    if _extension(path) in _MEDIA | _OTHER_BINARY or is_source(path):
         # Some media files start with a long header in plain text.
         tail = data[-_SAMPLE_BYTES:]
         controls += len(tail) - len(tail.translate(None, _CONTROL_BYTES))
         return controls > 0 or "\ufffd" in sample.decode(errors="replace")[:-1]
     return controls > max(1, len(sample) // 20) and not decode(data).is_wide
+
+
+def program_kind(path: str, start: bytes) -> str | None:
+    """Say what a binary or generated file is, or return None if it cannot affect the program."""
+    if path.endswith(_MINIFIED_SCRIPTS):
+        return "minified script"
+    kind = next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+    if kind == "archive" and _extension(path) in _ZIPPED_DOCUMENTS:
+        return None
+    is_media = _extension(path) in _MEDIA or (is_source(path) and start.startswith(_VIDEO_STARTS))
+    return kind or (None if is_media or path.endswith(_GENERATED_ENDINGS) else "binary file")
+
+
+def stands_for_a_program(path: str, data: bytes) -> bool:
+    """Return whether this is Git LFS's pointer to a file that is not just media."""
+    return data.startswith(_LFS_POINTER) and _extension(path) not in _MEDIA
 
 
 def is_illegible(path: str, masked: bytes) -> bool:

@@ -27,6 +27,11 @@ class SnapshotLimits:
         """A notebook is mostly outputs, and the limit for one file applies to its cells."""
         return 50 * self.file_bytes
 
+    @property
+    def lock_file_bytes(self) -> int:
+        """A lock file is never sent whole, so it may be far larger than other files."""
+        return 25 * self.file_bytes
+
     def check(self, *, files: int = 0, size: int = 0) -> None:
         if files > self.files:
             raise _exceeded(f"{self.files:,} files", _FILES)

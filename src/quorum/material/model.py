@@ -7,7 +7,10 @@ from pydantic import BaseModel, ConfigDict
 
 from quorum.core.projects.project import Project
 
-EXPECTED_OMISSIONS = frozenset({"generated", "binary", "secret", "ignored", "history", "submodule"})
+EXPECTED_OMISSIONS = frozenset(
+    {"generated", "binary", "program", "secret", "ignored", "history", "submodule"}
+)
+"""These leave a review complete. A program blocks it as a row instead."""
 
 
 class _MaterialModel(BaseModel):
@@ -93,6 +96,8 @@ class ChangedFile(_MaterialModel):
     renamed_from: str | None = None
     mode: str
     """This is git's mode of the file, after the change if it still exists."""
+    line_ends: str | None = None
+    """The change converts the line ends to this kind. Both texts then have LF."""
 
 
 ChangedFiles = dict[str, ChangedFile]
@@ -116,18 +121,31 @@ class AddedSecret(_MaterialModel):
     """This is the first added line with a masked value, or None for a whole secret file."""
 
 
+class UnreadProgram(_MaterialModel):
+    """Describes a changed file that could run, and that no seat can read."""
+
+    path: str
+    kind: str
+    """This is a few words, such as "native program or library"."""
+    digest: str
+    """This is git's id for the content."""
+
+
 class PullRequest(_MaterialModel):
     repository: str
     number: int
     url: str
     title: str
     body: str
+    issues: list[str] = []
+    """These are the masked issues that it closes, each with its number and title first."""
 
 
 class Context(_MaterialModel):
     branch: str | None = None
     """This is the reviewed branch, or `pr:N`. A run follows up earlier runs that share it."""
     commits: list[str] = []
+    """These are the masked messages, oldest first."""
     conventions: list[str] = []
     """These are paths in the snapshot, such as AGENTS.md."""
 
@@ -154,6 +172,9 @@ class Material(_MaterialModel):
     rules: list[Document] = []
     """These are the team's rules as the base has them, nearest to the change first."""
     added_secrets: list[AddedSecret] = []
+    programs: list[UnreadProgram] = []
+    old_versions: str | None = None
+    """This folder of the snapshot holds the changed files as they were. It is not the project's."""
     source_files: list[str] = []
     """In a review of the whole project, seats must open these files of code."""
     notes: list[str] = []

@@ -1,8 +1,11 @@
 """Fetches a pull request into a scratch repository, so that the user's own is left as it was."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
+from pydantic import BaseModel
 
 from quorum.core.masking import MASK, mask_text, safe_line, safe_text
 from quorum.core.text import one_line
@@ -10,7 +13,7 @@ from quorum.git.branches import merge_base
 from quorum.git.client import NO_USER_SETTINGS, Git, GitError
 from quorum.git.remotes import locate
 from quorum.git.transport import FETCH, REMOTE, access
-from quorum.github.client import GET_A_TOKEN, Site, connect
+from quorum.github.client import GET_A_TOKEN, GitHub, GitHubError, Site, connect
 from quorum.github.pulls import Pull, PullApi
 from quorum.material.model import PullRequest, Selection
 from quorum.material.targets import Target, refuse_base
@@ -22,6 +25,16 @@ _PATIENCE_SECONDS = 10
 # The last depth is git's own figure for the whole history.
 _DEPTHS = (32, 512, 8192, 2**31 - 1)
 _BASE = "refs/heads/base"
+_MAX_ISSUES = 5
+_CLOSES = re.compile(
+    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +"
+    r"(?:(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+))?(?:#|/issues/)(\d{1,9})\b"
+)
+
+
+class _Issue(BaseModel):
+    title: str
+    body: str | None = None
 
 
 def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target:
@@ -30,12 +43,13 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
     remote, number = locate(own, site, selection.target or "")
     token = site.find_token()
 
-    async def read() -> tuple[Pull, str]:
+    async def read() -> tuple[Pull, str, dict[str, str | None]]:
         async with connect(site, token, patience=_PATIENCE_SECONDS) as client:
             api = PullApi(client, remote.repository, number)
-            return await api.read(), api.url
+            pull = await api.read()
+            return pull, api.url, await _closed_issues(client, remote.repository, pull)
 
-    pull, url = anyio.run(read)
+    pull, url, issues = anyio.run(read)
     folder = scratch / "pull.git"
     Git(scratch, NO_USER_SETTINGS).run("init", "--quiet", "--bare", "--template=", folder.name)
     git = Git(own.folder, {"GIT_DIR": str(folder)})
@@ -55,8 +69,27 @@ def pull_request_target(own: Git, selection: Selection, scratch: Path) -> Target
             url=url,
             title=safe_line(pull.title, _TITLE_CHARACTERS),
             body=_bounded(safe_text(pull.body or "")),
+            issues=[text for text in issues.values() if text],
+        ),
+        notes=tuple(
+            f"Issue {issue} could not be read, so the seats do not get it."
+            for issue, text in issues.items()
+            if not text
         ),
     )
+
+
+async def _closed_issues(client: GitHub, repository: str, pull: Pull) -> dict[str, str | None]:
+    """Read the issues that the description closes, or give None for one that cannot be read."""
+    named = _CLOSES.findall(pull.body or "")
+    # Anyone can name another repository's private issue, which a posted review could then reveal.
+    own = [number for place, number in named if place.lower() in ("", repository.lower())]
+    issues: dict[str, str | None] = dict.fromkeys([*dict.fromkeys(own)][:_MAX_ISSUES])
+    for number in issues:
+        with suppress(GitHubError):
+            issue = await client.call("GET", f"/repos/{repository}/issues/{number}", _Issue)
+            issues[number] = safe_text(f"#{number} {issue.title}\n{issue.body or ''}")
+    return issues
 
 
 def _fetch(own: Git, git: Git, pull: Pull, token: str | None) -> None:

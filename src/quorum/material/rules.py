@@ -1,13 +1,15 @@
 """Reads the team's review rules. They come from the base, so a change cannot write its own."""
 
 import posixpath
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from quorum.core.masking import mask_text
 from quorum.core.text import display_name, one_line
 from quorum.core.text.decoding import decode_document
+from quorum.material.file_types import is_binary
 from quorum.material.model import Document
 from quorum.material.source.listing import LINK, SUBMODULE, Entry, read_tree
 from quorum.material.source.reader import SourceReader
@@ -23,6 +25,9 @@ RULE_FILES = (
 _MAX_BYTES = 16 * 1024
 _CUT = "\n[The rules are cut here, at their limit of 16 KB.]"
 _MAX_LINKS = 4
+_MAX_IMPORT_DEPTH = 5
+# As in Claude Code, an `@` inside code imports nothing.
+_IMPORT = re.compile(r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|(?<![^\s(*])@((?:\\ |[^\s`])+)")
 
 
 @dataclass
@@ -38,10 +43,19 @@ def read_rules(reader: SourceReader, target: Target, changed: Iterable[str]) -> 
     else:
         files = read_tree(reader.git, target.head) if target.head else reader.new
     texts: dict[str, str] = {}
-    for path in _candidates(changed):
+    seen: set[str] = set()
+
+    def add(path: str, depth: int) -> None:
+        if path in seen or path not in files or not (text := _text(reader, files, path)).strip():
+            return
+        seen.add(path)
         # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
-        if path in files and (text := _text(reader, files, path)).strip():
-            texts.setdefault(text, display_name(path))
+        texts.setdefault(text, display_name(path))
+        for imported in _imports(path, text) if depth < _MAX_IMPORT_DEPTH else ():
+            add(imported, depth + 1)
+
+    for path in _candidates(changed):
+        add(path, 0)
     return _within_limit([Document(path=path, text=text) for text, path in texts.items()])
 
 
@@ -50,6 +64,13 @@ def _candidates(changed: Iterable[str]) -> list[str]:
     above = {PurePosixPath(), *folders, *(up for folder in folders for up in folder.parents)}
     nearest_first = sorted(above, key=lambda folder: (-len(folder.parts), folder))
     return [str(folder / name) for folder in nearest_first for name in RULE_FILES]
+
+
+def _imports(path: str, text: str) -> Iterator[str]:
+    """Yield the paths that a file's `@` mentions may name. Only the project's files can match."""
+    for named in filter(None, _IMPORT.findall(text)):
+        name = named.partition("#")[0].replace("\\ ", " ").rstrip(".,;:!?)*")
+        yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
 
 
 def _text(reader: SourceReader, files: Mapping[str, Entry], path: str) -> str:
@@ -64,7 +85,8 @@ def _text(reader: SourceReader, files: Mapping[str, Entry], path: str) -> str:
             data = b"".join(reader.contents([(path, entry)])) if reader.is_fetched(entry) else b""
         text = decode_document(data)
         if entry.mode != LINK:
-            return "" if "\0" in text else mask_text(text)[0]
+            # A NUL comes from a slip, or from a line that PowerShell appended in UTF-16.
+            return "" if is_binary(path, data) else mask_text(text.replace("\0", ""))[0]
         path = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
     return ""
 

@@ -14,21 +14,16 @@ def surprises(git: Git, branches: Branches, base: str, head: str) -> tuple[str, 
 
 
 def _unpushed(git: Git, branches: Branches, base: str) -> str | None:
-    """The default branch's own commits are part of the base, even if nobody has seen them."""
+    """On another branch, the default one's commits are the base, even if nobody has seen them."""
     default = branches.default()
     remotes = branches.remote_copies(default)
     if not remotes or not (count := _count(git, base, *remotes.values())):
         return None
     tracked = branches.tracked(default)
     remote = tracked if tracked and tracked in remotes else next(iter(remotes))
-    if branches.current != default:
-        arguments = f"--base {shlex.quote(remote)}"
-    else:
-        dots = "..." if _count(git, remotes[remote], base) else ".."
-        arguments = shlex.quote(f"{remote}{dots}HEAD")
     return (
         f"This review leaves out {counted(count, 'unpushed commit')} on {default}. "
-        f"To review that work, run `quorum q-review {arguments}`."
+        f"To review that work, run `quorum q-review --base {shlex.quote(remote)}`."
     )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from quorum.material.model import PullRequest, Selection
 from quorum.material.surprises import surprises
 
 _KEYWORDS = ("working", "staged", "all")
+_ONE_COMMIT = "the one commit"
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
 _COMMIT_ID = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,52}$")
 # A range from git's empty tree, under SHA-1 or SHA-256, is a whole history.
@@ -40,6 +41,8 @@ class Target:
     remote: str | None = None
     """Both versions can be fetched from this remote, if the user's repository lacks them."""
     notes: tuple[str, ...] = ()
+    merged: tuple[str, ...] = ()
+    """Merges have brought in other work, up to these commits, that is no part of the change."""
 
 
 def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) -> Target:
@@ -47,21 +50,35 @@ def resolve_target(git: Git, settings: Mapping[str, str], selection: Selection) 
     if typed in _KEYWORDS or ".." in typed:
         refuse_base(selection, f"the target `{typed}`")
     branches = Branches(git, settings)
+    merging = git.commit("MERGE_HEAD") if typed in ("", "working", "staged") else None
+    target = _resolve(git, branches, typed, selection.base, merging)
+    if not (target.base and target.head):
+        return target
+    # A branch's whole work, or a range, is all that its base would gain, from whichever branch.
+    is_one_step = typed in _KEYWORDS or target.words.startswith(_ONE_COMMIT)
+    merged = branches.merged_work(target.base, target.head, merging, of_any_branch=is_one_step)
+    return replace(target, merged=merged)
+
+
+def _resolve(
+    git: Git, branches: Branches, typed: str, base_name: str | None, merging: str | None
+) -> Target:
     if typed and typed not in _KEYWORDS:
-        return _committed(git, branches, typed, selection.base)
+        return _committed(git, branches, typed, base_name)
     head, branch = git.commit("HEAD"), branches.current
     if typed == "all":
         return Target(git, "the whole project", head=head, branch=branch, whole_project=True)
     if typed == "staged":
         return Target(_with_commit_index(git), "the staged changes", "index", head, head, branch)
-    if typed == "working" or (head is None and not selection.base):
+    if typed == "working" or (head is None and not base_name):
         return Target(git, "the uncommitted work", "worktree", head, head, branch)
     head = head or branches.require("HEAD")
-    base, against = branches.fork_point(head, selection.base, git.commit("MERGE_HEAD"))
+    on_default = not base_name and branch == branches.default()
+    base, against = branches.fork_point(head, base_name, merging, pushed=on_default)
     words = f"{branch or head[:12]} against {against}"
     if base == head:
         words = f"the uncommitted work on {branch or head[:12]} (no commits beyond {against})"
-    notes = () if selection.base else surprises(git, branches, base, head)
+    notes = () if base_name else surprises(git, branches, base, head)
     return Target(git, words, "worktree", base, head, branch, notes=notes)
 
 
@@ -127,7 +144,7 @@ def _committed(git: Git, branches: Branches, typed: str, base_name: str | None) 
             words = f"{typed} (no commits beyond {against})"
     else:
         base = _first_parent(git, head)
-        words = f"the one commit {head[:12]}" + ("" if head.startswith(typed) else f" ({typed})")
+        words = f"{_ONE_COMMIT} {head[:12]}" + ("" if head.startswith(typed) else f" ({typed})")
     return Target(git, words, "commit", base, head, branches.named(typed))
 
 

@@ -77,13 +77,17 @@ async def run_proof(
     argv: Sequence[str],
     files: Mapping[str, str],
     limits: Limits = PROOF_LIMITS,
+    without: str | None = None,
 ) -> Outcome:
-    """Run `argv` on a copy of `snapshot` with these new files, under limits and with no network."""
+    """Run `argv` on a copy of `snapshot` with these new files, under limits and with no network.
+
+    The copy lacks the folder `without`.
+    """
     if not argv or any("\0" in word for word in argv):
         raise _bad_proof("Its command is empty or holds a NUL", "Give a program and its arguments")
 
     def fill(copy: Path) -> None:
-        _copy_folder(str(snapshot), str(copy))
+        _copy_folder(str(snapshot), str(copy), without)
         for name, content in files.items():
             _add_file(environment, copy, name, content)
 
@@ -165,11 +169,13 @@ def _invocation(attached: view.View, command: Command, workspace: Workspace) -> 
     return Invocation(shell, args, "", attached.cwd, attached.env, policy=policy)
 
 
-def _copy_folder(source: str, target: str) -> None:
+def _copy_folder(source: str, target: str, without: str | None = None) -> None:
     # `shutil.copytree` also copies times and attributes, which takes twice as long.
     os.mkdir(target, 0o700)
     with os.scandir(source) as entries:
         for entry in entries:
+            if entry.name == without:
+                continue
             path = f"{target}/{entry.name}"
             if entry.is_symlink():
                 os.symlink(os.readlink(entry), path)

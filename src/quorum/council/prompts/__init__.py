@@ -9,18 +9,23 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from quorum.core.text import fenced, one_line
 from quorum.council.records import RunSpec
+from quorum.material.model import Material
 
 _FOLDER = Path(__file__).parent
 _MOST_LISTED = 100
 
 
-def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
+def render(
+    template: str, spec: RunSpec, stance: str, *, with_claims: bool = True, **values: object
+) -> str:
+    """Write a prompt. Without the author's claims, it depends on no branch's or commit's name."""
     prompt = _environment().get_template(f"{template}.md.j2")
     return prompt.render(
         options=spec.options,
         material=spec.material,
         workflow=spec.workflow,
         since=spec.since,
+        author_claims=_author_claims(spec.material) if with_claims else [],
         conventions=_conventions(spec),
         has_notebook=any(path.endswith(".ipynb") for path in spec.material.receipt.files),
         omitted=[f"{each.path} ({each.reason})" for each in spec.material.receipt.omitted],
@@ -28,6 +33,15 @@ def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
         stance=_stances()[spec.options.workflow][stance],
         **values,
     )
+
+
+def _author_claims(material: Material) -> list[str]:
+    context, pull = material.context, material.pull_request
+    claims = [f"Branch: {one_line(context.branch)}"] if context.branch else []
+    if pull:
+        claims.append(f"Pull request: {pull.title}\n\n{pull.body}".strip())
+        claims += (f"Closes issue {issue}" for issue in pull.issues)
+    return claims + [f"Commit: {message}" for message in context.commits]
 
 
 def _conventions(spec: RunSpec) -> list[str]:

@@ -72,10 +72,9 @@ class ProofRunner:
         if len(script.content) > SCRIPT_CHARACTERS:
             ending = f"was not run: it is over the limit of {SCRIPT_CHARACTERS:,} characters"
             return Execution(exit_code=None, ending=ending)
+        files, without = {script.path: script.content}, self.run.spec.material.old_versions
         try:
-            ran = await run_proof(
-                self.environment, tree, script.command, {script.path: script.content}
-            )
+            ran = await run_proof(self.environment, tree, script.command, files, without=without)
         except QuorumError as error:
             return Execution(exit_code=None, ending=safe_text(f"was not run. {error.cause}"))
         output = safe_text(ran.output)[-OUTPUT_CHARACTERS:]

@@ -175,6 +175,9 @@ class CitationChecker:
 
     def _load(self, path: str) -> list[SearchableLines]:
         """The file as it is now, then the lines that the diff removes from it."""
+        if self._material.old_versions in path.split("/"):
+            # An old version is cited under the file's own name, as removed code.
+            return []
         documents = (self._material.plan, self._material.scope)
         text = next((doc.text for doc in documents if doc and doc.path == path), None)
         if text is None:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from quorum.core.masking import is_secret_path, mask
-from quorum.core.text import display_name
+from quorum.core.text import counted, display_name
+from quorum.material.diff.moved_files import moved_out_of_hiding
 from quorum.material.diff.renames import Origins
 from quorum.material.diff.split import PART_BYTES
 from quorum.material.file_types import is_binary, is_code, is_generated, is_lock_file
@@ -23,9 +24,11 @@ _DETAILS = {
     "dirty-submodule": "it holds uncommitted work; commit that, or review it from inside",
     "encoding": "it is not UTF-8, Windows-1252, or UTF-16 with a byte-order mark; save it as UTF-8",
     "hidden-by-change": "the change itself adds the .quorumignore pattern; land the pattern first",
+    "moved-hidden": "it was moved from a place that .quorumignore hides, and edited; read it",
     "nested-repository": "it is a repository of its own; review it from inside, or git-ignore it",
     "no-room": "its submodule does not fit in the snapshot's limits; review it from inside",
     "not-fetched": "this partial clone lacks its content; `git diff` on the change fetches it",
+    "program": "no seat can read it, so a person has to accept it",
     "secret-code": "it is a program with the name of a secret file; read it yourself",
     "special-file": "it is a FIFO, socket or device",
     "submodule": "it is another project, which seats may read if it is checked out",
@@ -69,15 +72,8 @@ def find_changes(
         change.omitted = _reason(reader, change)
     # A file that is left out of the diff is still in the snapshot, so all of them are checked.
     _withhold_moved_secrets(reader, changes)
+    _withhold_moved_hidden_files(reader, changes)
     return _pair_renames(reader, [change for change in changes if keeps(change.path)])
-
-
-def admit_lock_files(reader: SourceReader, changes: list[Change]) -> list[Change]:
-    """Take the lock files back into the change, and return them."""
-    locks = [c for c in changes if c.omitted == "generated" and is_lock_file(c.path)]
-    for change in locks:
-        change.omitted = _obstacle(reader, change)
-    return locks
 
 
 def whole_project_files(reader: SourceReader) -> list[Change]:
@@ -143,6 +139,9 @@ def _reason(reader: SourceReader, change: Change) -> str | None:
         return _withheld_reason(reader, change, reason)
     if reason := reason or next((each for each in problems if each in _HIDDEN), None):
         return reason
+    if is_lock_file(change.path):
+        obstacle = _obstacle(reader, change)
+        return None if obstacle == "too-large" else obstacle
     return "generated" if is_generated(change.path) else _obstacle(reader, change)
 
 
@@ -183,12 +182,30 @@ def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None
             reader.snapshot.remove(change.path)
 
 
+def _withhold_moved_hidden_files(reader: SourceReader, changes: list[Change]) -> None:
+    added = {c.path: c.new for c in changes if c.new and not c.old and c.omitted != "ignored"}
+    moved = moved_out_of_hiding(reader, added)
+    for change in changes:
+        if change.path in moved and change.omitted not in (
+            "secret",
+            "secret-code",
+            "copied-secret",
+        ):
+            change.omitted = "ignored" if moved[change.path] else "moved-hidden"
+            reader.snapshot.remove(change.path)
+    if exposed := [path for path in moved if not reader.reason_to_hide(path)]:
+        reader.notes.append(
+            f"The change moves {counted(len(exposed), 'file')} that .quorumignore hid, such as "
+            f"{min(exposed)}. This review hides the new paths too; add them there for later ones."
+        )
+
+
 def _pair_renames(reader: SourceReader, changes: list[Change]) -> list[Change]:
     shown = [change for change in changes if not change.omitted]
     deleted = {c.path: c.old for c in shown if c.old and not c.new and _is_file(c.old)}
     if not deleted:
         return changes
-    added = [c for c in shown if c.new and not c.old and _is_file(c.new)]
+    added = [c for c in shown if c.new and not c.old and _is_file(c.new) and not c.new.problem]
     # A binary file is left out, and would take the deletion of its origin with it.
     added = [c for c in added if not is_binary(c.path, reader.snapshot.read(c.path))]
 

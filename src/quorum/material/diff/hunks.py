@@ -39,7 +39,7 @@ class Header(NamedTuple):
     old: Version | None
     new: Version | None
     remark: str = ""
-    """This stands in place of hunks, and says why there are none."""
+    """This says what the hunks leave out, or why there are none."""
 
 
 def read_hunk(hunk: str) -> tuple[str, list[Line]]:
@@ -82,9 +82,9 @@ def write_file_diff(header: Header, hunks: str) -> str:
         text += f"index 0000000..0000000 {new.mode}\n"
     if paths[0] != paths[-1]:
         text += f"rename from {_quoted(paths[0])}\nrename to {_quoted(paths[-1])}\n"
-    if hunks:
-        return f"{text}--- {before}\n+++ {after}\n{hunks}"
-    return f"{text}{remark}\n" if remark else text
+    if remark:
+        text += f"{remark}\n"
+    return f"{text}--- {before}\n+++ {after}\n{hunks}" if hunks else text
 
 
 def _quoted(path: str) -> str:

@@ -16,10 +16,12 @@ from quorum.material.diff.hunks import (
     write_file_diff,
 )
 from quorum.material.diff.renames import Origins
+from quorum.material.file_types import is_lock_file
 from quorum.material.model import ChangedFile, ChangedFiles, Collected, Diff, FileDiff
 from quorum.material.snapshot import read_text
 from quorum.material.source.listing import FILE
 
+_OTHER_LINE_ENDS = "The line ends changed"
 _LEFT = "This file is no longer part of the change"
 
 
@@ -33,6 +35,8 @@ def changed_since(
     """
     shown, present = _by_path(diff), _by_path(now.parts)
     earlier = {path: file for path, file in files.items() if path in shown}
+    # A lock file comes as `now` has it, which is short already.
+    earlier = {path: file for path, file in earlier.items() if not is_lock_file(path)}
     former = _former_paths(earlier, now.changed_files)
     steps = {path: (was, earlier[was], now.changed_files[path]) for path, was in former.items()}
     pieces = {path: own for path, own in present.items() if own != shown.get(path)}
@@ -46,8 +50,9 @@ def changed_since(
             pieces[was] = [FileDiff(path=was, text=write_file_diff(header, ""))]
     hunks = compare({path: (a.after or "", b.after or "") for path, (_, a, b) in steps.items()})
     for path, (was, old, new) in steps.items():
-        header = Header(_version(was, old), _version(path, new))
-        is_same = header.old == header.new and not hunks[path]
+        remark = "" if old.line_ends == new.line_ends else _OTHER_LINE_ENDS
+        header = Header(_version(was, old), _version(path, new), remark)
+        is_same = header.old == header.new and not hunks[path] and not remark
         step = [] if is_same else [FileDiff(path=path, text=write_file_diff(header, hunks[path]))]
         # A line whose secret alone has changed reads the same in both texts.
         unseen = _lines(present.get(path, [])) - _lines(shown[was]) - _lines(step)

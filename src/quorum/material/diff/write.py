@@ -11,8 +11,9 @@ from quorum.core.text.decoding import decode_source
 from quorum.material.diff.changes import Change
 from quorum.material.diff.compare import compare
 from quorum.material.diff.hunks import Header, Version, write_file_diff
+from quorum.material.diff.lock_files import shorten
 from quorum.material.diff.split import PART_BYTES
-from quorum.material.file_types import is_binary, is_illegible
+from quorum.material.file_types import is_binary, is_illegible, is_lock_file, stands_for_a_program
 from quorum.material.limits import MB
 from quorum.material.model import ChangedFile
 from quorum.material.notebooks import is_notebook
@@ -21,7 +22,7 @@ from quorum.material.source.listing import SUBMODULE, Entry
 from quorum.material.source.reader import SourceReader
 
 _BATCH_BYTES = 4 * MB
-_INVISIBLE = "Only the encoding or the line ends changed"
+_INVISIBLE = "Only the encoding changed"
 _SAME_CELLS = "Only the outputs or the metadata changed"
 _ONLY_NAMED = "The whole file is deleted. Its lines are not shown, for lack of room"
 # Decoded text holds no NUL, so one can mark the end of a masked line.
@@ -33,6 +34,7 @@ class _Pair:
     change: Change
     old: str
     new: str
+    line_ends: str | None
 
 
 def write_diffs(
@@ -40,18 +42,22 @@ def write_diffs(
 ) -> Iterator[tuple[Change, str]]:
     """Yield the diff of each change that can have one, and give the others their reason."""
     batch: list[_Pair] = []
+    locks: list[_Pair] = []
     size = 0
     for pair in _pairs(reader, changes):
-        if not pair.change.new and len(pair.old) > PART_BYTES:
+        is_lock = is_lock_file(pair.change.path)
+        if not pair.change.new and (is_lock or len(pair.old) > PART_BYTES):
             yield pair.change, named_deletion(pair.change)
+        elif is_lock:
+            locks.append(pair)
         else:
             batch.append(pair)
             size += len(pair.old) + len(pair.new)
         if size > _BATCH_BYTES:
             yield from _compare(batch, scratch)
             batch, size = [], 0
-    if batch:
-        yield from _compare(batch, scratch)
+    yield from _compare(batch, scratch)
+    yield from _compare_locks(locks, scratch)
 
 
 def changed_files(reader: SourceReader, changes: list[Change]) -> dict[str, ChangedFile]:
@@ -63,6 +69,7 @@ def changed_files(reader: SourceReader, changes: list[Change]) -> dict[str, Chan
             before=_TAG.sub("", pair.old) if change.old else None,
             after=_TAG.sub("", pair.new) if change.new else None,
             renamed_from=change.renamed_from and display_name(change.renamed_from),
+            line_ends=pair.line_ends,
             mode=next(entry.mode for entry in (change.new, change.old) if entry),
         )
     return files
@@ -83,14 +90,25 @@ def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
         old = new = b""
         if change.old:
             old = _commit_line(change.old) or next(stored)
-        if change.new:
+        if change.new and not change.new.problem:
             new = _commit_line(change.new) or reader.snapshot.read(change.path)
+        limit = reader.limits.file_bytes
+        if change.new and is_lock_file(change.path) and (change.new.problem or len(old) > limit):
+            # The snapshot has no room for so large a lock file, and yet its diff is short.
+            limit = reader.limits.lock_file_bytes
+            old = reader.read(change.path, change.old, limit) if change.old else b""
+            whole = reader.read(change.path, change.new, limit)
+            new = new or mask(whole)[0]
+            if len(whole) > limit or not whole or is_illegible(change.path, new):
+                change.omitted = "too-large"
+                continue
         old_is_binary = is_binary(change.renamed_from or change.path, old)
-        if is_binary(change.path, new) or (old_is_binary and not change.new):
+        is_opaque = is_binary(change.path, new) or stands_for_a_program(change.path, new)
+        if is_opaque or (old_is_binary and not change.new):
             change.omitted = "binary"
         elif old_is_binary:
             yield _pair(change, b"", new)
-        elif len(old) > reader.limits.file_bytes and change.new:
+        elif len(old) > limit and change.new:
             change.omitted = "too-large"
         else:
             yield _pair(change, old, new)
@@ -103,11 +121,24 @@ def _pair(change: Change, old: bytes, new: bytes) -> _Pair:
     old_text, new_text = decode_source(masked).text, decode_source(new).text
     if change.new and change.new.converted:
         old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
+    if line_ends := _converted_line_ends(old_text, new_text):
+        old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
     if count:
         old_text = _tagged(old_text, masked_lines(old, masked))
     if change.new and change.new.masked_lines:
         new_text = _tagged(new_text, change.new.masked_lines)
-    return _Pair(change, old_text, new_text)
+    return _Pair(change, old_text, new_text, line_ends)
+
+
+def _converted_line_ends(old: str, new: str) -> str | None:
+    """Return the kind of line end that some otherwise unchanged lines have been given."""
+    if "\r\n" not in old and "\r\n" not in new:
+        return None
+    before, after = set(old.split("\n")[:-1]), set(new.split("\n")[:-1])
+    lost, gained = before - after, after - before
+    if any(f"{line}\r" in gained for line in lost):
+        return "CRLF"
+    return "LF" if any(f"{line}\r" in lost for line in gained) else None
 
 
 def _tagged(text: str, tags: Mapping[int, int]) -> str:
@@ -122,15 +153,27 @@ def _commit_line(entry: Entry) -> bytes:
 
 def _compare(pairs: list[_Pair], scratch: Path) -> Iterator[tuple[Change, str]]:
     hunks = compare({pair.change.path: (pair.old, pair.new) for pair in pairs}, scratch)
-    return ((pair.change, _file_diff(pair.change, hunks[pair.change.path])) for pair in pairs)
+    return ((pair.change, _file_diff(pair, hunks[pair.change.path])) for pair in pairs)
 
 
-def _file_diff(change: Change, hunks: str) -> str:
-    old, new = change.old, change.new
-    if_unseen = _SAME_CELLS if is_notebook(change.path) else _INVISIBLE
+def _compare_locks(pairs: list[_Pair], scratch: Path) -> Iterator[tuple[Change, str]]:
+    texts = {pair.change.path: (pair.old, pair.new) for pair in pairs}
+    short = shorten(texts, compare(texts, scratch))
+    for pair in pairs:
+        remark, hunks = short[pair.change.path]
+        yield pair.change, _file_diff(pair, hunks, remark)
+
+
+def _file_diff(pair: _Pair, hunks: str, remark: str = "") -> str:
+    change, old, new = pair.change, pair.change.old, pair.change.new
+    if pair.line_ends:
+        converted = f"The line ends changed to {pair.line_ends}. That alone is not shown"
+        remark = f"{remark}\n{converted}".strip()
+    elif old and new and old.blob != new.blob and not (hunks or remark):
+        remark = _SAME_CELLS if is_notebook(change.path) else _INVISIBLE
     header = Header(
         Version(change.renamed_from or change.path, old.mode) if old else None,
         Version(change.path, new.mode) if new else None,
-        if_unseen if old and new and old.blob != new.blob else "",
+        remark,
     )
     return write_file_diff(header, _TAG.sub("", hunks))

@@ -78,11 +78,23 @@ class SourceReader:
         """Return whether a file that is kept out of the snapshot starts with `#!`."""
         if entry.mode not in (FILE, PROGRAM):
             return False
+        return self.read(path, entry, 2).startswith(b"#!")
+
+    def read(self, path: str, entry: Entry, limit: int) -> bytes:
+        """Return a file unmasked, whatever the snapshot's limit, and cut just past `limit`."""
         if self._is_on_disk(path, entry):
-            return self._read_again(path, 2).startswith(b"#!")
+            return self._read_again(path, limit)
         git = entry.submodule or self.git
         is_stored = bool(entry.blob) and self.is_fetched(entry)
-        return is_stored and [*git.blobs([entry.blob], 2)] == [b"#!"]
+        return b"".join(git.blobs([entry.blob], limit + 1)) if is_stored else b""
+
+    def content_id(self, path: str, entry: Entry) -> str:
+        """Return git's id for a file's content, also for a large one that git does not track."""
+        if entry.blob:
+            return entry.blob
+        with Worktree(self._root, self._settings, 0) as worktree:
+            header = b"blob %d\0" % os.lstat(self._root / path).st_size
+            return worktree.digest(path, worktree.algorithm, header)[0]
 
     def is_selected(self, path: str) -> bool:
         return not self._paths or is_under(path, self._paths)

@@ -18,6 +18,7 @@ from quorum.core.system.paths import resolve_inside
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
 from quorum.core.text.decoding import decode_source
+from quorum.material.old_versions import FOLDER as OLD_VERSIONS
 from quorum.seats.model import CallProgress
 
 _LONGEST_LINE = 2000
@@ -154,6 +155,8 @@ class Tools:
         deadline = time.monotonic() + _SEARCH_SECONDS
         root = self.snapshot.resolve()
         for path in _files(start):
+            if start == root and path.relative_to(root).parts[0].startswith(OLD_VERSIONS):
+                continue
             # The empty line makes sure that the deadline is also checked for a file with no lines.
             for number, line in enumerate(_lines(path) or [""], 1):
                 if time.monotonic() > deadline:

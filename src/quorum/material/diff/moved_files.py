@@ -1,0 +1,41 @@
+"""Keeps a file that `.quorumignore` hid out of sight when the change moves it."""
+
+from quorum.material.diff.renames import Origins
+from quorum.material.source.listing import FILE, PROGRAM, Entry
+from quorum.material.source.reader import SourceReader
+
+
+def moved_out_of_hiding(reader: SourceReader, added: dict[str, Entry]) -> dict[str, bool]:
+    """Return the added files that come from hidden ones, and whether each is unedited."""
+    gone = {
+        path: entry
+        for path, entry in reader.old.items()
+        if path not in reader.new and entry.mode in (FILE, PROGRAM)
+        if reader.reason_to_hide(path) == "ignored"
+    }
+    if not gone or not added:
+        return {}
+    by_content = {entry.blob: path for path, entry in gone.items()}
+    fetched = {path: entry for path, entry in gone.items() if reader.is_fetched(entry)}
+    origins = Origins(zip(fetched, reader.contents(fetched.items()), strict=True))
+    sources = {}
+    for path, entry in added.items():
+        if entry.blob in by_content and not entry.blank:
+            sources[path] = by_content[entry.blob]
+        elif path in reader.snapshot and (alike := origins.like(reader.snapshot.read(path))):
+            sources[path] = alike[0]
+    # All that a renamed folder holds stays hidden, however much of it was rewritten.
+    folders = {_folders(origin, path) for path, origin in sources.items()}
+    for old, new in folders:
+        if new and not any(path.startswith(new) for path in reader.old):
+            inside = {path: old + path[len(new) :] for path in added if path.startswith(new)}
+            sources |= {path: was for path, was in inside.items() if reader.reason_to_hide(was)}
+    return {path: added[path].blob in by_content for path in sources}
+
+
+def _folders(old: str, new: str) -> tuple[str, str]:
+    """Return the folders that a move leads from and to, without the ending that they share."""
+    before, after = old.split("/")[:-1], new.split("/")[:-1]
+    while len(before) > 1 and len(after) > 1 and before[-1] == after[-1]:
+        del before[-1], after[-1]
+    return "".join(f"{name}/" for name in before), "".join(f"{name}/" for name in after)

@@ -1,0 +1,60 @@
+"""Seats learn what the author meant, and can read what the change replaced."""
+
+import pytest
+
+from rig import clis
+from rig.user import CLEAN_APP, answer, finding
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def test_whole_commit_messages_are_sent_masked_as_claims_and_within_a_budget(user, project):
+    user.council(first=answer())
+    project.commit({"a.py": "a = 1\n"}, f"Add a\n\nIt must never be zero.\nUse {TOKEN}")
+    project.commit({"b.py": "b = 1\n"}, "Add b\n\n" + "Many words. " * 2000)
+
+    user.review(project)
+
+    sent = user.models.sent().replace("\\n", "\n")
+    claims = sent.partition("These are claims to check")[2]
+    assert "Commit: Add a\n\nIt must never be zero.\nUse [REDACTED]" in claims
+    assert 100 < claims.count("Many words.") < 130
+    assert "installed dependencies" in sent
+
+
+def test_old_versions_are_masked_and_never_take_a_name_of_the_projects(project, gather):
+    lines = "".join(f"line_{n} = 1\n" for n in range(20))
+    project.commit({".quorum-before/app.py": "own\n", "a.py": f"{lines}k = '{TOKEN}'\n"})
+    project.commit({".env": "A=canary\n", "gone.py": "gone = 1\n"})
+    project.git("rm", "--quiet", "a.py", "gone.py", ".env")
+    project.write({"b.py": lines, "new.py": "new = 1\n"})
+
+    found = gather(project, "working")
+
+    folder = found.snapshot / found.material.old_versions
+    old = {path.name: path.read_text() for path in folder.glob("[!.]*")}
+    assert old == {"a.py": f"{lines}k = '[REDACTED]'\n", "gone.py": "gone = 1\n"}
+    assert (found.snapshot / ".quorum-before/app.py").read_text() == "own\n"
+    assert "canary" not in found.everything
+
+
+@pytest.mark.parametrize(
+    "seat",
+    ["api", *(pytest.param(cli, marks=pytest.mark.needs("sandbox", cli)) for cli in clis.CLIS)],
+)
+def test_a_seat_reads_an_old_version_and_cannot_cite_it_as_live_code(user, project, seat):
+    project.commit({"app.py": "# Outside the diff\n" + "\n" * 9 + CLEAN_APP})
+    project.write({"app.py": "# Outside the diff\n" + "\n" * 9 + "mean = None\n"})
+    path = ".quorum-before/app.py"
+    cited = finding(path=path, line=12, quote=CLEAN_APP.split("\n")[1], severity="low")
+    script = clis.on_snapshot([{"read": "{snapshot}/" + path}, {"answer": answer(cited)}])
+    if seat == "api":
+        user.api_seat(seat, script)
+    else:
+        clis.cli_seat(user, seat, script)
+
+    result = user.review(project, "working", "--agent", seat)
+
+    assert "`.quorum-before/PATH`" in user.models.sent(seat)
+    assert "Outside the diff" in user.models.sent(seat)
+    assert [row["path"] for row in result["rows"]] == ["app.py"]
