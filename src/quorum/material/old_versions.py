@@ -3,9 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from quorum.core.system.paths import OLD_VERSIONS
 from quorum.material.model import ChangedFiles
-
-FOLDER = ".quorum-before"
 
 
 def write_old_versions(snapshot: Path, files: ChangedFiles) -> str | None:
@@ -15,7 +14,7 @@ def write_old_versions(snapshot: Path, files: ChangedFiles) -> str | None:
         return None
     taken = {entry.name.casefold() for entry in snapshot.iterdir()}
     taken |= {path.partition("/")[0].casefold() for path in files}
-    name = FOLDER
+    name = OLD_VERSIONS
     while name in taken:
         name += "_"
     (snapshot / name).mkdir(mode=0o700)

@@ -6,6 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from quorum.core.errors import UsageError
 
+OLD_VERSIONS = ".quorum-before"
+"""The name of a snapshot's folder for the changed files as they were starts with this."""
+
 
 def config_folder() -> Path:
     return _xdg("XDG_CONFIG_HOME", ".config")

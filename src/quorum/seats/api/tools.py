@@ -14,11 +14,10 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, Validation
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from quorum.core.replies.parser import describe_invalid
-from quorum.core.system.paths import resolve_inside
+from quorum.core.system.paths import OLD_VERSIONS, resolve_inside
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
 from quorum.core.text.decoding import decode_source
-from quorum.material.old_versions import FOLDER as OLD_VERSIONS
 from quorum.seats.model import CallProgress
 
 _LONGEST_LINE = 2000
