@@ -1,6 +1,7 @@
 """Assembles the server from its routers, background jobs and observers of boards."""
 
 import asyncio
+import multiprocessing
 import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -90,6 +91,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
     with open_team(load_team_settings(), OBSERVERS) as team:
         for number in (signal.SIGINT, signal.SIGTERM):
             _stop_on(number, team)
+        _end_with_parent()
         async with anyio.create_task_group() as background:
             for job in JOBS:
                 background.start_soon(job.repeat, team)
@@ -107,3 +109,15 @@ def _stop_on(number: signal.Signals, team: Team) -> None:
             earlier(received, frame)
 
     signal.signal(number, handle)
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would keep the port, with nobody left to stop it."""
+    if parent := multiprocessing.parent_process():
+        loop, gone = asyncio.get_running_loop(), parent.sentinel
+
+        def stop() -> None:
+            loop.remove_reader(gone)
+            signal.raise_signal(signal.SIGTERM)
+
+        loop.add_reader(gone, stop)

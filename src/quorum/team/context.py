@@ -12,6 +12,7 @@ from quorum.plans.records import BoardEvent
 from quorum.team.database.base import DatabaseUnavailable, TeamDatabase, upsert
 from quorum.team.database.sqlite import SqliteDatabase
 from quorum.team.database.tables import server_facts
+from quorum.team.requests.strangers import Strangers
 from quorum.team.requests.waits import OpenWaits
 from quorum.team.settings import PREFIX, TeamSettings
 
@@ -40,6 +41,7 @@ class Team:
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """This is set when the process is asked to stop. Waits and streams must then end."""
     waits: OpenWaits = field(default_factory=OpenWaits)
+    strangers: Strangers = field(default_factory=Strangers)
 
     def stop(self) -> None:
         self.stopping.set()

@@ -24,6 +24,7 @@ _NEEDS = {
     "smtp_user": "smtp_password",
     "github_client_id": "github_client_secret",
     "github_client_secret": "github_client_id",
+    "old_secret_key": "secret_key",
     "seat_model": "seat_base_url",
     "seat_base_url": "seat_model",
 }
@@ -74,6 +75,7 @@ class TeamSettings(BaseSettings):
     github_trust_emails: bool = False
 
     secret_key: SecretStr | None = Field(None, min_length=32)
+    old_secret_key: SecretStr | None = None
     notion_api_url: WebAddress = "https://api.notion.com"
     poll_seconds: PositiveInt = 120
     send_seconds: PositiveInt = 60
@@ -86,6 +88,7 @@ class TeamSettings(BaseSettings):
 
     max_body_bytes: PositiveInt = 2_000_000
     key_requests_per_minute: PositiveInt = 1200
+    stranger_requests_per_minute: PositiveInt = 1200
     sign_in_mails_per_hour: PositiveInt = 10
     waits_per_person: PositiveInt = 100
 

@@ -154,6 +154,9 @@ def _inherit(plan: Plan, earlier: Plan) -> None:
     now, was = plan.branch, earlier.branch
     if was and not (now and now.name != was.name and (now.named or not was.work)):
         plan.branch = was
+    elif was:
+        # The merge of the old branch's pull request would retire work that is elsewhere now.
+        plan.pull = None
 
 
 def _concepts_in(store: BoardStore, plan: Plan) -> list[str]:

@@ -38,7 +38,9 @@ class PostgresDatabase(TeamDatabase):
             )
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg", query={**_OPTIONS, **url.query}),
-            connect_args={"client_encoding": "utf8"},
+            # A pooler such as PgBouncer gives each transaction another connection, which
+            # lacks the statements that were prepared on the last.
+            connect_args={"client_encoding": "utf8", "prepare_threshold": None},
             hide_parameters=True,
             # Under a stricter level, a writer would not see what was committed while it waited.
             isolation_level="READ COMMITTED",
@@ -54,7 +56,6 @@ class PostgresDatabase(TeamDatabase):
     def reading(self) -> Iterator[Connection]:
         with explained(), self.engine.connect() as db:
             db.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-            # A rollback would make psycopg forget the statements that it has prepared.
             with db.begin():
                 yield db
 

@@ -62,7 +62,7 @@ class PostgresWaker:
 
     def _listen(self) -> None:
         arguments, options = self._engine.dialect.create_connect_args(self._engine.url)
-        options = {**options, "autocommit": True}
+        options = {**options, "autocommit": True, "prepare_threshold": None}
         while not self._closed.is_set():
             with suppress(psycopg.Error), psycopg.connect(*arguments, **options) as connection:
                 connection.execute("LISTEN quorum_boards")

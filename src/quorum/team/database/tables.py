@@ -182,6 +182,8 @@ connections = Table(
     Column("tasks_title", PlainText),
     Column("decisions_source", PlainText),
     Column("decisions_title", PlainText),
+    # This gives, for each earlier database for decisions, the last `memories.id` that it may hold.
+    Column("former_sources", JSON(none_as_null=True)),
     Column("used_at", Float, nullable=False),
     Column("paused_until", Float, nullable=False),
     Column("poll_at", Float, nullable=False),
@@ -215,6 +217,7 @@ outbox = Table(
     Column("leased_until", Float, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("error", PlainText),
+    Column("is_plans_error", Boolean),
     Index("outbox_by_subject", "board_id", "subject", "event"),
 )
 
@@ -234,4 +237,13 @@ tasks = Table(
     Column("title_key", PlainText, nullable=False),
     Index("tasks_by_ref", "organisation_id", "ref_key"),
     Index("tasks_by_title", "organisation_id", "title_key"),
+)
+
+former_task_names = Table(
+    "former_task_names",
+    metadata,
+    reference("organisation_id", "organisations", primary_key=True),
+    Column("key", PlainText, primary_key=True),
+    Column("task_id", PlainText, primary_key=True),
+    Column("until", Float, nullable=False),
 )

@@ -2,8 +2,10 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
+import anyio
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from sqlalchemy import select
 
@@ -21,13 +23,16 @@ from quorum.team.database.base import upsert
 from quorum.team.errors import NoSuchThing
 from quorum.team.integrations import outbox
 from quorum.team.integrations.connections import SERVICES, Integration, ServiceName
+from quorum.team.integrations.errors import IntegrationError
 from quorum.team.integrations.github.access import github_client
 from quorum.team.integrations.github.webhook import webhook_url
-from quorum.team.integrations.notion import mirror
+from quorum.team.integrations.notion import mirror, task_sync
 from quorum.team.integrations.notion.client import DataSource, notion_client, plain
 from quorum.team.integrations.tasks import notion_id
 
 _PATIENCE_SECONDS = 5
+_SYNC_SECONDS = 20
+_LOOK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,15 @@ def renew_webhook_secret(team: Team, admin: TeamMember) -> GitHubWebhook:
     ours, secret = _connected(team, admin, "github"), new_token()
     ours.note(**ours.encrypted("webhook_secret", secret), webhook_at=None)
     return GitHubWebhook(webhook_url(ours), secret)
+
+
+def unused_webhook_secret(team: Team, admin: TeamMember) -> str | None:
+    """Return the secret until a delivery shows that the webhook has been given it."""
+    ours = _integration(team, admin, "github")
+    with suppress(IntegrationError):
+        if (row := ours.load()) and not row.webhook_at:
+            return ours.secret("webhook_secret")
+    return None
 
 
 async def link_repository(team: Team, admin: TeamMember, typed: str) -> str:
@@ -125,7 +139,9 @@ async def connect_notion(
     def store() -> None:
         with team.database.writing(ours.lock) as db:
             if (before := ours.row(db)) and before.tasks_source != values["tasks_source"]:
-                db.execute(tables.tasks.delete().filter_by(organisation_id=ours.organisation_id))
+                task_sync.forget(db, ours)
+            if before:
+                values["former_sources"] = mirror.former_sources(db, before, sources["decisions"])
             ours.save(db, **values)
             outbox.hasten(db, ours)
 
@@ -143,15 +159,29 @@ def disconnect(team: Team, admin: TeamMember, service: ServiceName) -> None:
         if service == "github":
             db.execute(links.delete().where(links.c.board_id.in_(our_boards)))
         else:
-            db.execute(tables.tasks.delete().filter_by(organisation_id=organisation))
+            task_sync.forget(db, ours)
 
 
-def sync_now(team: Team, admin: TeamMember, service: ServiceName) -> None:
-    """Poll and send without waiting for the next turn. A rate limit is still obeyed."""
-    ours = _connected(team, admin, service)
-    with team.database.writing(ours.lock) as db:
-        ours.update(db, poll_at=0)
-        outbox.hasten(db, ours)
+async def sync_now(team: Team, admin: TeamMember, service: ServiceName) -> None:
+    """Poll and send now, and wait a while for the poll's result. A rate limit is still obeyed."""
+    ours, asked_at = await run_quick(_connected, team, admin, service), time.time()
+
+    def hasten() -> None:
+        with team.database.writing(ours.lock) as db:
+            ours.update(db, poll_at=0)
+            outbox.hasten(db, ours)
+
+    def is_awaited() -> bool:
+        if not (row := ours.load()) or row.paused_until > time.time() or team.stopping.is_set():
+            return False
+        ended_at = row.last_error_at if row.poll_failed else row.polled_at
+        return not row.poll_at or (ended_at or 0) < asked_at
+
+    await run_quick(hasten)
+    with anyio.move_on_after(_SYNC_SECONDS):
+        # Any process may be the one that polls.
+        while await run_quick(is_awaited):  # noqa: ASYNC110
+            await anyio.sleep(_LOOK_SECONDS)
 
 
 def discard(team: Team, admin: TeamMember, entry_id: str) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, select
 
@@ -49,6 +49,9 @@ class Integration:
         if not (row := self.load()):
             cause = f"{SERVICES[self.service]} is not connected"
             raise IntegrationError(cause, remedy="Give its token first")
+        return self.decrypted(row, name)
+
+    def decrypted(self, row: Any, name: SecretName) -> str:
         return decrypt(self.team.settings, getattr(row, name), f"{name} for {self.lock}")
 
     def encrypted(self, name: SecretName, secret: str) -> dict[str, str]:
@@ -78,6 +81,22 @@ def failure(error: QuorumError) -> dict[str, object]:
         if wait is not None:
             values["paused_until"] = now + min(wait, _LONGEST_PAUSE)
     return values
+
+
+def encrypt_anew(team: Team) -> int:
+    """Encrypt every secret with the present key, and return how many neither key opens."""
+    with team.database.reading() as db:
+        stored = db.execute(select(connections.c.organisation_id, connections.c.service)).all()
+    unreadable = 0
+    for each in (Integration(team, *key) for key in stored):
+        with team.database.writing(each.lock) as db:
+            row = each.row(db)
+            for name in [name for name in get_args(SecretName) if getattr(row, name, None)]:
+                try:
+                    each.update(db, **each.encrypted(name, each.decrypted(row, name)))
+                except IntegrationError:
+                    unreadable += 1
+    return unreadable
 
 
 def take_poll(team: Team, service: ServiceName) -> Integration | None:

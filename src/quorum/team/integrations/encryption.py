@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 from base64 import b64decode, b64encode
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -25,13 +26,14 @@ def encrypt(settings: TeamSettings, secret: str, place: str) -> str:
 
 def decrypt(settings: TeamSettings, stored: str, place: str) -> str:
     nonce, sealed = (data := b64decode(stored))[:_NONCE_BYTES], data[_NONCE_BYTES:]
-    try:
-        return _cipher(_key(settings)).decrypt(nonce, sealed, place.encode()).decode()
-    except InvalidTag:
-        raise IntegrationError(
-            "The stored secret cannot be decrypted with the server's present key",
-            remedy=f"Ask the operator to restore {PREFIX}SECRET_KEY, or give the secret again",
-        ) from None
+    old = [settings.old_secret_key.get_secret_value()] if settings.old_secret_key else []
+    for key in (_key(settings), *old):
+        with suppress(InvalidTag):
+            return _cipher(key).decrypt(nonce, sealed, place.encode()).decode()
+    raise IntegrationError(
+        "The stored secret cannot be decrypted with the server's present key",
+        remedy=f"Ask the operator to restore {PREFIX}SECRET_KEY, or give the secret again",
+    )
 
 
 def _cipher(key: str) -> AESGCM:

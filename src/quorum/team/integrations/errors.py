@@ -18,3 +18,7 @@ class IntegrationError(QuorumError):
     def is_refusal(self) -> bool:
         """Tell whether the service has said that it did not carry the request out."""
         return self.wait is not None or (self.status is not None and self.status < 500)
+
+
+class PlanError(IntegrationError):
+    """The connection works, and the plan's owner has something to put right."""

@@ -16,7 +16,7 @@ from quorum.plans.records import BoardEvent
 from quorum.team.context import Team, TeamBoard
 from quorum.team.database.tables import boards, connections, new_id, outbox
 from quorum.team.integrations.connections import Integration, ServiceName, failure
-from quorum.team.integrations.errors import IntegrationError
+from quorum.team.integrations.errors import IntegrationError, PlanError
 
 _FIRST_RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
@@ -41,7 +41,6 @@ class Attempt:
     board: TeamBoard
     subject: str
     record: str
-    queued_at: float
     number: int
     deadline: float
 
@@ -99,7 +98,7 @@ def take(team: Team, service: ServiceName) -> Attempt | None:
             if db.execute(untaken.values(lease)).rowcount:
                 integration.update(db, used_at=now)
                 board = TeamBoard(row.board_id, row.organisation_id, row.repository)
-                what = row.subject, row.record, row.created_at
+                what = row.subject, row.record
                 return Attempt(row.id, integration, board, *what, row.attempts + 1, now + seconds)
 
 
@@ -118,7 +117,9 @@ def postpone(attempt: Attempt, error: QuorumError) -> None:
     later = {"due_at": due_at, "leased_until": 0 if was_refused else time.time() + _SETTLE_SECONDS}
     ours = outbox.update().filter_by(id=attempt.entry_id, attempts=attempt.number)
     with integration.team.database.writing(integration.lock) as db:
-        if db.execute(ours.values(**later, error=str(error))).rowcount:
+        is_plans_error = isinstance(error, PlanError)
+        postponed = ours.values(**later, error=str(error), is_plans_error=is_plans_error)
+        if db.execute(postponed).rowcount and not is_plans_error:
             integration.update(db, **recorded)
 
 

@@ -20,7 +20,7 @@ MOST_LISTED = 100
 class _Health:
     account: str
     failing: bool
-    """This is true until the last poll and every waiting entry have stopped failing."""
+    """This is true while the token rests, or the service fails the poll or a waiting entry."""
     last_error: str | None
     last_error_at: Moment | None
     paused_until: Moment | None
@@ -109,14 +109,18 @@ def _notion(db: Connection, ours: Integration) -> NotionOverview | None:
 
 
 def _health(db: Connection, ours: Integration, row: Any) -> dict[str, Any]:
-    counts = select(func.count(), func.count(outbox.c.error)).select_from(outbox)
+    errors = func.count(outbox.c.error).filter(outbox.c.is_plans_error.is_not(True))
+    counts, is_paused = (
+        select(func.count(), errors).select_from(outbox),
+        row.paused_until > time.time(),
+    )
     waiting, failed = db.execute(counts.filter_by(**ours.key)).one()
     return {
         "account": row.account,
-        "failing": bool(row.poll_failed or failed),
+        "failing": bool(row.poll_failed or failed or is_paused),
         "last_error": row.last_error,
         "last_error_at": row.last_error_at,
-        "paused_until": row.paused_until if row.paused_until > time.time() else None,
+        "paused_until": row.paused_until if is_paused else None,
         "polled_at": row.polled_at,
         "waiting": waiting,
     }

@@ -75,9 +75,9 @@ async def connect_notion(team: TheTeam, admin: Administrator, body: NotionBody) 
 
 
 @router.post("/integrations/{service}/sync", status_code=204)
-def sync_now(team: TheTeam, admin: Administrator, service: ServiceName) -> None:
-    """Poll the service and retry its outbox at once. A rate limit is still obeyed."""
-    administration.sync_now(team, admin, service)
+async def sync_now(team: TheTeam, admin: Administrator, service: ServiceName) -> None:
+    """Poll and retry the outbox at once, and wait up to 20 s for the poll. A rate limit holds."""
+    await administration.sync_now(team, admin, service)
 
 
 @router.delete("/integrations/outbox/{entry_id}", status_code=204)

@@ -11,7 +11,7 @@ from quorum.core.text import one_line
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, Plan
 from quorum.plans.storage.repository import BoardStore
-from quorum.team.database.tables import boards, tasks
+from quorum.team.database.tables import boards, former_task_names, tasks
 
 _NOTION_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(?![0-9a-f])")
 _PEEKED_PAGE = re.compile(r"[?&]p=([0-9a-f]{32})")
@@ -45,17 +45,26 @@ def lookup_key(text: str) -> str:
     return one_line(text).casefold()
 
 
-def named(db: Connection, board_id: str, task_ref: str | None) -> SyncedTask | None:
-    """Return the task with this ID or link, or the only one with this title."""
-    if not task_ref:
+def named(db: Connection, board_id: str, plan: Plan) -> SyncedTask | None:
+    """Return the task whose ID, link or unshared title is the plan's `task_ref`, or once was."""
+    if not (task_ref := plan.task_ref):
         return None
     # A task that is open beside its database has the database's link, and its own id in `p`.
     page = peeked[1] if (peeked := _PEEKED_PAGE.search(task_ref)) else notion_id(task_ref)
     key = lookup_key(task_ref)
     by_id = tasks.c.id == page if page else tasks.c.ref_key == key
-    for match in (by_id, tasks.c.title_key == key):
-        if len(found := db.execute(_of_board(board_id).where(match).limit(2)).all()) == 1:
-            return SyncedTask(*found[0])
+    former = former_task_names.c
+    renamed = _of_board(board_id).where(former.organisation_id == tasks.c.organisation_id)
+    renamed = renamed.where(former.task_id == tasks.c.id, former.key == key)
+    for query in (
+        # Another task may have taken the name since the plan was declared.
+        renamed.where(former.until >= plan.declared_at).order_by(former.until).limit(1),
+        _of_board(board_id).where(by_id).limit(2),
+        _of_board(board_id).where(tasks.c.title_key == key).limit(2),
+        renamed.limit(2),
+    ):
+        if found := db.execute(query).all():
+            return SyncedTask(*found[0]) if len(found) == 1 else None
     return None
 
 
@@ -65,7 +74,7 @@ def planned(board: Board, actor: Actor) -> list[PlannedTask]:
     with board.read_plans() as store:
         rows = store.db.execute(_of_board(board.key).order_by(tasks.c.position)).all()
         for plan in store.plans.values() if rows else ():
-            if task := named(store.db, board.key, plan.task_ref):
+            if task := named(store.db, board.key, plan):
                 claims[task.id].append(plan.id)
     found = [PlannedTask(**row._mapping, claim_ids=claims[row.id]) for row in rows]
     return sorted(found, key=lambda task: (not task.claim_ids, task.is_done))
@@ -73,12 +82,12 @@ def planned(board: Board, actor: Actor) -> list[PlannedTask]:
 
 def notes_for(store: BoardStore, plan: Plan) -> list[str]:
     """Tell an agent which task its `task_ref` names, and who else has a plan for it."""
-    if not (task := named(store.db, store.key, plan.task_ref)):
+    if not (task := named(store.db, store.key, plan)):
         return []
     status = f", whose status is {task.status!r}" if task.status else ""
     notes = [f"`task_ref` names the Notion task {task.title!r}{status}: {task.url}"]
     for other in store.plans.values():
-        if not other.belongs_to(plan) and named(store.db, store.key, other.task_ref) == task:
+        if not other.belongs_to(plan) and named(store.db, store.key, other) == task:
             notes.append(f"{other.author} has plan {other.id} for the same task.")
     return notes
 

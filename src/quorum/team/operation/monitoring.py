@@ -4,6 +4,7 @@ import os
 import time
 from dataclasses import dataclass
 from http import HTTPMethod
+from pathlib import Path
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
@@ -39,9 +40,18 @@ def metrics(team: TheTeam, request: Request) -> str:
         remedy = f"Send the value of {PREFIX}METRICS_TOKEN as `Authorization: Bearer TOKEN`"
         raise NotSignedIn("The metrics are for the server's operator", remedy=remedy)
     registry = REGISTRY
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+        _forget_dead_workers(Path(folder))
         multiprocess.MultiProcessCollector(registry := CollectorRegistry())  # type: ignore[no-untyped-call]
     return generate_latest(registry).decode()
+
+
+def _forget_dead_workers(folder: Path) -> None:
+    for file in folder.glob("gauge_live*.db"):
+        try:
+            os.kill(int(file.stem.rpartition("_")[2]), 0)
+        except ProcessLookupError:
+            file.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,11 @@ import uvicorn
 
 from quorum.core.errors import UsageError
 from quorum.core.network.http import is_loopback
+from quorum.core.text import counted
 from quorum.team import models
 from quorum.team.accounts import links
 from quorum.team.context import Team, open_team
+from quorum.team.integrations.connections import encrypt_anew
 from quorum.team.settings import PREFIX, load_team_settings
 
 _SHUTDOWN_SECONDS = 10
@@ -49,9 +51,18 @@ def greeting(team: Team, host: str) -> list[str]:
     lines = [f"The team server is at {team.url}"]
     if is_loopback(team.url) and not team.settings.public_url and host in _EVERY_ADDRESS:
         lines.append(f"For other machines, set {PREFIX}PUBLIC_URL to the address that they use.")
+    if team.settings.old_secret_key:
+        lines.append(_rotate_key(team))
     if link := links.issue_for_setup(team):
         lines.append(f"Open this one-time link to become its first administrator: {link}")
     return lines
+
+
+def _rotate_key(team: Team) -> str:
+    old = f"{PREFIX}OLD_SECRET_KEY"
+    if unreadable := encrypt_anew(team):
+        return f"Neither key opens {counted(unreadable, 'stored secret')}. Check {old}."
+    return f"Every stored secret is encrypted with the new key. You can now unset {old}."
 
 
 def _listen(host: str, port: int) -> socket.socket:

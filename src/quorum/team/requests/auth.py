@@ -33,18 +33,31 @@ def cookie(team: Team, request: Request, name: str) -> str | None:
 
 def key_holder(team: Team, request: Request) -> TeamMember:
     """Return the owner of the request's key. A cookie does not count."""
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+    if not (key := _key(request)):
         raise NotSignedIn(
             "The request has no key",
             remedy=f"Make one at {team.url}/settings, and send `Authorization: Bearer KEY`",
         )
-    return keys.recognise(team, key.strip())
+    try:
+        holder = keys.recognise(team, key)
+    except NotSignedIn:
+        team.strangers.note(key, is_valid=False)
+        raise
+    team.strangers.note(key, is_valid=True)
+    return holder
+
+
+def claimed_proof(team: Team, request: Request) -> str | None:
+    """Return the key or the cookie that the request would be recognised by."""
+    return _key(request) if has_key(request) else cookie(team, request, "session")
 
 
 def visitor_if_any(team: TheTeam, request: Request) -> Visitor | None:
-    token = cookie(team, request, "session")
-    return sessions.recognise(team, token) if token and not has_key(request) else None
+    if has_key(request) or not (token := cookie(team, request, "session")):
+        return None
+    visitor = sessions.recognise(team, token)
+    team.strangers.note(token, is_valid=bool(visitor))
+    return visitor
 
 
 def signed_in_visitor(team: TheTeam, request: Request) -> Visitor:
@@ -103,6 +116,11 @@ def require_same_origin(team: Team, request: Request) -> None:
 def has_key(request: Request) -> bool:
     # A proxy in front may add Basic credentials of its own to a browser's requests.
     return request.headers.get("authorization", "").lower().startswith("bearer")
+
+
+def _key(request: Request) -> str:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
 
 
 def cookie_name(team: Team, name: str) -> str:

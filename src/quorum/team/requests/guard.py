@@ -1,7 +1,8 @@
-"""Applies to every request what no route may forget: origin, size and security headers."""
+"""Applies to every request what no route may forget: floods, origin, size and headers."""
 
 from dataclasses import dataclass
 
+import anyio
 from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -11,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from quorum.core.errors import UsageError
 from quorum.core.system.threads import run_quick
 from quorum.team.context import Team
-from quorum.team.requests.auth import require_same_origin
+from quorum.team.errors import OverLimit
+from quorum.team.requests.auth import claimed_proof, require_same_origin
 from quorum.team.requests.refusals import refuse
 
 _HEADERS = {
@@ -24,6 +26,8 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# A flood that is refused at once only comes again sooner.
+_FLOOD_PAUSE_SECONDS = 0.25
 _HTTPS_HEADERS = {"Strict-Transport-Security": "max-age=31536000"}
 
 
@@ -57,6 +61,12 @@ class RequestGuard:
                     headers.setdefault(name, value)
             await send(message)
 
+        try:
+            address, most = scope.get("client") or [""], team.settings.stranger_requests_per_minute
+            team.strangers.count(address[0], claimed_proof(team, request), scope["path"], most)
+        except OverLimit as flood:
+            await anyio.sleep(_FLOOD_PAUSE_SECONDS)
+            return await refuse(request, flood, plainly=True)(scope, receive, send_with_headers)
         try:
             if int(request.headers.get("content-length", 0)) > limit:
                 raise UsageError(too_large, remedy="Send less", code="too_large")

@@ -41,7 +41,8 @@ def explain_to_caller(error: BaseException) -> QuorumError:
     return Fault("The server hit an unexpected error", remedy="Tell its operator, who has the log")
 
 
-def refuse(request: Request, error: Exception) -> Response:
+def refuse(request: Request, error: Exception, *, plainly: bool = False) -> Response:
+    """With `plainly`, even a browser gets JSON, which needs neither template nor database."""
     headers: dict[str, str] = {}
     problem: QuorumError
     if isinstance(error, RequestValidationError):
@@ -59,7 +60,7 @@ def refuse(request: Request, error: Exception) -> Response:
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     page: ErrorPage = request.app.state.error_page
-    is_browser = "text/html" in request.headers.get("accept", "")
+    is_browser = not plainly and "text/html" in request.headers.get("accept", "")
     if is_browser and not request.url.path.startswith(("/api/", "/mcp")):
         response = page(request, problem, status)
     else:

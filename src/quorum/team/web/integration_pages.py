@@ -57,8 +57,8 @@ async def connect_notion(
 
 
 @router.post("/{service}/sync")
-def sync_now(team: TheTeam, admin: Administrator, service: ServiceName) -> Response:
-    administration.sync_now(team, admin, service)
+async def sync_now(team: TheTeam, admin: Administrator, service: ServiceName) -> Response:
+    await administration.sync_now(team, admin, service)
     return go_to(admin, _PAGE, service)
 
 
@@ -78,4 +78,5 @@ def _page(
     team: Team, request: Request, admin: TeamMember, made: GitHubWebhook | None = None
 ) -> Response:
     values = vars(overview(team, admin)) | {"most_tasks": MOST_TASKS}
-    return render(request, "integrations", admin, secret=made and made.webhook_secret, **values)
+    values["secret"] = administration.unused_webhook_secret(team, admin)
+    return render(request, "integrations", admin, is_new=made and made.webhook_secret, **values)

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from quorum.core.system.threads import run_quick
-from quorum.github.pulls import ListedPull, closed_pulls
+from quorum.github.pulls import Account, ListedPull, closed_pulls
 from quorum.plans.records import Plan
 from quorum.plans.service.finishing import retire_merged
 from quorum.team.boards import open_board
@@ -19,17 +19,27 @@ _OVERLAP_SECONDS = 600
 
 
 def retire(team: Team, link: Any, default_branch: str, pulls: list[ListedPull]) -> None:
-    """A merge into any other branch does not end a plan, since its work is not the code yet."""
-    merged = [pull for pull in pulls if pull.merged_at and pull.base.ref == default_branch]
-    if merged:
+    if merged := [pull for pull in pulls if is_merged(pull, default_branch)]:
         board = open_board(team, board_of(link))
-        retire_merged(board, lambda plan: any(_is_of(plan, pull, link) for pull in merged))
+        retire_merged(board, lambda plan: any(is_of(plan, pull, link) for pull in merged))
+
+
+def is_merged(pull: ListedPull, default_branch: str) -> bool:
+    """A merge into any other branch does not end a plan, since its work is not the code yet."""
+    return bool(pull.merged_at) and pull.base.ref == default_branch
 
 
 async def poll(integration: Integration) -> None:
-    """Find the merges that no webhook has told of. One repository's error stops no other."""
-    errors = []
-    for link in await run_quick(_links, integration):
+    """Find the merges that no webhook has told of. One repository's error stops no other.
+
+    GitHub is called even if no plan awaits a merge, since the status rests on the poll.
+    """
+    errors, links = [], await run_quick(_links, integration)
+    if not links:
+        token = await run_quick(integration.secret)
+        async with github_client(integration.team.settings, token) as client:
+            await client.call("GET", "/user", Account)
+    for link in links:
         try:
             await _poll_repository(integration, link)
         except IntegrationError as error:
@@ -42,15 +52,15 @@ async def poll(integration: Integration) -> None:
 
 async def _poll_repository(integration: Integration, link: Any) -> None:
     team, started = integration.team, time.time()
-    if await run_quick(_awaits_merge, team, link):
-        async with github_client(team.settings, await run_quick(integration.secret)) as client:
-            default_branch = (await linked_repository(client, link)).default_branch
+    async with github_client(team.settings, await run_quick(integration.secret)) as client:
+        default_branch = (await linked_repository(client, link)).default_branch
+        if await run_quick(_awaits_merge, team, link):
             pulls = await closed_pulls(client, link.repository, link.read_until - _OVERLAP_SECONDS)
-        await run_quick(retire, team, link, default_branch, pulls)
+            await run_quick(retire, team, link, default_branch, pulls)
     await run_quick(_advance, integration, link, started)
 
 
-def _is_of(plan: Plan, pull: ListedPull, link: Any) -> bool:
+def is_of(plan: Plan, pull: ListedPull, link: Any) -> bool:
     if plan.pull and (plan.pull.repository.lower(), plan.pull.number) == (
         link.repository,
         pull.number,

@@ -19,7 +19,8 @@ from quorum.plans.rules.handoff import pull_title, ruling_comment
 from quorum.team.boards import open_board
 from quorum.team.context import Team, TeamBoard
 from quorum.team.integrations import outbox, tasks
-from quorum.team.integrations.errors import IntegrationError
+from quorum.team.integrations.errors import PlanError
+from quorum.team.integrations.github import merges
 from quorum.team.integrations.github.access import github_client, link_of, linked_repository
 
 _UNPROCESSABLE = 422
@@ -53,7 +54,7 @@ def queue(team: Team, db: Connection, board: TeamBoard, event: BoardEvent) -> No
                 add(plan, f"Comment on ruling {result.ruling.id}", post)
     elif (plan := result.plan).branch:
         body = result.pr_body
-        if task := tasks.named(db, board.id, plan.task_ref):
+        if task := tasks.named(db, board.id, plan):
             body = f"Task: [{escape(task.title or task.task_ref)}]({task.url})\n\n{body}"
         mark = _mark(board, plan.id, result.entry_id)
         add(plan, "Handoff", _Post(body=body, mark=mark, is_handoff=True))
@@ -72,20 +73,26 @@ async def send(attempt: outbox.Attempt) -> None:
             if plan.pull and plan.pull.repository.lower() == link.repository:
                 await _comment_once(PullApi(client, link.repository, plan.pull.number), post)
         elif plan.branch and plan.branch.name != base:
-            pull = await _hand_off(client, attempt, plan.branch.name, base, pull_title(plan), post)
+            pull = await _hand_off(client, attempt, link, plan, plan.branch.name, base, post)
             linked = PlanPullRequest(repository=pull.repository, number=pull.number, url=pull.url)
-            await run_quick(_record_pull, board, plan.id, linked)
+            await run_quick(_record_pull, board, plan.id, plan.branch.name, linked)
 
 
 async def _hand_off(
-    client: GitHub, attempt: outbox.Attempt, branch: str, base: str, title: str, post: _Post
+    client: GitHub,
+    attempt: outbox.Attempt,
+    link: Any,
+    plan: Plan,
+    branch: str,
+    base: str,
+    post: _Post,
 ) -> PullApi:
-    repository = attempt.board.repository
+    repository, title = attempt.board.repository, pull_title(plan)
     listed = await pulls_of_branch(client, repository, branch)
     for found in listed:
-        # The pipeline merges straight after its handoff, and that needs no second pull request.
-        merged_since = found.merged_at and found.merged_at.timestamp() >= int(attempt.queued_at)
-        if found.state == "open" or merged_since:
+        # A merge and a handoff can cross. A merge that ends the plan needs no second pull request.
+        ends_plan = merges.is_merged(found, base) and merges.is_of(plan, found, link)
+        if found.state == "open" or ends_plan:
             pull = PullApi(client, repository, found.number)
             await _comment_once(pull, post, found.body)
             return pull
@@ -100,7 +107,7 @@ async def _hand_off(
         if error.status != _UNPROCESSABLE:
             raise
         remedy = f"Push the branch {branch} with its commits to {repository}"
-        raise IntegrationError(error.cause, remedy=remedy, status=error.status) from None
+        raise PlanError(error.cause, remedy=remedy, status=error.status) from None
 
 
 async def _comment_once(pull: PullApi, post: _Post, description: str | None = None) -> None:
@@ -124,9 +131,11 @@ def _read(board: Board, claim_id: str) -> tuple[Any, Plan]:
         return link_of(store.db, board.key), store.plan(claim_id)
 
 
-def _record_pull(board: Board, claim_id: str, pull: PlanPullRequest) -> None:
+def _record_pull(board: Board, claim_id: str, branch: str, pull: PlanPullRequest) -> None:
     with board.write() as store:
-        if (plan := store.plan(claim_id)).pull != pull:
+        plan = store.plan(claim_id)
+        # The plan may have moved to another branch while GitHub answered.
+        if plan.branch and plan.branch.name == branch and plan.pull != pull:
             plan.pull = pull
             store.save(plan)
             store.log("pull_linked", plan, claim_id=plan.id, url=pull.url)

@@ -65,6 +65,7 @@ class DataSource(BaseModel):
 
 
 class NotionPage(BaseModel):
+    object: str = "page"
     id: NotionId
     properties: dict[str, dict[str, Any]] = {}
 
@@ -123,7 +124,8 @@ class Notion:
         while len(pages) < most:
             size = {"page_size": min(most - len(pages), 100)}
             reply = await self.call("POST", path, _Results, wanted | size)
-            pages += reply.results
+            # A wiki lists the databases inside it beside its pages.
+            pages += [each for each in reply.results if each.object == "page"]
             if not reply.next_cursor:
                 break
             wanted["start_cursor"] = reply.next_cursor

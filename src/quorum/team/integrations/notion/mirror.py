@@ -5,9 +5,10 @@ So sending twice is harmless, and text that was erased never waits in the outbox
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import anyio
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from quorum.core.system.threads import run_quick
 from quorum.core.text import one_line
@@ -59,9 +60,17 @@ def queue(team: Team, db: Connection, board: TeamBoard, event: BoardEvent) -> No
     if event.kind not in _CHANGES or event.facts.get("type", "decision") != "decision":
         return
     connected = Integration(team, board.organisation_id, "notion").row(db)
-    if connected and connected.decisions_source:
+    if connected and (connected.decisions_source or connected.former_sources):
         record_id = event.facts.get("ruling_id") or event.facts["entry_id"]
         outbox.add(db, board, event, "notion", record_id, f"Page for {record_id}")
+
+
+def former_sources(db: Connection, before: Any, chosen: DataSource | None) -> dict[str, int]:
+    """Return the column's new value. Erased memory must leave these databases too."""
+    former = dict(before.former_sources or {})
+    if before.decisions_source:
+        former[before.decisions_source] = db.scalar(select(func.max(memories.c.id))) or 0
+    return {source: last for source, last in former.items() if not chosen or source != chosen.id}
 
 
 async def prepare(notion: Notion, source: DataSource) -> DataSource:
@@ -79,27 +88,64 @@ async def prepare(notion: Notion, source: DataSource) -> DataSource:
 async def send(attempt: outbox.Attempt) -> None:
     integration, board = attempt.integration, attempt.board
     row = await run_quick(integration.load)
-    if not (row and row.decisions_source):
+    if not row:
         return
-    decision = await run_quick(_read, open_board(integration.team, board), attempt.subject)
+    opened = open_board(integration.team, board)
+    decision = await run_quick(_read, opened, attempt.subject)
     # Two boards of one name, as on two servers, may share a database.
     key = f"{attempt.subject}-{digest(board.id)[:12]}"
     token = await run_quick(integration.secret)
     async with notion_client(integration.team.settings, token) as notion:
-        _require_id(source := await notion.source(row.decisions_source))
-        page = await _find(notion, source, key)
-        cells = _cells(source, key, board.repository, decision)
-        if page:
-            changes = {"properties": cells, "in_trash": decision is None}
-            await notion.call("PATCH", f"/pages/{page.id}", NotionPage, changes)
-        elif decision:
-            parent = {"type": "data_source_id", "data_source_id": source.id}
-            await notion.call("POST", "/pages", NotionPage, {"parent": parent, "properties": cells})
-            # Queries can lag, and the record's next entry would then make a second page.
-            for pause in _PAUSES_UNTIL_LISTED:
-                if await _find(notion, source, key):
-                    break
-                await anyio.sleep(pause)
+        if row.decisions_source:
+            await _write(notion, row.decisions_source, key, board.repository, decision)
+        if not decision:
+            await _erase_in(notion, await run_quick(_holders, opened, attempt.subject, row), key)
+
+
+async def _erase_in(notion: Notion, former: list[str], key: str) -> None:
+    """One database that is out of reach must not keep the text in the others."""
+    lost = []
+    for source_id in former:
+        try:
+            await _write(notion, source_id, key, "", None)
+        except IntegrationError as error:
+            if error.status not in (403, 404):
+                raise
+            lost.append(source_id)
+    if lost:
+        raise IntegrationError(
+            f"Erased text may remain in an earlier database for decisions, {', '.join(lost)}",
+            remedy=f"Add the connection to it again, or delete its page {key} and discard this",
+            status=404,
+        )
+
+
+async def _write(
+    notion: Notion, source_id: str, key: str, repository: str, decision: _Decision | None
+) -> None:
+    _require_id(source := await notion.source(source_id))
+    page, cells = await _find(notion, source, key), _cells(source, key, repository, decision)
+    if page:
+        changes = {"properties": cells, "in_trash": decision is None}
+        await notion.call("PATCH", f"/pages/{page.id}", NotionPage, changes)
+    elif decision:
+        parent = {"type": "data_source_id", "data_source_id": source.id}
+        await notion.call("POST", "/pages", NotionPage, {"parent": parent, "properties": cells})
+        # Queries can lag, and the record's next entry would then make a second page.
+        for pause in _PAUSES_UNTIL_LISTED:
+            if await _find(notion, source, key):
+                break
+            await anyio.sleep(pause)
+
+
+def _holders(board: Board, entry_id: str, connection: Any) -> list[str]:
+    """Return the earlier databases that may hold an entry which has been erased."""
+    named = {"project": board.key, "number": validation.number(entry_id, "M")}
+    erased = select(memories.c.id).filter_by(**named, superseded_by=memories.c.id)
+    with board.read() as store:
+        row = store.db.scalar(erased)
+    former = connection.former_sources or {}
+    return [source for source, last in former.items() if row and row <= last]
 
 
 async def _find(notion: Notion, source: DataSource, key: str) -> NotionPage | None:

@@ -1,11 +1,16 @@
 """Reads a Notion database into the organisation's tasks. It never writes to that database."""
 
+import time
+from collections import Counter
+from typing import Any
+
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from quorum.core.masking import safe_line
 from quorum.core.system.threads import run_quick
-from quorum.team.database.tables import tasks
+from quorum.team.database.base import upsert
+from quorum.team.database.tables import former_task_names, tasks
 from quorum.team.integrations.connections import Integration
 from quorum.team.integrations.notion.client import (
     DataSource,
@@ -47,21 +52,29 @@ class _Cells(BaseModel):
 
 async def poll(integration: Integration) -> None:
     row = await run_quick(integration.load)
-    if not (row and row.tasks_source):
+    if not row:
         return
     settings, token = integration.team.settings, await run_quick(integration.secret)
     async with notion_client(settings, token, patience=_PATIENCE_SECONDS) as notion:
-        source = await notion.source(row.tasks_source)
-        columns = _columns(source)
-        pages = await notion.query(source, columns, MOST_TASKS, sorts=_LATEST_FIRST)
-    await run_quick(lambda: _store(integration, source, [_task(source, p) for p in pages]))
+        if row.tasks_source:
+            source = await notion.source(row.tasks_source)
+            pages = await notion.query(source, _columns(source), MOST_TASKS, sorts=_LATEST_FIRST)
+            await run_quick(lambda: _store(integration, source, [_task(source, p) for p in pages]))
+        if row.decisions_source:
+            # The status rests on the poll, so each database is looked at.
+            await notion.source(row.decisions_source)
+
+
+def forget(db: Connection, integration: Integration) -> None:
+    for table in (tasks, former_task_names):
+        db.execute(table.delete().filter_by(organisation_id=integration.organisation_id))
 
 
 def _columns(source: DataSource) -> list[str]:
     """Choose at most one column of each type that `_Cells` has."""
 
     def choose(kind: str, *names: str) -> list[str]:
-        return [name for name in source.columns(kind) if name.strip().casefold() in names][:1]
+        return [name for name in source.columns(kind) if name.strip(" ?").casefold() in names][:1]
 
     return [
         *source.columns("title"),
@@ -105,7 +118,27 @@ def _store(integration: Integration, source: DataSource, found: list[SyncedTask]
         if not (now := integration.row(db)) or now.tasks_source != source.id:
             return
         stored = db.execute(select(tasks).filter_by(**ours).order_by(tasks.c.position)).mappings()
-        if rows != list(map(dict, stored)):
+        if rows != (before := list(map(dict, stored))):
             db.execute(tasks.delete().filter_by(**ours))
             if rows:
                 db.execute(tasks.insert(), rows)
+            _keep_former_names(db, ours, before, rows)
+
+
+def _keep_former_names(
+    db: Connection, ours: dict[str, str], before: list[dict[str, Any]], now: list[dict[str, Any]]
+) -> None:
+    """Plans name a task by its title or ID, and must stay with it when that changes."""
+
+    def names(rows: list[dict[str, Any]]) -> set[tuple[str, str]]:
+        return {(row[column], row["id"]) for row in rows for column in ("ref_key", "title_key")}
+
+    bearers, until = Counter(key for key, _ in names(before)), {"until": time.time()}
+    for key, task_id in names(before) - names(now):
+        if key and bearers[key] == 1:
+            row = upsert(db, former_task_names).values(**ours, key=key, task_id=task_id, **until)
+            db.execute(
+                row.on_conflict_do_update(index_elements=former_task_names.primary_key, set_=until)
+            )
+    gone = former_task_names.c.task_id.not_in(select(tasks.c.id).filter_by(**ours))
+    db.execute(former_task_names.delete().filter_by(**ours).where(gone))
