@@ -27,6 +27,8 @@ class Database:
     pages: list = field(default_factory=list)
     id: str = field(default_factory=_new_id)
     source_id: str = field(default_factory=_new_id)
+    children: list = field(default_factory=list)
+    """A wiki lists these databases beside its pages."""
 
     @property
     def link(self):
@@ -77,6 +79,7 @@ class Notion:
         """A new page is missing from queries for this many seconds."""
         self.tasks = Database("Sprint", dict(TASK_COLUMNS))
         self.decisions = Database("Decisions", {"Name": "title"})
+        self.databases = [self.tasks, self.decisions]
         self.requests, self._interruptions = [], []
 
     def interrupt(self, method, path_end, status, message="", headers=None, times=1):
@@ -120,14 +123,15 @@ class Notion:
                 database.pages[-1]["listed_at"] = time.time() + self.lag
                 return {"id": database.pages[-1]["id"]}
             case "PATCH", "pages", wanted:
-                page = next(p for p in self.decisions.pages if _same(p["id"], wanted))
-                page["cells"] |= _checked_cells(self.decisions, body["properties"])
+                pages = ((d, p) for d in self.databases for p in d.pages)
+                database, page = next((d, p) for d, p in pages if _same(p["id"], wanted))
+                page["cells"] |= _checked_cells(database, body["properties"])
                 page["in_trash"] = body["in_trash"]
                 return {"id": page["id"]}
         raise AssertionError("Invalid request URL")
 
     def _database(self, key, wanted):
-        return next(d for d in (self.tasks, self.decisions) if _same(getattr(d, key), wanted))
+        return next(d for d in self.databases if _same(getattr(d, key), wanted))
 
     def _query(self, database, ids, body):
         assert 1 <= body["page_size"] <= 100, "page_size is out of range"
@@ -147,7 +151,8 @@ class Notion:
             return {"object": "page", "id": page["id"], "properties": cells}
 
         more = {"has_more": end < len(pages), "next_cursor": str(end) if end < len(pages) else None}
-        return {"results": list(map(shown, pages[start:end]))} | more
+        children = [child.schema() | {"object": "data_source"} for child in database.children]
+        return {"results": [*children, *map(shown, pages[start:end])]} | more
 
 
 def _same(one, other):

@@ -157,6 +157,8 @@ class TeamServer(ExitStack):
         self.folder, self.processes, self._count = folder, [], processes
         self.operator = User(folder.resolve(), None)
         self.settings = {"data_folder": folder / "data"} | shared_services().settings | settings
+        # All tests come from one address, and share their servers.
+        self.settings.setdefault("stranger_requests_per_minute", 1_000_000)
         self.settings.setdefault("dns_server", shared_name_server().address)
         if database == "postgres" and "database_url" not in settings:
             self.settings["database_url"] = shared_cluster().new_database()

@@ -134,3 +134,18 @@ def test_unlinking_and_disconnecting_delete_what_they_held(linked):
     assert linked.tasks == []
     assert "pr_url" not in linked.hand_off(told)
     error_of(linked.deliver({}, kind="ping"), 401)
+
+
+@pytest.mark.parametrize("service", ["github", "notion"])
+def test_a_status_rests_on_a_call_though_nothing_waits(company, service):
+    ok(company.admin.put("/api/integrations/github", json={"token": company.github.token}))
+    ok(company.connect_notion(tasks_database=""))
+    company.sync(service)
+    assert company.state[service]["polled_at"]
+    assert not company.state[service]["failing"]
+
+    del company.services.accounts[f"Bearer {getattr(company, service).token}"]
+    company.sync(service)
+
+    assert company.state[service]["failing"]
+    assert "Give a new token" in company.state[service]["last_error"]

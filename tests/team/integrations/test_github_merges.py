@@ -1,7 +1,7 @@
 import time
 
 from rig.integrations import ON_BOARD, error_of, ok
-from rig.plans import TOKENS
+from rig.plans import THEME, TOKENS
 from rig.user import eventually
 
 
@@ -103,4 +103,18 @@ def test_a_failed_poll_shows_its_error_until_one_works(linked):
     eventually(lambda: not linked.state["github"]["failing"])
 
     assert "Not for [REDACTED]. Give the token access to the repository" in error
+    assert merges(linked) == [told["claim_id"]]
+
+
+def test_a_plan_that_has_moved_to_another_branch_outlasts_the_merge_of_its_first(linked):
+    told, first = linked.in_review("q1")
+    moved = {"agent_name": "q1", "claim_id": told["claim_id"], "branch": "q2"}
+    linked.bob.call("declare_intent", **moved, **THEME)
+
+    ok(linked.deliver(linked.close_pull(first)))
+
+    assert [(plan["claim_id"], plan["pr_url"]) for plan in linked.plans] == [
+        (told["claim_id"], None)
+    ]
+    ok(linked.deliver(linked.close_pull(by_hand(linked, "q2"))))
     assert merges(linked) == [told["claim_id"]]

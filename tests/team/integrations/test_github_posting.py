@@ -38,7 +38,7 @@ def test_nothing_is_posted_for_a_repository_until_it_is_linked(company):
     company.push("dark")
 
     assert set(company.hand_off(told)) == {"entry_id", "pr_body"}
-    assert [request.path for request in company.github.requests] == ["/api/v3/user"]
+    assert {request.path for request in company.github.requests} == {"/api/v3/user"}
     assert company.link_github().hand_off(told)["pr_url"]
 
 
@@ -63,12 +63,11 @@ def test_an_unpushed_branch_shows_its_error_delays_no_other_plan_and_goes_out_la
 
     assert filed["pr_url"] is None
     assert "Push the branch dark" in filed["notes"][0]
-    assert failing["github"]["failing"]
-    assert "Push the branch dark" in failing["github"]["last_error"]
+    assert (failing["github"]["failing"], failing["github"]["last_error"]) == (False, None)
+    assert "Push the branch dark" in failing["outbox"][0]["error"]
     assert [entry["summary"] for entry in failing["outbox"]] == ["Handoff: Add a dark theme"]
     assert later["pr_url"].endswith("/pull/2")
     assert said(linked.github.pulls[2]) == []
-    assert not linked.state["github"]["failing"]
 
 
 def test_a_plan_that_is_withdrawn_before_its_handoff_goes_out_opens_nothing(linked):
@@ -134,12 +133,12 @@ def test_a_pull_request_whose_reply_was_lost_is_not_opened_again_though_it_was_c
     assert linked.hand_off(told)["pr_url"].endswith("/pull/2")
 
 
-def test_a_handoff_that_a_merge_overtakes_opens_no_second_pull_request(linked):
+@pytest.mark.parametrize("githubs_clock", [-5, 5])
+def test_a_handoff_and_a_merge_that_cross_open_no_second_pull_request(linked, githubs_clock):
     told, pull = linked.in_review("dark")
-    linked.github.interrupt("GET", "/pulls", 403)
-    linked.hand_off(told, changed="The contrast")
 
     linked.close_pull(pull)
+    pull.updated_at += githubs_clock
     linked.hand_off(told, changed="The contrast")
 
     assert list(linked.github.pulls) == [1]

@@ -4,6 +4,7 @@ import pytest
 
 from quorum.team.integrations.notion.task_sync import MOST_TASKS
 from rig.integrations import ON_BOARD, error_of, ok
+from rig.notion import Database
 from rig.plans import THEME
 from rig.user import eventually
 
@@ -176,3 +177,46 @@ def test_a_teams_own_columns_are_kept_and_the_id_column_is_needed(company, notio
 
     assert notion.decisions.columns["State"] == "status"
     assert "State" not in notion.decisions.rows()[0]
+
+
+def test_a_wikis_task_that_is_renamed_keeps_its_plan_and_one_that_is_ticked_is_done(
+    company, notion
+):
+    notion.tasks.children.append(notion.decisions)
+    notion.tasks.columns["Done?"] = "checkbox"
+    (cells := notion.tasks.add_task("Dark theme")["cells"])["Done?"] = False
+    ok(company.connect_notion())
+    company.sync("notion")
+    told = company.declare("dark", task_ref="dark theme")
+
+    cells |= {"Task": [{"plain_text": "Night mode"}], "Done?": True}
+    notion.tasks.add_task("Dark theme")["cells"]["Done?"] = False
+    company.sync("notion")
+
+    assert [(task["title"], task["is_done"], task["claim_ids"]) for task in company.tasks] == [
+        ("Night mode", True, [told["claim_id"]]),
+        ("Dark theme", False, []),
+    ]
+    assert company.bob.browser.get("/board").text.count('"badge good">Done<') == 1
+
+
+def test_erased_memory_leaves_an_earlier_database_too_or_the_outbox_says_why_not(company, notion):
+    def erase(entry_id):
+        ok(company.admin.delete(f"/api/board/memory/{entry_id}", params=ON_BOARD))
+
+    ok(company.connect_notion())
+    first, second = company.decide("Prices are in cents."), company.decide("Days are in UTC.")
+    company.drain()
+    notion.databases.append(new := Database("New", {"Name": "title"}))
+    ok(company.connect_notion(decisions_database=new.link))
+
+    erase(first)
+    company.drain()
+    assert [row["Text"] for row in notion.decisions.rows()] == ["Days are in UTC."]
+    assert "cents" not in str(notion.decisions.pages)
+
+    notion.databases.remove(notion.decisions)
+    erase(company.decide("The old database never had this."))
+    company.drain()
+    erase(second)
+    assert "may remain in an earlier" in eventually(lambda: company.state["outbox"][0]["error"])

@@ -2,7 +2,7 @@ import pytest
 
 from quorum.team.integrations.encryption import decrypt, encrypt
 from quorum.team.integrations.errors import IntegrationError
-from quorum.team.settings import TeamSettings
+from quorum.team.settings import PREFIX, TeamSettings
 from rig.integrations import Company, ok
 from rig.postgres import shared_cluster
 from rig.team import TeamServer
@@ -18,9 +18,29 @@ def test_postgresql_needs_the_operators_key_and_another_key_opens_nothing(tmp_pa
     stored = encrypt(settings(secret_key="k" * 32), "a token", "here")
 
     assert decrypt(settings(secret_key="k" * 32), stored, "here") == "a token"
+    assert decrypt(settings(secret_key="j" * 32, old_secret_key="k" * 32), stored, "here")
     for other in (settings(), settings(secret_key="j" * 32)):
         with pytest.raises(IntegrationError, match="restore CODE_QUORUM_TEAM_SECRET_KEY"):
             decrypt(other, stored, "here")
+
+
+def test_the_key_is_rotated_at_a_start_and_the_old_one_is_then_not_needed(tmp_path):
+    def restart(**keys):
+        server.processes[-1].stop()
+        server.operator.env |= {f"{PREFIX}{name.upper()}": key for name, key in keys.items()}
+        return server.spawn(port=server.url.rpartition(":")[2]).wait_until_ready().printed
+
+    with TeamServer(tmp_path, secret_key="a" * 32) as server, Company(server, tmp_path) as company:
+        ok(company.link_github().connect_notion())
+
+        assert "opens 3 stored secrets" in restart(secret_key="b" * 32, old_secret_key="c" * 32)
+        assert "You can now unset" in restart(old_secret_key="a" * 32)
+        restart(old_secret_key="")
+
+        ok(company.deliver({}, kind="ping"))
+        for service in ("github", "notion"):
+            company.sync(service)
+            assert not company.state[service]["failing"]
 
 
 @pytest.mark.needs("postgres")

@@ -25,12 +25,12 @@ def test_an_administrator_sets_up_both_services_and_sees_what_fails(shared_serve
         page.get_by_label("GitHub token").fill(company.github.token)
         page.get_by_role("button", name="Connect GitHub").click()
         expect(page.locator("#made")).to_be_focused()
-        url, secret = page.locator("#webhook code").all_inner_texts()
-        company.webhook = {"webhook_url": url, "webhook_secret": secret}
-        ok(company.deliver({}, kind="ping"))
         page.get_by_label("Repository").fill("https://github.com/acme/shop")
         page.get_by_role("button", name="Link the repository").click()
         expect(page.get_by_role("link", name="acme/shop")).to_be_visible()
+        url, secret = page.locator("#webhook code").all_inner_texts()
+        company.webhook = {"webhook_url": url, "webhook_secret": secret}
+        ok(company.deliver({}, kind="ping"))
         page.get_by_label("Notion token").fill(company.notion.token)
         page.get_by_label("Tasks database").fill(company.notion.tasks.link)
         page.get_by_role("button", name="Connect Notion").click()
@@ -42,7 +42,13 @@ def test_an_administrator_sets_up_both_services_and_sees_what_fails(shared_serve
         company.hand_off(company.declare("unpushed-" + "w" * 200, task_ref="TASK-1"))
 
         page.reload()
-        expect(page.locator("#github-state")).to_contain_text(re.compile("failing.*Push the", re.S))
+        expect(page.locator("#github-state")).to_contain_text("working")
+        expect(page.locator("#outbox")).to_contain_text("Push the branch")
+        company.github.interrupt("GET", "/acme/shop", 404, "Not Found", times=9)
+        page.locator("#github").get_by_role("button", name="Sync now").click()
+        expect(page.locator("#github-state")).to_contain_text(
+            re.compile("failing.*Not Found", re.S)
+        )
         for hidden in (secret, company.github.token, company.notion.token):
             assert hidden not in page.content()
         page.set_viewport_size(PHONE)
