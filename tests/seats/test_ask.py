@@ -2,12 +2,15 @@ import json
 
 import pytest
 
-from quorum.core.replies.answers import Ballot
+from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Answer, Ballot
+from quorum.core.replies.parser import parse_reply
 from rig.seats import ApiSeat, become
 from rig.user import answer, finding
 
 GOOD = {"answer": answer(finding())}
 HALF = {"text": '{"summary": "HALF-WORDS", "findings": [{"title": "mean div'}
+UNUSABLE_READ = {"tool": "read", "input": {"filePath": "app.py", "offset": "top"}}
 
 
 @pytest.fixture
@@ -60,6 +63,26 @@ def test_nothing_or_an_apology_is_no_answer_and_is_not_asked_again(seat, text, c
     assert (seat.fails([{"text": text}]).code, len(seat.bodies)) == (code, 1)
 
 
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "<thinking> </thinking>",
+        "<thought> </thought>",
+        "<seed:think> </seed:think>",
+        "[THINK] [/THINK]",
+        "◁think▷ ◁/think▷",
+        "<|begin_of_thought|> <|end_of_thought|>",
+        "<|channel|>analysis<|message|> <|end|><|start|>assistant<|channel|>final<|message|>",
+        "So \n</reasoning>\n",
+    ],
+)
+def test_a_draft_in_the_thinking_is_no_answer(tags):
+    thinking = tags.replace(" ", f" Perhaps {json.dumps(answer())}, but no. ")
+    assert parse_reply(thinking + json.dumps(GOOD["answer"]), Answer).findings
+    with pytest.raises(SeatError, match=r"empty|no JSON"):
+        parse_reply(thinking, Answer)
+
+
 def test_a_stall_ends_at_the_deadline(seat):
     error = seat.fails([{"stall": True}], timeout=0.3)
     assert error.code == "timeout"
@@ -72,19 +95,23 @@ def test_a_stall_ends_at_the_deadline(seat):
         ([], False, True),
         ([], True, False),
         ([{"read": "app.py"}], True, True),
-        ([{"read": "ghost.py"}], False, False),
+        ([{"read": "ghost.py"}], False, True),
+        ([{"read": "ghost.py"}], True, False),
+        ([{"read": "/usr/lib/ghost.py"}], False, True),
+        ([UNUSABLE_READ], False, False),
         ([{"read": "ghost.py"}, {"read": "app.py"}], True, True),
         ([{"tool": "list", "input": {}}], True, False),
         ([{"tool": "search", "input": {"pattern": "mean"}}], True, True),
         ([{"tool": "search", "input": {"pattern": "absent"}}], True, False),
         ([{"read": "app.py"}, HALF], True, True),
-        ([{"read": "ghost.py"}, HALF], False, False),
+        ([UNUSABLE_READ, HALF], False, False),
     ],
 )
 def test_an_answer_counts_only_if_the_reading_behind_it_worked(seat, steps, must_read, counted):
     script = in_turn(*steps, GOOD)
     if counted:
         assert seat.ask(script, must_read=must_read).findings
+        assert not seat.progress.lost_tools
     else:
         assert seat.fails(script, must_read=must_read).code == "unread"
 

@@ -59,14 +59,15 @@ async def _obtain_anywhere(request: Request, shape: type[Shape]) -> Shape:
 async def obtain(request: Request, shape: type[Shape]) -> tuple[Shape, list[Reply]]:
     """Get a parsed answer from a seat that this process runs, with the replies that it took."""
     call = adapter_for(request.seat).call
+    # The snapshot's path is new in each run. At the start, it would spoil every cached prefix.
     prompt = (
-        f"Project files: {request.snapshot}\n"
-        "They are a read-only copy of the project; read them with your tools.\n\n"
-        f"{request.prompt}"
+        f"{request.prompt}\n\nProject files: {request.snapshot}\n"
+        "They are a read-only copy of the project; read them with your tools."
     )
     replies: list[Reply] = []
 
     async def attempt(prompt: str) -> Shape:
+        request.progress.require_money()
         replies.append(await call(replace(request, prompt=prompt), shape.wire_schema))
         return await run_quick(_parse, request, replies[-1].text, shape)
 

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from quorum.core.errors import SeatError
+from quorum.seats.model import Request
 
+BYTES_PER_TOKEN = 3
 USUAL_WINDOWS = tuple(sorted(unit * 2**power for unit in (1000, 1024) for power in range(1, 9)))
 _NEAR_A_WINDOW = 8
+# Ollama and LM Studio start with a context of this size.
+_SMALLEST_DEFAULT = 4096
 # No context is this small, so a lower count is a placeholder or the remainder after a cache hit.
-_SMALLEST_CUT = 500
+SMALLEST_CUT = 500
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]")
 # Tokenizers first split text into pieces like these, and no token spans two of them.
 _PIECE = re.compile(r"(?:[^\n\w]|_)?[^\W\d_]+|\d{1,3}| ?(?:[^\s\w]|_)+\n*|\s+")
@@ -40,7 +44,7 @@ class TextSize:
 
     def is_cut_to(self, reported: int) -> bool:
         """Say whether a server that counted `reported` tokens has cut the text."""
-        return reported >= _SMALLEST_CUT and self.exceeds(reported)
+        return reported >= SMALLEST_CUT and self.exceeds(reported)
 
     def exceeds(self, reported: int) -> bool:
         """Say whether the text is long enough to be cut, and has more tokens than `reported`."""
@@ -55,15 +59,33 @@ def fills_a_window(tokens: int) -> bool:
     return any(abs(tokens - window) <= _NEAR_A_WINDOW for window in USUAL_WINDOWS)
 
 
-def require_whole(prompt: str, reported: int | None) -> None:
-    """Fail if the input tokens of a call's first request, cached ones included, are too few."""
-    if reported and (size := TextSize.of(prompt)).is_cut_to(reported):
+def require_whole(request: Request, reported: int | None) -> None:
+    """Judge a CLI's call by the input tokens of its first request, cached ones included."""
+    if not reported or reported < SMALLEST_CUT:
+        if not request.seat.context_tokens:
+            require_short(len(request.prompt.encode(errors="replace")))
+    elif (size := TextSize.of(request.prompt)).is_cut_to(reported):
         raise cut_error(reported, size.pieces)
+    elif reported >= _SMALLEST_DEFAULT and reported in USUAL_WINDOWS:
+        # The CLI adds a long prompt of its own, so ours alone may well be shorter than the cut.
+        raise cut_error(reported)
 
 
-def cut_error(reported: int, sent: int) -> SeatError:
+def require_short(size: int) -> None:
+    """Fail if a server that counts nothing, and whose context is unknown, may cut these bytes."""
+    if (tokens := size // BYTES_PER_TOKEN) > _SMALLEST_DEFAULT:
+        raise SeatError(
+            f"Its server reports no usage, so it may have cut the prompt of about {tokens:,} "
+            "tokens unnoticed",
+            remedy="Set the seat's `context_tokens` in models.toml to the server's context window",
+            code="context",
+        )
+
+
+def cut_error(reported: int, sent: int | None = None) -> SeatError:
+    of_what = f"of about {sent:,}" if sent else "and no more"
     return SeatError(
-        f"Its server cut the prompt: the model took in {reported:,} tokens of about {sent:,}",
+        f"Its server cut the prompt: the model took in {reported:,} tokens {of_what}",
         remedy="Raise the server's context (OLLAMA_CONTEXT_LENGTH, or `-c` for llama.cpp) "
         "and set the seat's `context_tokens` in models.toml to the same number",
         code="context",

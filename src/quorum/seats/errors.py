@@ -18,7 +18,9 @@ _WORDING = {
     "quota": r"usage[ _]limit|hit your .{0,30}limit|insufficient[ _](?:credit|quota|balance|fund)"
     r"|credit balance|(?:more|out of) credits|(?:exceeded|exhausted) your .{0,30}(?:quota|capacity)"
     r"|quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)|(?:daily|weekly|monthly|spending|key) "
-    r"(?:limit|quota)|per[- ]?day|payment required",
+    r"(?:limit|quota)|per[- ]?day|payment required|budget (?:\w+ )?exceeded",
+    "refused": r"moderation|guardrail|\bflagged\b|content (?:\w+ )?(?:policy|filter)"
+    r"|request (?:was )?blocked|prompt injection",
     "rate_limit": r"rate[ _-]?limit|too many requests|resource[ _]exhausted",
     "auth": r"unauthori[sz]ed|unauthenticated|authenticat|auth method|api[ _-]?key|credential"
     r"|not (?:logged|signed) in|/login|(?:log|sign) in again|(?:access|refresh|oauth) token",
@@ -32,11 +34,12 @@ _WORDING = {
 _STATUSES = {
     401: "auth",
     402: "quota",
-    403: "auth",
+    403: "refused",
     404: "model",
     413: "context",
     429: "rate_limit",
 }
+_NO_ACCESS = re.compile(r"forbidden|denied|\btoken\b|\bkey\b|no body", re.IGNORECASE)
 _PER_MINUTE = re.compile(r"per[ _-]?min", re.IGNORECASE)
 _QUOTED_STATUS = re.compile(r"\b(?:status|HTTP|API Error)\W{1,3}([45]\d\d)\b", re.IGNORECASE)
 _RESET = re.compile(
@@ -52,10 +55,12 @@ _MODEL_WORDS = re.compile(
 )
 
 
-def classify(seat: Seat, message: str, *, status: int | None = None, login: str) -> SeatError:
+def classify(
+    seat: Seat, message: str, *, status: int | None = None, login: str, code: str | None = None
+) -> SeatError:
     """Name a failure that a provider or a CLI reported. `login` is the remedy for `auth`."""
     message = without_model_words(scrub(seat, message[:_LONGEST_MESSAGE]))
-    code = _code(message, status)
+    code = code or _code(message, status)
     said = one_line(message, _CAUSE_LENGTH)
     if status:
         said = f"{said} (HTTP {status})" if said else f"HTTP {status}"
@@ -67,6 +72,11 @@ def classify(seat: Seat, message: str, *, status: int | None = None, login: str)
         "auth": ("Its login or key was not accepted", login),
         "quota": ("Its quota or credit is used up", f"Add credit or wait{when}, {resume}"),
         "rate_limit": ("It is being rate-limited", f"Wait a little{when}, {resume}"),
+        "refused": (
+            "Its provider refused the request",
+            "Check the account's guardrails and permissions, leave the flagged files out with "
+            f"`--exclude`, or choose another model with {another}",
+        ),
         "model": (
             f"The model `{seat.model}` is not available" if seat.model else "It has no such model",
             f"Choose another with {another} or `model` in models.toml"
@@ -97,6 +107,8 @@ def without_model_words(message: str) -> str:
 def _code(message: str, status: int | None) -> str:
     if status is None and (quoted := _QUOTED_STATUS.search(message)):
         status = int(quoted[1])
+    if status == 402 and "in-flight" in message:
+        return "rate_limit"
     if status in (401, 402):
         return _STATUSES[status]
     for code, wording in _WORDING.items():
@@ -106,4 +118,6 @@ def _code(message: str, status: int | None) -> str:
         if re.search(wording, message, re.IGNORECASE):
             # Gemini calls its per-minute limit a quota too.
             return "rate_limit" if code == "quota" and _PER_MINUTE.search(message) else code
+    if status == 403 and (not message.strip() or _NO_ACCESS.search(message)):
+        return "auth"
     return _STATUSES.get(status or 0, "provider")

@@ -1,5 +1,6 @@
 """Defines what the council and the seats pass to each other."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,6 +51,13 @@ class CallProgress:
     """The replies that could not be read, masked."""
     uncounted: ReplyKind | None = None
     """The reply of a seat that failed as `unread`. Findings in it still count."""
+    dollars_left: Callable[[], float] = lambda: math.inf
+    """Says how much of the cost cap is left, with this call's usage so far counted."""
+
+    def require_money(self) -> None:
+        """Stop the call if the cap leaves nothing for another turn of its model."""
+        if self.dollars_left() <= 0:
+            raise cap_reached()
 
 
 @dataclass(frozen=True)
@@ -82,3 +90,8 @@ class Reply:
 
 
 Schema = dict[str, Any]
+
+
+def cap_reached() -> SeatError:
+    cause = "The cost cap was reached before it answered"
+    return SeatError(cause, remedy="Raise the cap with `--max-cost USD`", code="capped")

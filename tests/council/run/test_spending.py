@@ -65,6 +65,19 @@ def test_the_cost_cap_stops_new_calls_and_leaves_a_resumable_run(user, project, 
     assert (resumed["state"], len(models.requests)) == ("done", 3)
 
 
+@pytest.mark.parametrize("entry", [{"api_key_env": "GATEWAY_KEY"}, {}])
+def test_the_cap_is_checked_between_a_calls_turns(user, project, models, entry):
+    user.env["GATEWAY_KEY"] = "dummy"
+    steps = [*[{"read": "app.py"}] * 4, {"answer": answer()}]
+    user.api_seat("first", [step | {"cost": 1.5} for step in steps], **entry)
+
+    capped = user.review(project, "--max-cost", "2")
+
+    assert (capped["verdict"], capped["seats"][0]["state"]) == ("incomplete", "capped")
+    assert (capped["usage"]["cost_usd"], len(models.requests)) == (3, 2)
+    assert user.json("resume", capped["run_id"], "--max-cost", "10")["verdict"] == "approve"
+
+
 @pytest.mark.anyio
 async def test_a_hosts_resume_keeps_the_cap_and_a_persons_lifts_it(user, project, models, metered):
     async with connect(user) as host:

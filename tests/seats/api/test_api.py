@@ -18,6 +18,18 @@ def test_one_passing_error_and_then_success_is_kept(seat, status):
     assert len(seat.bodies) == 2
 
 
+def test_a_402_that_says_when_to_retry_is_waited_out_even_for_two_minutes(seat, monkeypatch):
+    waits = []
+
+    async def note(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr("quorum.seats.api.client.anyio.sleep", note)
+    settling = {"status": 402, "message": "Out of credits", "headers": {"Retry-After": 120}}
+    assert seat.ask(in_order(settling), timeout=600).findings
+    assert 120 in waits
+
+
 def test_a_short_retry_after_is_honoured(seat):
     activities = []
     seat.progress.on_activity = activities.append
@@ -30,6 +42,11 @@ def test_a_short_retry_after_is_honoured(seat):
     [
         ({"status": 401}, "auth", 1, "api_key_env"),
         ({"status": 402}, "quota", 1, "credit"),
+        ({"status": 402, "headers": {"Retry-After": 0}}, "rate_limit", 4, "Wait"),
+        ({"status": 403, "message": "Invalid API key"}, "auth", 1, "api_key_env"),
+        ({"status": 403, "message": "A guardrail of this API key says no"}, "refused", 1, "guard"),
+        ({"status": 403, "message": "Your input was flagged"}, "refused", 1, "--exclude"),
+        ({"status": 403, "message": "Budget limit exceeded"}, "quota", 1, "credit"),
         ({"status": 429, "message": "Daily limit hit; resets at 17:00 UTC"}, "quota", 1, "17:00"),
         ({"status": 429, "headers": {"Retry-After": 10_800}}, "rate_limit", 1, "3 h"),
         (

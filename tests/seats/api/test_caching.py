@@ -40,6 +40,25 @@ def test_the_path_that_is_new_in_each_run_comes_after_the_material(seat):
     assert prompt.index("THE MATERIAL") < prompt.index(str(seat.snapshot))
 
 
+@pytest.mark.parametrize(("model", "resource"), [("gpt-5.4", ""), ("small", "/responses")])
+def test_openai_gets_one_cache_key_for_a_project_unless_the_server_refuses_it(
+    seat, model, resource
+):
+    seat.ask([GOOD])
+    seat.settings |= {"model": model, "base_url": seat.settings["base_url"] + resource}
+    seat.ask([GOOD], project="/one")
+    seat.snapshot = seat.snapshot.parent
+    seat.ask([GOOD], project="/one")
+    refusal = {"status": 400, "message": "Unknown parameter: prompt_cache_key"}
+    seat.ask(lambda sent: refusal if "prompt_cache_key" in sent.body else GOOD, project="/two")
+
+    other_model, first, again, other_project, refused = (
+        body.get("prompt_cache_key") for body in seat.bodies
+    )
+    assert (other_model, refused) == (None, None)
+    assert first == again != other_project
+
+
 def test_openrouter_gets_one_session_for_a_seats_calls(seat, openrouter):
     seat.ask()
     seat.ask()
@@ -58,3 +77,10 @@ def test_openrouter_gets_one_session_for_a_seats_calls(seat, openrouter):
 def test_cached_tokens_are_reported_as_a_part_of_the_input(seat, usage):
     seat.ask([{"body": {"choices": [CHOICE], "usage": usage}}])
     assert (seat.progress.usage.input_tokens, seat.progress.usage.cached_tokens) == (1000, 900)
+
+
+@pytest.mark.parametrize(("is_byok", "fee", "cost"), [(True, 0, 2), (True, 1, 3), (False, 2, 2)])
+def test_what_the_users_own_provider_key_is_billed_is_a_cost(seat, is_byok, fee, cost):
+    usage = {"is_byok": is_byok, "cost": fee, "cost_details": {"upstream_inference_cost": 2}}
+    seat.ask([{"body": {"choices": [CHOICE], "usage": usage}}])
+    assert seat.progress.usage.cost_usd == cost

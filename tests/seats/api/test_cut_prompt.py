@@ -2,7 +2,8 @@ import pytest
 
 from quorum.core.errors import SeatError
 from quorum.seats.cut_prompt import require_whole
-from rig.seats import GOOD
+from quorum.seats.model import Request, Seat
+from rig.seats import GOOD, says
 
 PLAIN = "total = price * count + tax\n" * 4300
 RUBY = "+    @refunds[order.id] ||= Refund.new(order, reason: :duplicate).tap(&:save!)\n" * 2450
@@ -21,16 +22,17 @@ RULED = (" " * 60 + "x\n" + "=" * 80 + "\n") * 1000
         (JAPANESE, (12_000, 16_384), (20_000, 45_000)),
         (DENSE, (16_384, 20_000), (len(DENSE) // 4, 60_000)),
         (RULED, (2048,), (5000,)),
-        ("A short prompt.", (), (3, 2048)),
+        ("A short prompt.", (4096,), (3, 2048)),
     ],
     ids=["plain", "ruby", "chinese", "japanese", "dense", "ruled", "short"],
 )
 def test_a_count_that_is_too_low_for_the_text_is_a_cut(prompt, cut, whole):
+    request = Request(Seat(name="cli", adapter="codex", context_tokens=2**20), prompt, None, 1)
     for reported in whole:
-        require_whole(prompt, reported)
+        require_whole(request, reported)
     for reported in cut:
         with pytest.raises(SeatError, match=f"took in {reported:,} tokens"):
-            require_whole(prompt, reported)
+            require_whole(request, reported)
 
 
 @pytest.mark.parametrize("resource", ["", "/responses"])
@@ -40,6 +42,27 @@ def test_a_cut_fails_the_seat_and_names_context_tokens(seat, resource):
     assert (error.code, len(seat.bodies)) == ("context", 1)
     assert "context_tokens" in error.remedy
     assert seat.ask([GOOD], prompt=RUBY).findings
+
+
+@pytest.mark.parametrize("window", [8192, 9000, 9216])
+def test_a_count_like_a_contexts_size_is_a_cut_unless_a_longer_prompt_raises_it(seat, window):
+    prompt = RUBY[:29_000]
+    assert seat.fails([GOOD | {"prompt_tokens": window}], prompt=prompt).code == "context"
+
+    counts = iter((window, window + 40))
+    assert seat.ask(lambda _: GOOD | {"prompt_tokens": next(counts)}, prompt=prompt).findings
+
+
+def test_without_usage_a_long_prompt_needs_a_known_context(seat):
+    uncounted = [says(content=GOOD["text"])]
+    assert seat.ask(uncounted).findings
+    error = seat.fails(uncounted, prompt=RUBY[:30_000])
+    assert (error.code, "`context_tokens`" in error.remedy) == ("context", True)
+    with pytest.raises(SeatError, match="reports no usage"):
+        require_whole(Request(Seat(name="cli", adapter="codex"), RUBY, None, 1), 0)
+
+    seat.settings["context_tokens"] = 32_000
+    assert seat.ask(uncounted, prompt=RUBY[:30_000]).findings
 
 
 def caching_server(steps, window):

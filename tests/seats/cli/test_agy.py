@@ -47,9 +47,11 @@ async def test_a_good_read_counts_and_the_rules_hold_with_or_without_the_setting
     assert "CANARY" not in models.sent()
 
 
-async def test_a_read_that_is_done_without_output_has_failed(user, monkeypatch):
+async def test_a_read_without_output_has_failed_unless_the_file_is_not_there(user, monkeypatch):
     clis.agy_seat(user, reading("{snapshot}/gone.py"))
+    assert await clis.ask_seat(user, monkeypatch, "agy")
 
+    clis.agy_seat(user, reading("app.py"))
     assert (await failure(clis.seat_request(user, monkeypatch, "agy"))).code == "unread"
 
 

@@ -86,3 +86,25 @@ async def test_a_prompt_that_the_server_at_base_url_cut_fails_the_seat(user, mon
         await clis.ask_seat(user, monkeypatch, cli, prompt="total = price * count + tax\n" * 6000)
 
     assert raised.value.code == "context"
+
+
+@pytest.mark.parametrize("cli", ["claude", "opencode"])
+async def test_a_cli_that_knows_its_price_stops_at_the_cap(user, models, monkeypatch, cli):
+    steps = [{"read": f"{{snapshot}}/{n}.py", "prompt_tokens": 50_123} for n in range(9)]
+    clis.cli_seat(user, cli, clis.on_snapshot([*steps, {"answer": answer()}]))
+    request = clis.seat_request(user, monkeypatch, cli)
+    request.progress.dollars_left = lambda: 0.001 - (request.progress.usage.cost_usd or 0)
+
+    with pytest.raises(SeatError) as raised:
+        await ask(request, Answer)
+
+    assert (raised.value.code, len(models.requests) <= 2) == ("capped", True)
+    assert request.progress.usage.cost_usd > 0.001
+
+
+async def test_claude_keeps_an_answer_that_passed_the_cap(user, monkeypatch):
+    clis.cli_seat(user, "claude", [{"answer": answer(finding())}])
+    request = clis.seat_request(user, monkeypatch, "claude")
+    request.progress.dollars_left = lambda: 0.001
+
+    assert (await ask(request, Answer)).findings

@@ -31,7 +31,7 @@ RUN = "0123456789ab"
 CLAUDE = """
 import json, os, re, sys, time
 prompt = sys.stdin.read()
-snapshot, order = re.match("Project files: (.*)", prompt)[1], prompt.split()[-1]
+snapshot, order = re.search(r"(\\S*)\\s+Project files: (.*)", prompt).group(2, 1)
 def say(kind, **event): print(json.dumps({"type": kind, **event}), flush=True)
 read = {"type": "tool_use", "id": "1", "name": "Read", "input": {"file_path": snapshot + "/app.py"}}
 if order != "guess":

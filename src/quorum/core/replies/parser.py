@@ -10,12 +10,11 @@ from pydantic import ValidationError
 from quorum.core.errors import SeatError
 from quorum.core.replies.answers import ReplyKind
 from quorum.core.replies.objections import holds_objection
+from quorum.core.replies.thinking import without_thinking
 
 Shape = TypeVar("Shape", bound=ReplyKind)
 
 _ANOTHER_MODEL = "Try again, or give the seat another model with `--model SEAT=ID`"
-# Some chat templates open the tag themselves, so the reply holds only its end.
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A(?!\s*[{`]).*?\n</think>\n", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 _BACKSLASH = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -52,7 +51,7 @@ class Malformed(SeatError):
 
 def parse_reply(reply: str, shape: type[Shape]) -> Shape:
     """Find the answer in `reply`, which may stand in a code fence or among prose."""
-    text = _THINKING.sub("", reply).strip()
+    text = without_thinking(reply).strip()
     if not text:
         raise _empty()
     found: list[Shape] = []

@@ -16,7 +16,7 @@ from quorum.core.text import key_of
 from quorum.council import repository
 from quorum.council.records import FIND, Call, CallState, Problem, Run, seat_key, step_name
 from quorum.council.stage import Question, Stage
-from quorum.seats.model import CallProgress, Request
+from quorum.seats.model import CallProgress, Request, Seat
 from quorum.seats.redaction import with_credentials
 from quorum.store.run_folder import RunFolder
 
@@ -41,13 +41,12 @@ class SeatCaller:
     settings: Settings
     watch: Callable[[Update], None] = lambda update: None
     capped: bool = field(default=False, init=False)
-    _spent: float = field(default=0, init=False)
+    _paid: list[tuple[str, CallProgress]] = field(default_factory=list, init=False)
+    """Holds each call's seat and usage, also while the call is running."""
     _grace: anyio.CancelScope | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        metered = {seat.name for seat in self.run.spec.seats if seat.metered}
-        costs = (call.usage.cost_usd for call in self.run.calls if call.seat in metered)
-        self._spent = sum(cost or 0 for cost in costs)
+        self._paid = [(call.seat, CallProgress(call.usage)) for call in self.run.calls]
 
     async def ask_all(self, run: Run, stage: Stage, questions: Sequence[Question]) -> None:
         self.run = run
@@ -83,7 +82,7 @@ class SeatCaller:
     async def _ask_seat(self, stage: Stage, questions: Sequence[Question]) -> bool:
         """Ask one seat its questions. Return whether it answered them all."""
         seat, calls = questions[0].seat, []
-        # A small local server would let queued calls time out, and a cap only sees ended calls.
+        # A small local server would let queued calls time out, and each call can overrun a cap.
         in_turn = seat.context_tokens or (
             seat.metered and self.run.spec.options.max_cost is not None
         )
@@ -113,8 +112,10 @@ class SeatCaller:
         )
         step = step_name(stage.name, question.round)
         progress = CallProgress(
-            on_activity=lambda text: self.watch(Update(seat.name, step, "working", text))
+            on_activity=lambda text: self.watch(Update(seat.name, step, "working", text)),
+            dollars_left=lambda: self._dollars_left(seat),
         )
+        self._paid.append((seat.name, progress))
         call = Call(
             seat=seat.name,
             stage=stage.name,
@@ -128,7 +129,10 @@ class SeatCaller:
                 started = time.monotonic()
                 await self._answer(stage, question, key, progress, call)
         except SeatError as error:
-            call.state, call.problem = "failed", Problem.of(error)
+            if error.code == "capped":
+                call.state, self.capped = "capped", True
+            else:
+                call.state, call.problem = "failed", Problem.of(error)
         except anyio.get_cancelled_exc_class():
             if call.state == "stopped":
                 call.state = self._cancelled_as()
@@ -157,10 +161,7 @@ class SeatCaller:
             return
         if seat.name in self.unusable:
             raise self.unusable[seat.name]
-        cap = options.max_cost
-        if seat.metered and self._spent >= (math.inf if cap is None else cap):
-            call.state, self.capped = "capped", True
-            return
+        progress.require_money()
         request = Request(
             seat=with_credentials(seat, self.settings),
             prompt=question.prompt,
@@ -175,8 +176,13 @@ class SeatCaller:
             call.state = "answered"
         finally:
             call.unreadable, call.lost_tools = progress.unreadable, progress.lost_tools
-            if seat.metered:
-                self._spent += progress.usage.cost_usd or 0
+
+    def _dollars_left(self, seat: Seat) -> float:
+        """A seat that seemed free comes under the cap once its server reports a cost."""
+        cap = self.run.spec.options.max_cost
+        costs = [(name, progress.usage.cost_usd or 0) for name, progress in self._paid]
+        is_billed = seat.metered or any(cost for name, cost in costs if name == seat.name)
+        return cap - sum(cost for _, cost in costs) if is_billed and cap is not None else math.inf
 
     def _cancelled_as(self) -> CallState:
         return "late" if self._grace and self._grace.cancel_called else "stopped"

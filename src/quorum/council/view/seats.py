@@ -85,7 +85,7 @@ def _problem(run: Run, call: Call, *, named: bool) -> Problem:
     resume = f"Run `quorum resume {run.id}` to ask it again"
     causes = {
         "late": "It had not answered when the grace period ended",
-        "capped": "It was not called, since the cost cap was reached",
+        "capped": "The cost cap was reached before it answered",
         "stopped": "The run stopped before it answered",
     }
     if call.problem is None:

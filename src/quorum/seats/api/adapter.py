@@ -13,6 +13,7 @@ from quorum.seats.api.client import Chat
 from quorum.seats.api.context_window import Window
 from quorum.seats.api.tools import TOOLS, Tools
 from quorum.seats.api.wire import Conversation, Step, Turn
+from quorum.seats.cut_prompt import cut_error
 from quorum.seats.model import Reply, Request, Schema, Seat
 from quorum.seats.unreadable import keep_unreadable
 
@@ -92,26 +93,26 @@ async def _run_turns(chat: Chat, schema: Schema) -> Reply:
 
 def _prompt(request: Request, schema: Schema) -> str:
     """Return the one user message. Some local models' templates have no system role."""
-    prompt = request.prompt
-    # The snapshot's path is new in each run. At the start, it would spoil every cached prefix.
-    opening, _, rest = prompt.partition("\n\n")
-    if str(request.snapshot) in opening:
-        prompt = f"{rest}\n\n{opening}"
     compact = json.dumps(schema, separators=(",", ":"))
-    return f"{prompt}\n\nYour final message is one JSON object of this schema:\n{compact}"
+    return f"{request.prompt}\n\nYour final message is one JSON object of this schema:\n{compact}"
 
 
 async def _require_whole_prompt(
     chat: Chat, conversation: Conversation, turn: Turn, window: Window
 ) -> None:
     reported = turn.usage.input_tokens
-    if reported and window.is_in_doubt(reported):
+    if reported and (window.is_in_doubt(reported) or window.may_be_full(reported)):
         # No cache holds a prompt with a new first line, so the server has to count all of it.
-        uncached = f"{secrets.token_hex(4)} Reply with only OK.\n{conversation.prompt}"
-        again = await chat.complete(replace(conversation, prompt=uncached))
-        reported = again.usage.input_tokens or reported
+        longer = f"{secrets.token_hex(32)} Reply with only OK.\n{conversation.prompt}"
+        again = (await chat.complete(replace(conversation, prompt=longer))).usage.input_tokens
+        if again and again <= reported and window.may_be_full(reported):
+            raise cut_error(reported)
+        reported = again or reported
     if reported:
         window.require_whole(reported)
+    # OpenRouter refuses a prompt that does not fit, since its compression is turned off.
+    if not endpoint.is_openrouter(chat.request.seat):
+        window.require_known()
 
 
 def _require_finished(turn: Turn) -> None:

@@ -19,6 +19,7 @@ from quorum.seats.unreadable import keep_unreadable
 _MAX_REPLY_BYTES = 32 * 2**20
 _RETRY_WAITS = (0.5, 2.0, 5.0)
 _LONGEST_WAIT = 60
+_LONGEST_SETTLING = 300
 _SILENT_SHARE = 1 / 3
 _SHORTEST_SILENCE = 5.0
 _TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504, *range(520, 525), 529)
@@ -39,6 +40,7 @@ class Chat:
     async def complete(self, conversation: Conversation) -> Turn:
         failures, previous = 0, None
         while True:
+            self.request.progress.require_money()
             protocol = responses if self.features.uses_responses else completions
             body = protocol.write(self.request, conversation, self.features.without)
             try:
@@ -101,9 +103,11 @@ class Chat:
         failure = self._failure(error, response)
         if failures == len(_RETRY_WAITS) or failure.code in ("quota", "context"):
             raise failure
-        if error.status in _TEMPORARY_STATUSES:
+        is_settling = error.status == 402
+        if is_settling or error.status in _TEMPORARY_STATUSES:
             wait = _RETRY_WAITS[failures] if response.retry_after is None else response.retry_after
-            if wait > min(_LONGEST_WAIT, anyio.current_effective_deadline() - anyio.current_time()):
+            longest = _LONGEST_SETTLING if is_settling else _LONGEST_WAIT
+            if wait > min(longest, anyio.current_effective_deadline() - anyio.current_time()):
                 raise failure
             return wait
         is_named = failure.code in ("auth", "model")
@@ -115,7 +119,10 @@ class Chat:
         seat, message = self.request.seat, error.message
         if response.resets_in and error.status in (402, 429, 503):
             message = f"Try again in {http.in_words(response.resets_in)}. {message}"
-        return classify(seat, message, status=error.status, login=endpoint.login_remedy(seat))
+        # OpenRouter holds back part of a small balance for each request until its cost is settled.
+        code = "rate_limit" if error.status == 402 and response.retry_after is not None else None
+        login = endpoint.login_remedy(seat)
+        return classify(seat, message, status=error.status, login=login, code=code)
 
 
 def _is_unexplained(error: ApiError) -> bool:

@@ -1,6 +1,5 @@
 """Writes and reads the chat completions protocol, which nearly every server speaks."""
 
-import hashlib
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -20,6 +19,8 @@ _CACHE = {"cache_control": {"type": "ephemeral"}}
 # Anthropic's and Alibaba's models cache a prompt only when they are asked to.
 _CACHES_BY_REQUEST = re.compile(r"~?anthropic/")
 _CACHES_BY_BLOCK = re.compile(r"claude|\A~?(?:qwen|alibaba)/", re.IGNORECASE)
+# OpenAI sends requests with the same key to the machine that holds their cache.
+_CACHES_BY_KEY = re.compile(r"(?:~?openai/|azure/)?(?:gpt-\d|o\d)")
 # Some servers refuse an empty content beside tool calls, and others a null or missing one.
 _WHILE_CALLING = "Let me look."
 
@@ -45,6 +46,8 @@ def write(request: Request, conversation: Conversation, without: Collection[str]
         body |= _CACHE
     elif _CACHES_BY_BLOCK.search(model) and "cache_control" not in without:
         _mark_for_cache(messages)
+    if _CACHES_BY_KEY.match(model) or endpoint.is_openai(seat):
+        body["prompt_cache_key"] = wire.cache_key(request)
     if endpoint.is_openrouter(seat):
         body |= _openrouter_options(request)
     elif seat.effort:
@@ -80,14 +83,13 @@ def _mark_for_cache(messages: list[ApiObject]) -> None:
 
 
 def _openrouter_options(request: Request) -> ApiObject:
-    session = f"{request.snapshot} {request.seat.name}".encode(errors="replace")
     return {
         "provider": {"data_collection": "deny"},
         "plugins": [{"id": "context-compression", "enabled": False}],
         # Without it, the balance has to cover the longest reply that the model can give.
         "max_tokens": _MAX_REPLY_TOKENS,
         # It keeps the conversation with the provider that holds its cache.
-        "session_id": hashlib.sha256(session).hexdigest()[:32],
+        "session_id": wire.cache_key(request),
     } | ({"reasoning": {"effort": request.seat.effort}} if request.seat.effort else {})
 
 

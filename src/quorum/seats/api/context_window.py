@@ -3,9 +3,16 @@
 from dataclasses import dataclass, field
 
 from quorum.core.errors import SeatError
-from quorum.seats.cut_prompt import USUAL_WINDOWS, TextSize, cut_error, fills_a_window
+from quorum.seats.cut_prompt import (
+    BYTES_PER_TOKEN,
+    SMALLEST_CUT,
+    USUAL_WINDOWS,
+    TextSize,
+    cut_error,
+    fills_a_window,
+    require_short,
+)
 
-_BYTES_PER_TOKEN = 3
 _MAX_RESULT_BYTES = 48_000
 _MAX_GROWTH_BYTES = 400_000
 _MAX_REPLY_RESERVE = 8000
@@ -31,9 +38,9 @@ class Window:
         if self.context_tokens is None:
             self._capacity = self._size + _MAX_GROWTH_BYTES
             return
-        if self._size > self.context_tokens * _BYTES_PER_TOKEN:
+        if self._size > self.context_tokens * BYTES_PER_TOKEN:
             raise SeatError(
-                f"The prompt needs about {self._size // _BYTES_PER_TOKEN:,} tokens, and its "
+                f"The prompt needs about {self._size // BYTES_PER_TOKEN:,} tokens, and its "
                 f"`context_tokens` is {self.context_tokens:,}",
                 remedy="Raise `context_tokens` in models.toml and the server's context with it, "
                 "or send less",
@@ -41,7 +48,7 @@ class Window:
             )
         reserve = min(self.context_tokens // 5, _MAX_REPLY_RESERVE)
         self._capacity = min(
-            (self.context_tokens - reserve) * _BYTES_PER_TOKEN, self._size + _MAX_GROWTH_BYTES
+            (self.context_tokens - reserve) * BYTES_PER_TOKEN, self._size + _MAX_GROWTH_BYTES
         )
 
     def add(self, text: str) -> None:
@@ -61,6 +68,19 @@ class Window:
         """Say whether a count may mean a cut, though it may also leave out cached tokens."""
         is_low = self._looks_cut(reported) if self._tokens else self._text.exceeds(reported)
         return is_low and not fills_a_window(reported)
+
+    def may_be_full(self, reported: int) -> bool:
+        """Say whether a count that is not plainly too low looks like the size of a context."""
+        is_round = reported >= 4000 and not (reported % 1000 and reported % 1024)
+        windows = (*USUAL_WINDOWS[1:], self.context_tokens or 0)
+        is_near = any(abs(reported - size) <= min(size // 1000, 8) for size in windows)
+        could_exceed = self._size // 2 > reported
+        return (is_round or is_near) and could_exceed and not self._looks_cut(reported)
+
+    def require_known(self) -> None:
+        """Fail if neither a count nor the settings show that a long conversation fits."""
+        if self._tokens < SMALLEST_CUT and not self.context_tokens:
+            require_short(self._size)
 
     def require_whole(self, reported: int) -> None:
         """Fail if the server says that its model took in much less than was sent."""

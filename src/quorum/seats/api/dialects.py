@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from quorum.core.replies.thinking import without_thinking
 from quorum.seats.api import wire
 from quorum.seats.api.wire import ToolCall, Turn
 
@@ -63,8 +64,8 @@ def _from_text(turn: Turn) -> Turn:
 
 def _calls_in(text: str) -> tuple[str, tuple[ToolCall, ...]]:
     """Return the words before the first call that is written as text, and all such calls."""
-    _, end, rest = text.partition("</think>")
-    visible = rest if end and not text.lstrip().startswith(("{", "`")) else text
+    # A model may call a tool without closing its thinking.
+    visible = without_thinking(text) or text
     marker = _CALL_START if _CALL_START.search(visible) else _FUNCTION_START
     said, *written = marker.split(visible[:_LONGEST_CALLS])
     # After the start of an object, a marker is a quote inside the answer.

@@ -38,16 +38,18 @@ def is_openrouter(seat: Seat) -> bool:
     return url.scheme == "https" and f".{url.hostname}".endswith(".openrouter.ai")
 
 
+def is_openai(seat: Seat) -> bool:
+    return f".{_base(seat).hostname}".endswith(".api.openai.com")
+
+
 def is_local(seat: Seat) -> bool:
     return http.is_loopback(url_of(seat, ""))
 
 
 def starts_with_responses(seat: Seat) -> bool:
     """Say whether the Responses API is known to be the way, before the server has said so."""
-    url = _base(seat)
-    is_openai = f".{url.hostname}".endswith(".api.openai.com")
-    reasons = is_openai and bool(_OPENAI_REASONING_MODEL.match(seat.model or ""))
-    return reasons or url.path.rstrip("/").endswith("/responses")
+    reasons = is_openai(seat) and bool(_OPENAI_REASONING_MODEL.match(seat.model or ""))
+    return reasons or _base(seat).path.rstrip("/").endswith("/responses")
 
 
 def _base(seat: Seat) -> SplitResult:

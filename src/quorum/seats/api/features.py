@@ -21,6 +21,7 @@ _REFUSAL = (
 _OPTIONAL = {
     "stream_options": "stream_options|include_usage",
     "stream": rf"\A(?=.*\bstream)(?=.*(?:{_REFUSAL}))",
+    "prompt_cache_key": "prompt_cache_key",
     "cache_control": "cache_control|prompt caching|content.{0,40}(?:valid|be a) string",
     "session_id": "session_id",
     "include": r"\binclude\b|encrypted content is not",
@@ -100,7 +101,7 @@ class Features:
 
     def keep_to_basics(self) -> None:
         """Stop streaming and caching, for a server that fails without saying why."""
-        self.without |= {"stream", "cache_control"}
+        self.without |= {"stream", "cache_control", "prompt_cache_key"}
 
     def _may_use_responses(self) -> bool:
         # OpenRouter's privacy options are written for chat completions only.

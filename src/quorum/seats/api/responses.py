@@ -27,6 +27,7 @@ def write(request: Request, conversation: Conversation, without: Collection[str]
         # The provider would keep the code otherwise. So the reasoning travels with the history.
         "store": False,
         "include": ["reasoning.encrypted_content"],
+        "prompt_cache_key": wire.cache_key(request),
     }
     if "tools" not in without:
         body["tools"] = _TOOLS

@@ -71,6 +71,10 @@ class _Refused(Exception):
     """The model is given this message in place of a result."""
 
 
+class _Absent(_Refused):
+    """The snapshot has no such path, which says nothing of whether the model can use its tools."""
+
+
 @dataclass
 class Tools:
     snapshot: Path
@@ -84,6 +88,9 @@ class Tools:
         self.reads_tried += name == "read"
         try:
             return await self._dispatch(name, arguments, room)
+        except _Absent as absence:
+            self.reads_tried -= name == "read"
+            return f"Error: {absence}."
         except _Refused as refusal:
             problem = str(refusal)
         except ValidationError as error:
@@ -171,8 +178,8 @@ class Tools:
             if (path := resolve_inside(self.snapshot, reading)) and path.exists():
                 return path
         if resolve_inside(self.snapshot, relative) is None:
-            raise _Refused("that path is outside the project; give one from its root, without `..`")
-        raise _Refused("the project has no such file or folder")
+            raise _Absent("that path is outside the project; give one from its root, without `..`")
+        raise _Absent("the project has no such file or folder")
 
     def _relative(self, named: str) -> str:
         path = Path(named)

@@ -10,7 +10,8 @@ from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 from quorum.core.network import http
 from quorum.core.replies.answers import Usage
-from quorum.seats.model import Schema
+from quorum.core.text import key_of
+from quorum.seats.model import Request, Schema
 
 ApiObject = dict[str, Any]
 
@@ -95,6 +96,10 @@ class _ApiUsage(BaseModel):
     )
     cache_creation_input_tokens: _Tokens = None
     cost: _Cost = None
+    is_byok: object = None
+    upstream_cost: _Cost = Field(
+        None, validation_alias=AliasPath("cost_details", "upstream_inference_cost")
+    )
 
 
 def read_usage(reported: object) -> Usage:
@@ -103,12 +108,21 @@ def read_usage(reported: object) -> Usage:
     # Some gateways count as Anthropic does, with the cache's tokens outside the prompt's.
     if inputs is not None and in_cache > inputs:
         inputs += in_cache
+    cost = usage.cost
+    # With the user's own provider key, OpenRouter's `cost` is only its fee, which may be zero.
+    if usage.is_byok or (usage.upstream_cost and not cost):
+        cost = None if usage.upstream_cost is None else usage.upstream_cost + (cost or 0)
     return Usage(
         input_tokens=inputs,
         output_tokens=usage.outputs,
         cached_tokens=usage.cached,
-        cost_usd=usage.cost,
+        cost_usd=cost,
     )
+
+
+def cache_key(request: Request) -> str:
+    """Name the requests that may share a cached prefix: one seat's, about one project."""
+    return key_of(str(request.project or request.snapshot), request.seat.name)[:32]
 
 
 def answer_format(schema: Schema) -> ApiObject:
@@ -206,6 +220,9 @@ def _message(error: object) -> str:
             return f"{said}: {_message(load(raw)) or _plain(raw)}".removesuffix(": ")
         case {"message": str(said), "metadata": {"raw": dict(raw)}}:
             return f"{said}: {_message(raw)}".removesuffix(": ")
+        # `flagged_input` stands beside the reasons, and is left out because it quotes the material.
+        case {"message": str(said), "metadata": {"reasons": list(reasons)}}:
+            return f"{said} (flagged for: {', '.join(map(str, reasons))})"
         case {"message": str(said), "code": str(code)} if code not in said:
             return f"{said} [{code}]"
         case {"message": str(said)} | {"detail": str(said)}:

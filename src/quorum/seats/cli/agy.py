@@ -166,7 +166,7 @@ def _on_result(result: CliEvent, transcript: Transcript) -> None:
     transcript.add_usage(inputs, outputs, cached=cached)
     # A denied read may be reported here alone.
     denied = _denied_actions(result)
-    transcript.reads_tried += "read_file" in denied
+    transcript.reads_tried += "read_file" in denied and not transcript.reads_asked
     match result:
         case {"status": "SUCCESS", "structured_output": dict(answer)}:
             transcript.text, transcript.finished = json.dumps(answer), True

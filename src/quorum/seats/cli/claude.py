@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import sys
 import time
@@ -22,7 +23,7 @@ from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
 from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.cli import keychain, probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
-from quorum.seats.model import Reply, Request, Schema, Seat
+from quorum.seats.model import Reply, Request, Schema, Seat, cap_reached
 
 PROGRAM = "claude"
 PACKAGE = "@anthropic-ai/claude-code"
@@ -111,6 +112,9 @@ async def call(request: Request, schema: Schema) -> Reply:
 
 def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     args = [*_FLAGS, f"--add-dir={request.snapshot}", "--json-schema", json.dumps(schema)]
+    # claude reports its cost only at the end, so it has to check the cap between turns itself.
+    if (left := request.progress.dollars_left()) < math.inf:
+        args += ["--max-budget-usd", f"{max(left, 0.0001):.4f}"]
     return signed_in(request, workspace, [*args, *choices(request.seat)])
 
 
@@ -209,6 +213,11 @@ def _on_result(event: CliEvent, transcript: Transcript) -> None:
             transcript.text, transcript.finished = str(event.get("result") or ""), True
         case {"subtype": "error_max_structured_output_retries"}:
             # Its last attempt may lack only keys that we treat as optional.
+            transcript.finished = True
+        case {"subtype": "error_max_budget_usd"}:
+            if not transcript.text:
+                raise cap_reached()
+            # The turn that passed the cap gave the answer, which is paid for.
             transcript.finished = True
         case {"result": str(message)} if event.get("terminal_reason", "api_error") == "api_error":
             transcript.error_text, transcript.status = message, total(event, "api_error_status")

@@ -208,10 +208,14 @@ def _on_command(item: CliEvent, transcript: Transcript) -> None:
         if succeeded and reads.is_partial and not is_elsewhere:
             transcript.request.progress.opened_is_partial = True
     found_nothing = code in (0, 1) and not printed.strip()
+    absent = shell_reads.absent_paths(command, printed)
+    # A sandbox that hides the snapshot gives the same error for a file that is there.
+    found_nothing |= bool(absent) and not any(map(transcript.has, absent))
     if not _READER.search(command) or found_nothing or is_elsewhere:
         transcript.began(item.get("id"), "listing", snapshot)
         return
-    transcript.began(item.get("id"), "reading", named[0] if named else snapshot)
+    path = named[0] if named else snapshot
+    transcript.began(item.get("id"), "reading", path if transcript.has(path) else snapshot)
     transcript.ended(item.get("id"), succeeded=succeeded, opened=False)
 
 

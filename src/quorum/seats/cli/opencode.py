@@ -123,6 +123,8 @@ def _on_step(part: CliEvent, transcript: Transcript) -> None:
     transcript.finished = reason == "stop"
     if reason == "length":
         raise cut_off("Its answer was cut off at the model's limit for output")
+    if not transcript.finished:
+        transcript.request.progress.require_money()
     if reason not in ("stop", "tool-calls"):
         # It asks again at once and without end when a stream has no finish reason.
         transcript.broken_steps += 1

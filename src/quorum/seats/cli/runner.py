@@ -22,7 +22,7 @@ from quorum.seats.unreadable import keep_unreadable
 # A search of the empty start folder succeeds, and would persuade a model that there is no match.
 WORKDIR_HINT = (
     "Your working folder is empty. Give every read and search an absolute path under the folder "
-    "that the `Project files:` line names."
+    "that the last `Project files:` line names."
 )
 
 _MODEL_ID = re.compile(r"\w[\w.:/@+~\[\]-]*")
@@ -100,7 +100,7 @@ async def run_json_cli(
     try:
         reply = await run(failure_log, invoke, on_line, conclude)
         if request.seat.base_url:
-            await run_quick(require_whole, request.prompt, transcript.first_input_tokens)
+            await run_quick(require_whole, request, transcript.first_input_tokens)
     except SeatError:
         keep_unreadable(request, transcript.text)
         raise

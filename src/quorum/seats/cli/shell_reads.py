@@ -34,6 +34,7 @@ _ERROR = re.compile(
     r"zsh:(?:\w+:)?\d+: |\S+: .*(no such file|denied|not permitted|not found|is a directory)",
     re.IGNORECASE,
 )
+_ABSENT = re.compile("no such file|no matches found", re.IGNORECASE)
 
 
 @dataclass
@@ -46,6 +47,19 @@ class ShellReads:
 def has_content(printed: str) -> bool:
     """Say whether the output holds anything besides error messages."""
     return any(line.strip() and not _ERROR.match(line) for line in printed.splitlines())
+
+
+def absent_paths(command: str, printed: str) -> list[str]:
+    """Return the command's words that it did not find, if its output says nothing else."""
+    lines = [line for line in printed.splitlines() if line.strip()]
+    if not all(map(_ABSENT.search, lines)):
+        return []
+    words = set(re.findall(r"""'([^']*)'|"([^"]*)"|([^\s'";|&<>()]+)""", command))
+    return [
+        word
+        for word in map("".join, words)
+        if re.search(rf"""[\s'"\u2018]{re.escape(word)}(?:['"\u2019:]|$)""", printed, re.MULTILINE)
+    ]
 
 
 def files_shown(command: str, printed: str, snapshot: Path, *, failed: bool) -> ShellReads:

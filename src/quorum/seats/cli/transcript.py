@@ -30,7 +30,9 @@ class Transcript:
     error_text: str | None = None
     """This holds the CLI's or the provider's error message, and never the model's text."""
     status: int | None = None
+    reads_asked: int = 0
     reads_tried: int = 0
+    """A read of a file that the snapshot lacks says nothing of the tools, and is not counted."""
     reads_done: int = 0
     broken_steps: int = 0
     first_input_tokens: int | None = None
@@ -43,6 +45,7 @@ class Transcript:
 
     def step(self, call: object) -> None:
         """Count one tool call, and stop a model that goes round in circles at the user's cost."""
+        self.request.progress.require_money()
         self._calls.append(hash(json.dumps(call)))
         if self._calls[-_MAX_REPEATS:] == [self._calls[-1]] * _MAX_REPEATS:
             cause = f"It made the same tool call {_MAX_REPEATS} times in a row"
@@ -57,8 +60,9 @@ class Transcript:
         name, file = self._in_snapshot(path), self._file(path)
         # The path is the model's text, and is shown only if it names a file that exists.
         self.request.progress.on_activity(one_line(f"{action} {file}", 80) if file else action)
+        self.reads_asked += action != "listing"
         # A relative path usually misses the snapshot, but was meant for it.
-        if action != "listing" and (name is not None or not os.path.isabs(str(path))):
+        if action != "listing" and self.has(path or "."):
             self.reads_tried += 1
             if action == "reading" and file:
                 self._open_reads[call_id] = file
@@ -90,6 +94,11 @@ class Transcript:
         self.request.progress.usage += Usage(
             input_tokens=inputs, output_tokens=outputs, cost_usd=dollars, cached_tokens=cached
         )
+
+    def has(self, path: object) -> bool:
+        """Say whether the snapshot has this file or folder. A relative path starts at its root."""
+        name = self._in_snapshot(self.request.snapshot / str(path))
+        return name is not None and os.path.exists(self.request.snapshot / name)
 
     def _file(self, path: object) -> str | None:
         """Return the snapshot's own name for the file at `path`, after links."""

@@ -1,6 +1,7 @@
 """Hands a call to the seat helper when our own sandbox cannot start."""
 
 import json
+import math
 import os
 import sys
 from contextlib import suppress
@@ -45,6 +46,7 @@ async def delegate(
     if not present:
         remedy = f"Run {INSTALL} in a terminal, or start the review from one"
         raise SeatError(blocked.cause, remedy=remedy, code=blocked.code)
+    left = request.progress.dollars_left()
     call = {
         "seat": request.seat.name,
         "model": request.seat.model,
@@ -52,6 +54,7 @@ async def delegate(
         "prompt": request.prompt.encode(errors="replace").decode(),
         "shape": shape.__name__,
         "timeout": min(request.timeout, protocol.MAX_SECONDS),
+        "dollars_left": left if left < math.inf else None,
         "run": request.snapshot.parent.name,
     }
     event = await _exchange(HelperQuery(call=HelperCall.model_validate(call)), request.progress)

@@ -47,6 +47,7 @@ class HelperCall(BaseModel):
     prompt: str
     shape: str
     timeout: float = Field(gt=0, le=MAX_SECONDS)
+    dollars_left: float | None = None
     run: str = Field(pattern="^[0-9a-f]{12}$")
 
     @field_validator("shape")

@@ -159,6 +159,8 @@ async def _read_query(stream: SocketStream) -> HelperQuery:
 
 async def answer(call: HelperCall, roots: Sequence[Path], progress: CallProgress) -> HelperResult:
     seat, project = await run_quick(_admit, call, roots)
+    if (left := call.dollars_left) is not None:
+        progress.dollars_left = lambda: left - (progress.usage.cost_usd or 0)
     try:
         with anyio.move_on_after(call.timeout):
             async with process_slot(shared=False):
