@@ -32,10 +32,11 @@ def answer(*findings, summary="I read the whole change and traced what calls it.
 
 
 def eventually(condition, seconds=PATIENCE_SECONDS):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
+        assert (waited := time.monotonic() - started) < seconds, "the condition never held"
+        # Asking costs time too, so a long wait asks less often.
+        time.sleep(min(0.02 + waited / 5, 0.2))
     return result
 
 
