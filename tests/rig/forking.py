@@ -1,7 +1,7 @@
 """Starts `quorum` and the two servers by forking a process that has already done their imports.
 
 Imports are most of a command's time. A forked process is real, and has its own environment, folder,
-streams and exit code. `User.spawn`, `wire.serve` and a team server with `--workers` start afresh.
+streams and exit code. `User.spawn` starts afresh, and so does a team server with `--workers`.
 """
 
 import atexit

@@ -34,7 +34,8 @@ def answer(*findings, summary="I read the whole change and traced what calls it.
 def eventually(condition, seconds=PATIENCE_SECONDS):
     started = time.monotonic()
     while not (result := condition()):
-        assert (waited := time.monotonic() - started) < seconds, "the condition never held"
+        waited = time.monotonic() - started
+        assert waited < seconds, "the condition never held"
         # Asking costs time too, so a long wait asks less often.
         time.sleep(min(0.02 + waited / 5, 0.2))
     return result

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
+from rig import forking
 from rig.user import SCRIPTS, answer
 
 PATIENCE_SECONDS = 120
@@ -73,10 +74,11 @@ class Wire:
 
 @contextmanager
 def serve(user, *command):
-    """`quorum-mcp`, or another server, after the handshake."""
+    """Yield a server after the handshake: `command` started afresh, or a forked `quorum-mcp`."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    start = subprocess.Popen if command else forking.popen
     command = command or [SCRIPTS / "quorum-mcp"]
-    with subprocess.Popen(command, cwd=user.home, env=user.env, **pipes) as process:
+    with start(command, cwd=user.home, env=user.env, **pipes) as process:
         wire = Wire(process)
         listener = threading.Thread(target=wire.listen)
         listener.start()

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from rig import clis
-from rig.user import answer, eventually
+from rig.user import SCRIPTS, answer, eventually
 from rig.wire import serve
 
 pytestmark = pytest.mark.needs("sandbox")
@@ -33,7 +33,8 @@ echo '{answer}'
 @pytest.mark.parametrize("ending", ["EOF", "SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_detached_grandchild_ends_with_the_server(user, project, ending):
     program = clis.command_seat(user, "mine", DETACHING)
-    with serve(user) as server:
+    # Only a new interpreter ends exactly as the real one does.
+    with serve(user, SCRIPTS / "quorum-mcp") as server:
         run_id = server.start(project)
         waiting = {"run_id": run_id, "answer": answer()}
         server.begin("tools/call", name="q_await", arguments=waiting)

@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from quorum.core.system.threads import run_quick, run_slow
-from rig.user import answer, finding
+from rig.user import SCRIPTS, answer, finding
 from rig.wire import PATIENCE_SECONDS, serve
 
 
@@ -29,7 +29,8 @@ async def test_quick_work_passes_slow_work_and_quick_work_that_is_stuck():
 
 def test_a_report_is_read_while_a_write_waits_for_the_store(user, project):
     user.council(first=answer(finding()))
-    with serve(user) as server:
+    # A new interpreter has imports still to do, which could stall the server.
+    with serve(user, SCRIPTS / "quorum-mcp") as server:
         run_id = server.start(project)
         server.report(run_id)
         with closing(sqlite3.connect(user.state / "quorum.db")) as other:

@@ -67,7 +67,7 @@ def folder_of(user):
 
 @contextmanager
 def helper(user, *args):
-    with user.spawn("seat-helper", *args) as service:
+    with user.fork("seat-helper", *args) as service:
         try:
             assert "listens on" in service.stderr.readline()
             yield service
