@@ -37,23 +37,19 @@ def test_a_blocker_that_the_seats_forget_still_blocks_until_a_real_fix(queue, us
     assert "CLAIM-42" in models.sent("first")
 
 
-def test_an_unverified_finding_parks_the_task_until_a_person_approves_or_answers(queue, user):
+@pytest.mark.parametrize("reply", ["confirm", "refute"])
+def test_a_disputed_row_goes_to_the_worker_unless_it_is_withdrawn(queue, user, reply):
     ghost = finding("It injects SQL", severity="critical", path="ghost.py", line=9, quote="run(q)")
-    user.api_seat("first", voter(answer(ghost)))
-    for name in "ab":
-        queue.file(f"""echo "$PROMPT" | grep -c 'injects'' SQL' > {name}.n; true""")
+    user.api_seat("first", voter(answer(ghost), reply))
+    user.api_seat("second", voter(answer(), "refute", "IT-IS-ESCAPED"))
+    queue.file("""echo "$PROMPT" | grep -c 'injects'' SQL\\|IS-''ESCAPED' > told; true""")
 
     queue.serve()
 
-    assert [queue.task(n).status for n in (1, 2)] == ["parked"] * 2
-    assert "It injects SQL" in queue.task().reason
-
-    service.approve(queue.queue_dir, 1)
-    service.retry(queue.queue_dir, 2, "Look into it.")
-    queue.serve()
-
-    assert queue.merges() == [1]
-    assert queue.repo.git("show", f"{queue.task(2).head}:b.n") == "1"
+    assert queue.merges() == [1] * (reply == "refute")
+    assert queue.repo.git("show", f"{queue.task().head}:told") == (
+        "0" if reply == "refute" else "2"
+    )
 
 
 def test_a_person_sides_with_an_objection_by_dismissing_the_row(queue, user):

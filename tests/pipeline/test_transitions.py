@@ -33,7 +33,6 @@ EVENTS = [
     t.Asked("Which?"),
     t.Objected("It is right."),
     t.Held(),
-    *(t.Doubted("Unsure.", "Look.", it) for it in (None, t.Approved("a"), t.Approved("b"))),
     *(t.Released(commit) for commit in "ab"),
     t.ChangesRequested((1,), (Note(by="@lead", text="Rename it."),)),
     t.Resumed(),
@@ -68,7 +67,7 @@ def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounde
     pull, needs_approval, max_rework, choices
 ):
     task = new_task(review_pr=pull, needs_approval=needs_approval, max_rework=max_rework)
-    approved, released, is_doubted = None, None, False
+    approved, released = None, None
     for choice in choices:
         outcomes = [(event, after) for event in EVENTS if (after := attempt(task, event))]
         assert bool(outcomes) is (task.status not in FINISHED)
@@ -86,7 +85,7 @@ def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounde
             assert not pull or after.status not in ("working", "rework")
             if after.status == "done":
                 assert event.head == approved == task.head
-                assert released == task.head or not (needs_approval or is_doubted)
+                assert released == task.head or not needs_approval
             assert after.needs_approval is needs_approval
             assert after.released in (None, task.released) or isinstance(event, t.Released)
             assert after.conversation[: len(task.conversation)] == task.conversation
@@ -97,11 +96,11 @@ def test_whatever_happens_only_an_approved_head_merges_and_every_count_is_bounde
         forwards = [o for o in going if isinstance(o[0], FORWARDS)] if choice % 2 else []
         event, task = (options := forwards or going)[choice // 2 % len(options)]
         match event:
-            case t.Approved(commit) | t.Doubted(approval=t.Approved(commit)):
-                approved, is_doubted = commit, isinstance(event, t.Doubted)
+            case t.Approved(commit):
+                approved = commit
             case t.Released(commit):
                 released = commit
-            case t.HandedOff() | t.Moved() | t.Rejected() | t.ChangesRequested() | t.Doubted():
+            case t.HandedOff() | t.Moved() | t.Rejected() | t.ChangesRequested():
                 approved = released = None
 
 

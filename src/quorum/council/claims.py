@@ -1,10 +1,11 @@
 """Words rows as claims for a prompt, and fits the cited changes into a seat's context."""
 
+import random
 import shlex
 from collections.abc import Callable, Sequence
 
+from quorum.core.replies.answers import Finding
 from quorum.core.text import one_line
-from quorum.council.grouping.same_issue import same_issue
 from quorum.council.rows.matrix import Row
 from quorum.material.diff.split import PART_BYTES, byte_size
 from quorum.material.model import Diff, Diffs, FileDiff
@@ -26,7 +27,7 @@ def room_for(seat: Seat, frame: str) -> int:
 
 
 def row_text(row: Row, redact: Callable[[str], str]) -> str:
-    """One member's words, so that they hide how many agree, and any other serious claim."""
+    """Give the row's most serious words, its code, and every other serious wording."""
     lead = row.most_serious
     lines = [
         f"Title: {one_line(redact(lead.title), ROW_TEXT_CHARACTERS)}",
@@ -44,10 +45,30 @@ def row_text(row: Row, redact: Callable[[str], str]) -> str:
         place = one_line(redact(f"{lead.path}: {lead.quote or lead.line}"), ROW_TEXT_CHARACTERS)
         lines.append(f"Cites a place that was not found, which may be a slip: {place}")
     # Refuting the row ends all of its members, so none may say something that goes unseen.
-    others = (each for each in row.members if each.serious and not same_issue(each, lead))
-    titles = {each.title for each in others if not (each.is_earlier and row.raisers)} - {lead.title}
-    lines += [f"Also: {one_line(redact(title), ROW_TEXT_CHARACTERS)}" for title in sorted(titles)]
+    others = [each for claim, each in sorted(row.claims.items()) if claim != lead.claim]
+    lines += [f"Also: {_said(each, redact)}" for each in others if each.serious]
     return "\n".join(lines)
+
+
+def dismissal_text(row: Row, redact: Callable[[str], str]) -> str:
+    """Show an examiner what a person dismissed at the row's place, and why."""
+    if not (row.challenge and row.resembles):
+        return ""
+    lines = ["", *(f"Dismissed: {_said(each, redact)}" for each in row.challenge.findings)]
+    lines += [f"Its code as it then was:\n{row.challenge.code}"] if row.challenge.code else []
+    return "\n".join([*lines, f"The person's reason: {one_line(row.resembles.reason)}"])
+
+
+def reasons_text(row: Row, shuffler: random.Random, redact: Callable[[str], str]) -> str:
+    said = (one_line(redact(cast.reason), ROW_TEXT_CHARACTERS) for cast in row.votes)
+    reasons = sorted(set(said) - {""})
+    shuffler.shuffle(reasons)
+    return f"\nReasons given: {' '.join(reasons)}"
+
+
+def _said(finding: Finding, redact: Callable[[str], str]) -> str:
+    words = filter(None, [finding.title, finding.detail])
+    return " | ".join(one_line(redact(each), ROW_TEXT_CHARACTERS) for each in words)
 
 
 def proof_text(row: Row, redact: Callable[[str], str], *, even_broken: bool = False) -> str:

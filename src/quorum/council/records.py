@@ -1,6 +1,7 @@
 """What is stored about a run. These models are a stored format: add fields only with defaults."""
 
 import secrets
+from dataclasses import asdict, replace
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_serializer
@@ -12,7 +13,7 @@ from quorum.council.options import RunOptions
 from quorum.council.recovered import ResolvedThread
 from quorum.council.rows.matrix import Matrix
 from quorum.council.workflows import WORKFLOWS, Workflow
-from quorum.material.model import Material, Receipt
+from quorum.material.model import Context, Material, Receipt
 from quorum.seats.model import Seat
 from quorum.seats.redaction import without_credentials
 
@@ -24,6 +25,10 @@ Verdict = Literal[
 CallState = Literal["answered", "failed", "late", "capped", "stopped"]
 Kind = TypeVar("Kind", bound=ReplyKind)
 FIND, PROVE, EXAMINE = "find", "prove", "examine"
+# These choose the seats, the target or how a run is carried out, and not what the seats look for.
+_INCIDENTAL = frozenset(
+    ("agents", "models", "roles", "cwd", "subject", "base", "line", "author_summary", "publishes")
+) | {"only_persons_dismiss", "fresh", "timeout", "grace", "max_cost"}
 
 
 class Problem(BaseModel):
@@ -88,19 +93,14 @@ class RunSpec(BaseModel):
     names_in_diff: list[str] = []
     """The seats' and models' names that the diff mentions. Redaction leaves those readable."""
     line: str | None = None
-    """Open rows carry forward among the reviews that share this."""
-    follows: dict[str, int] = {}
-    """The runs that this one takes over from, each with the id of its last call at that time."""
+    """Names the pull request or the task, whose reviews continue each other whatever changes."""
     previous_digest: str | None = None
-    """The digest of the material from which `Diffs.since` starts."""
+    """Identifies the content from which `Diffs.since` starts."""
     since: Since | None = None
-    repeats: bool = False
-    """The previous review had this very material, so its answers and votes can be reused."""
+    widened: bool = False
+    """The review began as an incremental one, but a seat without tools needed the whole change."""
     resolved_threads: list[ResolvedThread] = []
     """Each dismisses its row. They are read anew for each review, so reopening one undoes that."""
-    taken_in: list[str] = []
-    """The stored runs and the posted rows (`RUN:ROW`) that a pull request's line has had."""
-
     letter_seed: str = Field(default_factory=secrets.token_hex)
     """The seats' letters follow from this secret, so that every reader deals the same ones."""
     resumed_after: int = 0
@@ -134,9 +134,36 @@ class RunSpec(BaseModel):
     def min_seats(self) -> int:
         return self.options.min_seats or (1 if len(self.seats) == 1 else 2)
 
+    def piece_id(self, part: int, piece: int) -> str:
+        return f"{part + 1}.{piece + 1}" + " whole" * self.widened
+
     def piece_ids(self, seat: str) -> list[str]:
         counts = enumerate(self.pieces[seat])
-        return [piece_id(part, piece) for part, count in counts for piece in range(count)]
+        return [self.piece_id(part, piece) for part, count in counts for piece in range(count)]
+
+    @property
+    def content(self) -> str:
+        """This is equal for two runs on the same project files."""
+        return self.material.tree or self.material.receipt.digest
+
+    @property
+    def terms(self) -> str:
+        """This is equal for two runs with the same options and rules, whatever their seats."""
+        options = [item for item in asdict(self.options).items() if item[0] not in _INCIDENTAL]
+        documents = filter(None, [*self.material.rules, self.material.scope])
+        return key_of(repr(options), *(each.text for each in documents), *self.guidance.rulings)
+
+    @property
+    def unnamed(self) -> Self:
+        """Return a copy without what the change is called, which is no reason to ask again."""
+        context = Context(conventions=self.material.context.conventions)
+        material = self.material.model_copy(update={"context": context, "pull_request": None})
+        options = replace(self.options, author_summary=None)
+        return self.model_copy(update={"material": material, "options": options})
+
+    @property
+    def seat_keys(self) -> dict[str, str]:
+        return {seat.name: key_of(seat_key(seat), self.stances[seat.name]) for seat in self.seats}
 
     @property
     def roster_key(self) -> str:
@@ -236,10 +263,6 @@ class Run(BaseModel):
 def step_name(stage: str, round: int) -> str:
     """Return what users call a step of a run, or nothing for the first."""
     return {FIND: "", PROVE: "proofs", EXAMINE: f"round {round}"}.get(stage, stage)
-
-
-def piece_id(part: int, piece: int) -> str:
-    return f"{part + 1}.{piece + 1}"
 
 
 def seat_key(seat: Seat) -> str:

@@ -1,7 +1,7 @@
 """Reads and writes runs and their calls."""
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, and_, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, or_, select
 
 from quorum.core.errors import UsageError
 from quorum.core.replies.answers import Answer
@@ -9,7 +9,7 @@ from quorum.core.text import one_line
 from quorum.council.records import Call, Run, RunSpec
 from quorum.council.rows.matrix import Decision, Matrix
 from quorum.material.model import ChangedFiles, Diff, Diffs
-from quorum.store.database import damaged, database_path, reading, writing
+from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.council import calls, decisions, diffs, runs
 
 SUBJECT_CHARACTERS = 200
@@ -33,7 +33,6 @@ def insert_run(run: Run, both: Diffs, changed: ChangedFiles) -> None:
                 workflow=spec.options.workflow,
                 subject=one_line(subject or "", SUBJECT_CHARACTERS),
                 roster=spec.roster_key,
-                line=spec.line,
                 brief=spec.model_dump_json(),
                 **_changeable(run),
             )
@@ -72,9 +71,7 @@ def reopen_run(run: Run) -> None:
     """Mark a stopped run as running again, under the options that it now has."""
     run.spec.resumed_after = max((call.id for call in run.calls), default=0)
     spec = run.spec.model_dump_json()
-    update_run(
-        run.id, state="running", verdict=None, needs_snapshot=True, brief=spec, followed_by=None
-    )
+    update_run(run.id, state="running", verdict=None, needs_snapshot=True, brief=spec)
 
 
 def add_note(run: Run, note: str) -> None:
@@ -137,8 +134,6 @@ def load_run(db: Connection, run_id: str) -> Run:
 
 def running() -> list[str]:
     """Return the runs that are stored as running, whether or not their processes live."""
-    if not database_path().exists():
-        return []
     query = select(runs.c.id).where(runs.c.state == "running")
     with reading() as db:
         return list(db.scalars(query))
@@ -154,25 +149,10 @@ def decisions_in_force(db: Connection, run_id: str) -> dict[str, Decision]:
     }
 
 
-def last_of_line(db: Connection, project: str, line: str) -> list[str]:
-    """Return the line's reviews whose rows no later one has taken over, the newest first."""
-    query = select(runs.c.id).where(
-        runs.c.project == project,
-        runs.c.line == line,
-        runs.c.followed_by.is_(None),
-        runs.c.gate != "closed",
-    )
-    return list(db.scalars(query.order_by(runs.c.created_at.desc())))
-
-
-def take_over_line(db: Connection, run: Run) -> None:
-    """Make a stopped run the last of its line, in place of those whose rows it carries."""
-    for earlier, last_call in run.spec.follows.items():
-        # One that was resumed meanwhile may have rows that this run never saw.
-        later_calls = exists().where(calls.c.run_id == earlier, calls.c.id > last_call)
-        db.execute(
-            runs.update().where(runs.c.id == earlier, ~later_calls).values(followed_by=run.id)
-        )
+def stored(db: Connection, run_ids: list[str]) -> list[str]:
+    """Return those of the runs that have not been pruned, in the same order."""
+    kept = set(db.scalars(select(runs.c.id).where(runs.c.id.in_(run_ids))))
+    return [run_id for run_id in run_ids if run_id in kept]
 
 
 def insert_call(run_id: str, key: str, call: Call) -> None:
@@ -181,17 +161,25 @@ def insert_call(run_id: str, key: str, call: Call) -> None:
         db.execute(calls.insert().values(run_id=run_id, key=key, state=call.state, record=record))
 
 
+def may_reuse(db: Connection, run: Run, earlier: str) -> bool:
+    """Say whether a run may show which seat said what in an earlier one."""
+    return bool(db.scalar(select(runs.c.id).where(runs.c.id == earlier, _visible_to(run))))
+
+
+def _visible_to(run: Run) -> ColumnElement[bool]:
+    if run.gate == "open":
+        return runs.c.gate == "open"
+    # Under any other roster, or in a run that shows names, reuse would tell who said what.
+    same_letters = and_(runs.c.gate == "anonymous", runs.c.roster == run.spec.roster_key)
+    return or_(runs.c.gate == "open", same_letters)
+
+
 def reusable_call(run: Run, key: str) -> Call | None:
     """Find the newest answer to the same question that this run may see."""
-    visible = runs.c.gate == "open"
-    if run.gate != "open":
-        # Under any other roster, or in a run that shows names, reuse would tell who said what.
-        same_letters = and_(runs.c.gate == "anonymous", runs.c.roster == run.spec.roster_key)
-        visible = or_(visible, same_letters)
     query = (
         select(calls.c.run_id, calls.c.record)
         .join(runs)
-        .where(calls.c.key == key, calls.c.state == "answered", visible)
+        .where(calls.c.key == key, calls.c.state == "answered", _visible_to(run))
         .order_by(calls.c.id.desc())
         .limit(1)
     )

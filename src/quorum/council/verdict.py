@@ -3,15 +3,16 @@
 from quorum.core.replies.answers import MAX_FINDINGS
 from quorum.core.replies.objections import ends_before_a_rating, holds_objection
 from quorum.core.text import counted
-from quorum.council.closing import went_unchecked
-from quorum.council.records import FIND, Call, Run, Verdict, piece_id
+from quorum.council.records import EXAMINE, FIND, Call, Run, Verdict
+from quorum.council.rows.matrix import Row
+from quorum.council.rows.standing import Bench
 from quorum.material.model import EXPECTED_OMISSIONS
 
 
 def parts_answered(run: Run, seat: str) -> list[bool]:
     covered = run.covered(seat, FIND)
     return [
-        all(piece_id(part, piece) in covered for piece in range(pieces))
+        all(run.spec.piece_id(part, piece) in covered for piece in range(pieces))
         for part, pieces in enumerate(run.spec.pieces[seat])
     ]
 
@@ -48,7 +49,7 @@ def missing_quorum(run: Run) -> list[str]:
 def coverage_gaps(run: Run) -> list[str]:
     """Give a sentence for each reason why the run cannot vouch for all of its material."""
     receipt, gaps = run.spec.material.receipt, []
-    if run.spec.part_count == 0 and not run.spec.since:
+    if not (receipt.complete or receipt.files):
         gaps.append("Nothing in the change could be sent to the seats; see the receipt.")
     elif not receipt.complete:
         unread = sum(omission.reason not in EXPECTED_OMISSIONS for omission in receipt.omitted)
@@ -78,6 +79,19 @@ def coverage_gaps(run: Run) -> list[str]:
 def seems_to_object(call: Call) -> bool:
     """Say whether a reply that could not be read may hold what would have blocked."""
     return any(holds_objection(text) or ends_before_a_rating(text) for text in call.unreadable)
+
+
+def bench_of(run: Run) -> Bench:
+    is_complete = run.state == "done" and not missing_quorum(run)
+    return Bench(is_complete, seats=len(run.spec.seats), min_seats=run.spec.min_seats)
+
+
+def went_unchecked(run: Run, row: Row) -> bool:
+    """Say whether a blocker's code has changed, and its examination did not come to an end."""
+    if not (row.blocks and row.carried and row.carried.code_changed) or row.supporters:
+        return False
+    failed = (call for call in run.unanswered if call.stage == EXAMINE)
+    return run.state != "done" or any(row.id in call.row_ids for call in failed)
 
 
 def unchecked_rows(run: Run) -> list[str]:

@@ -168,13 +168,6 @@ class Branches:
         return [label for tips in self._commits.values() for label in tips]
 
 
-def former_names(git: Git, branch: str) -> list[str]:
-    """Return a branch's earlier names, the latest first, except those that are in use again."""
-    log = git.attempt("reflog", "show", "--format=%gs", _LOCAL + branch, "--").stdout
-    names = re.findall(rf"(?m)^Branch: renamed {_LOCAL}(\S+) to ", os.fsdecode(log))
-    return [name for name in names if not git.commit(_LOCAL + name)]
-
-
 def merge_base(git: Git, commit: str, *others: str) -> str:
     """Return the newest commit that `commit` shares with any of the others."""
     done = git.attempt("merge-base", commit, *others)

@@ -64,17 +64,6 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Doubted:
-    """A review has left a serious finding that nobody could confirm or refute."""
-
-    kind: ClassVar[str] = "doubted"
-    reason: str
-    feedback: str
-    approval: Approved | None
-    """This is set if nothing else blocks, so that a person may approve the commit."""
-
-
-@dataclass(frozen=True)
 class Released:
     """A person approves the commit."""
 
@@ -168,7 +157,6 @@ TaskEvent = (
     | Asked
     | Objected
     | Held
-    | Doubted
     | Released
     | ChangesRequested
     | Resumed
@@ -204,11 +192,6 @@ def advance(task: Task, event: TaskEvent) -> Task:
             return _park(heard, f"The worker changed nothing, and objects: {objection}", "finding")
         case "in-review", Approved(commit) if commit == task.head:
             return _approve(fresh, event).changed(status="merging", feedback="")
-        case "in-review", Doubted(reason, feedback, approval):
-            doubted = unapproved.changed(feedback=feedback, disputable=True, onto=None)
-            if approval and approval.commit == task.head:
-                return _park(_approve(doubted, approval), reason, "approval")
-            return _park(doubted, reason, "finding")
         case "merging", Held() if task.lacks_approval:
             reason = f"The council approved {str(task.head)[:10]}, and it awaits approval by you."
             return _park(fresh, reason, "approval")

@@ -60,7 +60,7 @@ def in_brief(result: Result, row: ShownRow, earlier_url: str = "") -> str:
     if real_path(result, row):
         parts.append(code(wording.place(row), 80))
     parts += [proof.label(row.proof)] if row.proof else []
-    parts += [escape(ruling, 300) for ruling in wording.rulings(row)]
+    parts += [escape(ruling, 300) for ruling in wording.rulings(result, row)]
     if _PLAIN_URL.fullmatch(earlier_url):
         parts.append(f"[earlier comment]({earlier_url})")
     return " · ".join(parts)
@@ -91,7 +91,7 @@ def _account(result: Result, row: ShownRow) -> Iterator[str]:
         yield _said(f"{names[member.label]} calls it", f"{title}\n\n{member.detail or ''}", 800)
     for vote in row.votes:
         yield _said(f"{names[vote.label]} {wording.vote_verb(result, vote.vote)}", vote.reason, 600)
-    yield from (escape(ruling, 500) for ruling in wording.rulings(row))
+    yield from (escape(ruling, 500) for ruling in wording.rulings(result, row))
 
 
 def _said(speaker: str | None, words: str | None, limit: int) -> str:

@@ -19,8 +19,6 @@ def for_shell(result: Result) -> str:
             f"Next: fix {one_line(', '.join(blocking), 30)} and ask again. If a row is wrong:\n"
             f"quorum resolve {run} {blocking[0]} --dismiss --reason WHY"
         )
-    if unverified := [row.id for row in result.rows if row.unverified]:
-        return f"Next: quorum show {run} --row {unverified[0]}"
     if any(seat.unreadable for seat in result.seats):
         return f"Next: quorum show {run} --raw"
     if result.pull_request and result.verdict != "nothing-to-review":

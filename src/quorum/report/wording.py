@@ -21,7 +21,6 @@ _LEGEND = {
 }
 _TALLIED = {
     "blocks": "blocking",
-    "unverified": "unverified",
     "false citation": "miscited",
     "out of scope": "out of scope",
 }
@@ -72,6 +71,8 @@ def tally(result: Result) -> str:
         labels = Counter(map(row_label, result.rows))
         for kind, word in _TALLIED.items():
             rows += [f"{labels[kind]} {word}"] if labels[kind] else []
+        if disputed := sum(row.disputed for row in result.rows):
+            rows.append(f"{disputed} disputed")
         if proved := sum(row.proof.sees_defect for row in result.rows if row.proof and row.counts):
             rows.append(f"{proved} proved")
         if fixed := sum(row.outcome == "fixed" for row in result.no_longer_raised):
@@ -149,9 +150,7 @@ def row_label(row: ShownRow) -> str:
         return "out of scope"
     if not row.counts:
         return "false citation"
-    if row.unverified:
-        return "unverified"
-    return "refuted" if row.refuted else ""
+    return row.set_aside or ""
 
 
 def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
@@ -179,6 +178,8 @@ def row_facts(result: Result, row: ShownRow) -> list[str]:
         return ", ".join(name for label, name in names.items() if label in labels)
 
     facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS else []
+    if row.disputed:
+        facts.append("disputed")
     if row.code and row.code.removed:
         facts.append("in removed code")
     if row.proof:
@@ -202,9 +203,12 @@ def vote_verb(result: Result, vote: str) -> str:
     return {"confirm": "confirms", "refute": "refutes", "unsure": "is unsure"}[vote]
 
 
-def rulings(row: ShownRow) -> list[str]:
-    """Return what was decided about the row, in this run or before it."""
+def rulings(result: Result, row: ShownRow) -> list[str]:
+    """Return what was decided about the row, in this run or before it, or is left to decide."""
     said = []
+    if row.disputed and not row.decision:
+        command = f"quorum resolve {result.run_id} {row.id} --dismiss --reason WHY"
+        said.append(f"The seats disagree, so it blocks. To dismiss it: {command}")
     if before := row.dismissed:
         origin = f"{before.row} of run {before.run_id}"
         said.append(f"Dismissed before by the {before.by} ({origin}): {before.reason}")

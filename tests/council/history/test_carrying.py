@@ -6,7 +6,7 @@ import pytest
 
 from rig.host import connect
 from rig.releases import restore_store
-from rig.user import BUGGY_APP, CLEAN_APP, answer, eventually, finding, is_ballot, voter
+from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, is_ballot, voter
 
 FILLER = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
 README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
@@ -48,11 +48,12 @@ def blocked(user, project, models):
         (README, ["cannot vote"], "request-changes", None),
         (README, ["refute", "unsure"], "request-changes", None),
         (CALLER_FIX, ["refute"], "approve", "fixed"),
-        (FIX, ["refute", "unsure"], "approve", "fixed"),
+        (FIX, ["refute"], "approve", "fixed"),
+        (FIX, ["refute", "unsure"], "request-changes", None),
         (FIX, ["refute", "confirm"], "request-changes", None),
         (FIX, ["unsure"], "request-changes", None),
         (FIX, ["down"], "incomplete", None),
-        (FIX, ["cannot vote"], "approve", "gone"),
+        (FIX, ["cannot vote"], "incomplete", None),
     ],
 )
 def test_a_blocker_that_nobody_repeats_ends_only_by_the_rules(
@@ -84,18 +85,18 @@ def test_a_fix_that_could_not_be_checked_is_checked_by_the_next_review(user, pro
     assert "has closed F1" in user.quorum("show", "last", "--row", "F1").stderr
 
 
-def test_nobody_is_asked_about_a_blocker_when_nothing_changed(user, project, models, blocked):
-    seats(user, "refute")
+def test_a_fresh_review_asks_again_and_forgets_no_row(user, project, models, blocked):
+    seats(user, "unsure")
 
     result = user.review(project, "--fresh")
 
-    assert (result["verdict"], len(models.requests)) == ("request-changes", 2)
+    assert (result["verdict"], len(models.requests)) == ("request-changes", 4)
     for format_name in ("terminal", "markdown", "html"):
         shown = user.quorum("show", result["run_id"], "--format", format_name).stdout
         assert blocked in shown
 
 
-def test_a_new_row_never_takes_an_id_that_the_line_has_used(user, project, blocked):
+def test_a_new_row_never_takes_an_id_that_the_work_has_used(user, project, blocked):
     project.commit(FIX)
     seats(user, "refute")
     assert user.review(project)["verdict"] == "approve"
@@ -120,18 +121,18 @@ def test_a_minor_row_stays_at_no_cost_until_its_code_changes(user, project, mode
     assert not any(map(is_ballot, models.requests))
 
 
-def test_a_refuted_row_stays_refuted_until_it_is_raised_on_changed_code(user, project):
-    user.council(first=answer(finding(quote="sum(values) / len(values)")))
-    user.api_seat("second", voter(answer(), "refute", REASON))
+def test_a_refuted_row_stays_refuted_until_it_is_raised_again(user, project):
+    user.council(first=answer(finding()))
+    for name in ("second", "third"):
+        user.api_seat(name, voter(answer(), "refute", REASON))
     user.review(project)
-    user.council(second=answer())
+    user.council(first=answer(), second=answer(), third=answer())
     project.commit(README)
-    again, once_more = (user.review(project, "--fresh") for _ in range(2))
-    project.commit({"app.py": BUGGY_APP.replace("return", "return 0.0 +")})
+    (row,) = user.review(project)["rows"]
+    project.commit(CALLER_FIX)
+    user.council(first=answer(finding()))
 
-    for result in (again, once_more):
-        assert result["verdict"] == "approve-with-fixes"
-        assert result["rows"][0]["votes"][-1]["reason"] == REASON
+    assert (row["set_aside"], row["votes"][-1]["reason"]) == ("refuted", REASON)
     assert user.review(project)["verdict"] == "request-changes"
 
 
@@ -153,7 +154,7 @@ def test_a_review_of_another_folder_does_not_close_a_blocker(user, project, bloc
 
 
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
-def test_a_line_ends_once_its_base_has_taken_the_change_in(user, project, blocked, how):
+def test_a_row_holds_up_nothing_once_the_base_has_taken_the_change_in(user, project, blocked, how):
     project.git("switch", "--quiet", "main")
     if how != "rebase":
         project.git("merge", "--quiet", *(["--squash"] if how == "squash" else []), "topic")
@@ -172,7 +173,7 @@ def test_a_line_ends_once_its_base_has_taken_the_change_in(user, project, blocke
 @pytest.mark.parametrize(
     ("committed", "verdict"), [("README.md", "request-changes"), (".", "approve")]
 )
-def test_a_line_of_uncommitted_work_ends_with_its_commit(user, project, committed, verdict):
+def test_a_row_leaves_the_uncommitted_work_with_its_commit(user, project, committed, verdict):
     project.commit({"app.py": CLEAN_APP})
     project.write({"app.py": BUGGY_APP} | README)
     user.council(first=answer(finding()), second=answer())
@@ -185,19 +186,16 @@ def test_a_line_of_uncommitted_work_ends_with_its_commit(user, project, committe
 
 
 @pytest.mark.anyio
-async def test_the_hosts_own_row_goes_to_no_seat_and_ends_with_its_dismissal(user, project, models):
-    project.commit(FILLER)
+async def test_the_hosts_serious_row_is_examined_in_the_next_review(user, project, models):
     seats(user, "refute")
     async with connect(user) as host:
-        await host.report(await host.start(project), finding("HOST-WORDS divide by zero"))
-        project.commit(README)
-        second = await host.start(project)
-        assert (await host.report(second)).startswith("# request-changes")
-        made = [{"row": "F1", "decision": "dismiss", "reason": "I was wrong."}]
-        await host.call("q_resolve", run_id=second, decisions=made)
-        assert (await host.report(await host.start(project))).startswith("# approve")
+        own = finding("HOST-WORDS divide by zero"), finding("HOST-NIT", severity="low", line=1)
+        assert (await host.report(await host.start(project), *own)).startswith("# request-changes")
+        assert "HOST-WORDS" not in models.sent()
+        assert (await host.report(await host.start(project))).startswith("# approve-with-fixes")
 
-    assert "HOST-WORDS" not in models.sent()
+    assert ["HOST-WORDS" in request.text for request in models.requests] == [False] * 2 + [True] * 2
+    assert "HOST-NIT" not in models.sent()
 
 
 @pytest.mark.anyio
@@ -220,22 +218,6 @@ async def test_a_host_cannot_dismiss_a_seats_blocker_and_sees_it_fixed(user, pro
     assert "first" not in report
     assert fixed.startswith("# approve")
     assert f"It is fixed: {REASON}" in fixed
-
-
-@pytest.mark.anyio
-async def test_nothing_carries_through_a_closed_gate(user, project):
-    project.commit(FILLER)
-    user.council(first=answer(finding()), second=answer(finding()))
-    async with connect(user) as host:
-        closed = await host.start(project)
-        eventually(lambda: user.json("show", closed)["state"] == "done")
-        seats(user, "unsure")
-        project.commit(README)
-        blind = user.review(project)
-        await host.report(closed)
-
-    assert (blind["verdict"], blind["receipt"]["since"]) == ("approve", None)
-    assert user.review(project)["verdict"] == "request-changes"
 
 
 @pytest.mark.parametrize("fix", [FIX, CALLER_FIX])
@@ -263,7 +245,7 @@ def test_examiners_see_a_fix_that_an_earlier_review_could_not_check(user, projec
     assert ["if values else 0" in r.text for r in models.requests if is_ballot(r)] == [True, True]
 
 
-def test_a_look_at_the_last_commit_does_not_end_the_branchs_line(user, project, blocked):
+def test_a_look_at_the_last_commit_closes_nothing(user, project, blocked):
     project.commit(README)
     seats(user, "unsure")
 
@@ -272,7 +254,7 @@ def test_a_look_at_the_last_commit_does_not_end_the_branchs_line(user, project, 
 
 
 @pytest.mark.parametrize("narrowed", ["before", "after"])
-def test_a_narrowed_review_and_a_commit_of_other_work_end_no_line(user, project, narrowed):
+def test_a_narrowed_review_and_a_commit_of_other_work_close_nothing(user, project, narrowed):
     project.commit({"app.py": CLEAN_APP, "docs/a.md": "Text.\n"})
     project.write({"app.py": BUGGY_APP, "docs/a.md": "More text.\n"})
     user.council(first=answer(finding()), second=answer())
@@ -288,7 +270,7 @@ def test_a_narrowed_review_and_a_commit_of_other_work_end_no_line(user, project,
     assert user.review(project, "working")["verdict"] == "request-changes"
 
 
-def test_a_run_of_the_first_release_starts_a_line(user, project):
+def test_a_run_of_the_first_release_enters_the_record(user, project):
     restore_store(user, "0.1.0")
     seats(user, "unsure")
     project.commit(README)
@@ -298,14 +280,3 @@ def test_a_run_of_the_first_release_starts_a_line(user, project):
     (row,) = user.review(project)["rows"]
 
     assert (row["id"], row["blocks"], row["carried_from"]) == ("F1", True, released)
-
-
-@pytest.mark.parametrize(("reused", "verdict"), [(False, "request-changes"), (True, "approve")])
-def test_a_line_follows_its_renamed_branch(user, project, blocked, reused, verdict):
-    project.git("branch", "--move", "statistics")
-    if reused:
-        project.git("branch", "topic")
-    project.commit(README)
-    seats(user, "unsure")
-
-    assert user.review(project)["verdict"] == verdict

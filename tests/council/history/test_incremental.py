@@ -37,7 +37,7 @@ def test_only_the_edit_is_sent_and_committing_it_makes_no_call(user, project, mo
     assert "Read now: the latest edits to m0.py" in user.quorum("show", second["run_id"]).stdout
 
 
-@pytest.mark.parametrize("cause", ["fresh", "options", "seats", "base", "size", "gap"])
+@pytest.mark.parametrize("cause", ["fresh", "options", "seats", "base", "size"])
 def test_anything_else_gives_a_full_review(user, project, models, reviewed, cause):
     flags = {"fresh": ["--fresh"], "options": ["--focus", "locks"], "seats": ["--model", "first=x"]}
     if cause == "base":
@@ -46,17 +46,26 @@ def test_anything_else_gives_a_full_review(user, project, models, reviewed, caus
         project.git("rebase", "--quiet", "main", "topic")
     elif cause == "size":
         project.write({name: text.replace(" = ", " = -") for name, text in [*FILES.items()][:3]})
-    elif cause == "gap":
-        user.api_seat("second", [{"status": 401}])
-        project.write({"new.py": "unread = True\n"})
-        assert user.review(project)["verdict"] == "incomplete"
-        user.council(second=answer())
     project.write(EDIT)
 
     result = user.review(project, *flags.get(cause, []))
 
     assert (result["verdict"], result["receipt"]["since"]) == ("approve", None)
     assert "value_4_1 " in models.sent("second")
+
+
+def test_a_review_that_failed_is_built_on_no_more_than_it_deserves(user, project, models, reviewed):
+    user.api_seat("second", [{"status": 401}])
+    project.write({"new.py": "UNREAD = True\n"})
+    assert user.review(project)["verdict"] == "incomplete"
+    user.council(second=answer())
+    models.requests.clear()
+
+    again = user.review(project)
+
+    assert (again["verdict"], again["receipt"]["since"]) == ("approve", reviewed)
+    assert [(r.script, "UNREAD" in r.text) for r in models.requests] == [("second", True)]
+    assert "value_4_1" not in models.sent()
 
 
 def test_every_changed_line_was_sent_to_a_quorum(user, project, models, monkeypatch):

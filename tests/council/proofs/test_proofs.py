@@ -78,12 +78,11 @@ def test_each_status(user, project, models, scripts, status, asked, examiners):
     [
         (SEES_IT, ["unsure", "refute", "unsure"], True),
         (SEES_IT, ["unsure", "refute", "refute"], False),
-        ("raise SystemExit(10)", ["unsure", "refute", "unsure"], False),
         ("pass", ["refute", "unsure", "unsure"], False),
         ("pass", ["confirm", "unsure", "unsure"], True),
     ],
 )
-def test_a_proof_changes_what_it_takes_to_demote_a_row(user, project, script, votes, blocks):
+def test_a_proof_is_evidence_and_votes_decide(user, project, script, votes, blocks):
     user.api_seat("first", prover(script, vote=votes[0]))
     user.api_seat("second", voter(answer(), votes[1]))
     user.api_seat("third", voter(answer(), votes[2]))
@@ -150,7 +149,8 @@ def test_nothing_is_asked_or_run_unless_proofs_are_on(user, project, models):
     ("edit", "vote", "verdict", "examined"),
     [
         ({"app.py": BUGGY_APP.replace("return", "return 0.0 +")}, "refute", "request-changes", 0),
-        (FIX, "unsure", "approve", 2),
+        (FIX, "refute", "approve", 2),
+        (FIX, "unsure", "request-changes", 2),
         (FIX, "confirm", "request-changes", 2),
     ],
 )
@@ -166,8 +166,10 @@ def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote,
     result = user.review(project, "--prove")
 
     assert (result["verdict"], len(ballots(models))) == (verdict, examined)
-    assert all("suits only the script" in prompt for prompt in ballots(models).values())
-    assert [row["outcome"] for row in result["no_longer_raised"]] == ["fixed"] * (vote == "unsure")
+    assert all("suit only the script" in prompt for prompt in ballots(models).values())
+    assert [row["outcome"] for row in result["no_longer_raised"]] == ["fixed"] * (
+        verdict == "approve"
+    )
     assert not any(map(is_proof, models.requests))
 
 

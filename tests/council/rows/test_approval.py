@@ -57,12 +57,12 @@ def test_a_slip_in_a_citation_is_corrected_and_the_row_blocks(user, project):
     ("vote", "verdict", "unverified"),
     [
         ("confirm", "request-changes", False),
-        ("unsure", "approve-with-fixes", True),
+        ("unsure", "request-changes", True),
         ("refute", "approve", False),
     ],
 )
 def test_a_false_citation_is_put_to_an_examiner(user, project, vote, verdict, unverified):
-    user.council(first=answer(INVENTED))
+    user.api_seat("first", voter(answer(INVENTED), vote))
     user.api_seat("second", voter(answer(), vote))
 
     result = user.review(project)
@@ -95,7 +95,7 @@ def test_an_examiner_gets_the_words_that_make_a_row_serious(user, project, model
     (prompt,) = asked(models, "third", ballots=True)
     assert "SERIOUS-WORDS" in prompt
     assert "MILD-WORDS" not in prompt
-    assert result["verdict"] == ("request-changes" if quote == QUERY else "approve-with-fixes")
+    assert result["verdict"] == "request-changes"
 
 
 @pytest.mark.parametrize(

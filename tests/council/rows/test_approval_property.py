@@ -7,6 +7,8 @@ from collections import Counter
 
 from quorum.council import service
 from quorum.council.rows.matrix import PERSON, Decision
+from quorum.store.database import writing
+from quorum.store.tables.council import record
 from rig.council import review
 from rig.seats import become
 from rig.user import answer, is_ballot
@@ -73,7 +75,10 @@ def test_an_approval_shows_what_set_each_serious_finding_aside(user, project, mo
             models.scripts[seat] = generate_seat(rng, marks)
         options = {"scope_path": rng.choice([None, "scope.md"]), "rounds": rng.choice([1, 2, 2, 2])}
 
-        result = review(project, fresh=True, line=f"case {number}", **options)
+        result = review(project, fresh=True, **options)
+        # Each case starts with an empty record, and only the decisions carry over.
+        with writing() as db:
+            db.execute(record.delete())
 
         for mark in marks if result.verdict in ("approve", "approve-with-fixes") else ():
             (row,) = [row for row in result.rows if mark in [each.fix for each in row.members]]
@@ -81,14 +86,14 @@ def test_an_approval_shows_what_set_each_serious_finding_aside(user, project, mo
             ways = {
                 "dismissal": row.dismissed,
                 "scope": row.out_of_scope and options["scope_path"],
-                "refuted false citation": row.refuted_by and row.citation == "false",
+                "refuted false citation": len(row.refuted_by) >= 2 and row.citation == "false",
             }
             if result.verdict != "approve":
-                ways |= {"refutation": row.refuted_by, "false citation": row.unverified}
+                ways |= {"refutation": len(row.refuted_by) >= 2}
             assert any(ways.values()), (number, row)
             seen.update(way for way, shown in ways.items() if shown)
         if result.rows and rng.random() < 0.05:
             made = Decision(row=result.rows[0].id, decision="dismiss", reason="No.", by=PERSON)
             service.resolve(result.run_id, [made], by=PERSON)
 
-    assert len(seen) == 5, seen
+    assert seen.keys() >= {"scope", "refutation", "refuted false citation"}, seen

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from quorum.core.projects.project import Project
 from quorum.core.replies.answers import SEVERITIES
 from quorum.council.options import RunOptions
-from quorum.council.records import Call, Run, RunSpec, piece_id
+from quorum.council.records import Call, Run, RunSpec
 from quorum.council.rows.matrix import CastVote, Matrix, Member, Row
 from quorum.council.verdict import decide
 from quorum.material.model import Material, Receipt
@@ -25,7 +25,11 @@ members = st.builds(
 )
 votes = st.builds(CastVote, seat=st.sampled_from(SEATS), round=st.just(2), reason=st.just(""))
 rows = st.builds(
-    Row, id=st.just("F1"), members=st.lists(members, min_size=1), votes=st.lists(votes, max_size=3)
+    Row,
+    id=st.just("F1"),
+    blocks=st.booleans(),
+    members=st.lists(members, min_size=1),
+    votes=st.lists(votes, max_size=3),
 )
 
 
@@ -38,7 +42,7 @@ def runs(draw):
         Call(
             seat=name,
             stage="find",
-            covers=[piece_id(part, piece)],
+            covers=[f"{part + 1}.{piece + 1}"],
             state=(state := draw(outcomes)),
             reply=answer() if state == "answered" else None,
             findings_cut=draw(st.sampled_from([0] * 20 + [1])),

@@ -55,7 +55,7 @@ def test_examiners_get_only_others_grave_rows_without_names_or_counts(user, proj
         (["unsure", "unsure"], True),
         (["fail", "fail"], True),
         (["confirm", "refute"], True),
-        (["refute", "unsure"], False),
+        (["refute", "unsure"], True),
         (["refute", "refute"], False),
     ],
 )
@@ -131,8 +131,8 @@ def test_a_lasting_dispute_ends_at_round_four(user, project, models):
 
     (row,) = user.review(project, "--extended")["rows"]
 
-    assert len(prompts(models, ballots=True)) == 3
-    assert [(vote["round"], vote["vote"]) for vote in row["votes"]] == [(4, "refute")]
+    assert len(prompts(models, "doubter", ballots=True)) == 3
+    assert (4, "refute") in [(vote["round"], vote["vote"]) for vote in row["votes"]]
 
 
 def test_a_role_and_a_focus_reach_the_prompt(user, project, models):

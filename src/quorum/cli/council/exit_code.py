@@ -49,7 +49,7 @@ class ExitRule:
     def _fails(self, row: "ShownRow") -> bool:
         if self.fail_on is None:
             return row.blocks
-        is_open = row.blocks or row.unverified or (row.counts and not row.refuted)
+        is_open = row.counts and not row.refuted
         return is_open and _LEVELS.index(row.severity) >= _LEVELS.index(self.fail_on)
 
 

@@ -84,14 +84,13 @@ def run(
     folder, settings = project_folder(Path()), load_settings()
     rule, target = exit_rule(fail_on, allow_incomplete), Destination(quiet=quiet)
 
-    def start(subject: str, line: str | None = None, *, publishes: bool = False) -> service.OpenRun:
+    def start(subject: str, *, publishes: bool = False) -> service.OpenRun:
         options = service.choose_options(
             settings,
             profile=profile,
             workflow="review",
             cwd=folder,
             subject=subject,
-            line=line,
             publishes=publishes,
         )
         return service.start(options, settings, guidance)
@@ -104,7 +103,7 @@ def run(
     stopped = "The push is stopped. `git push --no-verify` skips the review."
     for push in hook_input.pushes(Git(folder), from_git[0] if from_git else None, listing):
         try:
-            opened = start(push.range, f"push:{push.remote_ref}", publishes=True)
+            opened = start(push.range, publishes=True)
         except QuorumError:
             say(stopped)
             raise

@@ -1,216 +1,129 @@
-"""Brings the rows of a line's previous reviews into a new one, and checks their citations again."""
+"""Brings the record's rows into a new review: rules 3 and 4 of docs/verdict.md."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from collections.abc import Sequence
+from functools import cache
 
-from quorum.council.anonymity import redactor
-from quorum.council.history.dismissals import apply_dismissals, dismissed_in_thread
-from quorum.council.history.previous_review import PreviousReview
-from quorum.council.history.recovery import as_row, repeats, still_to_take_in
-from quorum.council.proof_model import Proof
-from quorum.council.records import Run
-from quorum.council.recovered import RecoveredRow
-from quorum.council.repository import decisions_in_force
+from quorum.council import repository
+from quorum.council.history.grounds import edits_since, still_holds, what_remains
+from quorum.council.history.lineage import Present, Reviewed
+from quorum.council.history.record import Entry
 from quorum.council.rows.citations import CitationChecker
-from quorum.council.rows.matrix import (
-    EARLIER,
-    EARLIER_HOST,
-    HOST,
-    PERSON,
-    PRODUCT,
-    Carried,
-    Decision,
-    Dismissal,
-    Matrix,
-    Member,
-    Row,
-    carries_over,
-)
-from quorum.material.documents import is_under
+from quorum.council.rows.matrix import Carried, CastVote, Ground, Matrix, Row
 from quorum.store.database import reading
 
-MOST_MEMBERS = 3
-_OWN_WORDS = ("detail", "fix", "quote")
-_EARLIER_SEATS = {HOST: EARLIER_HOST, EARLIER_HOST: EARLIER_HOST, PRODUCT: PRODUCT}
 
-
-@dataclass(frozen=True)
-class _Source:
-    """The run that a row comes from."""
-
-    run_id: str
-    digest: str
-    redact: Callable[[str], str]
-    decisions: dict[str, Decision]
-
-    @classmethod
-    def of(cls, review: PreviousReview) -> Self:
-        run = review.run
-        return cls(run.id, run.spec.material.receipt.digest, redactor(run), review.decisions)
-
-
-@dataclass(frozen=True)
 class Carrier:
-    run: Run
-    checker: CitationChecker
-    changed_files: set[str]
-    """The files that have changed since the previous review."""
+    def __init__(self, now: Present, checker: CitationChecker, entries: Sequence[Entry]) -> None:
+        self._now, self._checker = now, checker
+        self._entries = [(entry, now.continues(entry.reviewed)) for entry in entries]
+        self._edits = cache(self._find_edits)
+        self.continued = [entry.reviewed for entry, continues in self._entries if continues]
 
-    def matrix(self, reviews: Sequence[PreviousReview], posted: Sequence[RecoveredRow]) -> Matrix:
+    def matrix(self) -> Matrix:
         """Return the matrix that the new run starts with."""
-        matrix = Matrix(previous_run=reviews[0].run.id if reviews else posted[-1].run_id)
-        carried: list[Row] = []
-        for review in reviews:
-            source, earlier = _Source.of(review), review.run.matrix
-            carried += [self._carry(source, old) for old in earlier.rows + earlier.set_aside]
-            for old in earlier.closed_before + [row for row in earlier.closed if row.blocks]:
-                if self._is_back(old, row := self._carry(source, old)):
-                    carried.append(row)
-                elif old not in matrix.closed_before:
-                    matrix.closed_before.append(old)
-        numbers = [row.number for row in carried] + [int(row.id[1:]) for row in posted]
-        matrix.last_number = max(numbers + [each.run.matrix.last_number for each in reviews])
+        versions: dict[str, list[tuple[Reviewed, Row, Carried]]] = {}
+        for entry, continues in self._entries:
+            for row in entry.rows:
+                if row.carried and (continues or self._now.holds(row.carried.marks)):
+                    versions.setdefault(row.key, []).append((entry.reviewed, row, row.carried))
+        # A judgement of this very content beats a later one of other content.
+        latest = [
+            max(each, key=lambda v: (self._now.is_content(v[0].content), v[2].judged_at))
+            for each in versions.values()
+        ]
+        inherited = [each for each in latest if not self._has_landed(*each)]
+        sources = self.continued + [then for then, _, _ in inherited]
+        matrix = Matrix(previous_run=sources[0].run_id if sources else None)
+        for then in reversed(sources):
+            matrix.last_number = max(matrix.last_number, then.last_number)
+            matrix.our_ids |= then.our_ids
         rows: dict[str, Row] = {}
-
-        def keep(row: Row) -> None:
+        for row in [self._carry(*each) for each in inherited]:
+            # Reviews of different work may each have used this id.
             if row.id in rows:
                 matrix.last_number += 1
                 row.id = f"F{matrix.last_number}"
             rows[row.id] = row
-
-        for row in carried:
-            # Reviews that overlapped may each have used this id, or carried the same row.
-            twin = rows.get(row.id)
-            if not twin or (twin.lead.title, twin.blocks) != (row.lead.title, row.blocks):
-                keep(row)
-        # Of a row that was posted twice, the form that is harder to close is kept.
-        for row in sorted(self._recover(posted), key=lambda r: (not r.blocks, not r.lead.code)):
-            if not any(repeats(row, kept) for kept in rows.values()):
-                keep(row)
-        with reading() as db:
-            apply_dismissals(db, self.run, [row for row in rows.values() if not row.dismissed])
-        for row in sorted(rows.values(), key=lambda row: row.number):
-            # The product raises its own rows afresh in every review.
-            if (row.counts and row.lead.seat != PRODUCT) or (row.refuted and not row.dismissed):
-                matrix.rows.append(row)
-            elif row.carried and not row.carried.code_changed:
-                matrix.set_aside.append(row)
+        matrix.rows = sorted(rows.values(), key=lambda row: row.number)
         return matrix
 
-    def _is_back(self, closed: Row, now: Row) -> bool:
-        """Say whether a closed blocker's code has returned, or the whole state that it blocked."""
-        if not (closed.carried and now.carried):
+    def _has_landed(self, then: Reviewed, row: Row, carried: Carried) -> bool:
+        now, path, code = self._now, row.lead.path, carried.code
+        is_pushed = now.run.spec.options.publishes and now.is_content(then.content)
+        if is_pushed or then.base == now.reviewed.base or not now.has_landed(carried.marks):
             return False
-        is_same_state = closed.carried.digest == self.run.spec.material.receipt.digest
-        return is_same_state or (closed.carried.code_changed and not now.carried.code_changed)
+        if not (path and code) or code.removed:
+            return True
+        # The base may hold a twin of the cited lines, which only their neighbours tell apart.
+        found = self._checker.find_again(path, code)
+        return found is not None and found[1].anchor == code.anchor
 
-    def _recover(self, posted: Sequence[RecoveredRow]) -> Iterator[Row]:
-        """Carry the rows that only the pull request's comments know, the newest first."""
-        redact = redactor(self.run)
-        for each in reversed(still_to_take_in(posted, self.run.spec.taken_in)):
-            row = self._carry(_Source(each.run_id, each.digest, redact, {}), as_row(each))
-            # A comment can be forged, so its word that a row is closed needs the code to agree.
-            if not (each.reported_closed and row.carried and row.carried.code_changed):
-                yield row
+    def _carry(self, then: Reviewed, old: Row, before: Carried) -> Row:
+        now, path, code = self._now, old.lead.path, before.code
+        options, is_same = now.run.spec.options, now.is_content(then.content)
+        is_shown = now.shows(path)
+        found = self._checker.find_again(path, code) if path and code and is_shown else None
+        carried = before.model_copy(update={"code": found[1] if found else code})
+        carried.code_changed = bool(code and not found) if is_shown else before.code_changed
+        # Another `--path` gives another snapshot of the same code.
+        is_comparable = then.paths == now.reviewed.paths or carried.code_changed
+        carried.changed = is_comparable and not now.is_content(before.digest)
 
-    def _carry(self, source: _Source, old: Row) -> Row:
-        before, decision, redact = old.carried, source.decisions.get(old.id), source.redact
-        inherited = before if before and not old.raisers else None
-        path, code = old.lead.path, inherited.code if inherited else old.lead.code
-        visible = self._is_visible(path) and old.lead.seat != PRODUCT
-        found = self.checker.find_again(path, code) if path and code and visible else None
-        code_changed = bool(code and not found) if visible else bool(before and before.code_changed)
-        accepted = decision.decision == "accept" if decision else bool(before and before.accepted)
-        digest = inherited.digest if inherited and not old.votes else source.digest
+        is_back = before.code_changed and not carried.code_changed
+        is_undone = is_back or not all(still_holds(ground, now) for ground in before.grounds)
+        if before.rest in ("dismissed", "out-of-scope") or is_undone:
+            # Both of those ways are looked up anew, since a person can take them back.
+            carried.rest = None
+        if not (is_same or carried.rest or before.rest == "dismissed") and old.serious:
+            remains = [each for ground in before.grounds for each in what_remains(ground, now)]
+            # With the cited code gone, edits that cannot be told need not stand for everything.
+            told = [
+                each for each in self._edits(then.run_id) if each.path or not carried.code_changed
+            ]
+            edits = remains + told
+            carried.grounds = list({(each.path, each.lines): each for each in edits}.values())
+        if not old.serious and not is_same and is_shown:
+            is_edited = any(each.path == path for each in self._edits(then.run_id) if not code)
+            carried.code_changed |= is_edited
 
-        def carried_member(member: Member) -> Member:
-            # The earlier run may show names, so its letters and words would unmask this one's.
-            said = {name: redact(getattr(member, name) or "") or None for name in _OWN_WORDS}
-            said["seat"] = _EARLIER_SEATS.get(member.seat, EARLIER)
-            place: dict[str, object] = {}
-            if found:
-                place = {"path": found[0], "line": found[1].line, "code": found[1]}
-                place |= {"citation": "verified"} if member.citation == "none" else {}
-            elif code_changed:
-                place = {"line": None, "code": None, "citation": "none"}
-            return member.model_copy(update=said | place | {"title": redact(member.title)})
+        with reading() as db:
+            decision = repository.decisions_in_force(db, then.run_id).get(old.id)
+            is_named = repository.may_reuse(db, now.run, then.run_id)
+        if decision:
+            carried.accepted = decision.decision == "accept"
+            carried.rest = None if carried.accepted else carried.rest
+        is_repeat = is_same and then.terms == now.reviewed.terms and not options.fresh
+        carried.votes = [self._vote(v, then, is_named) for v in before.votes if is_repeat]
+        carried.due = is_shown and (before.due or not is_repeat or not before.votes)
+        is_unheard = is_repeat or all(vote.round == 1 for vote in before.votes)
+        carried.challenged = before.challenged and is_unheard
+        carried.was_dismissed = before.rest == "dismissed"
 
-        refutations = [redact(cast.reason) for cast in old.votes if cast.vote == "refute"]
-        if before and before.state == "refuted" and old.refuted and not refutations:
-            refutations = before.refutations
-        carried = Carried(
-            run_id=source.run_id,
-            state=_state(old, accepted),
-            support=max(old.support, before.support if before else 0),
-            accepted=accepted,
-            refutations=inherited.refutations if inherited else sorted(refutations),
-            code=found[1] if found else code,
-            code_changed=code_changed,
-            file_changed=path in self.changed_files,
-            digest=digest,
-            due=visible and digest != self.run.spec.material.receipt.digest,
-        )
-        members = [carried_member(member) for member in _distinct(old)]
-        dismissed = self._dismissal(source, old)
-        if not dismissed and not accepted:
-            dismissed = dismissed_in_thread(self.run, old, digest)
-        row = Row(
-            id=old.id, members=members, status="still-open", carried=carried, dismissed=dismissed
-        )
-        if old.proof and self._keeps(old.proof, is_due=carried.due):
-            row.proof = old.proof.rewritten(redact).model_copy(update={"rerun": False})
+        place: dict[str, object] = {}
+        if found:
+            place = {"path": found[0], "line": found[1].line, "code": found[1]}
+        elif carried.code_changed:
+            place = {"line": None, "code": None, "citation": "none"}
+        scope = now.material.scope
+        if not scope or scope.edited or then.scope != now.reviewed.scope:
+            place["out_of_scope"] = False
+        members = [member.model_copy(update=place) for member in old.members]
+        row = Row(id=old.id, key=old.key, members=members, status="still-open", carried=carried)
+        if (proof := old.proof) and is_same:
+            # A broken proof is tried afresh, since the user may have installed what it lacked.
+            row.proof = None if proof.status == "broken" or options.fresh else proof
+        elif proof and options.prove and (proof.sees_defect or proof.rerun):
+            row.proof = proof.model_copy(update={"rerun": False})
         return row
 
-    def _keeps(self, proof: Proof, *, is_due: bool) -> bool:
-        """A proof speaks of the code that it ran on, so on other code it must be run again."""
-        if not is_due:
-            # A broken one is tried afresh, since the user may have installed what it lacked.
-            return proof.status != "broken"
-        # One that saw the defect before outlasts an edit that kept it from running.
-        has_seen_it = proof.sees_defect or (proof.rerun and proof.status == "broken")
-        return has_seen_it and self.run.spec.options.prove
+    def _vote(self, vote: CastVote, then: Reviewed, is_named: bool) -> CastVote:
+        if then.seats.get(vote.seat, "") != self._now.reviewed.seats.get(vote.seat):
+            # The vote still counts, but it does not speak for a seat that has its name now.
+            return vote.model_copy(update={"seat": f"({vote.seat.strip('()')})", "hidden": True})
+        return vote.model_copy(update={"hidden": vote.hidden or not is_named})
 
-    def _dismissal(self, source: _Source, old: Row) -> Dismissal | None:
-        if made := source.decisions.get(old.id):
-            by_host = not self.run.spec.options.only_persons_dismiss and (
-                carries_over(made.by, old.severity) or old.for_seats() is None
-            )
-            if made.decision == "dismiss" and (made.by == PERSON or by_host):
-                return Dismissal(by=made.by, reason=made.reason, run_id=source.run_id, row=old.id)
-            if made.decision == "accept":
-                return None
-        if earlier := old.dismissed:
-            with reading() as db:
-                made = decisions_in_force(db, earlier.run_id).get(earlier.row)
-            return earlier if made and made.decision == "dismiss" else None
-        return None
-
-    def _is_visible(self, path: str | None) -> bool:
-        """Say whether the seats can see the file. One that is left out has not been fixed."""
-        receipt = self.run.spec.material.receipt
-        if path is None or path in receipt.files:
-            return True
-        is_selected = not receipt.paths or is_under(path, tuple(receipt.paths))
-        return is_selected and all(omission.path != path for omission in receipt.omitted)
-
-
-def _state(old: Row, accepted: bool) -> Literal["blocking", "unverified", "refuted", "open"]:
-    # A dismissal is looked up apart, since it can be undone.
-    row = old.model_copy(update={"dismissed": None})
-    if row.blocks or (accepted and row.serious):
-        return "blocking"
-    if row.unverified:
-        return "unverified"
-    return "refuted" if row.refuted and not accepted else "open"
-
-
-def _distinct(row: Row) -> list[Member]:
-    """Keep the row's best words, its most serious ones, and a seat's if a seat has raised it."""
-    seen = row.for_seats()
-    members = [row.lead, row.most_serious, *([seen.most_serious] if seen else [])]
-    members += [member for member in row.members if member.serious]
-    distinct: dict[object, Member] = {}
-    for each in members:
-        distinct.setdefault((each.title, _EARLIER_SEATS.get(each.seat), each.severity), each)
-    return list(distinct.values())[:MOST_MEMBERS]
+    def _find_edits(self, run_id: str) -> list[Ground]:
+        then = next(each.reviewed for each, _ in self._entries if each.reviewed.run_id == run_id)
+        with reading() as db:
+            texts = repository.load_changed_files(db, run_id)
+        return edits_since(then, texts, self._now)

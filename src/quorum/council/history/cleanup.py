@@ -11,7 +11,7 @@ from sqlalchemy import select
 from quorum.core.errors import QuorumError
 from quorum.store.database import compact, reading, writing
 from quorum.store.run_folder import RunFolder
-from quorum.store.tables.council import runs
+from quorum.store.tables.council import record, runs
 
 DAY_SECONDS = 86_400
 
@@ -35,7 +35,7 @@ def sweep() -> None:
 
 
 def prune(*, keep: int, older_than_days: float | None) -> Pruned:
-    """Forget all but the newest runs. Live runs and all decisions stay."""
+    """Forget all but the newest runs. Live runs, decisions and serious rows' record stay."""
     now = time.time()
     cutoff = 0 if older_than_days is None else now - older_than_days * DAY_SECONDS
     with writing() as db:
@@ -48,6 +48,7 @@ def prune(*, keep: int, older_than_days: float | None) -> Pruned:
         ]
         for run_id in forgotten:
             db.execute(runs.delete().where(runs.c.id == run_id))
+            db.execute(record.delete().where(record.c.run_id == run_id, ~record.c.lasts))
     # A host may still be at work on a younger run, and its citations will need the snapshot.
     old = {run_id for run_id, created_at in newest_first if created_at < now - DAY_SECONDS}
     snapshots = _remove_folders(lambda run_id: run_id not in old and _is_needed(run_id))

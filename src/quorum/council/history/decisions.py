@@ -9,6 +9,7 @@ from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
 from quorum.core.text import one_line
 from quorum.council import repository
+from quorum.council.anonymity import redactor
 from quorum.council.history.dismissals import Evidence
 from quorum.council.history.lookup import pick_row
 from quorum.council.records import Run
@@ -50,7 +51,8 @@ def undo(run_id: str, row_id: str) -> tuple[str, str]:
             return target
         run = repository.load_run(db, run_id)
         _require_report(run)
-        origin = _find_row(run, row_id).dismissed
+        row = _find_row(run, row_id)
+        origin = (row.dismissed or row.resembles) if row.set_aside == "dismissed" else None
         if origin and _withdraw(db, origin.run_id, origin.row):
             return origin.run_id, origin.row
     raise UsageError(f"{target[1]} has no decision to undo", remedy=f"See `quorum show {run_id}`")
@@ -96,7 +98,7 @@ def _record(db: Connection, run: Run, row: Row, decision: Decision, reason: str)
             decided_by=decision.by,
             decided_at=time.time(),
             path=row.lead.path,
-            evidence=Evidence.of(row, run.spec.material.receipt.digest).model_dump_json(),
+            evidence=Evidence.of(row, run.spec.content, redactor(run)).model_dump_json(),
         )
     )
 

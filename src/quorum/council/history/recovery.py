@@ -1,56 +1,41 @@
-"""Turns what a pull request's comments recall into rows that can be carried like stored ones."""
+"""Turns what a pull request's comments recall into entries like those of the record."""
 
 from collections.abc import Sequence
 
-from quorum.core.replies.answers import severity_rank
-from quorum.council.grouping.same_issue import same_issue
+from quorum.core.text import key_of
+from quorum.council.history.lineage import Reviewed
+from quorum.council.history.record import Entry
 from quorum.council.recovered import RecoveredRow
 from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, Carried, Member, Row
 
 
-def source_of(row: RecoveredRow) -> str:
-    return f"{row.run_id}:{row.id}"
-
-
-def still_to_take_in(rows: Sequence[RecoveredRow], taken_in: Sequence[str]) -> list[RecoveredRow]:
-    """Return the open rows that the line has not had. The store knows what became of the others."""
-    known = set(taken_in)
+def posted_entries(
+    posted: Sequence[RecoveredRow], stored: Sequence[Entry], line: str | None
+) -> list[Entry]:
+    """The store knows better what became of its own runs' rows, and ours are raised afresh."""
+    known = {entry.reviewed.run_id for entry in stored}
     return [
-        row
-        for row in rows
-        if row.run_id not in known and source_of(row) not in known
-        # The product raises its own rows afresh in every review.
-        if not row.refuted and row.raiser != "product"
+        Entry(
+            reviewed=Reviewed(run_id=each.run_id, line=line, last_number=int(each.id[1:])),
+            rows=[] if each.refuted or each.raiser == "product" else [as_row(each)],
+        )
+        for each in reversed(posted)
+        if each.run_id not in known
     ]
 
 
-def as_row(recovered: RecoveredRow) -> Row:
-    seat = EARLIER_HOST if recovered.raiser == "host" else EARLIER
-    code = recovered.code
-    place = {"path": recovered.path, "line": code and code.line, "quote": code and code.text}
+def as_row(posted: RecoveredRow) -> Row:
+    seat, code = EARLIER_HOST if posted.raiser == "host" else EARLIER, posted.code
+    place = {"path": posted.path, "line": code and code.line, "quote": code and code.text}
     members = [
-        Member(**finding.model_dump() | place, seat=seat, citation=recovered.citation, code=code)
-        for finding in recovered.findings
+        Member(**finding.model_dump() | place, seat=seat, citation=posted.citation, code=code)
+        for finding in posted.findings
     ]
-    carried = Carried(
-        run_id=recovered.run_id,
-        state="blocking" if recovered.blocks else "open",
-        support=recovered.support,
-        code=code,
-        # A row that is said to be closed, on code that still stands, is always examined again.
-        digest="" if recovered.reported_closed else recovered.digest,
-    )
-    return Row(id=recovered.id, members=members, carried=carried)
-
-
-def repeats(row: Row, kept: Row) -> bool:
-    """Say whether a recovered row adds nothing to one that is carried already."""
-    code, other = row.lead.code, kept.lead.code
-    same_code = code and other and code.anchor == other.anchor
-    return (
-        row.lead.path == kept.lead.path
-        and bool(same_code or (row.id == kept.id and not code))
-        and severity_rank(kept.severity) <= severity_rank(row.severity)
-        and bool(kept.for_seats() or not row.for_seats())
-        and all(any(same_issue(old, new) for old in kept.members) for new in row.members)
-    )
+    carried = Carried(run_id=posted.run_id, digest=posted.digest, code=code)
+    if posted.reported_closed:
+        # A comment can be forged, so a closed row returns unless its cited code is really gone.
+        carried.judged_at, carried.digest = -1, ""
+        carried.rest, carried.code_changed = "fixed", True
+    row = Row(id=posted.id, members=members, carried=carried)
+    row.key = key_of(row.wording, row.severity, posted.path or "", code.anchor if code else "")
+    return row

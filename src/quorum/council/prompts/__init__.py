@@ -15,17 +15,14 @@ _FOLDER = Path(__file__).parent
 _MOST_LISTED = 100
 
 
-def render(
-    template: str, spec: RunSpec, stance: str, *, with_claims: bool = True, **values: object
-) -> str:
-    """Write a prompt. Without the author's claims, it depends on no branch's or commit's name."""
+def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
     prompt = _environment().get_template(f"{template}.md.j2")
     return prompt.render(
         options=spec.options,
         material=spec.material,
         workflow=spec.workflow,
         since=spec.since,
-        author_claims=_author_claims(spec.material) if with_claims else [],
+        author_claims=_author_claims(spec.material),
         conventions=_conventions(spec),
         has_notebook=any(path.endswith(".ipynb") for path in spec.material.receipt.files),
         omitted=[f"{each.path} ({each.reason})" for each in spec.material.receipt.omitted],

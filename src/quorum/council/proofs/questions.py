@@ -44,16 +44,21 @@ def _questions(run: Run, diffs: Diffs, interpreters: list[str], *, again: bool) 
                 (row.id, row_text(row, redact) + proof_text(row, str, even_broken=again))
                 for row in due
             ]
-            prompt = prompts.render(
-                "prove",
-                run.spec,
-                run.spec.stances[seat.name],
-                claims=claims,
-                diff=cited_diff(diffs, seat, due),
-                interpreters=interpreters,
-                again=again,
+            prompt, essence = (
+                prompts.render(
+                    "prove",
+                    spec,
+                    run.spec.stances[seat.name],
+                    claims=claims,
+                    diff=cited_diff(diffs, seat, due),
+                    interpreters=interpreters,
+                    again=again,
+                )
+                for spec in (run.spec, run.spec.unnamed)
             )
-            questions.append(Question(seat, [_cover(row, again) for row in due], prompt, round=0))
+            questions.append(
+                Question(seat, [_cover(row, again) for row in due], prompt, 0, essence)
+            )
     return questions
 
 

@@ -1,10 +1,11 @@
-"""Rows of findings, and the rules for which of them count and which block."""
+"""Defines the rows of a run, as they are stored. `standing.py` decides which of them block."""
 
 from typing import Literal, get_args
 
 from pydantic import BaseModel
 
 from quorum.core.replies.answers import Finding, Severity, VoteChoice, severity_rank
+from quorum.core.text import key_of
 from quorum.council.proof_model import Proof
 
 HOST = "host"
@@ -14,6 +15,9 @@ PRODUCT, EARLIER, EARLIER_HOST = "(quorum)", "(earlier)", "(earlier host)"
 
 Citation = Literal["verified", "moved", "unquoted", "none", "false"]
 """The best comes first."""
+SetAside = Literal["refuted", "withdrawn", "fixed", "dismissed", "out-of-scope"]
+Mark = tuple[str, str]
+"""A path, and the sign and hash of a line that a change adds or removes there."""
 
 
 class Code(BaseModel):
@@ -39,6 +43,10 @@ class Member(Finding):
         return self.severity in ("critical", "high")
 
     @property
+    def claim(self) -> str:
+        return " ".join(f"{self.title} {self.detail or ''}".casefold().split())
+
+    @property
     def is_earlier(self) -> bool:
         return self.seat in (EARLIER, EARLIER_HOST)
 
@@ -60,6 +68,14 @@ class CastVote(BaseModel):
     round: int
     vote: VoteChoice
     reason: str
+    saw: str | None = None
+    """The row's `wording` when the seat was asked. Votes from before 0.3.0 have none."""
+    withdraws: bool = False
+    """The seat supported the row until this vote."""
+    only_reviews: bool = False
+    """The seat cannot vote, so this was read from its review. With `unsure`, it abstains."""
+    hidden: bool = False
+    """The vote is from an earlier run, and its seat must not be shown in this one."""
 
 
 class Decision(BaseModel):
@@ -83,39 +99,76 @@ class Dismissal(BaseModel):
     row: str
 
 
+class Ground(BaseModel):
+    """Something that edits did, on which the setting aside of a row rests."""
+
+    path: str
+    """This is empty for the whole project."""
+    lines: str = ""
+    """This is empty for the whole file."""
+    state: str
+    """How often the lines stood in the file, or else the hash of the whole."""
+
+
 class Carried(BaseModel):
-    """What a row brings along from an earlier review of its line."""
+    """What a row brings along from the record."""
 
     run_id: str
-    state: Literal["blocking", "unverified", "refuted", "open"]
-    support: int
-    accepted: bool = False
-    refutations: list[str] = []
-    code: Code | None = None
-    """The code that the row cited when it was last raised."""
-    code_changed: bool = False
-    file_changed: bool = False
+    judged_at: float = 0
     digest: str
-    """The digest of the material on which a seat last raised or examined the row."""
+    """Identifies the content on which the row was last supported."""
+    marks: list[Mark] = []
+    """The cited lines of the change, or a sample of the change if the row cites none of them."""
+    code: Code | None = None
+    code_changed: bool = False
+    changed: bool = False
+    """The project has changed since the row was last supported."""
     due: bool = False
-    """Something has changed since then, and the seats of this run can see the row's file."""
+    """The row is examined whatever `--rounds` says."""
+    rest: SetAside | Literal["gone"] | None = None
+    """An earlier review ended the row in this way, which holds unless it is raised again."""
+    grounds: list[Ground] = []
+    refutations: list[str] = []
+    votes: list[CastVote] = []
+    """What seats said on this very content. A blind finding is a `confirm` of round 1."""
+    raisers: list[str] = []
+    accepted: bool = False
+    dismissal: Dismissal | None = None
+    """The dismissal that the earlier review weighed."""
+    was_dismissed: bool = False
+    challenged: bool = False
+    """Whether that dismissal covers the row is still the question."""
+
+
+class Challenge(BaseModel):
+    """A serious finding stands at the place of a dismissed one, so the seats compare the two."""
+
+    findings: list[Finding]
+    code: str | None
+    is_repeat: bool
+    """The finding is the dismissed one word for word, on unchanged code."""
 
 
 class Row(BaseModel):
     id: str
+    key: str = ""
+    """Identifies the row in the record, where ids repeat."""
     members: list[Member]
     """The best comes first."""
     votes: list[CastVote] = []
     """Only each examiner's latest vote is kept."""
     dismissed: Dismissal | None = None
     resembles: Dismissal | None = None
-    """A dismissal on the same code that is too unlike this row to set it aside."""
+    """A dismissal at the row's place that does not cover the row by itself."""
+    challenge: Challenge | None = None
     status: Literal["new", "still-open"] | None = None
     carried: Carried | None = None
     proof: Proof | None = None
     proof_call: int | None = None
     """The call of this run that the proof's script came from."""
     prover: str | None = None
+    set_aside: SetAside | None = None
+    blocks: bool = False
 
     @property
     def number(self) -> int:
@@ -147,8 +200,24 @@ class Row(BaseModel):
         return {cast.seat for cast in self.votes if cast.vote == choice}
 
     @property
-    def support(self) -> int:
-        return len((self.raisers - self.voters("refute")) | self.voters("confirm"))
+    def supporters(self) -> set[str]:
+        withdrawn = {cast.seat for cast in self.votes if cast.withdraws}
+        return (self.raisers | self.voters("confirm")) - withdrawn
+
+    @property
+    def claims(self) -> dict[str, Member]:
+        """Each wording that has to be refuted before the row can be."""
+        weighty = [member for member in self.members if member.serious] or self.members
+        return {member.claim: member for member in reversed(weighty)}
+
+    @property
+    def wording(self) -> str:
+        """This changes whenever the question about the row does."""
+        return key_of(str(self.challenge and self.resembles), *sorted(self.claims))[:12]
+
+    @property
+    def is_ours(self) -> bool:
+        return self.lead.seat == PRODUCT
 
     @property
     def is_proved(self) -> bool:
@@ -160,72 +229,45 @@ class Row(BaseModel):
         return self.proof is not None and self.proof.status == "not-shown"
 
     @property
-    def out_of_scope(self) -> bool:
-        return all(member.out_of_scope for member in self.members)
-
-    @property
-    def counts(self) -> bool:
-        # A slip in a citation must not lose a serious finding, so only an examiner can end one.
-        disproved = self.refuted if self.serious else len(self.raisers) <= 1
-        return not (self.out_of_scope or self.dismissed or (self._unfounded and disproved))
-
-    @property
-    def unverified(self) -> bool:
-        """It is serious, but it rests on one false citation that no examiner has settled."""
-        return self.counts and self.serious and self._unfounded and len(self.raisers) <= 1
+    def is_dormant(self) -> bool:
+        return bool(self.carried and self.carried.rest and not self.raisers)
 
     @property
     def refuted(self) -> bool:
-        needed = self.support
-        if carried := self.carried:
-            if not self.raisers:
-                return carried.state == "refuted"
-            if self._earlier_refutation_stands:
-                return True
-            if self.cannot_be_refuted:
-                return False
-            needed = needed if carried.code_changed else max(needed, carried.support)
-        if self.proof and self.proof.status == "regression":
-            # The change may be intended, but a script that ran outweighs any single opinion.
-            return not self.voters("confirm") and len(self.voters("refute")) >= max(needed, 2)
-        return len(self.voters("refute")) >= max(needed, 1)
+        return self.set_aside in ("refuted", "withdrawn")
 
     @property
-    def _earlier_refutation_stands(self) -> bool:
-        """It may have rested on other code, such as a guard, so new support can outweigh it."""
-        carried = self.carried
-        if not carried or carried.state != "refuted" or carried.code_changed:
-            return False
-        outweighed = self.support > max(len(carried.refutations), carried.support)
-        return not (outweighed or (carried.due and self.voters("confirm")))
+    def disputed(self) -> bool:
+        return self.blocks and bool(self.voters("refute")) and not self.challenge
 
     @property
-    def cannot_be_refuted(self) -> bool:
-        """It is a carried blocker that was accepted, or holds words that no examiner will see."""
-        if not self.carried or self.carried.state != "blocking":
-            return False
-        return self.carried.accepted or any(member.is_earlier for member in self.members)
+    def counts(self) -> bool:
+        # A slip in a citation must not lose a serious finding.
+        is_void = self.is_unfounded and (self.refuted if self.serious else len(self.raisers) <= 1)
+        return (self.refuted or not self.set_aside) and not is_void
 
     @property
-    def blocks(self) -> bool:
-        return self.counts and self.serious and not self.refuted and not self.unverified
+    def is_unfounded(self) -> bool:
+        is_backed = self.voters("confirm") - self.raisers or self.is_proved
+        return not is_backed and all(member.citation == "false" for member in self.members)
+
+    @property
+    def is_unverified(self) -> bool:
+        return self.serious and not self.set_aside and self.is_unfounded and len(self.raisers) <= 1
 
     @property
     def rank(self) -> tuple[object, ...]:
         status = (not self.counts, self.refuted, severity_rank(self.severity))
-        return (*status, self.lead.seat == PRODUCT, -self.support, self.lead.merit)
+        return (*status, self.is_ours, -len(self.supporters), self.lead.merit)
 
     def for_seats(self) -> "Row | None":
-        """Return the row as seats may see it, or None if no seat has ever raised it."""
-        members = [each for each in self.members if each.seat not in (HOST, EARLIER_HOST, PRODUCT)]
+        """Return the row as seats may see it, or None if they may see none of its words."""
+        members = [
+            each
+            for each in self.members
+            if each.seat not in (HOST, PRODUCT) and (each.serious or each.seat != EARLIER_HOST)
+        ]
         return self.model_copy(update={"members": members}) if members else None
-
-    @property
-    def _unfounded(self) -> bool:
-        was_blocking = self.carried is not None and self.carried.state == "blocking"
-        if self.voters("confirm") - self.raisers or self.is_proved or was_blocking:
-            return False
-        return all(member.citation == "false" for member in self.members)
 
 
 class EarlierRow(BaseModel):
@@ -238,21 +280,20 @@ class EarlierRow(BaseModel):
     outcome: Literal["fixed", "gone"] = "gone"
     """Examiners checked a `fixed` row. A `gone` one closed unchecked, since its code changed."""
     reason: str | None = None
+    set_aside: SetAside | None = None
 
 
 class Matrix(BaseModel):
     rows: list[Row] = []
+    hidden: list[Row] = []
+    """Earlier rows that have ended. They keep their ids, and can return."""
     labels: dict[str, str] = {}
     """The letter of each seat that has answered."""
     merged_calls: list[int] = []
     host_merged: bool = False
     previous_run: str | None = None
     no_longer_raised: list[EarlierRow] = []
-    closed: list[Row] = []
-    """The rows behind `no_longer_raised`. A seat that answers late can open one again."""
-    closed_before: list[Row] = []
-    """Blockers that earlier reviews of the line closed. One returns if its fix is undone."""
-    set_aside: list[Row] = []
-    """Earlier rows that do not count. They keep their ids, and return if a dismissal is undone."""
     last_number: int = 0
-    """The highest id that the line has used, so that none is used twice."""
+    """The highest id that reviews of this work have used, so that none is used twice."""
+    our_ids: dict[str, str] = {}
+    """The id that each row of our own has had, by its anchor."""

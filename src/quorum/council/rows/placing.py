@@ -1,14 +1,13 @@
-"""Puts each new finding into a row, so that no row can hide a finding that it does not state."""
+"""Puts each new finding into a row."""
 
 import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from quorum.core.replies.answers import severity_rank
 from quorum.council.grouping.cluster import join_findings
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.grouping.similarity import FindingKey
-from quorum.council.rows.matrix import HOST, PRODUCT, Matrix, Member, Row
+from quorum.council.rows.matrix import HOST, Matrix, Member, Row
 from quorum.council.workflows import Workflow
 
 _AGAINST = re.compile(r"\W*against\b", re.IGNORECASE)
@@ -31,7 +30,7 @@ def place(matrix: Matrix, workflow: Workflow, arrivals: Sequence[Arrival]) -> li
     touched: list[Row] = []
     for against in (False, True):
         # The points for and against a position share their words, and are still opposites.
-        rows = [r for r in matrix.rows if is_against(r.lead) == against and r.lead.seat != PRODUCT]
+        rows = [r for r in matrix.rows if is_against(r.lead) == against and not r.is_ours]
         waiting = [each for each in ordered if is_against(each.member) == against]
         while waiting:
             joined, waiting = _join(rows, waiting, strict=not workflow.judges)
@@ -39,19 +38,17 @@ def place(matrix: Matrix, workflow: Workflow, arrivals: Sequence[Arrival]) -> li
     return touched
 
 
-def give_ids(matrix: Matrix, rows: Sequence[Row]) -> None:
-    """Add new rows to the matrix. One that an earlier review set aside gets its old id back."""
+def give_ids(matrix: Matrix, rows: Sequence[Row], run_id: str) -> None:
+    """Add new rows to the matrix. One of our own keeps the id that it had."""
     matrix.last_number = max([matrix.last_number, *(row.number for row in matrix.rows)])
     for row in sorted(rows, key=lambda row: row.rank):
-        lead = row.lead
-        for known in matrix.set_aside:
-            if known.lead.path == lead.path and same_issue(known.lead, lead):
-                row.id, row.status = known.id, "still-open"
-                matrix.set_aside.remove(known)
-                break
-        else:
+        anchor = row.lead.code.anchor if row.is_ours and row.lead.code else ""
+        row.id, row.status = matrix.our_ids.get(anchor, ""), "still-open"
+        if not row.id or any(row.id == other.id for other in matrix.rows):
             matrix.last_number += 1
             row.id, row.status = f"F{matrix.last_number}", "new" if matrix.previous_run else None
+        matrix.our_ids |= {anchor: row.id} if anchor else {}
+        row.key = f"{run_id}:{row.id}"
         matrix.rows.append(row)
 
 
@@ -64,45 +61,24 @@ def _join(
     touched: dict[int, Row] = {}
     taken: dict[tuple[int, Hashable], FindingKey] = {}
     turned_away = []
-    # False citations come last, so that each meets the whole of the row that it would join.
-    for arrival, group in sorted(
-        zip(arrivals, groups, strict=True), key=lambda pair: pair[0].member.citation == "false"
-    ):
+    for arrival, group in zip(arrivals, groups, strict=True):
         member, key = arrival.member, FindingKey.of(arrival.member)
         row = touched.get(group) or (rows[group] if group < len(rows) else Row(id="", members=[]))
-        if (row.members and not _fits(row, member)) or (
-            taken.setdefault((group, arrival.answer), key) != key
-        ):
+        # A lesser finding must neither pass for an earlier blocker nor be closed along with it.
+        is_outweighed = row.carried and row.serious and not member.serious
+        if is_outweighed or taken.setdefault((group, arrival.answer), key) != key:
             turned_away.append(arrival)
             continue
-        row.members = [old for old in row.members if not _replaces(member, old)] + [member]
+        row.members = [old for old in row.members if not _replaces(member, old, row)] + [member]
         touched[group] = row
     for row in touched.values():
         row.members.sort(key=lambda member: member.merit)
     return list(touched.values()), turned_away
 
 
-def _fits(row: Row, member: Member) -> bool:
-    more_serious = severity_rank(row.severity) - severity_rank(member.severity)
-    # A false citation must not borrow a true one's credit, in either order of arrival.
-    row_is_false = all(each.citation == "false" for each in row.members)
-    if (member.citation == "false") != row_is_false and (
-        more_serious < 0 if row_is_false else more_serious > 0
-    ):
-        return False
-    carried = row.carried
-    if carried and row.serious and not member.serious:
-        # It would pass for the blocker raised again, or be closed along with it.
-        return False
-    stays_refuted = len(row.voters("refute")) > row.support or (
-        carried and carried.state == "refuted" and not carried.code_changed
-    )
-    if stays_refuted:
-        return more_serious <= 0 and any(same_issue(old, member) for old in row.members)
-    return True
-
-
-def _replaces(member: Member, old: Member) -> bool:
-    """Say whether a finding restates what an earlier review said, and is no less serious."""
-    as_serious = member.serious or not old.serious
-    return old.is_earlier and as_serious and member.seat != HOST and same_issue(old, member)
+def _replaces(member: Member, old: Member, row: Row) -> bool:
+    """Say whether earlier words give way. Serious ones stay until the seats have judged them."""
+    if not old.is_earlier or member.seat == HOST:
+        return old == member
+    is_repeated = old.claim == member.claim if old.serious else same_issue(old, member)
+    return is_repeated or row.dismissed is not None

@@ -9,7 +9,7 @@ from quorum.core.settings import Settings
 from quorum.core.system.threads import run_quick
 from quorum.council import prompts, repository
 from quorum.council.claims import joined, room_for
-from quorum.council.records import FIND, Call, Run, RunSpec, piece_id
+from quorum.council.records import FIND, Call, Run, RunSpec
 from quorum.council.stage import Question, Stage
 from quorum.material.diff.split import split
 from quorum.material.model import Diffs, FileDiff
@@ -26,6 +26,12 @@ class Find(Stage):
         if run.spec.workflow.divergent and run.spec.options.research and run.research is None:
             research = await _research(run.spec.options.subject or "")
             await run_quick(repository.update_run, run.id, research=research)
+            return True
+        if run.spec.since and any(call.lost_tools for call in run.calls_of(FIND)):
+            # A seat without tools cannot look up what the edits break in the rest of the change.
+            spec = run.spec.model_copy(update={"since": None, "widened": True})
+            spec.pieces = {seat.name: count_pieces(spec, diffs, seat) for seat in spec.seats}
+            await run_quick(repository.update_run, run.id, brief=spec.model_dump_json())
             return True
         return False
 
@@ -79,8 +85,11 @@ def first_questions(
     for part, pieces in enumerate(parts):
         for piece, files in enumerate(pieces):
             position = f"{len(questions) + 1} of {total}" if total > 1 else None
-            prompt = _first_prompt(spec, seat, joined(files), position, research)
-            questions.append(Question(seat, [piece_id(part, piece)], prompt))
+            prompt, essence = (
+                _first_prompt(each, seat, joined(files), position, research)
+                for each in (spec, spec.unnamed)
+            )
+            questions.append(Question(seat, [spec.piece_id(part, piece)], prompt, essence=essence))
     return questions
 
 

@@ -9,17 +9,18 @@ from quorum.core.errors import QuorumError
 from quorum.core.replies.answers import Answer
 from quorum.council import repository
 from quorum.council.anonymity import deal_letters
-from quorum.council.closing import close_rows
 from quorum.council.history.dismissals import apply_dismissals
+from quorum.council.history.record import enter_waiting_runs, remember
 from quorum.council.records import Run, State
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import HOST
 from quorum.council.rows.own import secret_rows
 from quorum.council.rows.placing import Arrival, give_ids, place
 from quorum.council.run.stages import STAGES
+from quorum.council.run.votes import judge_rows
 from quorum.council.verdict import decide
 from quorum.material.model import Diffs
-from quorum.store.database import reading, writing
+from quorum.store.database import database_path, reading, writing
 from quorum.store.run_folder import RunFolder
 
 
@@ -49,12 +50,15 @@ def settle(run_id: str) -> Run:
         run = repository.load_run(db, run_id)
         if _is_unsettled(run):
             _merge(db, run, citations, _ending(run))
-            _store(db, run)
+            _store(db, run, diffs)
     return run
 
 
 def settle_all() -> None:
-    """Settle the runs whose processes have died."""
+    """Settle the runs whose processes have died, and enter those of earlier releases."""
+    if not database_path().exists():
+        return
+    enter_waiting_runs()
     for run_id in repository.running():
         # One damaged run must not keep the user from starting or pruning others.
         with suppress(QuorumError):
@@ -72,7 +76,7 @@ def merge_answers(
         run = repository.load_run(db, run_id)
         run.stop_reason = stop_reason
         _merge(db, run, citations, state)
-        _store(db, run)
+        _store(db, run, diffs)
     return run
 
 
@@ -116,17 +120,16 @@ def _ending(run: Run) -> State:
     return "interrupted" if run.state == "running" else run.state
 
 
-def _store(db: Connection, run: Run) -> None:
-    if run.state != "running" and run.gate != "closed":
-        repository.take_over_line(db, run)
+def _store(db: Connection, run: Run, diffs: Diffs) -> None:
     repository.save_run(db, run)
+    # A review that starts meanwhile must know the rows that this one has so far.
+    if run.state != "running" or run.matrix.rows:
+        remember(db, run, diffs.whole)
 
 
 def _merge(db: Connection, run: Run, citations: _Citations, state: State) -> None:
     run.state, matrix = state, run.matrix
-    if matrix.closed:
-        matrix.rows += matrix.closed
-        matrix.closed, matrix.no_longer_raised = [], []
+    matrix.rows, matrix.hidden = matrix.rows + matrix.hidden, []
     _take_in(db, run, citations.of_seats(run))
     matrix.merged_calls = [call.id for call in run.calls]
     # Until the host has seen them, letters are dealt afresh: the last would mark a resumed seat.
@@ -134,16 +137,15 @@ def _merge(db: Connection, run: Run, citations: _Citations, state: State) -> Non
     matrix.labels = deal_letters(
         dealt, (c.seat for c in run.calls if c.reply), run.spec.letter_seed
     )
-    for stage in STAGES[run.spec.options.workflow]:
-        stage().absorb(run, run.calls_of(stage.name))
     if state != "running":
         _take_in(db, run, citations.of_host(run))
         matrix.host_merged = run.host_answer is not None
         own = secret_rows(run.spec.material, matrix)
         apply_dismissals(db, run, own)
-        give_ids(matrix, own)
-        if state == "done":
-            close_rows(run)
+        give_ids(matrix, own, run.id)
+    for stage in STAGES[run.spec.options.workflow]:
+        stage().absorb(run, run.calls_of(stage.name))
+    judge_rows(run)
     run.verdict = None if state == "running" else decide(run)
 
 
@@ -151,4 +153,4 @@ def _take_in(db: Connection, run: Run, arrivals: list[Arrival]) -> None:
     """Let each finding join a row or start one. Rows that exist keep their ids."""
     touched = place(run.matrix, run.spec.workflow, arrivals)
     apply_dismissals(db, run, touched)
-    give_ids(run.matrix, [row for row in touched if not row.id])
+    give_ids(run.matrix, [row for row in touched if not row.id], run.id)

@@ -17,19 +17,21 @@ from quorum.core.text import counted
 from quorum.council import repository, roles
 from quorum.council.anonymity import names_in
 from quorum.council.history.carrying import Carrier
-from quorum.council.history.previous_review import continue_line, inherit_coverage, line_of
-from quorum.council.history.recovery import source_of
+from quorum.council.history.dismissals import apply_dismissals
+from quorum.council.history.lineage import Present
+from quorum.council.history.previous_review import build_on
+from quorum.council.history.record import recall
+from quorum.council.history.recovery import posted_entries
 from quorum.council.options import RunOptions
 from quorum.council.records import Gate, Guidance, Host, Run, RunSpec
 from quorum.council.recovered import Recover, Recovered, RecoveredRow
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.run.find import count_pieces, first_questions
 from quorum.council.run.merge import settle, settle_all
+from quorum.council.run.votes import judge_rows, tally
 from quorum.council.stage import Question
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
-from quorum.material.diff.since import changed_since
-from quorum.material.diff.split import PART_BYTES, split
 from quorum.material.model import ChangedFiles, Collected, Diffs, Selection
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
@@ -170,42 +172,38 @@ def _build_run(
         guidance=guidance,
         notes=notes,
         names_in_diff=names_in(material.parts, chosen.seats),
-        line=line_of(options, material),
+        line=options.line or (pull and f"pr:{pull.repository}#{pull.number}"),
         resolved_threads=recovered.resolved,
     )
     gate: Gate = "closed" if host and not material.empty else "open"
     run = Run(id=folder.run_id, created_at=time.time(), state="running", gate=gate, spec=spec)
-    diffs = _follow_line(run, material, folder.snapshot, recovered.rows)
+    diffs = _follow_earlier_reviews(run, material, folder.snapshot, recovered.rows)
     spec.pieces = {seat.name: count_pieces(spec, diffs, seat) for seat in spec.seats}
     return run, diffs, material.changed_files
 
 
-def _follow_line(
+def _follow_earlier_reviews(
     run: Run, material: Collected, snapshot: Path, posted: list[RecoveredRow]
 ) -> Diffs:
-    """Take over the open rows of the line's last reviews, and their coverage where that is safe."""
-    spec, reviews = run.spec, continue_line(run.spec, material)
-    diffs, since = Diffs(material.parts), []
-    if not reviews and not posted:
+    """Inherit the record's rows, and an earlier review's coverage where that is safe."""
+    diffs = Diffs(material.parts)
+    if run.spec.options.workflow != "review" or material.empty:
         return diffs
-    if reviews:
-        earlier = reviews[0].diff_in_view(material)
-        with reading() as db:
-            files = repository.load_changed_files(db, reviews[0].run.id)
-        since = changed_since(earlier, files, material, snapshot)
-        diffs = Diffs(material.parts, split(since, PART_BYTES))
-        spec.previous_digest = reviews[0].run.spec.material.receipt.digest
-        inherit_coverage(spec, reviews[0].run, diffs)
-    else:
-        spec.notes.append(
+    now = Present(run, material, snapshot)
+    entries = recall(now)
+    if posted and not any(entry.reviewed.line == run.spec.line for entry in entries):
+        run.spec.notes.append(
             "No earlier review is stored here, so open rows come from the pull request's comments."
         )
-    if material.pull_request:
-        spec.taken_in = [s for each in reviews for s in (each.run.id, *each.run.spec.taken_in)]
-    checker = CitationChecker(material, Diffs(material.parts), snapshot)
-    run.matrix = Carrier(run, checker, {file.path for file in since}).matrix(reviews, posted)
-    spec.taken_in = sorted({*spec.taken_in, *map(source_of, posted)})
-    return diffs
+    if not (entries := entries + posted_entries(posted, entries, run.spec.line)):
+        return diffs
+    carrier = Carrier(now, CitationChecker(material, diffs, snapshot), entries)
+    run.matrix = carrier.matrix()
+    with reading() as db:
+        apply_dismissals(db, run, run.matrix.rows)
+    tally(run, [])
+    judge_rows(run)
+    return build_on(now, carrier.continued, snapshot)
 
 
 def _selection(options: RunOptions) -> Selection:

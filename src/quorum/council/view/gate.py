@@ -142,18 +142,23 @@ class _Words:
     def row(self, row: Row, decision: Decision | None) -> ShownRow:
         members = [self._member(member) for member in row.members]
         lead = members[0]
+        # A blind finding of an earlier run, and an abstention, are no votes to a reader.
+        cast = [v for v in row.votes if v.round > 1 and (v.reason or not v.only_reviews)]
         votes = [
             ShownVote(
-                label=self._labels[cast.seat],
-                round=cast.round,
-                vote=cast.vote,
-                reason=self._redact(cast.reason),
+                label=self._labels[EARLIER if vote.hidden else self._known(vote.seat)],
+                round=vote.round,
+                vote=vote.vote,
+                reason=self._redact(vote.reason),
             )
-            for cast in row.votes
+            for vote in cast
         ]
-        if row.carried and row.refuted and not row.voters("refute"):
+        refuted_by = {vote.label for vote in votes if vote.vote == "refute"}
+        confirmed_by = {vote.label for vote in votes if vote.vote == "confirm"}
+        if row.carried and row.refuted and not refuted_by:
             earlier = {"label": self._labels[EARLIER], "round": 2, "vote": "refute"}
             votes += [ShownVote(**earlier, reason=reason) for reason in row.carried.refutations]
+        is_dismissed, judges = row.set_aside == "dismissed", self._run.spec.workflow.judges
         return ShownRow(
             id=row.id,
             title=lead.title,
@@ -161,12 +166,14 @@ class _Words:
             path=lead.path,
             line=lead.line,
             citation=lead.citation,
-            blocks=row.blocks and self._run.spec.workflow.judges,
-            out_of_scope=row.out_of_scope,
-            dismissed=row.dismissed,
+            blocks=row.blocks and judges,
+            disputed=row.disputed and judges,
+            set_aside=row.set_aside,
+            out_of_scope=all(member.out_of_scope for member in members),
+            dismissed=(row.dismissed or row.resembles) if is_dismissed else None,
             raised_by=self._letters(row.raisers),
-            confirmed_by=self._letters(row.voters("confirm")),
-            refuted_by=self._letters(row.voters("refute")),
+            confirmed_by=sorted(confirmed_by, key=label_order),
+            refuted_by=sorted(refuted_by, key=label_order),
             members=sorted(members, key=lambda member: label_order(member.label)),
             counts=row.counts,
             refuted=row.refuted,
@@ -176,9 +183,9 @@ class _Words:
             votes=sorted(votes, key=lambda vote: label_order(vote.label)),
             status=row.status,
             carried_from=row.carried.run_id if row.carried else None,
-            resembles=row.resembles,
+            resembles=None if is_dismissed else row.resembles,
             proof=row.proof and row.proof.rewritten(self._redact),
-            unverified=row.unverified and self._run.spec.workflow.judges,
+            unverified=judges and row.is_unverified,
             decision=decision,
         )
 
@@ -190,6 +197,10 @@ class _Words:
         if member.seat not in _OTHER_LABELS:
             said |= {name: self._redact(said[name]) for name in own if said[name]}
         return ShownMember(**said, label=self._labels[member.seat])
+
+    def _known(self, seat: str) -> str:
+        """A seat whose vote on the same content is taken over may have no letter in this run."""
+        return seat if seat in self._labels else EARLIER
 
     def _letters(self, seats: Iterable[str]) -> list[str]:
         return sorted((self._labels[seat] for seat in seats), key=label_order)

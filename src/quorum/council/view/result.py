@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from quorum.core.replies.answers import Conclusion, Finding, Severity, Usage, VoteChoice
 from quorum.council.proof_model import Proof
 from quorum.council.records import Gate, Problem, RunReceipt, State, Verdict
-from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow
+from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow, SetAside
 from quorum.council.workflows import WorkflowName
 from quorum.material.model import PullRequest
 
@@ -89,12 +89,15 @@ class ShownRow(BaseModel):
     votes: list[ShownVote]
     status: Literal["new", "still-open"] | None
     decision: Decision | None
+    disputed: bool = False
+    """It blocks although a seat has refuted it."""
+    set_aside: SetAside | None = None
     proof: Proof | None = None
     carried_from: str | None = None
     resembles: Dismissal | None = None
-    """An earlier dismissal that is too unlike this row to set it aside."""
+    """An earlier dismissal at the row's place that does not cover it."""
     unverified: bool = False
-    """It is serious, its citation is false, and no examiner has confirmed or refuted it."""
+    """It is serious, its citation is false, and nobody else supports it. It still blocks."""
 
     @property
     def checked(self) -> bool:

@@ -18,4 +18,3 @@ def open_gate(run_id: str) -> None:
         if run.gate != "open":
             run.gate = "open"
             repository.save_run(db, run)
-            repository.take_over_line(db, run)

@@ -19,7 +19,6 @@ from quorum.pipeline.task import CouncilRun, Note, Task
 from quorum.pipeline.transitions import (
     Approved,
     Closed,
-    Doubted,
     Merged,
     Moved,
     Parked,
@@ -109,20 +108,11 @@ async def _consult(context: DaemonContext, task: Task, news: str = "") -> Result
 
 
 def _decide(result: Result) -> TaskEvent:
-    approval = None
     if result.verdict in _APPROVALS:
-        approval = Approved(str(result.receipt.head), _notes(result))
+        return Approved(str(result.receipt.head), _notes(result))
     blocking = [row for row in result.rows if row.blocks]
-    unverified = [row for row in result.rows if row.unverified]
-    feedback = "\n\n".join(map(_row_for_worker, (blocking + unverified)[:_ROWS_SHOWN]))
-    if unverified:
-        reason = (
-            f"A serious finding cites code that was not found, and no seat has confirmed or "
-            f"refuted it: {_titles(unverified)}. Read it with `quorum show {result.run_id}`. "
-            f"Then {'approve the task, or ' if approval else ''}retry with feedback."
-        )
-        return Doubted(reason, feedback, approval)
-    return approval or Rejected(
+    feedback = "\n\n".join(map(_row_for_worker, blocking[:_ROWS_SHOWN]))
+    return Rejected(
         f"The council requests changes: {_titles(blocking)}.", feedback, disputable=True
     )
 
@@ -242,5 +232,6 @@ def _row_for_worker(row: ShownRow) -> str:
 
 def _describe_row(row: ShownRow) -> str:
     heading = f"[{row.severity}] {row.title}" + (f" ({wording.place(row)})" if row.path else "")
-    lines = (heading, row.detail, row.fix and f"Suggested fix: {row.fix}")
+    disputes = (f"A reviewer's vote, {v.vote}: {v.reason}" for v in row.votes if row.disputed)
+    lines = (heading, row.detail, row.fix and f"Suggested fix: {row.fix}", *disputes)
     return "\n".join(line[:_ROW_CHARACTERS] for line in lines if line)

@@ -136,7 +136,7 @@ def _row(result: Result, row: ShownRow, *, whole: bool = False) -> Iterator[str]
     for vote in row.votes:
         verb = wording.vote_verb(result, vote.vote)
         yield from _quoted(f"{names[vote.label]} {verb}", vote.reason)
-    yield from _bullets(wording.rulings(row))
+    yield from _bullets(wording.rulings(result, row))
 
 
 def _answers(result: Result) -> Iterator[str]:

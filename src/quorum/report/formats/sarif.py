@@ -108,7 +108,7 @@ def _finding(result: Result, row: ShownRow, fingerprint: str) -> SarifObject:
         row.fix and f"Fix: {row.fix}",
         f"Proof: {proof.meaning(row.proof)}" if row.proof else None,
         *(f"Also raised as: {title}" for title in wording.other_titles(row)),
-        *wording.rulings(row),
+        *wording.rulings(result, row),
     ]
     level = "error" if row.blocks else "note" if row.refuted or row.severity == "low" else "warning"
     text = "\n\n".join(filter(None, paragraphs))

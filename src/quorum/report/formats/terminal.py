@@ -156,7 +156,7 @@ def _row(result: Result, row: ShownRow, *, first: bool, whole: bool = False) -> 
     for vote in sorted(row.votes, key=lambda vote: names[vote.label]):
         speaker = one_line(f"{names[vote.label]} {wording.vote_verb(result, vote.vote)}")
         body.append(Text.assemble((f"{speaker}: ", _MARK_STYLES[vote.vote]), inert(vote.reason)))
-    body += [Text(one_line(ruling), "italic") for ruling in wording.rulings(row)]
+    body += [Text(one_line(ruling), "italic") for ruling in wording.rulings(result, row)]
     layout = Table.grid(padding=(0, 1))
     layout.add_column(min_width=8, no_wrap=True)
     layout.add_column(overflow="fold")

@@ -35,10 +35,6 @@ runs = Table(
     Column("research", Text),
     Column("matrix", Text, nullable=False),
     Column("brief", Text, nullable=False),
-    Column("line", String),
-    # The later review that has taken over this one's open rows.
-    Column("followed_by", String),
-    Index("runs_by_line", "project", "line", "followed_by"),
     Index("runs_by_age", "created_at"),
     Index("runs_by_state", "state"),
     Index("runs_by_branch", "project", "branch", "created_at"),
@@ -83,4 +79,26 @@ decisions = Table(
     Column("evidence", Text, nullable=False),
     Index("decisions_by_run", "run_id"),
     Index("decisions_by_path", "project", "path"),
+)
+
+# No foreign key: how a review left its serious rows outlives the pruning of its run.
+record = Table(
+    "record",
+    metadata,
+    Column("run_id", String, primary_key=True),
+    Column("project", String, nullable=False),
+    Column("created_at", Float, nullable=False),
+    Column("lasts", Boolean, nullable=False),
+    # This is null for a run of an earlier release that has not been entered yet.
+    Column("entry", Text),
+    Index("record_by_project", "project"),
+)
+
+# A new review finds its entries by these commits and hashes of lines, without reading the others.
+record_terms = Table(
+    "record_terms",
+    metadata,
+    Column("term", String, primary_key=True),
+    Column("run_id", String, ForeignKey("record.run_id", ondelete="CASCADE"), primary_key=True),
+    Index("record_terms_by_run", "run_id"),
 )

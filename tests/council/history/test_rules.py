@@ -1,0 +1,264 @@
+"""The rules of docs/verdict.md, each beside a case that approves."""
+
+import json
+
+import pytest
+
+from rig.clis import command_seat
+from rig.host import connect
+from rig.user import BUGGY_APP, answer, eventually, finding, is_ballot, voter
+
+README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
+FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}
+GUARDED = {"report.py": "def report(values):\n    return mean(values) if values else 0\n"}
+UNGUARDED = {"report.py": "def report(values):\n    return mean(values)\n"}
+REWORDED = finding("An empty list crashes mean with a ZeroDivisionError")
+
+
+def seats(user, vote, *findings):
+    for name in ("first", "second"):
+        user.api_seat(name, voter(answer(*findings), vote))
+
+
+def block(user, project, *args, found=None):
+    """After this, the seats miss the bug, but confirm it if they are asked."""
+    seats(user, "confirm", found or finding())
+    result = user.review(project, *args)
+    assert result["verdict"] == "request-changes"
+    seats(user, "confirm")
+    user.models.requests.clear()
+    return result["run_id"]
+
+
+def assert_blocks_until_fixed(user, project, *args):
+    assert user.review(project, *args)["verdict"] == "request-changes"
+    project.commit(FIX)
+    seats(user, "refute")
+    result = user.review(project, *args)
+    assert (result["verdict"], result["no_longer_raised"][0]["set_aside"]) == ("approve", "fixed")
+
+
+def dismiss(user, run_id, reason):
+    assert user.quorum("resolve", run_id, "F1", "--dismiss", "--reason", reason).returncode == 0
+
+
+def ballots(models):
+    return [request for request in models.requests if is_ballot(request)]
+
+
+@pytest.fixture
+def push(user, project):
+    """Run the pre-push hook as git would, and push if it agrees."""
+    project.git("init", "--quiet", "--bare", str(user.home / "origin.git"))
+    project.git("remote", "add", "origin", str(user.home / "origin.git"))
+    project.git("push", "--quiet", "origin", "main")
+
+    def push():
+        there = (project.git("ls-remote", "origin", "topic").split() or ["0" * 40])[0]
+        listing = f"topic {project.git('rev-parse', 'topic')} refs/heads/topic {there}\n"
+        done = user.quorum("hook", "run", "pre-push", "origin", cwd=project.path, stdin=listing)
+        if done.returncode == 0:
+            project.git("push", "--quiet", "--force", "origin", "topic")
+        return done.returncode
+
+    return push
+
+
+@pytest.mark.parametrize(
+    ("reply", "set_aside"), [("confirm", None), ("unsure", None), ("refute", "withdrawn")]
+)
+def test_a_tie_blocks_unless_the_raiser_withdraws(user, project, models, reply, set_aside):
+    user.api_seat("first", voter(answer(finding(severity="critical")), reply, "IT-HOLDS"))
+    user.api_seat("second", voter(answer(), "refute", "IT-IS-GUARDED"))
+
+    result = user.review(project)
+
+    (row,) = result["rows"]
+    assert (row["set_aside"], row["blocks"], row["disputed"]) == (set_aside, *[not set_aside] * 2)
+    assert [(r.script, "IT-IS-GUARDED" in r.text) for r in ballots(models)] == [
+        ("second", False),
+        ("first", True),
+    ]
+    if reply == "confirm":
+        shown = " ".join(user.quorum("show", result["run_id"]).stdout.split())
+        for words in ("IT-HOLDS", "IT-IS-GUARDED", f"resolve {result['run_id']} F1 --dismiss"):
+            assert words in shown
+        assert user.review(project)["rows"][0]["disputed"]
+        assert len(models.requests) == 4
+
+
+@pytest.mark.parametrize(("ballot", "verdict"), [(401, "request-changes"), (None, "approve")])
+def test_an_objection_with_a_loose_quote_blocks_until_it_is_refuted(user, project, ballot, verdict):
+    loose = finding(quote="the total is divided by the count")
+    user.api_seat("first", voter(answer(loose) | {"conclusion": "request-changes"}, "refute"))
+    refutes = voter(answer(), "refute")
+    user.api_seat("second", lambda r: {"status": ballot} if ballot and is_ballot(r) else refutes(r))
+
+    result = user.review(project)
+
+    assert (result["verdict"], result["rows"][0]["unverified"]) == (verdict, bool(ballot))
+
+
+def test_the_hook_agrees_with_the_review_at_no_cost(user, project, models, push):
+    block(user, project)
+    project.git("commit", "--quiet", "--amend", "--message", "Another name")
+    assert (push(), models.requests) == (1, [])
+
+    for edit in (FIX, README):
+        project.commit(edit)
+        seats(user, "refute")
+        assert user.review(project)["verdict"] == "approve"
+        models.requests.clear()
+        assert (push(), models.requests) == (0, [])
+
+
+def test_a_push_is_stopped_for_a_bug_in_a_commit_that_went_before(user, project, push):
+    seats(user, "confirm")
+    assert push() == 0
+    project.commit(README)
+    block(user, project, "--fresh")
+
+    assert push() == 1
+
+
+def test_another_name_forgets_nothing(user, project):
+    project.git("switch", "--quiet", "main")
+    project.write({"app.py": BUGGY_APP})
+    block(user, project)
+    project.git("switch", "--quiet", "--create", "other")
+    project.commit(README)
+
+    assert_blocks_until_fixed(user, project, "other")
+
+
+def test_work_on_main_is_reviewed_until_it_is_pushed(user, project, push):
+    project.git("switch", "--quiet", "main")
+    project.git("branch", "--quiet", "--set-upstream-to", "origin/main")
+    project.write({"app.py": BUGGY_APP})
+    block(user, project)
+    project.commit({})
+    project.write(README)
+
+    assert_blocks_until_fixed(user, project)
+
+
+@pytest.mark.anyio
+async def test_the_rows_of_a_host_that_left_carry_without_names(user, project):
+    seats(user, "confirm", finding())
+    async with connect(user) as host:
+        left = await host.start(project)
+        eventually(lambda: user.json("show", left)["state"] == "done")
+    seats(user, "confirm")
+
+    (row,) = user.review(project)["rows"]
+
+    assert {member["label"] for member in row["members"]} == {"earlier"}
+    assert_blocks_until_fixed(user, project)
+
+
+def test_pruning_forgets_no_blocker(user, project):
+    block(user, project)
+    assert "Removed 1 run" in user.quorum("prune", "--keep", "0").stdout
+
+    assert_blocks_until_fixed(user, project)
+
+
+def test_a_fix_is_examined_again_once_its_lines_change(user, project, models):
+    project.commit(UNGUARDED)
+    block(user, project)
+    project.commit(GUARDED)
+    seats(user, "refute")
+    assert user.review(project)["verdict"] == "approve"
+    seats(user, "confirm")
+    project.commit({"report.py": f"{GUARDED['report.py']}\n\nTITLE = 'Report'\n"})
+    assert user.review(project)["verdict"] == "approve"
+    project.commit(UNGUARDED | README)
+
+    assert_blocks_until_fixed(user, project)
+
+
+@pytest.mark.parametrize(
+    ("edit", "found", "vote", "set_aside"),
+    [
+        (UNGUARDED, finding(detail="The currency is not checked."), "confirm", None),
+        (README, finding(detail="The amount is not checked."), "confirm", None),
+        (README, REWORDED, "unsure", None),
+        (README, REWORDED, "refute", "dismissed"),
+    ],
+    ids=["its reason is gone", "another bug", "doubt", "the same issue"],
+)
+def test_seats_compare_a_finding_with_the_dismissal_at_its_place(
+    user, project, models, edit, found, vote, set_aside
+):
+    project.commit(GUARDED)
+    run_id = block(user, project, found=finding(detail="The currency is not checked."))
+    dismiss(user, run_id, "THE-CALLER checks it.")
+    assert (user.review(project)["verdict"], models.requests) == ("approve", [])
+    project.commit(edit)
+    seats(user, vote, found)
+
+    (row,) = user.review(project, "--rounds", "1")["rows"]
+
+    assert (row["set_aside"], row["blocks"]) == (set_aside, not set_aside)
+    assert sorted(request.script for request in ballots(models)) == ["first", "second"]
+    for request in models.requests:
+        assert ("THE-CALLER" in request.text) is is_ballot(request)
+    assert all("The currency" in request.text for request in ballots(models))
+    seats(user, "confirm")
+    project.commit({"notes.md": "More.\n"})
+    assert (user.review(project)["verdict"] == "approve") is bool(set_aside)
+
+
+def test_a_row_stays_with_its_code_and_holds_up_nothing_else(user, project, models):
+    block(user, project)
+    project.git("switch", "--quiet", "--create", "stacked")
+    project.commit(README)
+    assert user.review(project)["verdict"] == "request-changes"
+    project.git("switch", "--quiet", "--create", "unrelated", "main")
+    project.commit({"app.py": "def mean(values):\n    return statistics.fmean(values)\n"})
+    assert user.review(project)["verdict"] == "approve"
+    assert user.review(project, "topic")["verdict"] == "request-changes"
+    project.git("branch", "--force", "main", "topic")
+
+    assert user.review(project, "stacked")["verdict"] == "approve"
+
+
+def test_a_run_without_its_quorum_closes_nothing(user, project):
+    user.api_seat("third", voter(answer(), "confirm"))
+    block(user, project, "--min-seats", "3")
+    project.commit(FIX)
+    seats(user, "refute")
+    user.api_seat("third", [{"status": 401}])
+
+    result = user.review(project, "--min-seats", "3")
+    user.api_seat("third", voter(answer(), "refute"))
+
+    assert (result["verdict"], result["rows"][0]["blocks"]) == ("incomplete", True)
+    assert user.json("resume", result["run_id"])["verdict"] == "approve"
+
+
+def test_a_program_that_only_reviews_refutes_its_own_rows_and_abstains_on_others(user, project):
+    said = json.dumps(answer(finding())), json.dumps(answer())
+    grep = "import re, sys\nroot = re.search('Project files: (.*)', sys.stdin.read())[1]\n"
+    grep += f"print({said}['/ len(values)' not in open(root + '/app.py').read()])\n"
+    command_seat(user, "grep", grep)
+    command_seat(user, "idle", f"print({said[1]!r})")
+    user.review(project)
+    project.commit(README)
+
+    assert_blocks_until_fixed(user, project)
+
+
+def test_a_seat_that_loses_its_tools_gets_the_whole_change(user, project, models):
+    project.commit({f"m{n}.py": f"EARLIER_{n} = {n}\n" * 30 for n in range(3)})
+    seats(user, "confirm")
+    user.review(project)
+    refusal = {"status": 400, "message": "This model does not support tools"}
+    user.api_seat("first", lambda r: refusal if r.body.get("tools") else {"answer": answer()})
+    project.commit(README)
+    models.requests.clear()
+
+    result = user.review(project)
+
+    assert (result["verdict"], result["receipt"]["since"]) == ("approve", None)
+    assert "EARLIER_2" in models.sent("first")
