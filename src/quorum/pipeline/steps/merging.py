@@ -91,7 +91,8 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
         return Rejected(f"{target.base} was rewritten under it.", "Rebase the pull request.")
     # GitHub checks only what is pushed, so without a `--check` the merged result must be pushed.
     if rewritten or (tip != base and checks and not task.check and not task.review_pr):
-        return await _move_onto(context, task, tip, merged.tree)
+        renewed = await run_quick(commit_of, context, task, merged.tree, tip)
+        return Moved(f"It is now on the newer {target.base}.", tip, renewed, foreign=False)
     # A merge may be tried for days while it waits for a person, so a pass is remembered.
     if task.checked_merge != merged.tree:
         if event := await _try_merged(context, task, tip, merged.tree):
@@ -123,24 +124,13 @@ async def _try_merged(context: DaemonContext, task: Task, tip: str, tree: str) -
         failure = await check_change(context, task, tip, tree)
         reason = f"The check failed once it was merged with {base}."
         return Rejected(reason, f"{lead} {failure}", tip) if failure else None
-    match await review_on_newer_base(context, task, tip, tree):
-        case Approved(notes=notes):
-            for note in notes:
-                await run_quick(repository.add_note, task, note)
-            return None
-        case Rejected(reason, feedback):
-            feedback = f"{lead} the council finds:\n\n{feedback}"
-            return Rejected(
-                f"{reason} That is on the newer {base}.", feedback, tip, disputable=True
-            )
-        case Parked() as parked:
-            return parked
-    if task.review_pr:
-        return Parked(f"The council does not approve it on the newer {base}. Rebase it there.")
-    # A person has to decide, and a person's approval binds to a commit of the task's branch.
-    return await _move_onto(context, task, tip, tree)
-
-
-async def _move_onto(context: DaemonContext, task: Task, tip: str, tree: str) -> Moved:
-    renewed = await run_quick(commit_of, context, task, tree, tip)
-    return Moved(f"It is now on the newer {context.target.base}.", tip, renewed, foreign=False)
+    event = await review_on_newer_base(context, task, tip, tree)
+    if isinstance(event, Approved):
+        for note in event.notes:
+            await run_quick(repository.add_note, task, note)
+        return None
+    if isinstance(event, Rejected):
+        reason = f"{event.reason} That is on the newer {base}."
+        feedback = f"{lead} the council finds:\n\n{event.feedback}"
+        return Rejected(reason, feedback, tip, disputable=True)
+    return event
