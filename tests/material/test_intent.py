@@ -58,3 +58,38 @@ def test_a_seat_reads_an_old_version_and_cannot_cite_it_as_live_code(user, proje
     assert "`.quorum-before/PATH`" in user.models.sent(seat)
     assert "Outside the diff" in user.models.sent(seat)
     assert [row["path"] for row in result["rows"]] == ["app.py"]
+
+
+def test_a_seat_without_tools_gets_the_function_around_each_hunk(user, project):
+    def script(request):
+        refusal = {"status": 400, "message": "small does not support tools"}
+        return refusal if "tools" in request.body else {"answer": answer()}
+
+    def files(value):
+        body = "".join(f"        step({value if n == 9 else n})\n" for n in range(20))
+        python = f"class A:\n    def edited(self):\n{body}\n    def other(self):\n        pass\n"
+        java = f"class B {{\n  int edited() {{\n    if (x) {{\n{body}    }}\n  }}\n  int other;\n}}"
+        return {"a.py": python, "B.java": java}
+
+    user.api_seat("small", script)
+    project.commit(files(9))
+    project.write(files("broken"))
+
+    assert user.review(project, "working", "--agent", "small")["verdict"] == "approve"
+
+    with_tools, without = (request.text for request in user.models.requests)
+    assert "step(19)" not in with_tools
+    around = without.partition("The functions around")[2]
+    assert all(f"{path}, from line 2:" in around for path in ("a.py", "B.java"))
+    assert (around.count("step(19)"), around.count("other")) == (2, 0)
+
+
+def test_what_seats_learn_of_intent_adds_little_to_the_prompt(user, project):
+    user.council(first=answer())
+    lines = [f"    total_{n} = price(order, {n}) + tax\n" for n in range(300)]
+    project.write({"app.py": "".join(lines)})
+    user.review(project, "working")
+    project.commit({}, "Add totals\n\n" + "Many words. " * 2000)
+    user.review(project, "HEAD", "--fresh")
+    plain, with_message = (len(request.text) for request in user.models.requests)
+    assert plain < with_message < plain * 1.12

@@ -72,6 +72,8 @@ class Request:
     """The real project, which stays hidden even where it lies inside something readable."""
     must_read: bool = False
     """The prompt holds no code, so an answer given without reading the snapshot is refused."""
+    without_tools: Callable[[int], str] = lambda room: ""
+    """Returns what to add to the prompt, in so many bytes, if the server takes no tools."""
     local_only: bool = False
     progress: CallProgress = field(default_factory=CallProgress)
 

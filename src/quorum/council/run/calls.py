@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import anyio
@@ -16,6 +17,7 @@ from quorum.core.text import key_of
 from quorum.council import repository
 from quorum.council.records import FIND, Call, CallState, Problem, Run, seat_key, step_name
 from quorum.council.stage import Question, Stage
+from quorum.material.diff.enclosing import enclosing_functions
 from quorum.seats.model import CallProgress, Request, Seat
 from quorum.seats.redaction import with_credentials
 from quorum.store.run_folder import RunFolder
@@ -162,10 +164,12 @@ class SeatCaller:
         if seat.name in self.unusable:
             raise self.unusable[seat.name]
         progress.require_money()
+        snapshot = RunFolder(self.run.id).snapshot
         request = Request(
             seat=with_credentials(seat, self.settings),
             prompt=question.prompt,
-            snapshot=RunFolder(self.run.id).snapshot,
+            snapshot=snapshot,
+            without_tools=partial(enclosing_functions, question.prompt, snapshot),
             timeout=options.timeout,
             project=material.project.root,
             local_only=self.settings.local_only,

@@ -9,7 +9,7 @@ from quorum.core.network import http
 from quorum.core.system.threads import run_quick
 from quorum.seats.adapter import Adapter
 from quorum.seats.api import dialects, endpoint
-from quorum.seats.api.client import Chat
+from quorum.seats.api.client import Chat, ToolsRefused
 from quorum.seats.api.context_window import Window
 from quorum.seats.api.tools import TOOLS, Tools
 from quorum.seats.api.wire import Conversation, Step, Turn
@@ -19,6 +19,7 @@ from quorum.seats.unreadable import keep_unreadable
 
 MAX_STEPS = 30
 _MAX_CALLS_A_STEP = 16
+_MOST_IN_PLACE_OF_TOOLS = 16 * 1024
 _ANSWER_NOW = "\n\n[You cannot use the tools any more. Give your final JSON answer now.]"
 
 
@@ -70,7 +71,13 @@ async def _run_turns(chat: Chat, schema: Schema) -> Reply:
             # Mistral refuses a user's message straight after a tool's, so this joins the result.
             steps[-1].results[-1] += _ANSWER_NOW
         conversation = Conversation(prompt, schema, tuple(steps), must_answer)
-        turn = await chat.complete(conversation)
+        try:
+            turn = await chat.complete(conversation)
+        except ToolsRefused:
+            room = 0 if window.is_full else min(window.room, _MOST_IN_PLACE_OF_TOOLS)
+            window.add(code := await run_quick(request.without_tools, room))
+            prompt = _prompt(replace(request, prompt=request.prompt + code), schema)
+            continue
         try:
             await _require_whole_prompt(chat, conversation, turn, window)
             _require_finished(turn)

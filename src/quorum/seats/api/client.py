@@ -26,6 +26,10 @@ _TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504, *range(520, 525), 529)
 _UNEXPLAINED_STATUSES = (None, 400, 422)
 
 
+class ToolsRefused(Exception):
+    """The server takes no tools. The next request offers none, so its prompt may need more."""
+
+
 @dataclass
 class Chat:
     client: http.Client
@@ -58,6 +62,8 @@ class Chat:
                     self.request.progress.usage += outcome.usage
                     return outcome
                 if self.features.adapt(outcome, body):
+                    if "tools" in body and "tools" in self.features.without:
+                        raise ToolsRefused
                     continue
                 try:
                     wait = self._wait_or_fail(outcome, response, failures)
