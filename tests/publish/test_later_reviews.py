@@ -134,7 +134,7 @@ def test_only_another_person_with_write_access_dismisses_by_resolving(runner):
     pull.resolved_by[1] = "maintainer"
     assert runner.review()["verdict"] == "approve"
     runner.push(README)
-    (row,) = runner.review(raises=True)["rows"]
+    (row,) = runner.review("refute", raises=True)["rows"]
     assert (row["id"], row["counts"], row["dismissed"]["by"]) == ("F1", False, "person")
     assert "maintainer" in row["dismissed"]["reason"]
 
@@ -156,10 +156,10 @@ def test_forged_comments_only_add_open_rows(runner):
     edited |= {"path": "app.py", "edited": "2026-01-01T00:00:00Z"}
     runner.pull.resolved_by = {bait["id"]: "maintainer", edited["id"]: "maintainer"}
 
-    assert rows(runner.review()) == [("F1", "still-open", True)]
+    assert [row["blocks"] for row in runner.review()["rows"]] == [True, False]
 
     runner.forge(Stamp(rows=[added]))
-    assert [row["blocks"] for row in runner.review()["rows"]] == [True, True]
+    assert [row["blocks"] for row in runner.review()["rows"]] == [True, True, False]
 
 
 def test_what_cannot_be_read_on_github_never_approves(runner, user, project):

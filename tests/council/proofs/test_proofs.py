@@ -128,7 +128,7 @@ def test_setup_runs_only_on_a_base_and_a_review_without_one_says_so(user, projec
     user.configure(projects={str(project.path): {"environment": {"setup": setup}}})
     user.api_seat("first", prover(f"open('node_modules/made'){SEES_IT}"))
 
-    change, whole = user.review(project, "--prove"), user.review(project, "all", "--prove")
+    change, whole = (user.review(project, *more, "--prove") for more in ([], ["all", "--fresh"]))
 
     assert (change["rows"][0]["proof"]["status"], change["notes"]) == ("regression", [])
     assert whole["rows"][0]["proof"]["status"] == "broken"

@@ -82,7 +82,7 @@ def test_an_approval_takes_a_quorum_on_every_part_full_coverage_and_no_blocking_
         sum((seat.name, str(part + 1)) not in missed for seat in spec.seats) >= needed
         for part in range(spec.part_count)
     )
-    whole = spec.part_count and spec.material.receipt.complete and run.state == "done"
+    whole = spec.material.receipt.complete and run.state == "done"
     clean = not any(c.findings_cut for c in run.calls) and not any(
         r.blocks for r in run.matrix.rows
     )

@@ -76,11 +76,7 @@ class Carrier:
             carried.rest = None
         if not (is_same or carried.rest or before.rest == "dismissed") and old.serious:
             remains = [each for ground in before.grounds for each in what_remains(ground, now)]
-            # With the cited code gone, edits that cannot be told need not stand for everything.
-            told = [
-                each for each in self._edits(then.run_id) if each.path or not carried.code_changed
-            ]
-            edits = remains + told
+            edits = remains + self._edits(then.run_id)
             carried.grounds = list({(each.path, each.lines): each for each in edits}.values())
         if not old.serious and not is_same and is_shown:
             is_edited = any(each.path == path for each in self._edits(then.run_id) if not code)

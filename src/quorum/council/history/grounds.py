@@ -4,7 +4,7 @@ import os
 import re
 
 from quorum.core.text import display_name, key_of
-from quorum.council.history.lineage import Present, Reviewed
+from quorum.council.history.lineage import WHOLE_PROJECT, Present, Reviewed
 from quorum.council.rows.matrix import Ground
 from quorum.material.diff.compare import compare
 from quorum.material.model import ChangedFiles
@@ -15,9 +15,9 @@ _EDIT = re.compile(r"^( .*\n)?((?:-.*\n)*+(?:\+.*\n)*+)(?<=\n)(?=( .*\n)?)", re.
 
 def edits_since(then: Reviewed, texts: ChangedFiles, now: Present) -> list[Ground]:
     """Where a file's earlier text is not known, all of the file counts as edited."""
-    moved = _moved_files(then, now)
-    if moved is None or not (then.files or then.base):
+    if WHOLE_PROJECT in (then.line, now.reviewed.line):
         return [_ground(now, "")]
+    moved = _moved_files(then, now)
     known = {path: file.before for path, file in now.material.changed_files.items()}
     known = {path: text for path, text in known.items() if path not in {*moved, *then.files}}
     known |= {path: file.after for path, file in texts.items()}
@@ -55,11 +55,11 @@ def _ground(now: Present, path: str, lines: str = "") -> Ground:
     return Ground(path=path, lines=lines, state=state)
 
 
-def _moved_files(then: Reviewed, now: Present) -> set[str] | None:
-    """Return the files in which the two bases differ, or None if git cannot tell."""
+def _moved_files(then: Reviewed, now: Present) -> set[str]:
+    """Return the files in which the two bases differ. Git knows none for a posted row."""
     if then.base == now.reviewed.base:
         return set()
     bases = str(then.base), str(now.reviewed.base)
     done = now.git.attempt("diff-tree", "-r", "--name-only", "-z", *bases, "--")
     names = filter(None, os.fsdecode(done.stdout).split("\0"))
-    return None if done.returncode else set(map(display_name, names))
+    return set(map(display_name, names))
