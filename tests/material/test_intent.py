@@ -60,6 +60,18 @@ def test_a_seat_reads_an_old_version_and_cannot_cite_it_as_live_code(user, proje
     assert [row["path"] for row in result["rows"]] == ["app.py"]
 
 
+@pytest.mark.needs("sandbox")
+def test_a_proof_runs_without_the_old_versions(user, project):
+    def script(request):
+        content = "import os\nprint(sorted(os.listdir()))"
+        proof = {"row": "F1", "path": "p.py", "content": content, "command": ["python3", "p.py"]}
+        return {"answer": {"proofs": [proof]} if "### F1" in request.text else answer(finding())}
+
+    user.api_seat("first", script)
+    (row,) = user.review(project, "--prove")["rows"]
+    assert row["proof"]["head"]["output"] == "['README.md', 'app.py', 'p.py']"
+
+
 def test_a_seat_without_tools_gets_the_function_around_each_hunk(user, project):
     def script(request):
         refusal = {"status": 400, "message": "small does not support tools"}

@@ -38,13 +38,15 @@ def test_a_small_change_beside_code_reaches_the_seats_without_hashes(user, proje
 @pytest.mark.parametrize(("count", "target"), [(400, "working"), (9000, "working"), (9000, "HEAD")])
 def test_a_large_change_comes_as_a_digest_with_every_new_source(project, gather, count, target):
     odd = {
+        "p394": {"hasInstallScript": True},
+        "p393": {"resolved": "https://registry.example/evil/-/evil.tgz", "version": "1.0.0"},
         "p395": {"resolved": "https://funding.example/p.tgz"},
         "p396": {"resolved": "https://registry.example@evil.example/p.tgz"},
         "p397": {"resolved": "git+ssh://git@code.example/evil/p.git#" + "a" * 40},
         "p398": {"resolved": "evil/shorthand"},
         "p399": {"hasInstallScript": True},
     }
-    project.commit({"package-lock.json": npm_lock(count, "1.0.0", p1=odd["p399"])})
+    project.commit({"package-lock.json": npm_lock(count, "1.0.0", p394=odd["p394"])})
     project.write({"package-lock.json": npm_lock(count, "2.0.0", **odd)})
     if target == "HEAD":
         project.commit({})
@@ -54,7 +56,9 @@ def test_a_large_change_comes_as_a_digest_with_every_new_source(project, gather,
     assert (found.files, found.receipt.complete) == (["package-lock.json"], True)
     assert len(found.diff.encode()) < 17_000
     for name, fields in odd.items():
-        assert f'"node_modules/{name}"\n+      {json.dumps(fields)[1:-1]}' in found.diff
+        assert (
+            f'"node_modules/{name}"\n+      {json.dumps(fields)[1:-1].split(", ")[0]}' in found.diff
+        )
 
 
 def test_lock_files_share_one_budget(project, gather):

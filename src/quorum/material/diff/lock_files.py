@@ -64,6 +64,11 @@ def _digest(old: str, new: str, room: int) -> Shortened:
             shown[entry.number] = _hunk(entry)
     had = {entry[1:] for entry in before}
     added = [entry for entry in after if entry[1:] not in had]
+    versions = [entry for entry in added if "version" in entry.text[:16].lower()]
+    bumped = {entry.package for entry in versions}
+    # A new version brings a new script, though the line that says so stays the same.
+    shown |= {e.number: _hunk(e) for e in after if e.package in bumped and _SCRIPT.search(e.text)}
+    repointed = [e for e in added if e.package not in bumped and "resolved" in e.text[:20]]
     removed = len(had - {entry[1:] for entry in after})
     remark = (
         f"A lock file with {len(added):,} new lines and {removed:,} removed, too many to show. "
@@ -71,8 +76,7 @@ def _digest(old: str, new: str, room: int) -> Shortened:
         "new versions as fit"
     )
     room -= byte_size(remark + "".join(shown.values()))
-    versions = [entry for entry in added if "version" in entry.text[:16].lower()]
-    for entry in versions or [e for e in added if _PACKAGE.match(e.text)] or added:
+    for entry in repointed + (versions or [e for e in added if _PACKAGE.match(e.text)] or added):
         room -= byte_size(hunk := _hunk(entry))
         if room < 0:
             break
