@@ -189,7 +189,7 @@ class StorageConformance:
             await one.storage.waker.wait(one.key, 0)
 
     def test_search_follows_words_edits_and_deletions(self, one):
-        call = client(one).call
+        call = client(one, "a").call
         for text in ("The webhook retries in auth/hooks.py", "Thumbnails use resizeImage"):
             call(memory.write, "discovery", text)
 

@@ -14,7 +14,7 @@ ODD = {str: ["", "\0\ud800", "x" * 11_000], int: [-1, 2**63, float("nan")]}
 
 def usual_arguments(name, claim_id):
     usual = dict.fromkeys(["text", "question", "content", "reason", "worktree"], "Dark theme")
-    usual |= {"limit": 5, "tokens": 5, "after": 0, "seconds": 0, "concepts": ["theme"]}
+    usual |= {"offset": 0, "limit": 5, "tokens": 5, "after": 0, "seconds": 0, "concepts": ["theme"]}
     usual |= {"claim_id": claim_id, "clash_id": "C1", "kind": "decision", "supersedes": "M1"}
     usual |= {
         "intent": {"plan": "Add a theme", "stance": THEME["stance"], "claim_id": claim_id},

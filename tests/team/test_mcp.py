@@ -97,9 +97,9 @@ def test_only_its_owner_changes_a_plan_and_an_administrator_only_in_the_browser(
 def test_a_viewers_first_use_makes_no_board(server, org):
     viewer, ann = server.person("viewer", org, "viewer"), server.person("ann", org)
 
-    assert "has no board for acme/shop" in viewer.refusal("get_status")
-    ann.call("get_status")
-    assert viewer.call("get_status")["claims"] == []
+    assert "has no board for acme/shop" in viewer.call("get_status")["notes"][-1]
+    assert "A viewer can only read" in viewer.refusal("declare_intent", agent_name="a", **TOKENS)
+    assert ann.agent.get("/api/boards").json() == []
 
 
 def test_a_key_that_an_agent_writes_down_is_masked(server, org):

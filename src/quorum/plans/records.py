@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from quorum.plans import validation
+from quorum.plans.rules.normalize import folded_keywords, named_files
 from quorum.plans.stance import Axis, PlanStance
 
 ClashChoice = Literal["first", "second", "both", "same"]
@@ -19,7 +19,6 @@ CommitId = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 Relation = Literal["clash", "compatible", "unrelated"]
 
 
-@lru_cache(maxsize=1024)
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
@@ -33,6 +32,8 @@ class Actor:
     """This names the person, uniquely and for good. A board on one machine has no owners."""
     is_admin: bool = False
     """An administrator may withdraw other people's plans."""
+    in_person: bool = False
+    """This is true where the caller is known to be a person, and none of their agents."""
 
     def __post_init__(self) -> None:
         if self.agent is not None:
@@ -100,6 +101,9 @@ class Judging(BaseModel):
     """These two were the board's newest when the candidates were chosen."""
     problem: str | None = None
     """This says why some candidates were left to the word rule."""
+    failed: bool = False
+    """This is true if the judge gave no answer at all. It is then asked again by itself."""
+    tried_at: float = 0
 
 
 class Waiter(ByAgent):
@@ -134,8 +138,15 @@ class Plan(ByAgent):
     judging: Judging | None = None
     waiters: list[Waiter] = Field(default_factory=list)
     """A merged plan stays the rival of these agents."""
+    merged_despite: list[str] = Field(default_factory=list)
+    """These are the ids of the rulings or clashes that held the plan when it merged."""
     declared_at: float
     active_at: float
+    # Every declaration reads these two of every open plan, so they are stored.
+    keywords: str = Field(
+        default_factory=lambda plan: " ".join(sorted(folded_keywords(plan.get("plan", ""))))
+    )
+    files: list[str] = Field(default_factory=lambda plan: named_files(plan.get("plan", "")))
 
     @property
     def text(self) -> str:
@@ -145,6 +156,11 @@ class Plan(ByAgent):
     @property
     def digest(self) -> str:
         return digest(self.plan)
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Tell whether the judge left a pair open, or there was neither a judge nor a stance."""
+        return bool(self.judging.problem) if self.judging else self.stance_from == "words"
 
 
 class ClashSide(ByAgent):
@@ -169,6 +185,8 @@ class Clash(Dispute):
     open: bool = True
     held: str
     """This is the id of the plan that waits."""
+    ended: str = "This ended without a ruling: a plan changed, or was retired."
+    """This explains a closed clash that no ruling settles."""
 
     @property
     def id(self) -> str:
@@ -238,6 +256,14 @@ class MemoryEntry(BaseModel):
     @property
     def id(self) -> str:
         return f"M{self.number}"
+
+    @property
+    def version(self) -> str:
+        """Return what an edit names, to show which text it was made on."""
+        return digest(self.content)[:16]
+
+    def is_by(self, writer: ByAgent | Actor) -> bool:
+        return ByAgent(agent=self.agent or "", owner=self.owner).belongs_to(writer)
 
 
 class BoardEvent(BaseModel):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from quorum.plans.records import Clash, MemoryEntry, Plan, Ruling
+from quorum.plans.records import Clash, MemoryEntry, Plan, Ruling, digest
 
 PlanVerdict = Literal["proceed", "proceed_with_context", "wait", "revise"]
 
@@ -22,6 +22,8 @@ class PlanReport:
     related: list[Plan] = field(default_factory=list)
     entries: list[MemoryEntry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    overlaps: list[str] = field(default_factory=list)
+    """Each is a sentence on another agent's plan that names one of this plan's files."""
 
     @property
     def verdict(self) -> PlanVerdict | None:
@@ -43,6 +45,8 @@ class BoardOverview:
     clashes: list[Clash]
     rulings: list[Ruling]
     last_event: int
+    overlaps: list[str] = field(default_factory=list)
+    """An agent that asks for its own plans gets these, as in a `PlanReport`."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,12 @@ class Case:
     @property
     def status(self) -> str:
         return "open" if self.clash.open else "ruled" if self.ruling else "cleared"
+
+    @property
+    def version(self) -> str:
+        """Return what a ruling names, to show which two plans it was made on."""
+        sides = self.clash.first.position, self.clash.second.position
+        return digest(repr((sides, self.first.digest, self.second.digest)))[:16]
 
     @property
     def question(self) -> str:
@@ -90,6 +100,13 @@ class Ruled:
 class Written:
     entry: MemoryEntry
     deduplicated: bool = False
+
+
+@dataclass(frozen=True)
+class EntryHistory:
+    entry: MemoryEntry
+    superseded_by: str | None
+    supersedes: list[str]
 
 
 @dataclass(frozen=True)

@@ -37,13 +37,16 @@ class _Server(Server[Any]):
 
 async def serve(declared_host: str | None, with_plans: bool) -> None:
     active: dict[str, ActiveRun] = {}
-    tools, instructions, plans = TOOLS, INSTRUCTIONS, _plan_settings()
+    tools, instructions, (plans, is_unreadable) = TOOLS, INSTRUCTIONS, _plan_settings()
     everywhere, joined = with_plans or plans.enabled, _joined_repositories()
-    if everywhere or joined:
+    # Settings that cannot be read may have plans on, and only a listed tool can say what is wrong.
+    if everywhere or joined or is_unreadable:
         from quorum.server.plans import schemas
 
-        tools = tools | schemas.tools(asks_github=plans.pull_requests, asks_judge=bool(plans.seat))
-        instructions += schemas.instructions(only_in=[] if everywhere else joined)
+        asks_judge = bool(plans.seat) or is_unreadable
+        tools = tools | schemas.tools(asks_github=plans.pull_requests, asks_judge=asks_judge)
+        if everywhere or joined:
+            instructions += schemas.instructions(only_in=[] if everywhere else joined)
     if everywhere:
         announce()
 
@@ -85,12 +88,13 @@ def _joined_repositories() -> list[str]:
         return []
 
 
-def _plan_settings() -> PlanSettings:
+def _plan_settings() -> tuple[PlanSettings, bool]:
+    """Return the settings for plans, and whether their file cannot be read."""
     try:
-        return load_settings().plans
+        return load_settings().plans, False
     except UsageError:
         # The server must start all the same, so that its tools can say what is wrong.
-        return PlanSettings()
+        return PlanSettings(), True
 
 
 def _where_quorum_is() -> str:

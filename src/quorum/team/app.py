@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 
 import quorum
 from quorum.core.errors import QuorumError
+from quorum.team import boards
 from quorum.team.api import account_routes, board_routes, call_routes, mcp_endpoint, sign_in
 from quorum.team.context import BoardObserver, Team, open_team
 from quorum.team.integrations import routes as integration_routes
@@ -57,6 +58,7 @@ ROUTERS: list[APIRouter] = [
 ]
 JOBS: list[jobs.BackgroundJob] = [
     jobs.EXPIRY,
+    jobs.BackgroundJob(boards.recheck_plans, lambda _: 5),
     *workers.JOBS,
 ]
 # Each runs inside the transaction that logs a board's event.

@@ -7,17 +7,21 @@ from dataclasses import dataclass, replace
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import anyio
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
+from quorum.core.errors import UsageError
 from quorum.core.projects.repository_name import repository_name
+from quorum.core.system.threads import run_quick
 from quorum.plans.access import calls
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, BoardEvent
 from quorum.plans.service import declaring, finishing, memory, rulings, status, watching
+from quorum.plans.service.judging import JudgeSession
+from quorum.store.tables.plans import BOARD_TABLES, claims, memories
 from quorum.team.accounts.model import Right, TeamMember
 from quorum.team.context import Team, TeamBoard
 from quorum.team.database.base import DatabaseUnavailable, upsert
-from quorum.team.database.tables import boards, new_id
+from quorum.team.database.tables import boards, new_id, outbox, repository_links
 from quorum.team.errors import NoSuchThing
 from quorum.team.integrations import handoffs, tasks
 from quorum.team.models import with_models
@@ -27,15 +31,19 @@ T = TypeVar("T")
 UseCase = TypeVar("UseCase", bound=Callable[..., Any])
 
 _RETRY_SECONDS = 0.5
+# This key stands in for a board that nobody has written to. No row has it.
+_UNMADE = "unmade"
 _WAITS: tuple[Callable[..., Any], ...] = (status.wait, watching.wait_for_plan)
 _READS = (
-    *(memory.matching, memory.newest, memory.recall, rulings.in_force),
+    *(memory.history, memory.matching, memory.newest, memory.recall, rulings.in_force),
     *(status.case, status.check, status.events, status.look, status.overview, status.own_plans),
     *(status.party, status.plan, status.tokens_by_agent),
     *(finishing.publication, tasks.planned),
 )
+# Every other use case needs something that is on a board already.
+FIRST_WRITES = (declaring.declare, memory.write, status.report_usage)
 _WRITES = (
-    *(declaring.declare, memory.write, status.report_usage),
+    *FIRST_WRITES,
     *(finishing.hand_off, finishing.link_pull_request, finishing.report_branches),
     *(finishing.retire, finishing.withdraw),
 )
@@ -102,6 +110,10 @@ class MemberClient:
         return calls.page_url(self.team.url, org, self.record.repository, clash_id)
 
     @property
+    def is_made(self) -> bool:
+        return self.record.id != _UNMADE
+
+    @property
     def _board(self) -> Board:
         return replace(open_board(self.team, self.record), clash_page=self.page_url)
 
@@ -113,7 +125,15 @@ class MemberClient:
 def connect(
     team: Team, member: TeamMember, repository: str, *, create: bool = False
 ) -> MemberClient:
-    """With `create`, the first use by a member who may write makes the board."""
+    """Like `reach`, but a repository that has no board is refused."""
+    client = reach(team, member, repository, create=create)
+    if not client.is_made:
+        raise no_board(client.member, client.record.repository)
+    return client
+
+
+def reach(team: Team, member: TeamMember, repository: str, *, create: bool) -> MemberClient:
+    """With `create`, a member who may write makes a missing board. Otherwise it reads as empty."""
     ours = {"organisation_id": member.organisation.id, "repository": repository_name(repository)}
     query = select(boards.c.id).filter_by(**ours)
     with team.database.reading() as db:
@@ -123,12 +143,38 @@ def connect(
             row = upsert(db, boards).values(**ours, id=new_id(), created_at=time.time())
             db.execute(row.on_conflict_do_nothing())
             key = db.scalar(query)
-    if not key:
-        raise NoSuchThing(
-            f"{member.organisation.name} has no board for {ours['repository']}",
-            remedy="Check the name. A board is made when a member's agent first uses it",
-        )
-    return MemberClient(team, member, TeamBoard(key, **ours), member.actor)
+    actor = replace(member.actor, in_person=not member.key_id)
+    return MemberClient(team, member, TeamBoard(key or _UNMADE, **ours), actor)
+
+
+def no_board(member: TeamMember, repository: str) -> NoSuchThing:
+    return NoSuchThing(
+        f"{member.organisation.name} has no board for {repository}",
+        remedy="Check the name. A board is made when a member's agent first writes to it",
+    )
+
+
+def remove(client: MemberClient) -> None:
+    """Delete a board that has no open plan, no ruling in force and no memory, with its log."""
+    client.member.require("administer")
+    key, name = client.record.id, client.record.repository
+    with open_board(client.team, client.record).write_plans() as store:
+        has_text = memories.c.project == key, memories.c.digest != ""
+        if store.plans or store.rulebook.rulings or _exists(store.db, *has_text):
+            raise UsageError(
+                f"The board of {name} is not empty",
+                remedy="Withdraw its plans, retract its rulings and delete its notes first",
+                code="conflict",
+            )
+        if any(_exists(store.db, table.c.board_id == key) for table in (repository_links, outbox)):
+            raise UsageError(
+                f"The board of {name} is linked to GitHub, or has something waiting to be sent",
+                remedy="See to that on the integrations page first",
+                code="conflict",
+            )
+        for table in reversed(BOARD_TABLES):
+            store.db.execute(table.delete().filter_by(project=key))
+        store.db.execute(boards.delete().filter_by(id=key))
 
 
 def list_boards(team: Team, member: TeamMember) -> list[TeamBoard]:
@@ -142,6 +188,10 @@ def open_board(team: Team, record: TeamBoard) -> Board:
     """Return the board with no check of rights, as a background job needs it."""
 
     def on_event(db: Connection, event: BoardEvent) -> None:
+        # A call that began before its board was removed finds the log empty.
+        if event.number == 1 and not _exists(db, boards.c.id == record.id):
+            cause = f"The board of {record.repository} has just been removed"
+            raise NoSuchThing(cause, remedy="Call again, which makes a new one")
         for observe in team.observers:
             observe(team, db, record, event)
 
@@ -153,3 +203,23 @@ def open_board(team: Team, record: TeamBoard) -> Board:
         publication=handoffs.outcome,
     )
     return with_models(team, record, board)
+
+
+async def recheck_plans(team: Team) -> None:
+    """Have the server's seat judge the plans that went unchecked while it was away."""
+
+    def find() -> list[TeamBoard]:
+        record = claims.c.record
+        never_judged = record.contains('"judging":null') & record.contains('"stance_from":"words"')
+        unchecked = record.contains('"failed":true') | never_judged
+        keys = select(claims.c.project).where(claims.c.state.in_(["open", "in_review"]), unchecked)
+        with team.database.reading() as db:
+            rows = db.execute(select(boards).where(boards.c.id.in_(keys)))
+            return [TeamBoard(row.id, row.organisation_id, row.repository) for row in rows]
+
+    for record in await run_quick(find) if team.settings.seat_model else ():
+        await JudgeSession(open_board(team, record)).recheck()
+
+
+def _exists(db: Connection, *where: ColumnElement[bool]) -> bool:
+    return bool(db.scalar(select(exists().where(*where))))

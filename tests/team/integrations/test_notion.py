@@ -11,7 +11,7 @@ from rig.user import eventually
 
 @pytest.fixture
 def notion(company):
-    company.bob.call("get_status")
+    company.bob.board()
     return company.notion
 
 

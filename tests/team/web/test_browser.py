@@ -61,7 +61,7 @@ def test_an_empty_board_gives_the_two_commands_and_fills_in_by_itself(server, or
     commands = ["export CODE_QUORUM_TEAM_KEY=YOUR_KEY", f"quorum team join {server.url}"]
     assert page.locator(".command code:visible").all_inner_texts() == commands
 
-    ann.call("get_status")
+    ann.board()
     expect(page.locator("h1")).to_have_text("No plan has been declared yet")
     assert page.locator(".command code:visible").all_inner_texts() == commands
     ann.call("declare_intent", agent_name="claude", **TOKENS)
@@ -261,7 +261,7 @@ def test_no_page_is_wider_than_a_phone_and_every_control_has_a_name(server, org,
     ann, bob = server.person("a" * 60, org, "admin"), server.person("bob", org)
     for person, letter in ((ann, "W"), (bob, "M")):
         long, name = letter * 240, f"acme/{'w' * 200}"
-        person.call("get_status", repository=f"{name}2")
+        person.board(repository=f"{name}2")
         said = {"plan_text": f"{long}\n```\n{long}\n```", "task_ref": long, "branch": long}
         said |= {"stance": {"concepts": ["W" * 240], "auth_check": long}, "repository": name}
         told = person.call("declare_intent", agent_name=long, **said)

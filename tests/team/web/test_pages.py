@@ -111,7 +111,7 @@ def test_each_role_is_offered_only_what_it_may_do(server, clashing):
     assert post(viewer, "/board/clashes/C1/ruling", **{"for": "first"}).status_code == 403
     assert post(bob, f"/board/plans/{ann.claim_id}/withdrawal").status_code == 403
     assert post(admin, f"/board/plans/{ann.claim_id}/withdrawal").status_code == 303
-    assert f"had its plan withdrawn by {admin.email}" in words(page(ann))
+    assert f"{admin.email} withdrew the plan of claude" in words(page(ann))
     assert "ended without a ruling" in words(page(ann).select_one("#C1"))
 
 
@@ -238,7 +238,7 @@ def test_a_refusal_is_a_page_with_its_status_and_a_stranger_is_led_to_sign_in(se
         ("/static/1/nothing", 404, "No page has this address"),
         ("/board?repository=a/b", 404, "has no board for a/b"),
         ("/board?repository=%00", 400, "does not name a repository"),
-        ("/board?rows=0", 422, "rows"),
+        ("/board?page=0", 422, "page"),
         ("/board?org=%00", 403, "not a member of that organisation"),
         ("/sign-in/old", 410, "has been used, or has expired"),
         ("/setup/old", 410, "has been used, or has expired"),

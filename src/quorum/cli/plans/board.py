@@ -63,14 +63,14 @@ def plans(
         display.log(call(status.events, limit), as_json)
     elif name is None:
         board, tokens = call(status.overview), call(status.tokens_by_agent)
-        display.overview(board, tokens, as_json, joined=bool(checkout.team))
+        display.overview(board, tokens, limit, as_json, joined=bool(checkout.team))
     elif advise:
         raise typer.Exit(_advise(call(status.case, name), checkout.project.root, agent, as_json))
     elif is_clash:
         display.case(call(status.case, name), as_json)
     else:
         if withdraw:
-            call(finishing.withdraw, name, "by a person")
+            checkout.in_person().call(finishing.withdraw, name, "by a person")
         display.plan(call(status.plan, name), as_json)
 
 

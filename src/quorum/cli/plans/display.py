@@ -20,7 +20,9 @@ CLASH_ID = re.compile(r"[Cc]?[0-9]{1,6}")
 _WIDTH = 96
 
 
-def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool, *, joined: bool) -> None:
+def overview(
+    board: BoardOverview, tokens: dict[str, int], limit: int, as_json: bool, *, joined: bool
+) -> None:
     if as_json:
         shown = {
             "claims": [show_plan(plan, LONGEST_PLAN) for plan in board.plans],
@@ -31,7 +33,8 @@ def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool, *, joi
         return
     if board.plans:
         rows = [
-            [c.id, c.author, standing(c), _branch(c), one_line(c.text, 60)] for c in board.plans
+            [c.id, c.author, standing(c), _branch(c), one_line(c.text, 60)]
+            for c in board.plans[-limit:]
         ]
         print_table(["PLAN", "AGENT", "STATE", "BRANCH", "INTENT"], rows, clip=["BRANCH", "INTENT"])
     elif joined:
@@ -41,8 +44,11 @@ def overview(board: BoardOverview, tokens: dict[str, int], as_json: bool, *, joi
     if board.clashes:
         typer.echo()
         headings = ["CLASH", "ON", "FIRST", "SECOND"]
-        print_table(headings, list(map(_clash_row, board.clashes)), clip=headings[1:])
+        print_table(headings, list(map(_clash_row, board.clashes[:limit])), clip=headings[1:])
         typer.echo(f"\n`quorum plans {board.clashes[0].id}` explains a clash, and how to rule.")
+    if max(len(board.plans), len(board.clashes)) > limit:
+        counts = f"{len(board.plans):,} plans and {len(board.clashes):,} clashes"
+        typer.echo(f"\nThere are {counts}. `--limit` lists more than {limit:,} of each.")
     if board.rulings:
         typer.echo(f"\n{counted(len(board.rulings), 'ruling')} in force: `quorum rule --list`")
     if tokens:
@@ -68,6 +74,8 @@ def case(found: Case, as_json: bool) -> None:
         paragraph(plan.text, "    ")
     if found.ruling:
         paragraph(f"\nRuling {found.ruling.id} on {found.ruling.sentence}")
+    elif not clash.open:
+        paragraph(f"\n{clash.ended}")
     else:
         typer.echo(f"\nAsk the council: quorum plans {clash.id} --advise")
         typer.echo(

@@ -3,9 +3,11 @@
 import asyncio
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 import anyio
 from anyio.lowlevel import RunVar
@@ -24,9 +26,16 @@ class _Lanes:
     unlimited: anyio.CapacityLimiter = field(
         default_factory=lambda: anyio.CapacityLimiter(math.inf)
     )
+    queues: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
 
 _lanes: RunVar[_Lanes] = RunVar("thread lanes")
+_customer = ContextVar("customer", default="")
+
+
+def queue_for(customer: str) -> None:
+    """Put this task's quick jobs in a customer's queue. Queues take turns, however long each is."""
+    _customer.set(customer)
 
 
 async def run_slow(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -41,7 +50,8 @@ async def run_quick(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     lock, goes on in its thread and lets the next job start.
     """
     lanes = _of_loop()
-    await lanes.quick.acquire()
+    async with lanes.queues.setdefault(_customer.get(), asyncio.Lock()):
+        await lanes.quick.acquire()
     end_turn = cache(lanes.quick.release)
     timer = asyncio.get_running_loop().call_later(TURN_SECONDS, end_turn)
     try:

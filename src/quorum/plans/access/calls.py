@@ -44,7 +44,8 @@ NAMES = {use_case: name for name, use_case in CALLS.items()}
 
 # On one machine, the shell and the tools' schemas set these bounds. A server cannot rely on that.
 _BOUNDED: dict[str, Any] = {
-    "after": Annotated[int, Field(ge=0, lt=2**31)],
+    "after": Annotated[int, Field(ge=0, lt=2**31)] | None,
+    "offset": Annotated[int, Field(ge=0, lt=2**31)],
     "limit": Annotated[int, Field(ge=1, le=10**4)],
     "tokens": Annotated[int, Field(ge=0, le=10**12)],
     "seconds": Annotated[float, Field(ge=0, le=50)],

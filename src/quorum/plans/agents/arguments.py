@@ -68,6 +68,7 @@ class Withdraw(PlanArguments):
 
 class GetStatus(PlanArguments):
     agent_name: str | None = Field(None, description="Default: every agent.")
+    offset: int = Field(0, ge=0, description="A reply's next_offset.")
 
 
 class ReportUsage(PlanArguments):

@@ -1,6 +1,7 @@
 """Makes the replies of the eight plan tools, for any front. It knows neither MCP nor a path."""
 
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
@@ -9,20 +10,25 @@ from quorum.plans.access.client import BoardClient
 from quorum.plans.agents import arguments as given
 from quorum.plans.agents.surroundings import Surroundings
 from quorum.plans.agents.views import (
+    MOST_CLASHES,
     UNTRUSTED,
     PlanJson,
+    first_that_fit,
     plan_status,
     show_clash,
     show_plan,
     show_recalled,
     show_ruling,
 )
-from quorum.plans.results import Case, PlanReport
+from quorum.plans.records import Clash, Plan
+from quorum.plans.results import BoardOverview, Case, PlanReport
 from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import declaring, finishing, memory, status, watching
 from quorum.plans.stance import PlanStance
 
 REPLY_CHARACTERS = 30_000
+# Hosts cut a reply that is much longer.
+_PAGE_BYTES = 60_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class PlanTools:
             and await self._wait(told, asked.wait_seconds, case.clash.id)
         ):
             told, case = await look()
-        told.notes += notes
+        told.notes += notes + ([case.clash.ended] if case.status == "cleared" else [])
         ruling = case.ruling and show_ruling(case.ruling)
         return {"status": case.status, "ruling": ruling} | plan_status(told).model_dump()
 
@@ -92,12 +98,14 @@ class PlanTools:
     async def file_handoff(self, asked: given.HandOff) -> PlanJson:
         handoff = Handoff(asked.changed, asked.untouched, asked.assumptions, asked.uncertainties)
         # A rule may have been made since the plan was declared.
-        await self.client.run(status.check, asked.claim_id)
+        told = await self.client.run(status.check, asked.claim_id)
         branch = await self.surroundings.finished_branch(asked.claim_id)
         call = self.client.call
         filed = await run_quick(call, finishing.hand_off, asked.claim_id, handoff, branch)
         published = await self.surroundings.publish(filed)
         published |= await self.client.run(finishing.publication, asked.claim_id)
+        if told.overlaps:
+            published["notes"] = [*published.get("notes", []), *told.overlaps]
         return {"entry_id": filed.entry_id, "pr_body": filed.pr_body} | published
 
     async def withdraw_claim(self, asked: given.Withdraw) -> PlanJson:
@@ -108,16 +116,7 @@ class PlanTools:
         client = self.client.as_agent(asked.agent_name or None)
         notes = await self.surroundings.notice_merges()
         seen = await run_quick(client.call, status.overview, self.surroundings.worktree)
-        waiting_on, blocking = list[PlanJson](), list[PlanJson]()
-        for plan in seen.plans:
-            for clash in seen.clashes:
-                if clash.involves(plan.id):
-                    shown = {"claim_id": plan.id} | show_clash(clash, plan.id)
-                    (waiting_on if clash.held == plan.id else blocking).append(shown)
-        room = max(REPLY_CHARACTERS // 4 // max(len(seen.plans), 1), 80)
-        plans = [show_plan(plan, room) for plan in seen.plans]
-        notes += [UNTRUSTED] if plans else []
-        return {"claims": plans, "waiting_on": waiting_on, "blocking": blocking, "notes": notes}
+        return await run_quick(_status_page, seen, asked.offset, notes)
 
     async def report_usage(self, asked: given.ReportUsage) -> PlanJson:
         call = self.client.as_agent(asked.agent_name).call
@@ -142,3 +141,33 @@ class PlanTools:
 
     async def after_waiting(self) -> None:
         await self.surroundings.notice_merges()
+
+
+def _status_page(seen: BoardOverview, offset: int, notes: list[str]) -> PlanJson:
+    """Return as many plans from `offset` on as fit in one reply, each with its clashes."""
+    room = max(REPLY_CHARACTERS // 4 // max(len(seen.plans), 1), 80)
+    clashes: dict[str, list[Clash]] = defaultdict(list)
+    for clash in seen.clashes:
+        for side in (clash.first, clash.second):
+            clashes[side.claim_id].append(clash)
+
+    def shown(plan: Plan) -> dict[str, list[PlanJson]]:
+        fields = {"claims": [show_plan(plan, room)], "waiting_on": [], "blocking": []}
+        for clash in clashes[plan.id][:MOST_CLASHES]:
+            name = "waiting_on" if clash.held == plan.id else "blocking"
+            fields[name].append({"claim_id": plan.id} | show_clash(clash, plan.id))
+        return fields
+
+    page = first_that_fit(map(shown, seen.plans[offset:]), _PAGE_BYTES)
+    end, notes = offset + len(page), notes + seen.overlaps
+    notes += [
+        f"Plan {plan.id} is in {len(clashes[plan.id]):,} clashes; {MOST_CLASHES} are shown."
+        for plan in seen.plans[offset:end]
+        if len(clashes[plan.id]) > MOST_CLASHES
+    ]
+    if has_more := end < len(seen.plans):
+        notes.append(f"There are {len(seen.plans):,} plans. For more, call with offset {end}.")
+    names = ("claims", "waiting_on", "blocking")
+    reply: PlanJson = {name: [each for fields in page for each in fields[name]] for name in names}
+    reply["notes"] = notes + ([UNTRUSTED] if page else [])
+    return reply | {"next_offset": end if has_more else None}

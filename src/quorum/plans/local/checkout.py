@@ -20,7 +20,7 @@ from quorum.plans.local.joining import team_client
 from quorum.plans.local.membership import joined
 from quorum.plans.local.merge_detection import History
 from quorum.plans.models.embedding import LocalEmbedder
-from quorum.plans.records import Branch
+from quorum.plans.records import Actor, Branch
 from quorum.plans.results import Filed, PlanReport
 from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import declaring, finishing, status
@@ -78,6 +78,12 @@ class Checkout(Surroundings):
     @property
     def team(self) -> RemoteClient | None:
         return self.client if isinstance(self.client, RemoteClient) else None
+
+    def in_person(self) -> BoardClient:
+        """Return the client for a command that a person types. A team's server sees only a key."""
+        if isinstance(self.client, DirectClient):
+            return DirectClient(self.client.board, Actor(in_person=True))
+        return self.client
 
     def follow_branches(self) -> None:
         """Retire the plans whose work is in the default branch, here or as last fetched."""

@@ -1,5 +1,6 @@
 """Chooses the plans and rulings that a judge compares a plan with."""
 
+import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,8 @@ T = TypeVar("T")
 MOST = 10
 _MOST_FLAGGED = 20
 _FEWEST_NEAREST = 5
+# No more than these are ranked closely, so that the caches of terms and vectors hold them all.
+_MOST_RANKED = 500
 # This is the usual constant of reciprocal rank fusion.
 _FUSION = 60
 
@@ -29,6 +32,7 @@ class Candidate:
     """This is true if the word rule holds the plan on it, or if its agent once waited on it."""
     blocks: bool = True
     """This is false for a plan that is itself held, and so can hold no other."""
+    keywords: str = ""
 
     @property
     def digest(self) -> str:
@@ -39,6 +43,13 @@ def choose(plan: Plan, everything: list[Candidate], embedder: Embedder | None) -
     """Return all of them up to ten, and beyond that the flagged ones and the nearest."""
     if len(everything) <= MOST:
         return everything
+    if len(everything) > _MOST_RANKED:
+        ours = set(plan.keywords.split())
+        everything = heapq.nlargest(
+            _MOST_RANKED,
+            everything,
+            key=lambda c: (c.flagged, c.is_ruling, c.blocks, len(ours & set(c.keywords.split()))),
+        )
     ranked = sorted(_by_nearness(plan, everything, embedder), key=lambda each: not each.blocks)
     flagged = [each for each in ranked if each.flagged][:_MOST_FLAGGED]
     others = [each for each in ranked if not each.flagged]

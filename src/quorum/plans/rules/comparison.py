@@ -5,58 +5,105 @@ plans clash if they share a concept and differ on an axis.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 
 from quorum.plans.records import Clash, ClashSide, Judgement, Plan, PlanDecision, Ruling, Waiter
 from quorum.plans.rules.normalize import fold, shared
 from quorum.plans.rules.rulebook import Rulebook
 from quorum.plans.stance import AXES, Axis, PlanStance
 
+_MOST_LOGGED = 20
 
-@dataclass
+
+_Positions = list[tuple[tuple[str, Axis], str]]
+"""Each is a folded concept with an axis, and the key of the position that is held there."""
+
+
+@dataclass(frozen=True)
 class Comparison:
-    decision: PlanDecision = "proceed"
+    decision: PlanDecision
     """A plan that waits with no clash is waiting for the judge."""
-    clashes: list[Clash] = field(default_factory=list)
-    compared: list[Plan] = field(default_factory=list)
+    clashes: list[Clash]
+    compared: list[Plan]
+
+
+class _Proceeding:
+    """Indexes the plans that may proceed, so that a plan meets only those that can hold it."""
+
+    def __init__(self, rulebook: Rulebook, *, has_judge: bool) -> None:
+        self.plans: list[Plan] = []
+        self._key, self._has_judge = cache(rulebook.key), has_judge
+        # Each index holds places in `plans`.
+        self._by_concept: dict[str, list[int]] = defaultdict(list)
+        self._by_position: dict[tuple[str, Axis], dict[str, list[int]]] = defaultdict(dict)
+        self._by_text: dict[str, list[int]] = defaultdict(list)
+        self._by_opposed_text: dict[str, list[int]] = defaultdict(list)
+
+    def positions(self, plan: Plan) -> _Positions:
+        said, concepts = plan.stance.positions.items(), map(fold, plan.stance.concepts)
+        return [((name, axis), self._key(words)) for name in concepts for axis, words in said]
+
+    def add(self, plan: Plan, positions: _Positions) -> None:
+        place = len(self.plans)
+        self.plans.append(plan)
+        for concept in plan.stance.concepts:
+            self._by_concept[fold(concept)].append(place)
+        for subject, key in positions:
+            self._by_position[subject].setdefault(key, []).append(place)
+        if self._has_judge:
+            self._by_text[plan.digest].append(place)
+            for text in _opposed_texts(plan):
+                self._by_opposed_text[text].append(place)
+
+    def opposed(self, plan: Plan, positions: _Positions) -> list[Plan]:
+        """Return the rivals that the word rule or a judge finds opposed to the plan."""
+        places: list[int] = []
+        for subject, ours in positions:
+            for key, holders in self._by_position[subject].items():
+                if key != ours:
+                    places += holders
+        if self._has_judge:
+            places += self._by_opposed_text[plan.digest]
+            places += (at for text in _opposed_texts(plan) for at in self._by_text[text])
+        return self._rivals(plan, places) if places else []
+
+    def near(self, plan: Plan) -> list[Plan]:
+        """Return the latest rivals on each of the plan's concepts."""
+        lists = (self._by_concept[fold(concept)] for concept in plan.stance.concepts)
+        return self._rivals(plan, [at for places in lists for at in places[-_MOST_LOGGED:]])
+
+    def _rivals(self, plan: Plan, places: list[int]) -> list[Plan]:
+        return [self.plans[at] for at in sorted(set(places)) if not self.plans[at].belongs_to(plan)]
 
 
 def decide(
     plans: Collection[Plan], merged: Sequence[Plan], rulebook: Rulebook, declared: Plan | None
 ) -> dict[str, Comparison]:
-    """Decide each plan in turn, proceeding ones first. A waiting plan blocks no other."""
+    """Decide each plan in turn, proceeding ones first. A waiting plan blocks no other.
+
+    A plan that was proceeding, and still may, is left out of the result.
+    """
     outcomes: dict[str, Comparison] = {}
-    proceeding: list[Plan] = []
-    by_concept: dict[str, list[Plan]] = defaultdict(list)
-    has_judge = any(plan.judging for plan in plans)
-    agents = {plan.id: plan.agent_key for plan in plans}
-    keys = {
-        plan.id: {(axis, rulebook.key(said)) for axis, said in plan.stance.positions.items()}
-        for plan in plans
-    }
+    ahead = _Proceeding(rulebook, has_judge=any(plan.judging for plan in plans))
     for plan in sorted(plans, key=lambda plan: (plan.decision != "proceed", plan.turn)):
-        concepts = list(map(fold, plan.stance.concepts))
-        near = {other.id: other for concept in concepts for other in by_concept[concept]}
-        if has_judge:
-            near |= {other.id: other for other in proceeding if judgement_on(plan, other)}
-        rivals = [other for other in near.values() if agents[other.id] != agents[plan.id]]
-        landed = merged_rivals(plan, merged, rulebook)
-        against = rulebook.against(plan)
-        outcome = outcomes[plan.id] = Comparison(compared=rivals + landed)
-        # Most rivals hold the same positions, and without a judge those need no closer look.
-        differing = [r for r in rivals if has_judge or not keys[r.id] <= keys[plan.id]]
-        for rival in differing + landed:
-            outcome.clashes += _clashes(rival, plan, rulebook, against)
+        positions = ahead.positions(plan)
+        landed = merged_rivals(plan, merged, rulebook) if merged else []
+        rivals, against = ahead.opposed(plan, positions) + landed, rulebook.against(plan)
+        clashes = [clash for rival in rivals for clash in _clashes(rival, plan, rulebook, against)]
         starting = plan is declared or plan.decision != "proceed"
+        decision: PlanDecision = "proceed"
         if against:
-            outcome.decision = "revise"
-        elif outcome.clashes or (starting and _awaits_judge(plan, proceeding + landed, rulebook)):
-            outcome.decision = "wait"
-        else:
-            proceeding.append(plan)
-            for concept in concepts:
-                by_concept[concept].append(plan)
+            decision = "revise"
+        elif clashes or (starting and _awaits_judge(plan, chain(ahead.plans, landed), rulebook)):
+            decision = "wait"
+        if starting or decision != "proceed":
+            compared = (rivals + ahead.near(plan))[:_MOST_LOGGED]
+            outcomes[plan.id] = Comparison(decision, clashes, compared)
+        if decision == "proceed":
+            ahead.add(plan, positions)
     return outcomes
 
 
@@ -71,9 +118,10 @@ def merged_rivals(plan: Plan, merged: Sequence[Plan], rulebook: Rulebook) -> lis
 
 
 def judgement_on(plan: Plan, other: Plan) -> Judgement | None:
-    """Return the judgement on two plans as `plan` sees it, if the later one had a judge."""
+    """Return the judgement on two plans as `plan` sees it, if a judge saw the later one."""
     later, earlier = (plan, other) if plan.declared_at >= other.declared_at else (other, plan)
-    for asker, asked in ((later, earlier), (earlier, later)) if later.judging else ():
+    has_looked = later.judging or (earlier.judging and earlier.judging.tried_at > later.declared_at)
+    for asker, asked in ((later, earlier), (earlier, later)) if has_looked else ():
         if asker.judging and (found := asker.judging.found.get(asked.digest)):
             return found if asker is plan or found.relation != "clash" else found.swapped()
     return None
@@ -98,7 +146,12 @@ def opposed_axes(ours: PlanStance, theirs: PlanStance, rulebook: Rulebook) -> li
     return axes if axes and shared(ours.concepts, theirs.concepts) else []
 
 
-def _awaits_judge(plan: Plan, ahead: Sequence[Plan], rulebook: Rulebook) -> bool:
+def _opposed_texts(plan: Plan) -> list[str]:
+    found = plan.judging.found if plan.judging else {}
+    return [text for text, judgement in found.items() if judgement.relation == "clash"]
+
+
+def _awaits_judge(plan: Plan, ahead: Iterable[Plan], rulebook: Rulebook) -> bool:
     """Tell whether a rival or a ruling has appeared since the judge looked at the plan."""
     if not plan.judging:
         return False

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from quorum.core.text.words import terms, words
+from quorum.core.text.words import terms, whole_stem, words
 
 # Some signs carry meaning: C++ is not C#, `< 3` is not `> 3`, and -1 is not 1.
 _TOKEN = re.compile(r"[a-z0-9\x80-\U0010ffff]+(?:\+\+|#)?|!=|[<>]=?|(?<!\S)-(?=\d)")
@@ -15,6 +15,18 @@ _APOSTROPHE = re.compile("['\u2019]")
 _PLURAL = re.compile(r"(?<=[a-z][a-rt-z])s$")
 _SILENT_E = re.compile(r"(?<=[sxzo])e$|(?<=[cs]h)e$")
 _CAMEL_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_SIGNED = re.compile(r"\b[a-z]+(?:\+\+|#(?!\w))")
+_FILE = re.compile(r"(?:\.?/)?(?P<path>(?P<folder>.*/)?[^/]*\w\.(?P<ending>[a-z]\w{0,7}))")
+# Without a folder, only these endings tell a file from an attribute or a host.
+_FILE_ENDINGS = frozenset(
+    words(
+        """c cc cpp cs css go h hpp html ini java js json jsx kt lock md mjs php proto py rb rs scss
+        sh sql svelte swift tf toml ts tsx txt vue xml yaml yml"""
+    )
+)
+_NOT_FILES = frozenset({"d3.js", "express.js", "next.js", "node.js", "react.js", "vue.js"})
+_LONGEST_PATH = 250
+_MOST_FILES = 50
 _IRREGULAR = {
     "children": "child",
     "criteria": "criterion",
@@ -35,7 +47,7 @@ _FILLER = frozenset(
 )
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=65_536)
 def fold(text: str) -> str:
     """Remove case, plurals, punctuation and spacing from the text, and keep its word order."""
     apart = _CAMEL_BREAK.sub(" ", unicodedata.normalize("NFKC", text).translate(_TYPED_SIGNS))
@@ -63,7 +75,6 @@ def spaced(text: str) -> str:
     return " ".join(words(_CAMEL_BREAK.sub(" ", text).replace("_", " "))).lower()
 
 
-@lru_cache(maxsize=1024)
 def keywords(text: str) -> tuple[str, ...]:
     """Return the words that tell one subject from another, each once and in order."""
     found: dict[str, str] = {}
@@ -73,9 +84,31 @@ def keywords(text: str) -> tuple[str, ...]:
     return tuple(found.values())
 
 
-@lru_cache(maxsize=1024)
 def folded_keywords(text: str) -> frozenset[str]:
     return frozenset(map(_singular, keywords(text)))
+
+
+@lru_cache(maxsize=65_536)
+def topics(phrase: str) -> frozenset[str]:
+    """Return the folded keywords of a concept or a position, which is short enough to cache."""
+    return folded_keywords(phrase)
+
+
+def stems(text: str) -> set[str]:
+    return set(map(whole_stem, spaced(text).split()))
+
+
+def signed_words(text: str) -> set[str]:
+    """Return words such as C++ and C#, whose signs no search index keeps."""
+    return set(_SIGNED.findall(text.casefold()))
+
+
+def named_files(text: str) -> list[str]:
+    """Return the first paths and names of files that the text mentions."""
+    pieces = (piece.rstrip(".-") for piece in re.findall(r"[\w.@/-]+", text))
+    found = (_FILE.fullmatch(piece) for piece in pieces if len(piece) <= _LONGEST_PATH)
+    paths = (f["path"] for f in found if f and (f["folder"] or f["ending"] in _FILE_ENDINGS))
+    return [path for path in dict.fromkeys(paths) if path.lower() not in _NOT_FILES][:_MOST_FILES]
 
 
 def _singular(word: str) -> str:

@@ -1,6 +1,7 @@
 """Asks a model for a plan's stance, in the words that the board already uses."""
 
 import json
+from typing import Any
 
 from quorum.core.errors import QuorumError
 from quorum.core.system.threads import run_quick
@@ -8,7 +9,7 @@ from quorum.core.text import fenced, one_line
 from quorum.plans import validation
 from quorum.plans.board import Board
 from quorum.plans.records import Plan
-from quorum.plans.rules.normalize import folded_keywords
+from quorum.plans.rules.normalize import topics
 from quorum.plans.service.asking import ask
 from quorum.plans.stance import PlanStance
 
@@ -69,6 +70,15 @@ def _known(board: Board, plan: Plan) -> list[str]:
         if ruling.axis != "design"
     ]
     stances += [o.stance.model_dump(exclude_none=True) for o in others if o.stance_from != "words"]
-    lines = dict.fromkeys(json.dumps(stance, ensure_ascii=False) for stance in reversed(stances))
-    words = folded_keywords(plan.text)
-    return sorted(lines, key=lambda line: -len(words & folded_keywords(line)))[:_MOST_KNOWN]
+    words = set(plan.keywords.split())
+
+    def nearness(stance: dict[str, Any]) -> int:
+        phrases = [
+            *stance["concepts"],
+            *(said for said in stance.values() if isinstance(said, str)),
+        ]
+        return len(words & set().union(*map(topics, phrases)))
+
+    ranked = sorted(stances, key=nearness)[::-1]
+    lines = dict.fromkeys(json.dumps(stance, ensure_ascii=False) for stance in ranked)
+    return list(lines)[:_MOST_KNOWN]

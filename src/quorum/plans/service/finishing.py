@@ -12,10 +12,12 @@ from quorum.plans.board import Board
 from quorum.plans.records import (
     Actor,
     Branch,
+    Clash,
     EntryType,
     MemoryEntry,
     Plan,
     PlanPullRequest,
+    Ruling,
     Waiter,
 )
 from quorum.plans.results import Filed
@@ -27,6 +29,7 @@ from quorum.plans.storage.repository import BoardStore
 from quorum.store.tables.plans import plan_events
 
 _LONGEST_SUMMARY = 2000
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ def hand_off(
         ours = plan_events.c.kind == "handed_off", plan_events.c.record.contains(f'"{plan.id}"')
         for event in store.events(*ours, limit=1):
             earlier = event.facts["entry_id"]
-            if earlier != entry.id and not entries.successor(store, earlier):
+            is_current = earlier != entry.id and not entries.successor(store, earlier)
+            if is_current and entries.current(store, earlier).is_by(plan):
                 entries.supersede(store, earlier, entry)
         logged = store.log("handed_off", plan, claim_id=plan.id, entry_id=entry.id)
         body = as_markdown(plan, sections, store.rulebook.concerning(plan))
@@ -74,7 +78,10 @@ def withdraw(board: Board, actor: Actor, claim_id: str, reason: str = "") -> lis
         if plan.state == "retired":
             return []
         ended = [clash.id for clash in store.clashes if clash.involves(plan.id)]
-        store.retire(plan, "withdrawn", note, actor)
+        if actor.in_person or actor.owner != plan.owner:
+            store.retire(plan, "withdrawn", actor, note=note, by=actor.owner)
+        else:
+            store.retire(plan, "withdrawn", note=note)
         store.recompare()
     return ended
 
@@ -139,10 +146,14 @@ def _merge(store: BoardStore, plan: Plan) -> None:
         if left != earlier.waiters:
             earlier.waiters = left
             store.save(earlier)
-    store.retire(plan, "merged")
+    obstacles: list[Ruling | Clash] = [*store.rulebook.against(plan), *store.holding(plan)]
+    plan.merged_despite = [each.id for each in obstacles]
+    store.retire(plan, "merged", despite=plan.merged_despite)
+    # What merged against a ruling or an open clash is a fact about the code, and no decision.
+    flag = f" despite {', '.join(plan.merged_despite[:_MOST_NAMED])}" if obstacles else ""
     positions = [f"{axis}: {position}" for axis, position in plan.stance.positions.items()]
-    summary = [f"Merged: {one_line(plan.text, _LONGEST_SUMMARY)}", *positions]
-    entries.add(store, _entry(plan, "decision", "\n".join(summary)))
+    summary = "\n".join([f"Merged{flag}: {one_line(plan.text, _LONGEST_SUMMARY)}", *positions])
+    entries.add(store, _entry(plan, "discovery" if flag else "decision", summary), claim_id=plan.id)
 
 
 def _waits_on(store: BoardStore, plan: Plan, rival: Plan) -> bool:

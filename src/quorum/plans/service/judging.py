@@ -1,11 +1,12 @@
 """Has the judge compare a plan with the board, outside any transaction.
 
 A plan records how much of the board its judge saw. If a rival or a ruling appears after that, the
-plan waits, with no clash, until `catch_up` has had it judged.
+plan waits, with no clash, until `catch_up` has had it judged. A plan whose judge failed goes by the
+word rule, and is marked as unchecked until the judge answers.
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import anyio
 
@@ -22,6 +23,8 @@ from quorum.plans.storage.repository import BoardStore
 
 # After this many rounds of new rivals the plan stays held, until its agent asks again.
 _MOST_ROUNDS = 5
+_LONGEST_PAUSE_SECONDS = 3600
+_NOT_YET = "The judge has not read this plan yet."
 
 
 class JudgeSession:
@@ -31,14 +34,14 @@ class JudgeSession:
         self._board, self._started = board, time.monotonic()
         self._model = board.judge.name if board.judge else ""
         self._failure = None if board.judge else "No judge is set."
-        self._asked: set[str] = set()
+        self._asked: set[tuple[str, str]] = set()
 
     async def compare(self, plan: Plan) -> Judging:
         """Return the plan's judgements, and ask for those that are not stored."""
         judging, missing = await run_quick(self._look, plan)
-        wanted = [each for each in missing if each.digest not in self._asked]
+        wanted = [each for each in missing if (plan.id, each.digest) not in self._asked]
         if wanted and self._board.judge and not self._failure:
-            self._asked |= {each.digest for each in wanted}
+            self._asked |= {(plan.id, each.digest) for each in wanted}
             prompt = judge.prompt(plan.text, wanted)
             try:
                 reply, _ = await asking.ask(
@@ -51,11 +54,20 @@ class JudgeSession:
                     judging.found |= await run_quick(self._store, plan, reply, wanted)
         if left := sum(each.digest not in judging.found for each in missing):
             why = self._failure or "It left them out, or gave quotes that are not in the texts."
+            judging.failed = bool(self._failure)
             judging.problem = (
                 f"The judge gave no valid judgement on {counted(left, 'pair')}, so the word rule "
                 f"decided there. {why} Declaring again asks again."
             )
+        judging.tried_at = time.time()
         return judging
+
+    async def recheck(self) -> None:
+        """Judge the board's unchecked plans, if it is time to try the judge again."""
+        for plan in await run_quick(self._claim_unchecked):
+            await self.catch_up(plan)
+            if self._failure:
+                return
 
     async def catch_up(self, plan: Plan) -> None:
         """Judge a plan on the board against what has appeared since, for as long as time allows."""
@@ -64,6 +76,17 @@ class JudgeSession:
             is_late = not self._failure and time.monotonic() - self._started > asking.SECONDS
             if not behind or is_late:
                 return
+
+    def _claim_unchecked(self) -> list[Plan]:
+        """Note the try under the board's lock, so that only one process pays for it."""
+        with self._board.write_plans() as store:
+            plans = list(filter(lacks_judge, store.plans.values()))
+            if not (plans and is_time_to_retry(plans)):
+                return []
+            plans[0].judging = plans[0].judging or Judging(problem=_NOT_YET, failed=True)
+            plans[0].judging.tried_at = time.time()
+            store.save(plans[0])
+            return plans
 
     def _look(self, plan: Plan) -> tuple[Judging, list[Candidate]]:
         with self._board.read() as store:
@@ -100,9 +123,12 @@ class JudgeSession:
         """Store the plan's new judgements, and tell whether it is behind again."""
         with self._board.write_plans() as store:
             plan = store.plans.get(judged.id)
-            if not (plan and plan.judging and plan.digest == judged.digest):
+            if not (plan and plan.digest == judged.digest and (plan.judging or lacks_judge(plan))):
                 return False
-            plan.judging = judging.model_copy(update={"found": plan.judging.found | judging.found})
+            if plan.is_unchecked and not judging.problem:
+                store.log("checked", plan, claim_id=plan.id)
+            earlier = plan.judging.found if plan.judging else {}
+            plan.judging = judging.model_copy(update={"found": earlier | judging.found})
             store.save(plan)
             store.recompare()
             return is_behind(store, plan)
@@ -124,6 +150,18 @@ def is_behind(store: BoardStore, plan: Plan) -> bool:
     return is_held_for_judge or bool(unseen_rulings(plan, store.rulebook))
 
 
+def lacks_judge(plan: Plan) -> bool:
+    """Tell whether the plan is unchecked because the judge was away, or because there was none."""
+    return plan.judging.failed if plan.judging else plan.is_unchecked
+
+
+def is_time_to_retry(plans: Sequence[Plan]) -> bool:
+    """The pauses double, since a call that times out may still be paid for."""
+    tried_at = max(plan.judging.tried_at if plan.judging else 0 for plan in plans)
+    pause = min(tried_at - min(plan.declared_at for plan in plans), _LONGEST_PAUSE_SECONDS)
+    return time.time() >= tried_at + pause
+
+
 def _oriented(judgement: Judgement, plan: Plan, other: str) -> Judgement:
     """Turn a judgement to or from its stored form, where the lower digest is `ours`."""
     return judgement if plan.digest <= other else judgement.swapped()
@@ -142,6 +180,7 @@ def _candidates(store: BoardStore, plan: Plan) -> list[Candidate]:
             other.stance.concepts,
             flagged=bool(opposed_axes(plan.stance, other.stance, book)),
             blocks=other.decision == "proceed",
+            keywords=other.keywords,
         )
         for other in store.plans.values()
         # A held plan that came later asks about this one itself.

@@ -1,21 +1,25 @@
 """Stores, changes and searches what agents and people have learnt about a repository."""
 
 import math
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from quorum.core.errors import UsageError
 from quorum.plans import validation
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, MemoryEntry, NoteType
-from quorum.plans.results import Recalled, Written
+from quorum.plans.results import EntryHistory, Recalled, Written
 from quorum.plans.rules.candidates import fused
-from quorum.plans.rules.normalize import folded_keywords, keywords
+from quorum.plans.rules.normalize import keywords, signed_words, spaced, stems
 from quorum.plans.storage import entries
 from quorum.plans.storage.repository import BoardStore
+from quorum.store.tables.plans import memories
 
 MOST_TERMS = 24
 _EMBEDDED_AT_ONCE = 100
+_MOST_SUPERSEDED = 50
 
 
 @dataclass(frozen=True)
@@ -29,16 +33,28 @@ class MemoryQuery:
 def recall(board: Board, actor: Actor, question: str, limit: int) -> Recalled:
     """Return the rulings that bear on the question, and then the matching entries."""
     question = validation.clean(question[: validation.LONGEST_NOTE])
-    terms, wanted = keywords(question)[:MOST_TERMS], folded_keywords(question)
-    threshold = min(math.ceil(len(terms) / 4), 3)
+    signed = sorted(signed_words(question))[:MOST_TERMS]
+    ids = re.findall(r"\b[MR][0-9]{1,9}\b", question.upper())[:MOST_TERMS]
+    # Words that fit any question, such as "build", count if the question has no others.
+    terms = keywords(question) or (() if signed else tuple(spaced(question).split()))
+    terms = terms[:MOST_TERMS]
+    threshold, wanted = min(math.ceil(len(terms) / 4), 3), stems(" ".join(terms))
     query = MemoryQuery(dict.fromkeys(terms, 1), threshold, prepare_vector(board, question), 0.35)
     with board.read() as store:
         rulings = [
             ruling
             for ruling in reversed(store.rulebook.rulings)
-            if len(wanted & folded_keywords(ruling.sentence)) >= max(threshold, 1)
+            if ruling.id in ids
+            or signed_words(ruling.sentence).intersection(signed)
+            or len(wanted & stems(ruling.sentence)) >= max(threshold, 1)
         ][:limit]
-        found = retrieve(board, store, query, limit - len(rulings))
+        numbers = [validation.number(each, "M") for each in ids]
+        named = entries.newest(store, limit, memories.c.number.in_(numbers)) if ids else []
+        rankings = [retrieve(board, store, query, limit)]
+        rankings += [_with_signed_word(store, word, limit) for word in signed]
+    by_id = {entry.id: entry for ranking in (named, *rankings) for entry in ranking}
+    order = [entry.id for entry in named] + fused([e.id for e in each] for each in rankings)
+    found = [by_id[each] for each in dict.fromkeys(order)][: limit - len(rulings)]
     return Recalled(rulings, found, board.embedder.trouble() if board.embedder else None)
 
 
@@ -49,9 +65,17 @@ def matching(board: Board, actor: Actor, text: str, limit: int) -> list[MemoryEn
         return retrieve(board, store, query, limit)
 
 
-def newest(board: Board, actor: Actor, limit: int) -> list[MemoryEntry]:
+def newest(board: Board, actor: Actor, limit: int, offset: int = 0) -> list[MemoryEntry]:
     with board.read() as store:
-        return entries.newest(store, limit)
+        return entries.newest(store, limit, offset=offset)
+
+
+def history(board: Board, actor: Actor, entry_id: str) -> EntryHistory:
+    """Return an entry, even if it is superseded, with the ids of those before and after it."""
+    with board.read() as store:
+        entry = entries.stored(store, entry_id)
+        earlier = entries.predecessors(store, entry.id, _MOST_SUPERSEDED)
+        return EntryHistory(entry, entries.successor(store, entry.id), earlier)
 
 
 def write(
@@ -78,6 +102,7 @@ def write(
         if supersedes and successor not in (None, entry.id):
             old = entries.current(store, supersedes)
         if old and old.id != entry.id:
+            _require_replaceable(old, actor)
             entries.supersede(store, old.id, entry)
             store.log("memory_superseded", actor, entry_id=old.id, by_entry=entry.id)
     return Written(entry, known)
@@ -90,11 +115,14 @@ def edit(
     content: str,
     kind: NoteType | None = None,
     concepts: Sequence[str] = (),
+    version: str | None = None,
 ) -> MemoryEntry:
     """Rewrite an entry under its id. The actor becomes its author, and the old text is erased."""
     text, named = validation.prose("content", content), validation.concepts(list(concepts))
     with board.write() as store:
         entry = entries.current(store, entry_id)
+        if entry.content != text:
+            _require_version(entry, version)
         entry.content, entry.written_at = text, time.time()
         entry.type, entry.concepts = kind or entry.type, named or entry.concepts
         entry.agent, entry.owner = actor.agent, actor.owner
@@ -103,11 +131,23 @@ def edit(
     return entry
 
 
-def delete(board: Board, actor: Actor, entry_id: str) -> MemoryEntry:
+def delete(board: Board, actor: Actor, entry_id: str, version: str | None = None) -> MemoryEntry:
+    """Erase an entry's text, even if it is superseded."""
     with board.write() as store:
-        entry = entries.current(store, entry_id)
+        entry = entries.stored(store, entry_id)
+        _require_version(entry, version)
         entries.erase(store, entry.id)
         store.log("memory_deleted", actor, entry_id=entry.id)
+    return entry
+
+
+def restore(board: Board, actor: Actor, entry_id: str) -> MemoryEntry:
+    """Put a superseded entry back in force, as its author wrote it. Its successor stays."""
+    with board.write() as store:
+        entry = entries.stored(store, entry_id)
+        if entries.successor(store, entry.id):
+            entries.replace(store, entry)
+            store.log("memory_restored", actor, entry_id=entry.id)
     return entry
 
 
@@ -145,3 +185,29 @@ def prepare_vector(board: Board, text: str) -> bytes | None:
             if fresh := {row: vector for row, vector in vectors.items() if row > done}:
                 index.add(store.db, board.key, embedder.name, fresh)
     return embedder.embed(text)
+
+
+def _with_signed_word(store: BoardStore, word: str, limit: int) -> list[MemoryEntry]:
+    """The index takes C++ and C# for C, so the texts themselves are searched."""
+    found = entries.newest(store, 2 * limit, memories.c.record.icontains(word))
+    return [e for e in found if word in signed_words(" ".join([e.content, *e.concepts]))]
+
+
+def _require_replaceable(old: MemoryEntry, actor: Actor) -> None:
+    if old.agent is None or (old.type == "handoff" and not old.is_by(actor)):
+        whose = "another agent's handoff" if old.agent else "a person's note"
+        raise UsageError(
+            f"{old.id} is {whose}, which only a person can change; nothing was written",
+            remedy="Write your entry without `supersedes`, and tell the user what is wrong",
+            code="not_yours",
+        )
+
+
+def _require_version(entry: MemoryEntry, version: str | None) -> None:
+    if version and version != entry.version:
+        raise UsageError(
+            f"{entry.owner or 'Somebody'} has changed {entry.id} since you read it, so your change "
+            "was not made",
+            remedy="Read the new text. If your change still holds, send it again",
+            code="conflict",
+        )

@@ -1,11 +1,15 @@
 """Works out what an agent should know about its plan."""
 
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+
 from quorum.core.text import one_line
 from quorum.plans.board import Board
 from quorum.plans.records import Plan
 from quorum.plans.results import PlanReport
 from quorum.plans.rules.comparison import judgement_on
-from quorum.plans.rules.normalize import folded_keywords, shared
+from quorum.plans.rules.normalize import fold, topics
 from quorum.plans.service import memory
 from quorum.plans.storage.repository import BoardStore
 
@@ -20,10 +24,10 @@ def report(board: Board, store: BoardStore, plan: Plan, vector: bytes | None = N
     told = PlanReport(plan, next_step(board, store, plan), store.last_event())
     if plan.state == "retired":
         return told
-    others = [other for other in store.plans.values() if not other.belongs_to(plan)]
-    twins = [other for other in others if _is_same_work(plan, other)][:_MOST_OF_A_KIND]
     query = memory.about_plan(plan.text, plan.stance.concepts, vector)
-    related = {other.id: other for other in twins + _related(plan, others, query.threshold)}
+    twins, near = _neighbours(store, plan, query.threshold)
+    same_files = list(islice(_on_same_files(store, plan), _MOST_OF_A_KIND))
+    related = {other.id: other for other in [*twins, *(o for o, _ in same_files), *near]}
     told.related = list(related.values())[:_MOST_OF_A_KIND]
     told.entries = memory.retrieve(board, store, query, _MOST_OF_A_KIND)
     told.rulings = store.rulebook.concerning(plan)[:_MOST_RULINGS]
@@ -38,7 +42,16 @@ def report(board: Board, store: BoardStore, plan: Plan, vector: bytes | None = N
         "user whether both of you should do it."
         for twin in twins
     ]
+    told.overlaps = [_overlap(plan, other, path) for other, path in same_files]
+    told.notes += told.overlaps
+    if told.may_proceed and (plan.is_unchecked or same_files):
+        told.next = f"{_caveats(plan, same_files)} {told.next}"
     return told
+
+
+def overlaps(store: BoardStore, plan: Plan) -> list[str]:
+    found = islice(_on_same_files(store, plan), _MOST_OF_A_KIND)
+    return [_overlap(plan, other, path) for other, path in found]
 
 
 def next_step(board: Board, store: BoardStore, plan: Plan) -> str:
@@ -67,25 +80,66 @@ def next_step(board: Board, store: BoardStore, plan: Plan) -> str:
     return "Go ahead. Call file_handoff when the work is done, or withdraw_claim if you drop it."
 
 
-def _is_same_work(plan: Plan, other: Plan) -> bool:
-    if plan.text == other.text or (plan.task_ref and plan.task_ref == other.task_ref):
-        return True
-    ours, theirs = folded_keywords(plan.text), folded_keywords(other.text)
-    common = len(ours & theirs)
-    return common >= max(2, _SAME_WORK * (len(ours) + len(theirs) - common))
+def _caveats(plan: Plan, same_files: list[tuple[Plan, str]]) -> str:
+    said = ["This plan is unchecked, so a clash may have been missed."] if plan.is_unchecked else []
+    said += [
+        f"First read {o.author}'s plan, which also names {path}." for o, path in same_files[:1]
+    ]
+    return " ".join(said)
 
 
-def _related(plan: Plan, others: list[Plan], threshold: int) -> list[Plan]:
-    """Return related plans. This is looser than a clash: "file upload" is near "uploads"."""
-    words, topics = folded_keywords(plan.text), folded_keywords(" ".join(plan.stance.concepts))
-    nearness = {
-        other.id: (
-            bool((judged := judgement_on(plan, other)) and judged.relation != "unrelated"),
-            len(shared(other.stance.concepts, plan.stance.concepts)),
-            len(topics & folded_keywords(" ".join(other.stance.concepts))),
-            len(words & folded_keywords(other.text)),
+def _overlap(plan: Plan, other: Plan, path: str) -> str:
+    return (
+        f"Plan {plan.id} and {other.author}'s plan {other.id} both name {path}. Nothing has "
+        "checked that both can be carried out. If they cannot, the user must choose."
+    )
+
+
+def _on_same_files(store: BoardStore, plan: Plan) -> Iterator[tuple[Plan, str]]:
+    """Yield other agents' plans that name one of this plan's files, unless a judge read both."""
+
+    @cache
+    def is_ours(path: str) -> bool:
+        return any(
+            f"/{path}".endswith(f"/{ours}") or ours.endswith(f"/{path}") for ours in plan.files
         )
-        for other in others
-    }
-    near = [o for o in others if any(nearness[o.id][:-1]) or nearness[o.id][-1] >= threshold]
-    return sorted(near, key=lambda other: nearness[other.id], reverse=True)
+
+    for other in reversed(store.plans.values()) if plan.files else ():
+        path = next(filter(is_ours, other.files), None)
+        if path and not other.belongs_to(plan) and not judgement_on(plan, other):
+            yield other, path
+
+
+def _neighbours(store: BoardStore, plan: Plan, threshold: int) -> tuple[list[Plan], list[Plan]]:
+    """Return the plans that are the same work, and those that are related, nearest first.
+
+    Being related is looser than a clash: "file upload" is near "uploads".
+    """
+    words, concepts = set(plan.keywords.split()), set(map(fold, plan.stance.concepts))
+    subjects = frozenset[str]().union(*map(topics, plan.stance.concepts))
+
+    @cache
+    def overlap(*names: str) -> tuple[int, int]:
+        theirs = frozenset[str]().union(*map(topics, names))
+        return len(concepts.intersection(map(fold, names))), len(subjects & theirs)
+
+    twins, near = [], []
+    for other in store.plans.values():
+        common = len(words.intersection(theirs := other.keywords.split()))
+        if (
+            common >= max(2, _SAME_WORK * (len(words) + len(theirs) - common))
+            or plan.text == other.text
+            or (plan.task_ref and plan.task_ref == other.task_ref)
+        ):
+            twins.append(other)
+        judged = judgement_on(plan, other) if plan.judging or other.judging else None
+        bears_on = bool(judged and judged.relation != "unrelated")
+        same_concepts, same_words = overlap(*other.stance.concepts)
+        if bears_on or same_concepts or same_words or common >= threshold:
+            near.append(((bears_on, same_concepts, same_words, common), other))
+    near.sort(key=lambda found: found[0], reverse=True)
+    return _of_others(plan, twins), _of_others(plan, [other for _, other in near])
+
+
+def _of_others(plan: Plan, plans: list[Plan]) -> list[Plan]:
+    return list(islice((other for other in plans if not other.belongs_to(plan)), _MOST_OF_A_KIND))

@@ -9,23 +9,42 @@ from quorum.plans.board import Board
 from quorum.plans.records import Actor, ClashChoice, ClashSide, Dispute, Ruling
 from quorum.plans.results import Ruled
 from quorum.plans.rules.normalize import shared
+from quorum.plans.service.status import case_of
 from quorum.plans.storage.repository import BoardStore
 
 LONGEST_TEXT = 2000
 
 
-def rule(board: Board, actor: Actor, clash_id: str, choice: ClashChoice, note: str) -> Ruled:
+def rule(
+    board: Board,
+    actor: Actor,
+    clash_id: str,
+    choice: ClashChoice,
+    note: str,
+    version: str | None = None,
+) -> Ruled:
+    """Rule on an open clash. `version` is that of the `Case` which the person has read."""
     note = _checked_note(note)
     with board.write_plans() as store:
         clash = store.clash(clash_id)
         if earlier := store.rulebook.settling(clash):
             in_shell = f"first run `quorum rule --retract {earlier.id}`"
             how = "retract the ruling first" if board.clash_page else in_shell
+            whose = f" ({earlier.owner})" if earlier.owner else ""
             raise UsageError(
-                f"{clash.id} is settled already by {earlier.id}, on {earlier.sentence}",
+                f"{clash.id} is settled already by {earlier.id}{whose}, on {earlier.sentence}",
                 remedy=f"To change that, {how}",
                 code="ruled",
             )
+        if not clash.open:
+            raise UsageError(
+                f"{clash.id} is no longer open, so nothing was ruled. {clash.ended.rstrip('.')}",
+                remedy="To settle the matter for later plans, make a standing rule",
+                code="conflict",
+            )
+        if version and version != case_of(store, clash).version:
+            cause = f"A plan in {clash.id} has changed since you read it, so nothing was ruled"
+            raise UsageError(cause, remedy="Read both plans again, and then rule", code="conflict")
         ruling = Ruling(
             **clash.model_dump(include=set(Dispute.model_fields)),
             clash_id=clash.id,
@@ -68,8 +87,6 @@ def retract(board: Board, actor: Actor, ruling_id: str) -> Ruled:
         if ruling.retracted_at:
             raise UsageError(f"{ruling.id} is retracted already", remedy="There is nothing to do")
         ruling.retracted_at = time.time()
-        if ruling.clash_id:
-            store.reopen(store.clash(ruling.clash_id))
         return _apply(store, actor, ruling, "retracted")
 
 

@@ -12,13 +12,14 @@ from quorum.plans import validation
 from quorum.plans.board import Board
 from quorum.plans.records import Actor, BoardEvent, Clash, Plan
 from quorum.plans.results import BoardOverview, Case, PlanReport
-from quorum.plans.service.judging import JudgeSession, is_behind
-from quorum.plans.service.reporting import report
+from quorum.plans.service.judging import JudgeSession, is_behind, is_time_to_retry, lacks_judge
+from quorum.plans.service.reporting import overlaps, report
 from quorum.plans.storage.repository import BoardStore
 from quorum.store.tables.plans import plan_events
 
 # A plan's activity is recorded no more often than this, so that reading seldom writes.
 _TOUCH_SECONDS = 3600
+_MOST_OVERLAPPING = 10
 
 
 def look(board: Board, actor: Actor, claim_id: str) -> PlanReport:
@@ -46,6 +47,8 @@ def overview(board: Board, actor: Actor, worktree: str | None = None) -> BoardOv
     with board.read_plans() as store:
         plans = [p for p in store.plans.values() if not actor.agent or p.belongs_to(actor)]
         seen = BoardOverview(plans, store.clashes, [*store.rulebook.rulings], store.last_event())
+        for plan in plans[-_MOST_OVERLAPPING:] if actor.agent else ():
+            seen.overlaps.extend(overlaps(store, plan))
     if actor.agent:
         # A call from another worktree is a rival's, and must not keep an abandoned plan alive.
         _keep_alive(board, [plan for plan in plans if plan.worktree == worktree])
@@ -102,10 +105,10 @@ def tokens_by_agent(board: Board, actor: Actor) -> dict[str, int]:
     return dict(tokens.most_common())
 
 
-def events(board: Board, actor: Actor, limit: int, after: int = 0) -> list[BoardEvent]:
-    """Return the latest events, oldest first."""
+def events(board: Board, actor: Actor, limit: int, after: int | None = None) -> list[BoardEvent]:
+    """Return the next events after `after`, or else the latest ones, oldest first."""
     with board.read() as store:
-        return store.events(plan_events.c.number > after, limit=limit)
+        return store.events(limit=limit, after=after)
 
 
 def _look(board: Board, actor: Actor, claim_id: str) -> tuple[PlanReport, bool]:
@@ -115,6 +118,9 @@ def _look(board: Board, actor: Actor, claim_id: str) -> tuple[PlanReport, bool]:
     if found.owner != actor.owner:
         return told, False
     _keep_alive(board, [found])
+    if board.judge and told.verdict and lacks_judge(found):
+        # A plan that waits is looked at again and again, and so must not ask the judge each time.
+        return told, behind or told.may_proceed or is_time_to_retry([found])
     return told, behind
 
 

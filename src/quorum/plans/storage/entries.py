@@ -26,10 +26,12 @@ def by_row(store: BoardStore, rows: Sequence[int]) -> list[MemoryEntry]:
     return [store.parse(memories, MemoryEntry, row.number, row.record) for row in ours]
 
 
-def newest(store: BoardStore, limit: int, *where: ColumnElement[bool]) -> list[MemoryEntry]:
-    query = select(memories.c.id).where(memories.c.project == store.key, _CURRENT, *where)
-    latest = query.order_by(memories.c.number.desc()).limit(limit)
-    return by_row(store, store.db.scalars(latest).all())
+def newest(
+    store: BoardStore, limit: int, *where: ColumnElement[bool], offset: int = 0
+) -> list[MemoryEntry]:
+    query = select(memories).where(memories.c.project == store.key, _CURRENT, *where)
+    rows = store.db.execute(query.order_by(memories.c.number.desc()).limit(limit).offset(offset))
+    return [store.parse(memories, MemoryEntry, row.number, row.record) for row in rows]
 
 
 def texts_after(store: BoardStore, row: int, limit: int) -> dict[int, str]:
@@ -39,7 +41,7 @@ def texts_after(store: BoardStore, row: int, limit: int) -> dict[int, str]:
     return {row: entry.content for row, entry in zip(rows, by_row(store, rows), strict=True)}
 
 
-def add(store: BoardStore, entry: MemoryEntry) -> bool:
+def add(store: BoardStore, entry: MemoryEntry, **facts: str) -> bool:
     """Store the entry and set its number. Return True if an earlier one has the same text."""
     same = select(memories.c.number).filter_by(project=store.key, digest=_digest(entry))
     if number := store.db.scalar(same.where(_CURRENT)):
@@ -47,21 +49,36 @@ def add(store: BoardStore, entry: MemoryEntry) -> bool:
         return True
     entry.number = store.next_number(memories)
     _insert(store, entry)
-    store.log("remembered", Actor(entry.agent, entry.owner), entry_id=entry.id, type=entry.type)
+    by = Actor(entry.agent, entry.owner)
+    store.log("remembered", by, entry_id=entry.id, type=entry.type, **facts)
     return False
+
+
+def stored(store: BoardStore, typed: str) -> MemoryEntry:
+    """Return the entry with this id, even if it is superseded."""
+    row = store.db.execute(select(memories).where(*_named(store, typed))).first()
+    if row is None or row.superseded_by == row.id:
+        raise validation.unknown("entry", typed, "`query_memory` and `quorum memory` find entries")
+    return store.parse(memories, MemoryEntry, row.number, row.record)
 
 
 def current(store: BoardStore, typed: str) -> MemoryEntry:
     """Return the entry with this id, or say what has become of it."""
-    row = store.db.execute(select(memories).where(*_named(store, typed))).first()
-    if row is None or row.superseded_by == row.id:
-        raise validation.unknown("entry", typed, "`query_memory` and `quorum memory` find entries")
-    if row.superseded_by:
+    entry = stored(store, typed)
+    if later := successor(store, typed):
         raise UsageError(
-            f"M{row.number} is superseded already, by {successor(store, typed)}",
+            f"{entry.id} is superseded already, by {later}",
             remedy="Change that one, if it is wrong too",
+            code="conflict",
         )
-    return store.parse(memories, MemoryEntry, row.number, row.record)
+    return entry
+
+
+def predecessors(store: BoardStore, typed: str, limit: int) -> list[str]:
+    """Return the ids of the latest entries that this one has superseded."""
+    query = select(memories.c.number).filter_by(project=store.key, superseded_by=_row(store, typed))
+    numbered = query.where(memories.c.number.is_not(None)).order_by(memories.c.number.desc())
+    return [f"M{number}" for number in store.db.scalars(numbered.limit(limit))]
 
 
 def successor(store: BoardStore, typed: str) -> str | None:

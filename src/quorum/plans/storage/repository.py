@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -29,6 +30,7 @@ from quorum.store.tables.plans import claims, clashes, judgements, plan_events, 
 IDLE_SECONDS = 72 * 3600
 # A retired plan that is still somebody's rival has this in its `state` column.
 _MERGED_RIVAL = "merged_rival"
+_FATES: dict[str | None, str] = {"idle": "went idle", "withdrawn": "was withdrawn"}
 
 Record = TypeVar("Record", bound=BaseModel)
 Result = TypeVar("Result")
@@ -90,8 +92,9 @@ class BoardStore:
     def plan(self, claim_id: str) -> Plan:
         """Return the plan with this id, even if it is retired."""
         key = validation.clean(claim_id)
-        if live := self.plans.get(key):
-            return live
+        # If the open plans are loaded, the same object must be returned, as callers change it.
+        if "plans" in vars(self) and key in self.plans:
+            return self.plans[key]
         for plan in self.load(claims, Plan, claims.c.id == key):
             return plan
         raise validation.unknown("plan", claim_id, "`get_status` and `quorum plans` list the plans")
@@ -123,12 +126,20 @@ class BoardStore:
         cutoff = time.time() - IDLE_SECONDS
         return [plan for plan in self.plans.values() if plan.active_at < cutoff]
 
-    def events(self, *where: ColumnElement[bool], limit: int | None = None) -> list[BoardEvent]:
-        """Return the latest events that match, oldest first."""
-        query = select(plan_events).where(plan_events.c.project == self.key, *where)
-        rows = self.db.execute(query.order_by(plan_events.c.number.desc()).limit(limit)).mappings()
+    def events(
+        self,
+        *where: ColumnElement[bool],
+        limit: int | None = None,
+        offset: int = 0,
+        after: int | None = None,
+    ) -> list[BoardEvent]:
+        """Return the next events after `after`, or else the latest ones, oldest first."""
+        number = plan_events.c.number
+        query = select(plan_events).where(plan_events.c.project == self.key, *where).limit(limit)
+        query = query.order_by(number.desc() if after is None else number)
+        rows = self.db.execute(query.where(number > (after or 0)).offset(offset)).mappings()
         found = [BoardEvent.model_validate({**r, "facts": json.loads(r["record"])}) for r in rows]
-        return found[::-1]
+        return sorted(found, key=lambda event: event.number)
 
     def log(self, kind: str, by: Actor | ByAgent, /, **facts: Any) -> int:
         number = self.logged[-1].number + 1 if self.logged else self.next_number(plan_events)
@@ -174,16 +185,11 @@ class BoardStore:
         plan.active_at = time.time()
         self.save(plan)
 
-    def retire(self, plan: Plan, why: str, note: str = "", by: Actor | None = None) -> None:
+    def retire(self, plan: Plan, why: str, by: Actor | None = None, /, **facts: Any) -> None:
+        """`by` is whoever did it, if that was not the plan's own agent."""
         plan.state, plan.retired_as = "retired", why
         self.save(plan)
-        other_person = {"by": by.owner} if by and by.owner != plan.owner else {}
-        self.log(why, plan, claim_id=plan.id, note=note, **other_person)
-
-    def reopen(self, closed: Clash) -> None:
-        """Make the next `recompare` keep this id and these sides, if the two plans still clash."""
-        if _identity(closed) not in map(_identity, self.clashes):
-            self.clashes.append(closed)
+        self.log(why, by or plan, claim_id=plan.id, **{"note": ""} | facts)
 
     def recompare(self, declared: Plan | None = None) -> None:
         """Bring every verdict and clash up to date with the plans and the rulings."""
@@ -191,22 +197,48 @@ class BoardStore:
         before = {_identity(clash): clash for clash in self.clashes}
         self.clashes = []
         for claim_id, outcome in outcomes.items():
-            plan, news = self.plans[claim_id], False
-            for clash in outcome.clashes:
-                if earlier := before.pop(_identity(clash), None):
+            plan = self.plans[claim_id]
+            is_news = plan is declared or plan.decision != outcome.decision
+            # Until it is revised, a plan that was ruled against gets into no further clash.
+            is_shelved = outcome.decision == "revise" and plan is not declared
+            kept = [c for c in outcome.clashes if not is_shelved or _identity(c) in before]
+            closed = self._closed(plan) if any(_identity(c) not in before for c in kept) else {}
+            for clash in kept:
+                # A clash that comes back keeps its id and its sides, and so counts once.
+                if earlier := before.pop(key := _identity(clash), None) or closed.get(key):
                     clash.number = earlier.number
                     clash.first, clash.second = clash.sides(earlier.first.claim_id)
                 if clash != earlier:
                     self._save_clash(clash)
-                    news = True
-                self.clashes.append(clash)
-            if news or plan is declared or plan.decision != outcome.decision:
+                    is_news = True
+            self.clashes += kept
+            if is_news:
                 plan.decision = outcome.decision
-                plan.compared_in = self._log_comparison(plan, outcome)
+                plan.compared_in = self._log_comparison(plan, replace(outcome, clashes=kept))
                 self.save(plan)
         for gone in before.values():
-            gone.open = False
+            gone.open, gone.ended = False, self._why_ended(gone)
             self._save_clash(gone)
+
+    def _closed(self, plan: Plan) -> dict[object, Clash]:
+        """Return the plan's closed clashes. One that has had no verdict yet has none."""
+        ours = clashes.c.status == "closed", clashes.c.record.contains(f'"{plan.id}"')
+        return {_identity(c): c for c in self.load(clashes, Clash, *ours)} if plan.decision else {}
+
+    def _why_ended(self, clash: Clash) -> str:
+        for plan in (self.plan(side.claim_id) for side in (clash.first, clash.second)):
+            whose = f"the plan of {plan.author}"
+            if plan.state == "retired":
+                fate = _FATES.get(plan.retired_as, "has merged")
+                return f"This ended without a ruling: {whose} {fate}."
+            if against := self.rulebook.against(plan):
+                return (
+                    f"This is set aside, since {whose} must be revised under {against[0].id}. "
+                    "It comes back if the revised plan still differs."
+                )
+            if plan.id != clash.held and self.holding(plan):
+                return f"This is set aside while {whose} waits on another clash."
+        return "This ended without a ruling: a plan changed."
 
     def _put(self, table: Table, key: dict[str, Any], **values: Any) -> None:
         key = key | {"project": self.key}

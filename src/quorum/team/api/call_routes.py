@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
-from quorum.core.system.threads import run_quick
+from quorum.core.system.threads import queue_for, run_quick
 from quorum.plans.access import calls
 from quorum.team import boards
 from quorum.team.api.bodies import ApiBody
@@ -32,7 +32,9 @@ async def carry_out(team: TheTeam, member: Reader, name: str, body: CallBody) ->
         arguments = dict(calls.arguments_of(use_case).model_validate(body.arguments))
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    board = await run_quick(boards.connect, team, member, body.repository, create=True)
+    create = use_case in boards.FIRST_WRITES
+    board = await run_quick(boards.reach, team, member, body.repository, create=create)
+    queue_for(board.record.id)
     client = board.as_agent(body.agent)
     if inspect.iscoroutinefunction(use_case):
         result = await client.run(use_case, **arguments)

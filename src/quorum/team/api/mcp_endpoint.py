@@ -16,7 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 import quorum
 from quorum.core.errors import UsageError, suggest
-from quorum.core.system.threads import run_quick
+from quorum.core.system.threads import queue_for, run_quick
 from quorum.core.text import inert
 from quorum.plans.agents.tools import PlanTools
 from quorum.plans.agents.views import reply_text
@@ -34,6 +34,7 @@ from quorum.team.requests.auth import key_holder
 from quorum.team.requests.refusals import explain_to_caller
 
 _KNOWN_HOSTS = ("claude-code/", "codex-mcp-client/")
+_MAKE_BOARDS = ("declare_intent", "write_memory", "report_usage")
 
 
 class OnBoard(Arguments):
@@ -99,12 +100,13 @@ async def _answer(context: ServerRequestContext[Any], call: types.CallToolReques
         if call.name not in TOOLS:
             raise UsageError(f"There is no tool {call.name!r}", remedy=suggest(call.name, TOOLS))
         asked: Any = checked_arguments(TOOLS[call.name].arguments, call.arguments or {})
-        return asked, boards.connect(team, member, asked.repository, create=True)
+        return asked, boards.reach(team, member, asked.repository, create=call.name in _MAKE_BOARDS)
 
     async def on_waiting(waited: float) -> None:
         await context.session.report_progress(waited, None, "waiting on a clash")
 
     arguments, client = await run_quick(prepare)
+    queue_for(client.record.id)
     is_known = request.headers.get("user-agent", "").startswith(_KNOWN_HOSTS)
     longest = KNOWN_HOST_WAIT_SECONDS if is_known else OTHER_HOST_WAIT_SECONDS
     patience = min(getattr(arguments, "wait_seconds", 0), longest)
@@ -115,7 +117,10 @@ async def _answer(context: ServerRequestContext[Any], call: types.CallToolReques
         on_waiting=on_waiting,
         request=request,
     )
-    return reply_text(await getattr(tools, call.name)(arguments))
+    reply = await getattr(tools, call.name)(arguments)
+    if not client.is_made:
+        reply["notes"].append(str(boards.no_board(member, client.record.repository)))
+    return reply_text(reply)
 
 
 @asynccontextmanager

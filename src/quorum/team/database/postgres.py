@@ -1,8 +1,10 @@
 """Keeps the server's data in PostgreSQL, which any number of processes share."""
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError
@@ -14,6 +16,8 @@ from quorum.team.database.postgres_search import PostgresText, PostgresVectors
 from quorum.team.database.postgres_waker import PostgresWaker
 
 _CONNECTIONS = 20
+# A writer holds a connection while it waits for the lock, so one board's must not take them all.
+_WRITERS_EACH = 3
 # These notice a database whose machine has vanished. The operator's URL can set others.
 _OPTIONS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "30000"}
 # A process that freezes while it holds a board's lock loses it after this long.
@@ -49,6 +53,8 @@ class PostgresDatabase(TeamDatabase):
             pool_pre_ping=True,
             pool_use_lifo=True,
         )
+        self._turns = WeakValueDictionary[str, threading.Semaphore]()
+        self._making_turns = threading.Lock()
         self._waker = PostgresWaker(self.engine)
         self.storage = Storage(self, PostgresText(), PostgresVectors(), self._waker)
 
@@ -62,7 +68,9 @@ class PostgresDatabase(TeamDatabase):
     @contextmanager
     def writing(self, board: str) -> Iterator[Connection]:
         digest = hashlib.sha256(board.encode(errors="replace")).digest()
-        with explained(), self.engine.begin() as db:
+        with self._making_turns:
+            turn = self._turns.setdefault(board, threading.Semaphore(_WRITERS_EACH))
+        with turn, explained(), self.engine.begin() as db:
             number = int.from_bytes(digest[:8], signed=True)
             db.execute(_LOCK, {"number": number, "silence": f"{SILENT_WRITER_SECONDS}s"})
             yield db

@@ -3,9 +3,8 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, fields
-from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, select
 
 from quorum.core.text import one_line
 from quorum.plans.board import Board
@@ -45,54 +44,73 @@ def lookup_key(text: str) -> str:
     return one_line(text).casefold()
 
 
+class _Directory:
+    """Holds an organisation's tasks, so that finding each open plan's costs no query."""
+
+    def __init__(self, db: Connection, board_id: str) -> None:
+        organisation = select(boards.c.organisation_id).filter_by(id=board_id).scalar_subquery()
+        self.by_id: dict[str, SyncedTask] = {}
+        self._by_ref: dict[str, list[str]] = defaultdict(list)
+        self._by_title: dict[str, list[str]] = defaultdict(list)
+        self._by_former_name: dict[str, list[tuple[float, str]]] = defaultdict(list)
+        columns = (tasks.c[field.name] for field in fields(SyncedTask))
+        query = select(tasks.c.ref_key, tasks.c.title_key, *columns).order_by(tasks.c.position)
+        for ref, title, *values in db.execute(query.filter_by(organisation_id=organisation)):
+            task = self.by_id[values[0]] = SyncedTask(*values)
+            self._by_ref[ref].append(task.id)
+            self._by_title[title].append(task.id)
+        former = select(former_task_names).filter_by(organisation_id=organisation)
+        for row in db.execute(former) if self.by_id else ():
+            if row.task_id in self.by_id:
+                self._by_former_name[row.key].append((row.until, row.task_id))
+
+    def find(self, plan: Plan) -> SyncedTask | None:
+        if not (self.by_id and (task_ref := plan.task_ref)):
+            return None
+        # A task that is open beside its database has the database's link, and its own id in `p`.
+        page = peeked[1] if (peeked := _PEEKED_PAGE.search(task_ref)) else notion_id(task_ref)
+        key = lookup_key(task_ref)
+        renamed = sorted(self._by_former_name[key])
+        found = (
+            # Another task may have taken the name since the plan was declared.
+            [task_id for until, task_id in renamed if until >= plan.declared_at][:1]
+            or (list(self.by_id.keys() & {page}) if page else self._by_ref[key])
+            or self._by_title[key]
+            or [task_id for _, task_id in renamed]
+        )
+        return self.by_id[found[0]] if len(found) == 1 else None
+
+
 def named(db: Connection, board_id: str, plan: Plan) -> SyncedTask | None:
     """Return the task whose ID, link or unshared title is the plan's `task_ref`, or once was."""
-    if not (task_ref := plan.task_ref):
-        return None
-    # A task that is open beside its database has the database's link, and its own id in `p`.
-    page = peeked[1] if (peeked := _PEEKED_PAGE.search(task_ref)) else notion_id(task_ref)
-    key = lookup_key(task_ref)
-    by_id = tasks.c.id == page if page else tasks.c.ref_key == key
-    former = former_task_names.c
-    renamed = _of_board(board_id).where(former.organisation_id == tasks.c.organisation_id)
-    renamed = renamed.where(former.task_id == tasks.c.id, former.key == key)
-    for query in (
-        # Another task may have taken the name since the plan was declared.
-        renamed.where(former.until >= plan.declared_at).order_by(former.until).limit(1),
-        _of_board(board_id).where(by_id).limit(2),
-        _of_board(board_id).where(tasks.c.title_key == key).limit(2),
-        renamed.limit(2),
-    ):
-        if found := db.execute(query).all():
-            return SyncedTask(*found[0]) if len(found) == 1 else None
-    return None
+    return _Directory(db, board_id).find(plan)
 
 
 def planned(board: Board, actor: Actor) -> list[PlannedTask]:
-    """Return the organisation's tasks: those with plans here, then unfinished, then the rest."""
-    claims = defaultdict(list)
     with board.read_plans() as store:
-        rows = store.db.execute(_of_board(board.key).order_by(tasks.c.position)).all()
-        for plan in store.plans.values() if rows else ():
-            if task := named(store.db, board.key, plan):
-                claims[task.id].append(plan.id)
-    found = [PlannedTask(**row._mapping, claim_ids=claims[row.id]) for row in rows]
+        return planned_on(store)
+
+
+def planned_on(store: BoardStore) -> list[PlannedTask]:
+    """Return the organisation's tasks: those with plans here, then unfinished, then the rest."""
+    directory, claims = _Directory(store.db, store.key), defaultdict(list)
+    for plan in store.plans.values():
+        if task := directory.find(plan):
+            claims[task.id].append(plan.id)
+    found = [PlannedTask(**vars(t), claim_ids=claims[t.id]) for t in directory.by_id.values()]
     return sorted(found, key=lambda task: (not task.claim_ids, task.is_done))
 
 
 def notes_for(store: BoardStore, plan: Plan) -> list[str]:
     """Tell an agent which task its `task_ref` names, and who else has a plan for it."""
-    if not (task := named(store.db, store.key, plan)):
+    if not plan.task_ref:
+        return []
+    directory = _Directory(store.db, store.key)
+    if not (task := directory.find(plan)):
         return []
     status = f", whose status is {task.status!r}" if task.status else ""
-    notes = [f"`task_ref` names the Notion task {task.title!r}{status}: {task.url}"]
-    for other in store.plans.values():
-        if not other.belongs_to(plan) and named(store.db, store.key, other) == task:
-            notes.append(f"{other.author} has plan {other.id} for the same task.")
-    return notes
-
-
-def _of_board(board_id: str) -> Select[*tuple[Any, ...]]:
-    organisation = select(boards.c.organisation_id).filter_by(id=board_id).scalar_subquery()
-    columns = (tasks.c[field.name] for field in fields(SyncedTask))
-    return select(*columns).where(tasks.c.organisation_id == organisation)
+    others = [
+        o for o in store.plans.values() if directory.find(o) is task and not o.belongs_to(plan)
+    ]
+    notes = [f"{other.author} has plan {other.id} for the same task." for other in others[:5]]
+    return [f"`task_ref` names the Notion task {task.title!r}{status}: {task.url}", *notes]

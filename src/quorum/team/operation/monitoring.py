@@ -9,6 +9,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import REGISTRY, CollectorRegistry, generate_latest, multiprocess
+from pydantic import BaseModel
 from sqlalchemy import select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -23,12 +24,17 @@ from quorum.team.settings import PREFIX
 router = APIRouter(tags=["Monitoring"])
 
 
+class Health(BaseModel):
+    status: str
+    version: str
+
+
 @router.get("/health")
-def health(team: TheTeam) -> dict[str, str]:
+def health(team: TheTeam) -> Health:
     """Answer 200 if this process can read its database, and 503 if not."""
     with team.database.reading() as db:
         db.execute(select(1))
-    return {"status": "ok", "version": quorum.__version__}
+    return Health(status="ok", version=quorum.__version__)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -1,28 +1,67 @@
-"""Reads all that the board's page shows, from one consistent view of the board."""
+"""Reads the lists that the board's page shows, a page of each at a time."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, or_, select
 
 from quorum.plans.board import Board
-from quorum.plans.records import Actor, Clash, MemoryEntry, Plan, Ruling
+from quorum.plans.records import Actor, Clash, MemoryEntry, Plan
 from quorum.plans.results import Case, PlanReport
 from quorum.plans.service.reporting import report
 from quorum.plans.service.status import case_of
 from quorum.plans.storage import entries
-from quorum.plans.storage.repository import BoardStore, last_number
+from quorum.plans.storage.repository import BoardStore
 from quorum.store.tables.plans import clashes, memories, plan_events
 from quorum.team import boards
-from quorum.team.accounts.model import TeamMember
-from quorum.team.context import Team
 from quorum.team.database import tables
-from quorum.team.web import activity, counters
 
+T = TypeVar("T")
+ListName = Literal["waiting", "plans", "tasks", "memory", "handoffs", "activity"]
+
+# Each list has this many rows on the board, and this many on a page once more are asked for.
+_ROWS: dict[ListName, tuple[int, int]] = {
+    "waiting": (5, 10),
+    "plans": (20, 50),
+    "tasks": (6, 50),
+    "memory": (6, 20),
+    "handoffs": (6, 20),
+    "activity": (12, 50),
+}
 _SETTLED = 2
-# An agent may file one plan's handoff several times.
-_FILINGS = 10
 _IS_HANDOFF = memories.c.record.startswith('{"type":"handoff"')
+
+
+@dataclass(frozen=True)
+class Rows(Generic[T]):
+    items: Sequence[T]
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class BoardQuery:
+    """Says what a reader has asked of the board's page: a search, and one list to page through."""
+
+    q: str = ""
+    more: ListName | None = None
+    page: int = 1
+
+    def window(self, name: ListName) -> tuple[int, int]:
+        """Return the limit and the offset that read a page of the list, and one row more."""
+        first, later = _ROWS[name]
+        if self.more == name or (self.q and name == "memory"):
+            return later + 1, later * (self.page - 1) if self.more == name else 0
+        return first + 1, 0
+
+    def rows(self, name: ListName, read: Sequence[T]) -> Rows[T]:
+        """Return the page, given what its window has read."""
+        size = self.window(name)[0] - 1
+        return Rows(read[:size], len(read) > size)
+
+    def cut(self, name: ListName, everything: Sequence[T]) -> Rows[T]:
+        limit, offset = self.window(name)
+        return self.rows(name, everything[offset : offset + limit])
 
 
 @dataclass(frozen=True)
@@ -38,26 +77,7 @@ class FiledWork:
     plan: Plan
 
 
-@dataclass(frozen=True)
-class BoardView:
-    """Each list that can grow without end has one item more than is shown, if there are more."""
-
-    cases: list[Case]
-    """These are the open clashes, with the reader's own first."""
-    settled: list[Case]
-    to_revise: list[tuple[Plan, list[Ruling]]]
-    """These are the reader's own plans that go against rulings."""
-    plans: dict[str, Plan]
-    by_person: dict[str, list[Plan]]
-    rulings: list[Ruling]
-    notes: list[MemoryEntry]
-    handoffs: list[FiledWork]
-    happenings: list[activity.Happening]
-    clashes_caught: int
-    counters: counters.BoardCounters
-
-
-def summaries(team: Team, member: TeamMember) -> list[BoardSummary]:
+def summaries(db: Connection, organisation_id: str) -> list[BoardSummary]:
     """Return the organisation's boards: those with open clashes first, then the latest used."""
     board = tables.boards.c
     waiting = select(func.count()).where(clashes.c.project == board.id, clashes.c.status == "open")
@@ -65,34 +85,9 @@ def summaries(team: Team, member: TeamMember) -> list[BoardSummary]:
     latest = latest.order_by(plan_events.c.number.desc()).limit(1)
     query = select(
         board.repository, waiting.scalar_subquery(), func.coalesce(latest.scalar_subquery(), 0)
-    ).where(board.organisation_id == member.organisation.id)
-    with team.database.reading() as db:
-        found = [BoardSummary(*row) for row in db.execute(query.order_by(board.repository))]
+    ).where(board.organisation_id == organisation_id)
+    found = [BoardSummary(*row) for row in db.execute(query.order_by(board.repository))]
     return sorted(found, key=lambda each: (not each.open_clashes, -each.last_active))
-
-
-@boards.read_only
-def view(board: Board, actor: Actor, rows: int) -> BoardView:
-    with board.read_plans() as store:
-        cases = [case_of(store, clash) for clash in store.clashes]
-        cases.sort(key=lambda case: actor.owner not in (case.first.owner, case.second.owner))
-        by_person = defaultdict(list)
-        for plan in sorted(store.plans.values(), key=lambda plan: _order(plan, actor)):
-            by_person[plan.owner or ""].append(plan)
-        own = by_person.get(actor.owner or "", [])
-        return BoardView(
-            cases=cases,
-            settled=[case_of(store, clash) for clash in _settled(store)],
-            to_revise=[(p, store.rulebook.against(p)) for p in own if p.decision == "revise"],
-            plans=store.plans,
-            by_person=by_person,
-            rulings=[*reversed(store.rulebook.rulings)],
-            notes=entries.newest(store, rows + 1, ~_IS_HANDOFF),
-            handoffs=_handoffs(store, rows + 1),
-            happenings=activity.latest(store, 2 * rows + 1),
-            clashes_caught=last_number(store.db, clashes, store.key),
-            counters=counters.count(store),
-        )
 
 
 @boards.read_only
@@ -102,28 +97,30 @@ def plan_report(board: Board, actor: Actor, claim_id: str) -> PlanReport:
         return report(board, store, store.plan(claim_id))
 
 
-@boards.read_only
-def last_event(board: Board, actor: Actor) -> int:
-    with board.read() as store:
-        return store.last_event()
-
-
-def _order(plan: Plan, reader: Actor) -> tuple[object, ...]:
-    return plan.owner != reader.owner, plan.agent_key
-
-
-def _settled(store: BoardStore) -> list[Clash]:
+def settled(store: BoardStore) -> list[Case]:
     """Return the clashes of the latest rulings, and the newest clashes that have closed."""
     closed = select(clashes.c.number).filter_by(project=store.key, status="closed")
-    newest = store.db.scalars(closed.order_by(clashes.c.number.desc()).limit(_SETTLED))
-    ruled = [r.clash_id for r in reversed(store.rulebook.rulings) if r.clash_id][:_SETTLED]
-    found = map(store.clash, dict.fromkeys([*ruled, *(f"C{number}" for number in newest)]))
-    return [clash for clash in found if not clash.open]
+    newest = closed.order_by(clashes.c.number.desc()).limit(_SETTLED).correlate(None)
+    rulings = reversed(store.rulebook.rulings)
+    ruled = [int(ruling.clash_id[1:]) for ruling in rulings if ruling.clash_id][:_SETTLED]
+    wanted = clashes.c.number.in_(ruled) | clashes.c.number.in_(newest)
+    found = store.load(clashes, Clash, clashes.c.status == "closed", wanted)
+    found.sort(key=lambda clash: (clash.number in ruled, clash.number), reverse=True)
+    return [case_of(store, clash) for clash in found]
 
 
-def _handoffs(store: BoardStore, limit: int) -> list[FiledWork]:
+def notes(store: BoardStore, query: BoardQuery) -> Rows[MemoryEntry]:
+    limit, offset = query.window("memory")
+    return query.rows("memory", entries.newest(store, limit, ~_IS_HANDOFF, offset=offset))
+
+
+def handoffs(store: BoardStore, query: BoardQuery) -> Rows[FiledWork]:
     """Return the latest handoffs. One that was filed again is superseded, and so is left out."""
-    events = store.events(plan_events.c.kind == "handed_off", limit=_FILINGS * limit)
+    limit, offset = query.window("handoffs")
+    if not (filed := entries.newest(store, limit, _IS_HANDOFF, offset=offset)):
+        return Rows([], False)
+    naming = or_(*(plan_events.c.record.contains(f'"{entry.id}"') for entry in filed))
+    events = store.events(plan_events.c.kind == "handed_off", naming)
     plans = {event.facts["entry_id"]: event.facts["claim_id"] for event in events}
-    filed = entries.newest(store, limit, _IS_HANDOFF)
-    return [FiledWork(entry, store.plan(plans[entry.id])) for entry in filed if entry.id in plans]
+    found = [FiledWork(entry, store.plan(plans[entry.id])) for entry in filed if entry.id in plans]
+    return query.rows("handoffs", found)

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup
 
 from quorum.core.text import counted
 from quorum.plans.agents.views import moment, standing
@@ -58,6 +59,11 @@ def render_for(
     frame = {"team": request.state.team, "path": request.url.path, "visitor": visitor}
     frame |= {"member": member, "link": partial(link, member), "mail_failure": None}
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html.j2").render(frame | values))
+
+
+def render_part(template: str, **values: object) -> Markup:
+    """Render a part of a page, which has no frame and can be shared by its readers."""
+    return Markup(_TEMPLATES.get_template(f"{template}.html.j2").render(values))
 
 
 def link(member: TeamMember | None, path: str, /, **query: object) -> str:

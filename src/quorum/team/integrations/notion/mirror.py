@@ -26,7 +26,7 @@ from quorum.team.integrations.notion.client import DataSource, Notion, NotionPag
 
 _CHANGES = (
     *("ruled", "retracted"),
-    *("remembered", "memory_edited", "memory_deleted", "memory_superseded"),
+    *("remembered", "memory_edited", "memory_deleted", "memory_superseded", "memory_restored"),
 )
 _ID = "Quorum ID"
 # The text is a column and not the page's blocks, of which a free workspace has few.

@@ -17,6 +17,7 @@ async function send(form, submitter) {
   const reply = await fetch(form.getAttribute("action"), { method: "POST", body, redirect });
   if (reply.status >= 400) {
     const { error } = await reply.json();
+    if (error.code === "conflict" && form.elements.version) await showNewerVersion(form);
     return `${error.cause}. ${error.remedy}.`.replaceAll("`", "");
   }
   const leadsOn = reply.redirected && new URL(reply.url).pathname !== location.pathname;
@@ -27,6 +28,13 @@ async function send(form, submitter) {
   if (liveBoard()) await refresh().catch(() => {});
   else show(await reply.text());
   watch(reply.url);
+}
+
+// Once the reader has been shown what changed, sending the form again is an edit of that version.
+async function showNewerVersion(form) {
+  await refresh().catch(() => {});
+  const { version } = form.elements;
+  version.value = version.latest ?? version.value;
 }
 
 // Mail is sent after the reply, so the page that promises it looks again a few times.

@@ -1,6 +1,6 @@
-// Keeps a board's page live: it fetches the page again whenever the server's stream speaks.
+// Keeps a board's page live: the server's stream sends its new content, or says to fetch it again.
 
-import { main, show } from "./patch.js";
+import { main, show, update } from "./patch.js";
 
 const RETRY_MS = [500, 1000, 2000, 4000];
 // The server speaks every 20 s, so a stream that is silent for this long is dead.
@@ -19,12 +19,23 @@ export function refresh() {
     const signal = AbortSignal.timeout(SILENCE_MS);
     const reply = await fetch(liveBoard()?.source ?? location.href, { signal });
     // The server has a page that says why this person may no longer see this one.
-    if ([401, 403].includes(reply.status)) location.reload();
+    if ([401, 403, 404].includes(reply.status)) location.reload();
     if (!reply.ok) throw new Error(reply.statusText);
     show(await reply.text());
   });
   latest = queued.catch(() => {}).then(() => new Promise((done) => setTimeout(done, BURST_MS)));
   return queued;
+}
+
+async function hear(news, isFirst) {
+  if (!news?.html) return refresh();
+  const live = document.getElementById("live");
+  // A form's own refresh can overtake a message. A stream's first may follow a restored backup.
+  if (news.event < live.dataset.event && !isFirst) return;
+  const fresh = live.cloneNode();
+  fresh.dataset.event = news.event;
+  fresh.innerHTML = news.html;
+  update(live, fresh, `${news.title} · Code Quorum`);
 }
 
 let stream, timer;
@@ -45,12 +56,12 @@ function listen() {
   stream = new EventSource(address);
   timer = setTimeout(retry, SILENCE_MS);
   let heard = 0;
-  stream.onmessage = () => {
+  stream.onmessage = ({ data }) => {
     // A stream that speaks once and ends, as it does over a limit, has not recovered.
     if (heard++) failures = 0;
     clearTimeout(timer);
     timer = setTimeout(retry, SILENCE_MS);
-    refresh().then(() => {
+    hear(JSON.parse(data), heard === 1).then(() => {
       if (stream.readyState === EventSource.OPEN) tell("good", "Live");
       if (liveBoard()?.stream !== address) listen();
     }, retry);
