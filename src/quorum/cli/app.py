@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import quorum
 from quorum.cli import demo, research
-from quorum.cli.council import decisions, history, hooks, post_review, workflows
+from quorum.cli.council import decisions, fix, history, hooks, post_review, workflows
 from quorum.cli.pipeline import serve, tasks
 from quorum.cli.pipeline.json_command import JsonCommand
 from quorum.cli.plans import board, edit_hook, memory, rule
@@ -107,6 +107,7 @@ _section(
     {
         "runs": history.runs,
         "show": history.show,
+        "fix": fix.fix,
         "wait": history.wait,
         "resume": history.resume,
         "cancel": history.cancel,

@@ -3,7 +3,8 @@
 import os
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -125,9 +126,20 @@ def print_json(value: object) -> None:
     _print(json_text(value))
 
 
+def print_bytes(data: bytes) -> None:
+    with _to_a_pipe():
+        sys.stdout.buffer.write(data)
+
+
 def _print(text: str) -> None:
-    try:
+    with _to_a_pipe():
         sys.stdout.write(text)
+
+
+@contextmanager
+def _to_a_pipe() -> Iterator[None]:
+    try:
+        yield
         sys.stdout.flush()
     except BrokenPipeError:
         # A reader that left early, as `head` does, must not change the verdict's exit code.

@@ -24,7 +24,7 @@ Verdict = Literal[
 ]
 CallState = Literal["answered", "failed", "late", "capped", "stopped"]
 Kind = TypeVar("Kind", bound=ReplyKind)
-FIND, PROVE, EXAMINE = "find", "prove", "examine"
+FIND, PROVE, EXAMINE, FIX = "find", "prove", "examine", "fix"
 # These choose the seats, the target or how a run is carried out, and not what the seats look for.
 _INCIDENTAL = frozenset(
     ("agents", "models", "roles", "cwd", "subject", "base", "line", "author_summary", "publishes")
@@ -220,6 +220,8 @@ class Run(BaseModel):
     matrix: Matrix = Matrix()
     spec: RunSpec
     calls: list[Call] = []
+    fix_calls: list[Call] = []
+    """The calls for patches are kept apart, so that none can bear on the review."""
 
     def calls_of(self, stage: str) -> list[Call]:
         return [call for call in self.calls if call.stage == stage]

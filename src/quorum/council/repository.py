@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, and_, or_, select
 from quorum.core.errors import UsageError
 from quorum.core.replies.answers import Answer
 from quorum.core.text import one_line
-from quorum.council.records import Call, Run, RunSpec
+from quorum.council.records import FIX, Call, Run, RunSpec
 from quorum.council.rows.matrix import Decision, Matrix
 from quorum.material.model import ChangedFiles, Diff, Diffs
 from quorum.store.database import damaged, reading, writing
@@ -121,11 +121,13 @@ def load_run(db: Connection, run_id: str) -> Run:
         select(calls.c.id, calls.c.record).where(calls.c.run_id == run_id).order_by(calls.c.id)
     ).all()
     try:
+        made = [_call(record, id=number) for number, record in records]
         parsed = {
             "spec": RunSpec.model_validate_json(stored["brief"]),
             "matrix": Matrix.model_validate_json(stored["matrix"]),
             "host_answer": (said := stored["host_answer"]) and Answer.model_validate_json(said),
-            "calls": [_call(record, id=number) for number, record in records],
+            "calls": [call for call in made if call.stage != FIX],
+            "fix_calls": [call for call in made if call.stage == FIX],
         }
         return Run.model_validate({**stored, **parsed})
     except ValidationError:

@@ -10,6 +10,9 @@ The functions that are not `async` block, so a server calls them in a thread.
 from collections.abc import Callable, Sequence
 
 from quorum.core.replies.answers import Answer
+from quorum.council.fixes.applying import apply_patches, gather
+from quorum.council.fixes.making import Asked, make_patches, rows_to_fix
+from quorum.council.fixes.stored import add_patches
 from quorum.council.history import cleanup, decisions
 from quorum.council.history.cleanup import recent_runs, sweep
 from quorum.council.history.decisions import undo
@@ -29,9 +32,11 @@ from quorum.council.view.reveal import open_gate
 from quorum.council.view.scoreboard import scoreboard
 
 __all__ = [
+    "Asked",
     "DryRun",
     "OpenRun",
     "Update",
+    "apply_patches",
     "cancel",
     "check_saved",
     "choose_options",
@@ -39,7 +44,9 @@ __all__ = [
     "detach",
     "find_row",
     "find_run",
+    "gather",
     "host_cost_cap",
+    "make_patches",
     "notes_for_host",
     "preview",
     "prune",
@@ -47,6 +54,7 @@ __all__ = [
     "resolve",
     "resume",
     "reveal",
+    "rows_to_fix",
     "run",
     "scoreboard",
     "spec_of",
@@ -71,7 +79,8 @@ def spec_of(run_id: str) -> RunSpec:
 
 def view(run_id: str) -> Result:
     """Return what a reader may see now. Every report on every surface is made from this."""
-    return gate.view(load_settled(run_id))
+    stored = load_settled(run_id)
+    return add_patches(gate.view(stored), stored)
 
 
 def unreadable_replies(run_id: str) -> list[UnreadableReply]:

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 
 from quorum.core.text import key_of
-from quorum.council.rows.matrix import carries_over
 from quorum.council.view.result import Result, ShownRow
 
 
 def is_open(row: ShownRow) -> bool:
     """Return whether the row counts, and nobody who may dismiss it has done so since."""
-    made = row.decision
-    dismissed = made and made.decision == "dismiss" and carries_over(made.by, row.severity)
-    return row.counts and not dismissed
+    return row.counts and not row.dismissed_since
 
 
 def real_path(result: Result, row: ShownRow) -> str | None:

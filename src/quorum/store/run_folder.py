@@ -39,6 +39,11 @@ class RunFolder:
         """Any process may create this file; the one that holds the lease watches for it."""
         return self.path / "cancel"
 
+    @property
+    def stand_in_mark(self) -> Path:
+        """While this file exists, the snapshot is a later copy of the project."""
+        return self.path / "stand-in"
+
     def lease(self, patience: float = 0) -> Lock | None:
         """Lock the folder, creating it if need be. Return None if it stays locked."""
         deadline = time.monotonic() + patience
@@ -47,6 +52,7 @@ class RunFolder:
         while True:
             self.path.mkdir(mode=0o700, exist_ok=True)
             if lease := self._lock():
+                self.discard_stand_in()
                 return lease
             if time.monotonic() >= deadline:
                 return None
@@ -60,10 +66,20 @@ class RunFolder:
 
     def remove(self) -> None:
         """Delete the folder. The caller holds its lease."""
+        self._discard_snapshot()
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def discard_stand_in(self) -> None:
+        """Keep a resumed run from taking a later copy for its own. The caller holds the lease."""
+        if self.stand_in_mark.exists():
+            self._discard_snapshot()
+            self.stand_in_mark.unlink()
+
+    def _discard_snapshot(self) -> None:
         if self.snapshot.exists():
             # Renamed first, so that a half-deleted snapshot can never pass for a whole one.
-            self.snapshot.rename(self.path / f"discarded-{secrets.token_hex(4)}")
-        shutil.rmtree(self.path, ignore_errors=True)
+            discarded = self.snapshot.rename(self.path / f"discarded-{secrets.token_hex(4)}")
+            shutil.rmtree(discarded, ignore_errors=True)
 
     def leftovers(self) -> list[Path]:
         """List the folders beside the snapshot. With no lease, a killed process has left them."""

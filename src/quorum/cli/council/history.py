@@ -1,7 +1,9 @@
 """The commands for runs that have started."""
 
 import os
+import shlex
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +18,7 @@ from quorum.cli.output import (
     Quiet,
     RunId,
     destination,
+    print_bytes,
     print_json,
     print_table,
     say,
@@ -24,7 +27,7 @@ from quorum.core.errors import UsageError
 from quorum.core.text import counted, inert, json_text, one_line
 
 if TYPE_CHECKING:
-    from quorum.council.view.result import Result, UnreadableReply
+    from quorum.council.view.result import Result, ShownRow, UnreadableReply
 
 
 def runs(
@@ -86,6 +89,9 @@ def show(
     row: Annotated[
         str | None, typer.Option("--row", metavar="ROW", help="Print only this row, in full.")
     ] = None,
+    proof: Annotated[
+        bool, typer.Option("--proof", help="With --row: print its proof's script alone.")
+    ] = False,
     raw: Annotated[
         bool, typer.Option("--raw", help="Print the replies that could not be read.")
     ] = False,
@@ -97,7 +103,14 @@ def show(
     from quorum.council import service
 
     target, run_id = destination(as_json, format_name, output), service.find_run(run)
-    if raw:
+    if proof:
+        if row is None or raw or as_json or format_name:
+            raise UsageError(
+                "`--proof` prints one row's script as it is",
+                remedy="Give `--row`, and leave `--raw`, `--json` and `--format` out",
+            )
+        _show_proof(service.find_row(service.view(run_id), row), output)
+    elif raw:
         if row or target.format not in ("terminal", "json"):
             raise UsageError(
                 "`--raw` prints whole replies, as text or JSON",
@@ -109,6 +122,18 @@ def show(
     else:
         result = service.view(run_id)
         target.deliver_row(result, service.find_row(result, row))
+
+
+def _show_proof(row: "ShownRow", file: Path | None) -> None:
+    if row.proof is None:
+        raise UsageError(f"{row.id} has no proof", remedy="Review with `--prove` to ask for one")
+    script = inert(row.proof.content).removesuffix("\n") + "\n"
+    if file:
+        file.write_text(script, encoding="utf-8")
+    else:
+        print_bytes(script.encode())
+    command = shlex.join(row.proof.command)
+    say(f"It ran as {row.proof.path}, with `{command}`. Read it before you run it yourself.")
 
 
 def _show_raw(replies: "list[UnreadableReply]", target: Destination) -> None:

@@ -7,16 +7,19 @@ from pathlib import Path
 
 from quorum.core.errors import QuorumError
 from quorum.core.masking import safe_text
+from quorum.core.settings import Settings
 from quorum.core.system.paths import resolve_inside
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.council import repository
 from quorum.council.proof_model import DEFECT_SEEN, Execution, Proof, Script, status_of
 from quorum.council.proofs.questions import due_scripts
 from quorum.council.records import Run
+from quorum.git.environment import project_environment
 from quorum.material.collect import collect
 from quorum.material.model import Selection
-from quorum.sandbox.command import run_proof
+from quorum.sandbox.command import run_proof, why_no_proofs
 from quorum.sandbox.environment import Environment
+from quorum.sandbox.install import install_shared
 from quorum.store.database import writing
 from quorum.store.run_folder import RunFolder
 
@@ -28,14 +31,16 @@ SCRIPT_CHARACTERS = 50_000
 class ProofRunner:
     run: Run
     environment: Environment
+    lacks_setup: bool = False
+    """The project has a `setup`, and the review has no base to run that on."""
 
     async def run_due(self, run: Run) -> None:
         # They run one at a time, so that none is stopped for time because of another.
         for row, (script, call_id) in due_scripts(run):
-            head = await self._execute(script, RunFolder(run.id).snapshot)
+            head = await self.execute(script, RunFolder(run.id).snapshot)
             base, earlier = None, row.proof if call_id is None else None
             if head.exit_code == DEFECT_SEEN and (tree := await run_slow(lambda: self.base_tree)):
-                base = await self._execute(script, tree)
+                base = await self.execute(script, tree)
             proof = Proof(
                 **script.model_dump(include={"path", "command"}),
                 content=script.content[:SCRIPT_CHARACTERS],
@@ -68,7 +73,7 @@ class ProofRunner:
                 file.unlink(missing_ok=True)
         return folder
 
-    async def _execute(self, script: Script, tree: Path) -> Execution:
+    async def execute(self, script: Script | Proof, tree: Path) -> Execution:
         if len(script.content) > SCRIPT_CHARACTERS:
             ending = f"was not run: it is over the limit of {SCRIPT_CHARACTERS:,} characters"
             return Execution(exit_code=None, ending=ending)
@@ -79,6 +84,25 @@ class ProofRunner:
             return Execution(exit_code=None, ending=safe_text(f"was not run. {error.cause}"))
         output = safe_text(ran.output)[-OUTPUT_CHARACTERS:]
         return Execution(exit_code=ran.status, ending=ran.ending, output=output)
+
+
+async def make_runner(run: Run, settings: Settings) -> ProofRunner:
+    if refusal := await run_quick(why_no_proofs):
+        raise refusal
+    environment = await run_slow(project_environment, run.spec.material.project, settings)
+    runner = ProofRunner(run, environment)
+    if not environment.settings.setup:
+        return runner
+    # `setup` has the network, so it never runs on the reviewed change.
+    if base := await run_slow(lambda: runner.base_tree):
+        runner.environment = await install_shared(
+            environment,
+            lambda copy: shutil.copytree(base, copy, symlinks=True),
+            RunFolder(run.id).path,
+        )
+    else:
+        runner.lacks_setup = True
+    return runner
 
 
 def _store(run_id: str, row_id: str, proof: Proof, call_id: int | None) -> None:

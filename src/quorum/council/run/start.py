@@ -78,7 +78,7 @@ def start(
 
     A caller that may review a pull request gives `recover`.
     """
-    _refuse_inside_seat()
+    refuse_inside_seat()
     chosen = _choose(options, settings, host)
     if not chosen.seats:
         raise roster.no_seats(chosen)
@@ -101,7 +101,7 @@ def resume(
 
     `max_cost` replaces the run's cap, and None lifts it. A host can only lower the cap.
     """
-    _refuse_inside_seat()
+    refuse_inside_seat()
     if max_cost is not None and not max_cost >= 0:
         raise UsageError("The cost cap is not an amount", remedy="Give an amount of 0 or more")
     run, folder = settle(run_id), RunFolder(run_id)
@@ -154,7 +154,7 @@ def _build_run(
     if WORKFLOWS[options.workflow].divergent and options.research and settings.local_only:
         options = replace(options, research=False)
         notes.append("No research was done, since `local_only` is set.")
-    material, guidance = collect(_selection(options), folder.snapshot), guide(options)
+    material, guidance = collect(selection_of(options), folder.snapshot), guide(options)
     pull = material.pull_request
     recovered = recover(pull) if recover and pull and not material.empty else Recovered()
     notes += [*material.notes, *recovered.notes]
@@ -206,7 +206,7 @@ def _follow_earlier_reviews(
     return build_on(now, carrier.continued, snapshot)
 
 
-def _selection(options: RunOptions) -> Selection:
+def selection_of(options: RunOptions) -> Selection:
     kind = WORKFLOWS[options.workflow].subject
     return Selection(
         cwd=options.cwd,
@@ -227,7 +227,7 @@ def _selection(options: RunOptions) -> Selection:
 def _restore_snapshot(run: Run, folder: RunFolder) -> None:
     incoming = folder.path / "incoming"
     shutil.rmtree(incoming, ignore_errors=True)
-    again = collect(_selection(run.spec.options), incoming)
+    again = collect(selection_of(run.spec.options), incoming)
     if again.receipt.digest != run.spec.material.receipt.digest:
         folder.remove()
         raise UsageError(
@@ -252,7 +252,7 @@ def _still_running(run_id: str) -> UsageError:
     )
 
 
-def _refuse_inside_seat() -> None:
+def refuse_inside_seat() -> None:
     if os.environ.get(SEAT_VARIABLE):
         raise UsageError(
             "A seat cannot start a council", remedy="Answer the question yourself", code="recursion"

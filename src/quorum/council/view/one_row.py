@@ -5,7 +5,7 @@ from quorum.council.history.lookup import pick_row
 from quorum.council.view.result import Result, ShownRow
 
 
-def find_row(result: Result, typed: str) -> ShownRow:
+def require_rows(result: Result) -> None:
     if result.gate == "closed":
         raise UsageError(
             "The host has not committed its own answer, so this run's rows are still withheld",
@@ -14,6 +14,10 @@ def find_row(result: Result, typed: str) -> ShownRow:
         )
     if result.state == "running":
         raise UsageError("The run is still going", remedy="Wait for its report first")
+
+
+def find_row(result: Result, typed: str) -> ShownRow:
+    require_rows(result)
     if closed := [row.id for row in result.no_longer_raised if row.id == typed.strip().upper()]:
         raise UsageError(
             f"The run {result.run_id} has closed {closed[0]}",

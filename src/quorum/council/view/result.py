@@ -7,9 +7,18 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from quorum.core.replies.answers import Conclusion, Finding, Severity, Usage, VoteChoice
+from quorum.council.patch_model import Patch
 from quorum.council.proof_model import Proof
 from quorum.council.records import Gate, Problem, RunReceipt, State, Verdict
-from quorum.council.rows.matrix import Citation, Code, Decision, Dismissal, EarlierRow, SetAside
+from quorum.council.rows.matrix import (
+    Citation,
+    Code,
+    Decision,
+    Dismissal,
+    EarlierRow,
+    SetAside,
+    carries_over,
+)
 from quorum.council.workflows import WorkflowName
 from quorum.material.model import PullRequest
 
@@ -100,6 +109,17 @@ class ShownRow(BaseModel):
     """It is serious, its citation is false, and nobody else supports it. It still blocks."""
 
     @property
+    def is_ours(self) -> bool:
+        """Say whether Code Quorum raised the row, about something that no seat may read."""
+        return self.raised_by == ["quorum"]
+
+    @property
+    def dismissed_since(self) -> bool:
+        """Say whether somebody who may dismiss the row has done so after the verdict."""
+        made = self.decision
+        return bool(made and made.decision == "dismiss" and carries_over(made.by, self.severity))
+
+    @property
     def checked(self) -> bool:
         """Say whether its quote was found in the code."""
         return self.citation in ("verified", "moved")
@@ -130,5 +150,6 @@ class Result(BaseModel):
     previous_run: str | None = None
     no_longer_raised: list[EarlierRow] = []
     research: str | None = None
+    patches: list[Patch] = []
     usage: Usage | None = None
     """A figure is null unless every seat that was called reported it."""

@@ -62,6 +62,14 @@ calls = Table(
     Index("calls_by_key", "key"),
 )
 
+patches = Table(
+    "patches",
+    metadata,
+    Column("run_id", String, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("row_id", String, primary_key=True),
+    Column("record", Text, nullable=False),
+)
+
 # No foreign key: a decision outlives the pruning of its run.
 decisions = Table(
     "decisions",
