@@ -63,8 +63,8 @@ def _overlap(one: Edit, other: Edit) -> bool:
     """Two rows may be cured by the very same edit, which is then made once."""
     if one.path != other.path or one == other:
         return False
-    first, second = span(one), span(other)
-    return first.start == second.start or (first.start < second.stop and second.start < first.stop)
+    first, second = sorted((one, other), key=lambda edit: edit.line)
+    return second.line < first.line + max(len(lines_of(first.old)), 1)
 
 
 def _hunks(lines: list[str], edits: list[Edit]) -> Iterator[list[Line]]:
