@@ -40,7 +40,8 @@ class Work(RuleBasedStateMachine):
         self.main = self.repo = user.repo(f"project{self.count}")
         self.file, self.lost, self.blocker, self.is_dismissed = "app.py", None, None, False
         self.write_mean(SAFE)
-        self.main.commit({"report.py": CALLER.format(guard=""), "README.md": "# Statistics\n"})
+        # Equal files would get the stored answers of another history.
+        self.main.commit({"report.py": CALLER.format(guard=""), "name.txt": self.name()})
         origin = self.main.path.with_suffix(".git")
         self.main.git("init", "--quiet", "--bare", str(origin))
         self.main.git("remote", "add", "origin", str(origin))

@@ -59,51 +59,15 @@ class Carrier:
         return found is not None and found[1].anchor == code.anchor
 
     def _carry(self, then: Reviewed, old: Row, before: Carried) -> Row:
-        now, path, code = self._now, old.lead.path, before.code
-        options, is_same = now.run.spec.options, now.is_content(then.content)
-        is_shown = now.shows(path)
-        found = self._checker.find_again(path, code) if path and code and is_shown else None
-        carried = before.model_copy(update={"code": found[1] if found else code})
-        carried.code_changed = bool(code and not found) if is_shown else before.code_changed
-        # Another `--path` gives another snapshot of the same code.
-        is_comparable = then.paths == now.reviewed.paths or carried.code_changed
-        carried.changed = is_comparable and not now.is_content(before.digest)
-
-        is_back = before.code_changed and not carried.code_changed
-        is_undone = is_back or not all(still_holds(ground, now) for ground in before.grounds)
-        if before.rest in ("dismissed", "out-of-scope") or is_undone:
-            # Both of those ways are looked up anew, since a person can take them back.
-            carried.rest = None
-        if not (is_same or carried.rest or before.rest == "dismissed") and old.serious:
-            remains = [each for ground in before.grounds for each in what_remains(ground, now)]
-            edits = remains + self._edits(then.run_id)
-            carried.grounds = list({(each.path, each.lines): each for each in edits}.values())
-        if not old.serious and not is_same and is_shown:
-            is_edited = any(each.path == path for each in self._edits(then.run_id) if not code)
-            carried.code_changed |= is_edited
-
-        with reading() as db:
-            decision = repository.decisions_in_force(db, then.run_id).get(old.id)
-            is_named = repository.may_reuse(db, now.run, then.run_id)
-        if decision:
-            carried.accepted = decision.decision == "accept"
-            carried.rest = None if carried.accepted else carried.rest
-        is_repeat = is_same and then.terms == now.reviewed.terms and not options.fresh
-        carried.votes = [self._vote(v, then, is_named) for v in before.votes if is_repeat]
-        carried.due = is_shown and (before.due or not is_repeat or not before.votes)
-        is_unheard = is_repeat or all(vote.round == 1 for vote in before.votes)
-        carried.challenged = before.challenged and is_unheard
-        carried.was_dismissed = before.rest == "dismissed"
-
-        place: dict[str, object] = {}
-        if found:
-            place = {"path": found[0], "line": found[1].line, "code": found[1]}
-        elif carried.code_changed:
-            place = {"line": None, "code": None, "citation": "none"}
+        now, carried = self._now, before.model_copy()
+        is_same, options = now.is_content(then.content), now.run.spec.options
+        update = self._find_code(then, old, carried)
+        self._check_grounds(then, old, before, carried)
+        self._recall_votes(then, old, carried)
         scope = now.material.scope
         if not scope or scope.edited or then.scope != now.reviewed.scope:
-            place["out_of_scope"] = False
-        members = [member.model_copy(update=place) for member in old.members]
+            update["out_of_scope"] = False
+        members = [member.model_copy(update=update) for member in old.members]
         row = Row(id=old.id, key=old.key, members=members, status="still-open", carried=carried)
         if (proof := old.proof) and is_same:
             # A broken proof is tried afresh, since the user may have installed what it lacked.
@@ -111,6 +75,49 @@ class Carrier:
         elif proof and options.prove and (proof.sees_defect or proof.rerun):
             row.proof = proof.model_copy(update={"rerun": False})
         return row
+
+    def _find_code(self, then: Reviewed, old: Row, carried: Carried) -> dict[str, object]:
+        """Note what has changed, and return the place that the row's members now have."""
+        now, path, code, found = self._now, old.lead.path, carried.code, None
+        if path and code and now.shows(path):
+            found = self._checker.find_again(path, code)
+            carried.code, carried.code_changed = found[1] if found else code, not found
+        elif not (old.serious or now.is_content(then.content)) and now.shows(path):
+            carried.code_changed |= any(each.path == path for each in self._edits(then.run_id))
+        # Another `--path` gives another snapshot of the same code.
+        is_comparable = then.paths == now.reviewed.paths or carried.code_changed
+        carried.changed = is_comparable and not now.is_content(carried.digest)
+        if found:
+            return {"path": found[0], "line": found[1].line, "code": found[1]}
+        return {"line": None, "code": None, "citation": "none"} if carried.code_changed else {}
+
+    def _check_grounds(self, then: Reviewed, old: Row, before: Carried, carried: Carried) -> None:
+        """Reopen a row whose judgement has lost its grounds, and add the edits to an open one's."""
+        now, carried.was_dismissed = self._now, before.rest == "dismissed"
+        is_back = before.code_changed and not carried.code_changed
+        is_undone = is_back or not all(still_holds(ground, now) for ground in before.grounds)
+        # A dismissal and a scope are looked up anew, since a person can take either back.
+        if is_undone or before.rest in ("dismissed", "out-of-scope"):
+            carried.rest = None
+        if old.serious and not (carried.rest or now.is_content(then.content)):
+            grounds = [each for ground in before.grounds for each in what_remains(ground, now)]
+            grounds += self._edits(then.run_id)
+            carried.grounds = list({(each.path, each.lines): each for each in grounds}.values())
+
+    def _recall_votes(self, then: Reviewed, old: Row, carried: Carried) -> None:
+        """Keep the votes if the same question is put about the same content."""
+        now, votes = self._now, carried.votes
+        with reading() as db:
+            decision = repository.decisions_in_force(db, then.run_id).get(old.id)
+            is_named = repository.may_reuse(db, now.run, then.run_id)
+        if decision:
+            carried.accepted = decision.decision == "accept"
+            carried.rest = None if carried.accepted else carried.rest
+        is_same = now.is_content(then.content) and then.terms == now.reviewed.terms
+        is_repeat = is_same and not now.run.spec.options.fresh
+        carried.votes = [self._vote(vote, then, is_named) for vote in votes if is_repeat]
+        carried.due = now.shows(old.lead.path) and (carried.due or not carried.votes)
+        carried.challenged &= is_repeat or all(vote.round == 1 for vote in votes)
 
     def _vote(self, vote: CastVote, then: Reviewed, is_named: bool) -> CastVote:
         if then.seats.get(vote.seat, "") != self._now.reviewed.seats.get(vote.seat):
