@@ -128,6 +128,8 @@ class Plan(ByAgent):
     """The edit hook uses this to recognise the agent that declared the plan."""
     branch: Branch | None = None
     pull: PlanPullRequest | None = None
+    pull_problem: str | None = None
+    """This says why GitHub would not open the pull request for the plan's handoff."""
     state: Literal["open", "in_review", "retired"] = "open"
     retired_as: str | None = None
     decision: PlanDecision | None = None

@@ -57,14 +57,16 @@ def test_an_unpushed_branch_shows_its_error_delays_no_other_plan_and_goes_out_la
 
     filed = linked.hand_off(told)
     linked.in_review("tokens", TOKENS)
-    failing = linked.state
+    failing, plans, page = linked.state, linked.plans, linked.bob.browser.get("/board").text
     linked.push("dark")
     later = linked.hand_off(told)
 
     assert filed["pr_url"] is None
     assert "Push the branch dark" in filed["notes"][0]
     assert (failing["github"]["failing"], failing["github"]["last_error"]) == (False, None)
-    assert "Push the branch dark" in failing["outbox"][0]["error"]
+    [problem] = filter(None, (plan.get("pr_problem") for plan in plans))
+    assert all("Push the branch dark" in said for said in (problem, page, str(failing["outbox"])))
+    assert not any(plan.get("pr_problem") for plan in linked.plans)
     assert [entry["summary"] for entry in failing["outbox"]] == ["Handoff: Add a dark theme"]
     assert later["pr_url"].endswith("/pull/2")
     assert said(linked.github.pulls[2]) == []

@@ -69,7 +69,7 @@ def show_plan(plan: Plan, limit: int = _EXCERPT) -> PlanJson:
         "task_ref": plan.task_ref,
         "branch": plan.branch and plan.branch.name,
         "pr_url": plan.pull and plan.pull.url,
-    } | if_set(owner=plan.owner, merged_despite=plan.merged_despite)
+    } | if_set(owner=plan.owner, merged_despite=plan.merged_despite, pr_problem=plan.pull_problem)
 
 
 def show_clash(clash: Clash, claim_id: str) -> PlanJson:

@@ -30,6 +30,7 @@ class ShownPlan(BaseModel):
     task_ref: str | None
     branch: str | None
     pr_url: str | None
+    pr_problem: str | None = Field(None, description="Why its handoff is not on GitHub.")
 
 
 class Side(BaseModel):

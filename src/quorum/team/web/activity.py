@@ -20,6 +20,7 @@ _PLAIN = {
     "merged": "had its work merged",
     "idle": "went idle, and its plan was retired",
     "pull_linked": "has a pull request",
+    "pull_refused": "could not get a pull request",
 }
 _ON_MEMORY = {"memory_edited": "rewrote", "memory_restored": "restored"}
 _WORDED = ("compared", "withdrawn", "ruled", "retracted", "usage", *_PLAIN, *_ON_MEMORY)

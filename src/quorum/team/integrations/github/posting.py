@@ -73,9 +73,14 @@ async def send(attempt: outbox.Attempt) -> None:
             if plan.pull and plan.pull.repository.lower() == link.repository:
                 await _comment_once(PullApi(client, link.repository, plan.pull.number), post)
         elif plan.branch and plan.branch.name != base:
-            pull = await _hand_off(client, attempt, link, plan, plan.branch.name, base, post)
+            branch = plan.branch.name
+            try:
+                pull = await _hand_off(client, attempt, link, plan, branch, base, post)
+            except PlanError as error:
+                await run_quick(_record, board, plan.id, branch, problem=str(error))
+                raise
             linked = PlanPullRequest(repository=pull.repository, number=pull.number, url=pull.url)
-            await run_quick(_record_pull, board, plan.id, plan.branch.name, linked)
+            await run_quick(_record, board, plan.id, branch, pull=linked)
 
 
 async def _hand_off(
@@ -131,11 +136,24 @@ def _read(board: Board, claim_id: str) -> tuple[Any, Plan]:
         return link_of(store.db, board.key), store.plan(claim_id)
 
 
-def _record_pull(board: Board, claim_id: str, branch: str, pull: PlanPullRequest) -> None:
+def _record(
+    board: Board,
+    claim_id: str,
+    branch: str,
+    *,
+    pull: PlanPullRequest | None = None,
+    problem: str | None = None,
+) -> None:
+    """Note on the plan what has become of its handoff."""
     with board.write() as store:
         plan = store.plan(claim_id)
         # The plan may have moved to another branch while GitHub answered.
-        if plan.branch and plan.branch.name == branch and plan.pull != pull:
-            plan.pull = pull
-            store.save(plan)
+        has_moved = not plan.branch or plan.branch.name != branch
+        if has_moved or (plan.pull, plan.pull_problem) == (pull or plan.pull, problem):
+            return
+        plan.pull, plan.pull_problem = pull or plan.pull, problem
+        store.save(plan)
+        if pull:
             store.log("pull_linked", plan, claim_id=plan.id, url=pull.url)
+        else:
+            store.log("pull_refused", plan, claim_id=plan.id, problem=problem)
