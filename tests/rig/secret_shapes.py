@@ -214,7 +214,7 @@ SHAPES = {
     "json, connection": ('"Redis": "cache:6380,password=§,ssl=True"', MIXED + "="),
     "json, key": ('"Jwt": {\n  "Key": "§"\n}', "ThisIsALongSigningPhrase2031"),
     "ado.net, spaces": ("Server=db; Password = §; Database=a", MIXED),
-    "odbc, braces": ("UID=app;PWD={§};", MIXED),
+    "odbc, braces": ("UID=app;PWD=§;", f"{{{MIXED}}}"),
     "toml, triple": ('password = """§"""', MIXED),
     "python, subscript": ('headers["Authorization"] = "Token §"', HEX),
     "python, environ": ('os.environ["OPENAI_API_KEY"] = "§"', MIXED),

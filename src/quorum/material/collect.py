@@ -42,6 +42,7 @@ from quorum.material.documents import (
     read_plan_text,
 )
 from quorum.material.limits import read_limits
+from quorum.material.masks import masks
 from quorum.material.merges import without_merged_work
 from quorum.material.model import (
     EXPECTED_OMISSIONS,
@@ -110,6 +111,8 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     omitted = omissions(changes, limits, selection.max_parts)
     all_expected = all(omission.reason in EXPECTED_OMISSIONS for omission in omitted)
     redactions = snapshot.redactions + _removed_redactions(parts)
+    searched = [] if target.whole_project else changes
+    secrets = added_secrets(reader, searched, named, publishes=selection.publishes)
     receipt = Receipt(
         base=named.base,
         head=target.head,
@@ -118,6 +121,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         files=files if selection.change else [],
         omitted=omitted,
         redactions=redactions + plan_redactions + scope_redactions,
+        masks=masks(snapshot, parts, plan, scope),
         target=masked_words(target.words),
         paths=[display_name(path) for path in paths],
         only=[display_name(path) for path in narrowing.only],
@@ -139,14 +143,14 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         old_versions=write_old_versions(folder, texts),
         part_count=len(parts),
         whole_project=target.whole_project,
-        empty=selection.change and not changes,
+        empty=selection.change and not changes and not secrets,
         see_it=display_name(how_to_see(root, named, narrowing.only or paths, narrowing.globs)),
         context=read_context(target, snapshot, selected, room),
         plan=_mark_edited(plan, selection.plan_path, cwd, root, changed),
         scope=_mark_edited(scope, selection.scope_path, cwd, root, changed),
         pull_request=with_issues_cut(target.pull_request, room),
         rules=rules.documents,
-        added_secrets=[] if target.whole_project else added_secrets(reader, changes),
+        added_secrets=secrets,
         source_files=source_files(changes) if target.whole_project and selection.change else [],
         notes=[safe_line(display_name(n)) for n in notes],
     )

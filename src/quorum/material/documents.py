@@ -66,7 +66,7 @@ def _checked(name: str, data: bytes, subject: str, what: str) -> tuple[Document,
     if not text.strip():
         remedy = f"Write the {what} and save it, then try again"
         raise UsageError(f"{subject} is empty", remedy=remedy)
-    text, redactions = mask_text(text)
+    text, redactions = mask_text(text, name)
     return Document(path=name, text=text), redactions
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from quorum.core.masking import Kind
 from quorum.core.projects.project import Project
 
 EXPECTED_OMISSIONS = frozenset(
@@ -37,6 +38,8 @@ class Selection(_MaterialModel):
     scope_path: str | None = None
     max_parts: int = 5
     rules: bool = True
+    publishes: bool = False
+    """If this is True, every commit is searched for secrets, and not only the net change."""
 
 
 class Omission(_MaterialModel):
@@ -44,6 +47,15 @@ class Omission(_MaterialModel):
     reason: str
     detail: str | None = None
     """For a limit, this names it and says how to raise it or work round it."""
+
+
+class Mask(_MaterialModel):
+    """Says where a value was masked."""
+
+    path: str
+    line: int
+    removed: bool = False
+    """The diff removes the line, so `line` counts in the old file."""
 
 
 class Receipt(_MaterialModel):
@@ -54,6 +66,7 @@ class Receipt(_MaterialModel):
     files: list[str]
     omitted: list[Omission]
     redactions: int
+    masks: list[Mask] = []
     target: str
     """This describes the target in words, such as "topic against main"."""
     paths: list[str] = []
@@ -117,8 +130,17 @@ class AddedSecret(_MaterialModel):
     """Says where the change adds a secret."""
 
     path: str
+    """This is empty for a commit's message."""
     line: int | None = None
-    """This is the first added line with a masked value, or None for a whole secret file."""
+    """This is None for a whole secret file, and for a secret that only the history has."""
+    kind: Kind = "guess"
+    identity: str = ""
+    """This is equal for equal values, and is of no use in guessing one."""
+    others: int = 0
+    """This counts the file's further secrets that `identity` stands for."""
+    commit: str | None = None
+    """This commit adds it. It is known only in a review that publishes."""
+    history_only: bool = False
 
 
 class UnreadProgram(_MaterialModel):

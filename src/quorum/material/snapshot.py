@@ -7,7 +7,7 @@ from collections.abc import KeysView
 from itertools import dropwhile
 from pathlib import Path
 
-from quorum.core.masking import mask
+from quorum.core.masking import Secret, mask
 from quorum.core.system.paths import resolve_inside
 from quorum.core.text import display_name
 from quorum.core.text.decoding import decode_source
@@ -20,9 +20,6 @@ _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 # These errors mean that two names collide, or that the file system cannot hold a name.
 _NAME_ERRORS = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 _MAX_DEPTH = 200
-# A server copies the same files all day, and masking them is half of a snapshot's work.
-_digests_without_secrets: set[bytes] = set()
-_MAX_REMEMBERED = 200_000
 
 
 def read_text(snapshot: Path, path: str) -> str | None:
@@ -55,7 +52,7 @@ class Snapshot:
         self._folders = {""}
         self._links: dict[str, bytes] = {}
         self._digests: dict[str, bytes] = {}
-        self._redactions: dict[str, int] = {}
+        self.secrets: dict[str, list[Secret]] = {}
 
     def __contains__(self, path: str) -> bool:
         return path in self._digests
@@ -66,7 +63,7 @@ class Snapshot:
 
     @property
     def redactions(self) -> int:
-        return sum(self._redactions.values())
+        return sum(map(len, self.secrets.values()))
 
     def has_room(self, size: int) -> bool:
         within_size = self._size + size <= self._limits.snapshot_bytes
@@ -76,17 +73,17 @@ class Snapshot:
         """Store a file's masked content, or note in its entry why that cannot be done."""
         self._size += len(data)
         self._limits.check(size=self._size)
-        masked, count, digest = _mask_and_digest(data)
+        masked, secrets = mask(data, path)
         if is_illegible(path, masked):
             entry.problem = "encoding"
             return
         if path.count("/") > _MAX_DEPTH or not self._write(path, entry.mode, masked):
             entry.problem = "unusable-name"
             return
-        self._digests[path] = entry.mode.encode() + digest
+        self._digests[path] = entry.mode.encode() + hashlib.sha256(masked).digest()
         entry.blank, entry.script = not data or data.isspace(), data.startswith(b"#!")
-        if count:
-            self._redactions[path] = count
+        if secrets:
+            self.secrets[path] = secrets
             entry.masked_lines = masked_lines(data, masked)
 
     def read(self, path: str) -> bytes:
@@ -95,7 +92,7 @@ class Snapshot:
         return (self.folder / display_name(path)).read_bytes()
 
     def remove(self, path: str) -> None:
-        self._redactions.pop(path, None)
+        self.secrets.pop(path, None)
         if self._digests.pop(path, None) and self._links.pop(path, None) is None:
             (self.folder / display_name(path)).unlink()
 
@@ -143,19 +140,6 @@ class Snapshot:
             self._make_folder(name.rpartition("/")[0])
             (self.folder / name).mkdir(mode=0o700, exist_ok=True)
             self._folders.add(name)
-
-
-def _mask_and_digest(data: bytes) -> tuple[bytes, int, bytes]:
-    digest = hashlib.sha256(data).digest()
-    if digest in _digests_without_secrets:
-        return data, 0, digest
-    masked, count = mask(data)
-    if count:
-        return masked, count, hashlib.sha256(masked).digest()
-    if len(_digests_without_secrets) >= _MAX_REMEMBERED:
-        _digests_without_secrets.clear()
-    _digests_without_secrets.add(digest)
-    return data, 0, digest
 
 
 def _stays_inside(path: str, target: bytes) -> bool:

@@ -69,7 +69,7 @@ def describe(planned: DryRun) -> Preview:
 
 def render(preview: Preview) -> str:
     lines = ["Dry run: nothing was sent.", "", "Receipt"]
-    lines += [f"  {one_line(line)}" for line in receipt_lines(preview.receipt)]
+    lines += [f"  {one_line(line)}" for line in receipt_lines(preview.receipt, every_mask=True)]
     if not preview.receipt.complete:
         lines.append("  The coverage is incomplete, so this run could not end in an approval.")
     if preview.prove:

@@ -9,7 +9,7 @@ from quorum.material.model import EXPECTED_OMISSIONS, Omission
 PATHS_NAMED = 8
 
 
-def receipt_lines(receipt: RunReceipt) -> list[str]:
+def receipt_lines(receipt: RunReceipt, *, every_mask: bool = False) -> list[str]:
     commits = [
         f"{end} {commit[:10]}"
         for end, commit in (("base", receipt.base), ("head", receipt.head))
@@ -39,7 +39,10 @@ def receipt_lines(receipt: RunReceipt) -> list[str]:
         advice = f"; {omitted[0].detail}" if omitted[0].detail else ""
         lines.append(f"Left out {counted(len(omitted), 'file')} ({reason}): {paths}{advice}")
     if receipt.redactions:
-        lines.append(f"Masked {counted(receipt.redactions, 'secret')}")
+        places = [f"{m.path}:{m.line}{' (removed)' * m.removed}" for m in receipt.masks]
+        where = f": {_some(places)}" if places and not every_mask else ""
+        lines.append(f"Masked {counted(receipt.redactions, 'secret')}{where}")
+        lines += [f"Masked at {place}" for place in places if every_mask]
     return lines
 
 

@@ -4,36 +4,52 @@ Every byte of a snapshot passes through here. A search is quick only if it start
 letters, so each pattern leads with some, and checks what stands before them afterwards.
 """
 
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from typing import Literal
+
 from quorum.core.masking.arguments import secret_arguments
 from quorum.core.masking.assignments import assigned_secrets
 from quorum.core.masking.files import is_secret_path
-from quorum.core.masking.logins import logins
+from quorum.core.masking.logins import connection_passwords, logins
 from quorum.core.masking.manifests import kubernetes_secrets
 from quorum.core.masking.private_keys import private_keys, wrapped_keys
+from quorum.core.masking.regions import Regions
+from quorum.core.masking.settings import setting_values
 from quorum.core.masking.tokens import known_tokens
 from quorum.core.masking.values import MASK, Span
 from quorum.core.text import inert, one_line
 from quorum.core.text.decoding import decode
 
-__all__ = ["MASK", "is_secret_path", "mask", "mask_text", "safe_line", "safe_text"]
+__all__ = ["MASK", "Kind", "Secret", "is_secret_path", "mask", "mask_text", "safe_line", "safe_text"]
 
-_FINDERS = (known_tokens, logins, assigned_secrets, secret_arguments, kubernetes_secrets)
+Kind = Literal["token", "key", "file", "guess"]
+
+_FINDERS = (logins, assigned_secrets, secret_arguments, kubernetes_secrets)
 
 
-def mask(data: bytes) -> tuple[bytes, int]:
-    """Return the data without its secrets, in its own encoding, and the number of secrets."""
-    data, count = _mask_ascii(data)
+@dataclass(frozen=True, slots=True)
+class Secret:
+    kind: Kind
+    """A token of a known format, a private key, a whole secret file, or anything less certain."""
+    line: int
+    value: bytes = field(repr=False)
+
+
+def mask(data: bytes, path: str = "") -> tuple[bytes, list[Secret]]:
+    """Return a file without its secrets, in its own encoding. Its path says if it is settings."""
+    data, secrets = _scan_ascii(data, path)
     # A secret is ASCII, so only UTF-16 and UTF-32 spell it differently, and both do so with NULs.
     if b"\0" in data and (read := decode(data)).is_wide:
-        text, wide_count = mask_text(read.text)
-        if wide_count:
-            return read.encode(text), count + wide_count
-    return data, count
+        text, wide = _scan_text(read.text, path)
+        if wide:
+            return read.encode(text), secrets + wide
+    return data, secrets
 
 
-def mask_text(text: str) -> tuple[str, int]:
-    data, count = _mask_ascii(text.encode("utf-8", "surrogatepass"))
-    return data.decode("utf-8", "surrogatepass") if count else text, count
+def mask_text(text: str, path: str = "") -> tuple[str, int]:
+    text, secrets = _scan_text(text, path)
+    return text, len(secrets)
 
 
 def safe_text(text: str) -> str:
@@ -46,19 +62,49 @@ def safe_line(text: str, limit: int | None = None) -> str:
     return one_line(mask_text(text)[0], limit)
 
 
-def _mask_ascii(data: bytes) -> tuple[bytes, int]:
+def _scan_text(text: str, path: str) -> tuple[str, list[Secret]]:
+    data, secrets = _scan_ascii(text.encode("utf-8", "surrogatepass"), path)
+    return data.decode("utf-8", "surrogatepass") if secrets else text, secrets
+
+
+def _scan_ascii(data: bytes, path: str) -> tuple[bytes, list[Secret]]:
+    secrets = []
     # Keys go first: a token's prefix can turn up by chance in the middle of one.
     if keys := [*private_keys(data), *wrapped_keys(data)]:
-        data, _ = _replace(data, [span for key in keys for span in key])
-    spans = [span for find in _FINDERS for span in find(data)]
-    data, count = _replace(data, spans) if spans else (data, 0)
-    return data, len(keys) + count
+        secrets += _secrets(data, [("key", key) for key in keys])
+        data = _replace(data, _merged([span for key in keys for span in key]))
+    settings, tokens = Regions(data, path), sorted(known_tokens(data))
+    guesses = [span for find in _FINDERS for span in find(data)]
+    guesses += [*setting_values(data, settings), *connection_passwords(data, settings)]
+    if not (spans := _merged(tokens + guesses)):
+        return data, secrets
+    found: list[tuple[Kind, list[Span]]] = []
+    for start, end in spans:
+        inside = tokens[bisect_left(tokens, (start, 0)) : bisect_left(tokens, (end, 0))]
+        found += [("token", [span]) for span in _merged(inside)] or [("guess", [(start, end)])]
+    return _replace(data, spans), secrets + _secrets(data, found)
 
 
-def _replace(data: bytes, spans: list[Span]) -> tuple[bytes, int]:
-    kept, position = [], 0
+def _secrets(data: bytes, found: list[tuple[Kind, list[Span]]]) -> list[Secret]:
+    secrets, line, position = [], 1, 0
+    for kind, spans in sorted(found, key=lambda each: each[1]):
+        line += data.count(b"\n", position, spans[0][0])
+        position = spans[0][0]
+        secrets.append(Secret(kind, line, b"".join(data[start:end] for start, end in spans)))
+    return secrets
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
     for start, end in sorted(spans):
-        if start >= position:
-            kept.append(data[position:start])
-        position = max(position, end)
-    return MASK.encode().join([*kept, data[position:]]), len(kept)
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _replace(data: bytes, spans: list[Span]) -> bytes:
+    edges = [0, *(edge for span in spans for edge in span), len(data)]
+    kept = zip(edges[::2], edges[1::2], strict=True)
+    return MASK.encode().join(data[start:end] for start, end in kept)

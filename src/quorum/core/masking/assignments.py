@@ -1,4 +1,4 @@
-"""Finds the literal values that are given to secret-like names, in settings and in code.
+"""Finds the literal values that are given to secret-like names, in code and in prose.
 
 The language is not known, since the text may be a quotation. So a quoted value is judged by its
 looks, and a bare one also by whether its line could be code.
@@ -78,13 +78,11 @@ _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 
 _LINE_START = re.compile(rb"""[ \t]*(?:[-#;+] ?)?(?:(?i:export|set|env|arg|#?define) +)?["']?""")
 _LINE_END = re.compile(rb"""[ \t]{0,80}+(?:\\?\r?\n|\Z|(?<=\s)(?:[#;]|--?[a-z]))""")
-_SECTION = re.compile(rb"""^\[[\w .:"-]+\]\r?$""", re.MULTILINE)
 _NAME_CHAIN = rb"[-+&*!@$:~]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+"
 _IDENTIFIER = re.compile(_NAME_CHAIN + rb"[?]?")
 _EXPRESSION = re.compile(rb"[(\[{<|/].*|%s[!?]?[(\[{<](?!\d+[a-z]{3}).*" % _NAME_CHAIN)
+_WORD = re.compile(rb"[A-Za-z]\w+")
 _TYPE_NAME = re.compile(rb"_?[A-Z][A-Za-z\d]*(?:Token|Key|Auth|Type|Str|String)(?:V\d)?")
-_DIGIT_FOR_LETTER = re.compile(rb"\A[A-Za-z]+[013457][a-z]{2}\w*\Z")
-_SEVERAL_PARTS = re.compile(rb"[A-Za-z_][a-z]*+(?:[A-Z_][a-z]*+)?|.*(?:\.|::|->).*|\W.*|[A-Z_]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,16 +104,13 @@ class _Assignment:
 
 def assigned_secrets(data: bytes) -> Iterator[Span]:
     lowered = data.lower()
-    has_sections = None
     for pattern in _NAMES:
         position = 0
         while found := pattern.search(lowered, position):
             position = found.start("link")
             assignment = _read_assignment(data, found)
             if suspicion := _suspicion(assignment):
-                if has_sections is None:
-                    has_sections = bool(_SECTION.search(data))
-                span = _value(data, found.end(), assignment, suspicion, has_sections)
+                span = _value(data, found.end(), assignment, suspicion)
                 if not span and suspicion is Suspicion.HIGH and assignment.link.startswith(b" = "):
                     span = _last_literal(data, found.end())
                 if span:
@@ -176,7 +171,7 @@ def _suspicion(assignment: _Assignment) -> Suspicion:
 
 
 def _value(
-    data: bytes, start: int, assignment: _Assignment, suspicion: Suspicion, has_sections: bool
+    data: bytes, start: int, assignment: _Assignment, suspicion: Suspicion
 ) -> Span | None:
     if assignment.kind == "element":
         found, group = _ELEMENT.match(data, start), 1
@@ -185,18 +180,14 @@ def _value(
     elif assignment.starts_line and (found := _PHRASE.match(data, start)):
         group = 1
     elif found := _BARE.match(data, start):
-        return _bare_value(data, found, assignment, suspicion, has_sections)
+        return _bare_value(data, found, assignment, suspicion)
     if found and is_secret(found[group], suspicion):
         return _whole(data, *found.span(group))
     return None
 
 
 def _bare_value(
-    data: bytes,
-    found: re.Match[bytes],
-    assignment: _Assignment,
-    suspicion: Suspicion,
-    has_sections: bool,
+    data: bytes, found: re.Match[bytes], assignment: _Assignment, suspicion: Suspicion
 ) -> Span | None:
     start, value = found.start(1), _trimmed(found[1])
     end = start + len(value)
@@ -207,7 +198,7 @@ def _bare_value(
         if _TYPE_NAME.fullmatch(value):
             return None
         if _IDENTIFIER.fullmatch(value) and not looks_random(value):
-            if not (ends_line and _is_word_in_settings(assignment, value, has_sections)):
+            if not (ends_line and _is_literal_word(assignment, value, suspicion)):
                 return None
         elif value.isdigit() and assignment.link.startswith(b'":'):
             return (start, end) if len(value) >= 6 and is_secret(value, suspicion) else None
@@ -238,22 +229,13 @@ def _is_setting(assignment: _Assignment, after: bytes, ends_line: bool) -> bool:
     return bool(is_named_so or follows_another or after == b";" or (ends_line and not before))
 
 
-def _is_word_in_settings(assignment: _Assignment, value: bytes, has_sections: bool) -> bool:
+def _is_literal_word(assignment: _Assignment, value: bytes, suspicion: Suspicion) -> bool:
     """Return whether a word that ends its line is a literal, though it could name a variable."""
-    if not assignment.starts_line or assignment.name.startswith((b"self.", b"this.")):
+    if suspicion is not Suspicion.HIGH or not assignment.starts_line or not _WORD.fullmatch(value):
         return False
-    if _DIGIT_FOR_LETTER.search(value) and suspicion_of(assignment.name) is Suspicion.HIGH:
-        return True
-    has_number = bool(re.fullmatch(rb"[A-Za-z_]+\d\d+\w*|[A-Za-z]{4,}\d\w*", value))
-    if assignment.kind == "space":
-        return has_number
-    is_name = _SEVERAL_PARTS.fullmatch(value) or (suspicion_of(value) and not value[-2:].isdigit())
-    is_word = value[1:].islower() or (value.isupper() and assignment.link.startswith(b":"))
-    if is_name and not (value.isalpha() and is_word):
-        return False
-    has_number = has_number and suspicion_of(assignment.name) is Suspicion.HIGH
     is_property = assignment.name.count(b".") > 1 or b"-" in assignment.name
-    return has_number or b"=" not in assignment.link or is_property or has_sections
+    has_number = not value.replace(b"_", b"").isalpha()
+    return has_number or is_property or assignment.link.startswith(b": ")
 
 
 def _trimmed(value: bytes) -> bytes:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random
+from quorum.core.masking.regions import Regions
+from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random, says_nothing
 
 _URL_PASSWORD = re.compile(
     rb"://[\w.~%+@${}-]{0,128}+:"
@@ -14,13 +15,16 @@ _URL_PASSWORD = re.compile(
     # A quote or a space ends a password, so that code cannot pass for one.
     rb"""(?:((?:[^\s"'`\\/]|(?<=\w)'(?=\w)){1,256})|([\w+/=]{1,256}))@(?!sha256:)"""
 )
+# People paste a password into an address unescaped, so the password runs to the last `@`.
+_ANY_PASSWORD = re.compile(
+    rb"""://[\w.~%+${}-]{0,128}+:(?!\d+[?#,/"']|\[REDACTED)((?:(?!://|",")\S){1,128})"""
+    rb"@(?!sha256:)(?=[\w$\[{/])"
+)
+_DATABASE = re.compile(rb"(?:postgres|mysql|mariadb|mongodb|mssql|redis|amqp)[\w+]{0,20}\Z")
+_SAMPLE_OR_CODE = re.compile(rb"\w+|[$#]?\{.*\}|<.*>|\[.*\]|\\\(.*\)")
 _URL_TOKEN = re.compile(rb"://(?<!ssh://)([\w-]{20,256}+)(?::|:x-oauth-basic)?@")
 _INTERPOLATION = re.compile(rb"\{[^{}]*\}|[$%]\([^()]*\)|^<.*>$|^\[.*\]$|\[REDACTED")
 _SIGNATURE = re.compile(rb"=(?:(?<=[?&;]sig=)|(?<=\WSignature=)|(?<=[?&]code=))([\w%+/=-]{20,})")
-_WEBHOOK = re.compile(
-    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks"
-    rb"|[\w-]{1,64}\.webhook\.office\.com/webhookb2)/([\w/@-]{20,})"
-)
 
 _WORD = rb"""["']?((?<=')[^'\n]{1,256}|(?<=")[^"\n]{1,256}|[^\s"'`\\;]{1,256})"""
 _LATER = rb"\b(?:\\\r?\n|[^\n|;&]){0,200}? "
@@ -66,13 +70,22 @@ def logins(data: bytes) -> Iterator[Span]:
                 found = pattern.finditer(data)
                 yield from (one.span(1) for one in found if is_secret(one[1], suspicion))
     if b"/" in data and b"://" in data:
-        yield from (found.span(1) for found in _WEBHOOK.finditer(data))
         for pattern in (_URL_TOKEN, _SIGNATURE):
             yield from (url.span(1) for url in pattern.finditer(data) if looks_random(url[1]))
         for url in _URL_PASSWORD.finditer(data):
             # A slash usually starts the path, so only a random password may hold one.
             if looks_random(url[2]) if url[2] else not _INTERPOLATION.search(url[1]):
                 yield url.span(url.lastindex or 0)
+
+
+def connection_passwords(data: bytes, settings: Regions) -> Iterator[Span]:
+    """Find the password in a setting's address or a database's, whatever signs it holds."""
+    for url in _ANY_PASSWORD.finditer(data):
+        start, password = url.start(), url[1]
+        is_database = _DATABASE.search(data, max(0, start - 30), start)
+        is_literal = start in settings or (is_database and not _SAMPLE_OR_CODE.fullmatch(password))
+        if is_literal and not says_nothing(password):
+            yield url.span(1)
 
 
 @cache

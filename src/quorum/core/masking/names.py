@@ -1,7 +1,9 @@
 """Judges how strongly the name of a setting or variable suggests that it holds a secret."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
+from quorum.core.masking.matcher import compiled
 from quorum.core.masking.values import WORD, Suspicion
 
 
@@ -19,9 +21,9 @@ _SECRET_KINDS = _words("""
     api secret private access signing encryption master license licence app auth client hmac jwt
     account admin service subscription shared preshared refresh bearer bot deploy webhook
 """)
-_HARMLESS_KINDS = _words("""
-    pub publishable site cache foreign sort partition idempotency row object host
-    page next continuation first second last render by existing has is use get
+_HARMLESS_WORDS = _words("next first second last render by existing has is use get")
+_HARMLESS_KINDS = _HARMLESS_WORDS | _words("""
+    pub publishable site cache foreign sort partition idempotency row object host page continuation
 """)
 # After one of these words, a name is about a secret and does not hold it.
 _ABOUT = _words("""
@@ -35,6 +37,18 @@ _VARIANTS = _words("""
     base b hex value str string raw plain plaintext prod production dev staging test live old new
     default v primary secondary confirmation
 """)
+_NAME = rb"(?i)[\w.-]*(?:pass|pw|psk|secret|cred|token|key|auth|pepper|salt|_pat|mnemonic)[\w.-]*"
+
+
+def secret_names(data: bytes, *, only_assigned: bool) -> Iterator[tuple[int, int, Suspicion]]:
+    """Yield the start and end of each secret-like name, or of each one that `=` follows."""
+    pattern = compiled(b"(%s)%s" % (_NAME, b" ?=" if only_assigned else b""))
+    for found in pattern.finditer(data):
+        start, end = found.span(1)
+        name = data[max(start, end - 100) : end]
+        if suspicion := suspicion_of(name):
+            is_variable = name.rpartition(b".")[2].isupper() and name.endswith(b"_KEY")
+            yield start, end, max(suspicion, Suspicion.MEDIUM) if is_variable else suspicion
 
 
 @lru_cache(maxsize=4096)
@@ -59,7 +73,7 @@ def suspicion_of(name: bytes) -> Suspicion:
 
 def _suspicion_of_word(word: str, before: str) -> Suspicion:
     if word.endswith(_PASSWORDS) or word in _SHORT_PASSWORDS:
-        return Suspicion.NONE if before in _HARMLESS_KINDS else Suspicion.HIGH
+        return Suspicion.NONE if before in _HARMLESS_WORDS else Suspicion.HIGH
     for ending, plain in (("key", Suspicion.LOW), ("token", Suspicion.MEDIUM)):
         if word.endswith(ending):
             kind = word.removesuffix(ending) or before

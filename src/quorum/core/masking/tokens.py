@@ -27,6 +27,10 @@ _TOKENS = (
     ("AIz", r"a[\w-]{35,}"),
     ("eyJ", r"[\w-]{14,1000}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
 )
+_WEBHOOK = re.compile(
+    rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks"
+    rb"|[\w-]{1,64}\.webhook\.office\.com/webhookb2)/([\w/@-]{20,})"
+)
 
 
 def known_tokens(data: bytes) -> Iterator[Span]:
@@ -34,6 +38,7 @@ def known_tokens(data: bytes) -> Iterator[Span]:
         if last in data:
             for found in pattern.finditer(data):
                 yield found.start() + 1 - lengths[found.lastindex or 0], found.end()
+    yield from (found.span(1) for found in _WEBHOOK.finditer(data))
 
 
 @cache

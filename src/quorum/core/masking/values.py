@@ -29,6 +29,26 @@ _REFERENCE = re.compile(
     rb"|^(?:[a-z][a-z+\d]*://|arn:|ENC[(\[]|(?:vault|env|file|ref|classpath):|@[a-z]+/|--?[a-z-]+$)"
     rb"|^[+.,)].*[+.,(]$|\[REDACTED|(?i:x{5})|\*{3}|\.{3}|^(.)\1*$"
 )
+_VERSION = re.compile(
+    rb"(?=v?\d+\.|[\^~<>=])(?:[\^~<>=!v ,|]*+\d++(?:\.[\dx*]++)*+(?:-?(?:a|b|rc|alpha|beta)[\d.]*+)?)++"
+    rb"(?:\(.+@.+\))?|(?:npm|github|workspace|link|catalog):[\w@/.#^~*-]*"
+)
+# Unlike `_REFERENCE`, these are whole forms, which a random password hardly ever has by chance.
+_CLEAR_REFERENCE = re.compile(
+    rb"\$\{[A-Za-z_][\w.-]++[}:]|\{\{.{1,200}\}\}|\{% |<%[= ]|#\{[\w.]{3}.*\}|%\(\w+\)s|\[REDACTED"
+    rb"|\$\([A-Za-z_][\w.-]{2,}[ )]|^(?:[a-z][a-z+\d]+://|ENC[(\[]|![A-Za-z]+ |\$ANSIBLE_VAULT)"
+    rb"|^(?:arn|vault|env|file|ref|classpath):|^[\"'`] ?[+.] ?[\w$].*[+.] ?[\"'`]$|^# "
+    rb"|^(?:\\?\$+(?:[A-Z_][A-Z_\d]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)|%\w+%|%[sv]|@[\w.]+@"
+    rb"|__\w+__|</?[\w |.-]+>|\$?\{[a-z_.\d]*\}|\{[a-zA-Z_.]+\}|[*&][a-z][a-z_-]*|`[a-z]+ .*`"
+    rb"|(?:~|\.{0,2})/[a-z_.-]+[a-z\d_./-]*|[\w./-]+\.(?:key|pem|crt|json|txt|ya?ml|p12|pfx|jks)"
+    rb"|\W{0,3}|[x*.]+|-?\d{1,3}(?:ms|[smhd])?)$"
+)
+_FLAGS = frozenset(
+    b"""
+    true false yes no on off null none nil auto enabled disabled required optional latest
+    read write inherit include omit basic bearer string
+    """.split()
+)
 _PATH = re.compile(
     rb"(?:~|\.{0,2}|[A-Z]:)[/\\][\w./\\-]+|[\w.-]+(?:/[\w.-]+)+"
     rb"|[\w./-]+\.(?:key|pem|crt|json|txt|ya?ml|p12|pfx|jks|py|js|ts|go|rb|html|md)(?::[\d:-]+)?"
@@ -69,7 +89,7 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
     shortest = {Suspicion.HIGH: 4, Suspicion.MEDIUM: 7}.get(suspicion, 16)
     if not suspicion or len(value) < shortest or is_reference(value):
         return False
-    if _NUMBER_OR_COLOUR.fullmatch(value):
+    if _NUMBER_OR_COLOUR.fullmatch(value) or _VERSION.fullmatch(value):
         return False
     if b" " in value:
         is_enough = suspicion is Suspicion.HIGH or value.count(b" ") + 1 in _SEED_PHRASE_WORDS
@@ -88,6 +108,16 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
 def is_reference(value: bytes) -> bool:
     """Return whether the value points to a secret elsewhere, is put together, or is blanked."""
     return bool(_REFERENCE.search(value))
+
+
+def says_nothing(value: bytes) -> bool:
+    """Return whether a setting's value is a reference, a version, a small number or a flag."""
+    is_flag = value.lower() in _FLAGS
+    return is_flag or bool(_VERSION.fullmatch(value) or _CLEAR_REFERENCE.search(value))
+
+
+def is_placeholder(value: bytes) -> bool:
+    return bool(_PLACEHOLDER.search(value)) and not looks_random(value)
 
 
 def looks_random(value: bytes) -> bool:

@@ -1,36 +1,70 @@
-"""Raises the product's own row for each file to which the change adds a secret."""
+"""Raises the product's own rows, about what no seat can see. Each review raises them afresh.
+
+A row's anchor is the identity of one value or content, and a person's dismissal covers just that.
+"""
 
 from quorum.core.masking import MASK
+from quorum.core.replies.answers import Severity
 from quorum.core.text import key_of
 from quorum.council.rows.matrix import PRODUCT, Code, Matrix, Member, Row
-from quorum.material.model import AddedSecret, Material
+from quorum.material.model import AddedSecret, Material, UnreadProgram
 
-_FIX = "If the value is real, take it out of the change and of git's history, and replace it."
+_SECRETS = {
+    "token": "an access token",
+    "key": "a private key",
+    "guess": "what looks like a secret",
+}
+_REPLACE = "If the value is real, take it out of the change and of git's history, and replace it."
 
 
 def secret_rows(material: Material, matrix: Matrix) -> list[Row]:
-    """Return those that the run does not have yet. No seat can raise them: it sees only masks."""
-    raised = {row.lead.path for row in matrix.rows if row.lead.seat == PRODUCT}
-    added = material.added_secrets
-    return [Row(id="", members=[_member(each)]) for each in added if each.path not in raised]
+    """Return the rows that the run does not have yet."""
+    members = [*map(_secret, material.added_secrets), *map(_program, material.programs)]
+    raised = {_identity(row.lead) for row in matrix.rows if row.lead.seat == PRODUCT}
+    return [Row(id="", members=[each]) for each in members if _identity(each) not in raised]
 
 
-def _member(secret: AddedSecret) -> Member:
-    if secret.line is None:
-        title = f"The change commits {secret.path}, a file that holds secrets"
+def _identity(member: Member) -> tuple[str | None, str | None]:
+    return member.path, member.code and member.code.anchor
+
+
+def _secret(secret: AddedSecret) -> Member:
+    adder = f"Commit {secret.commit[:10]}" if secret.commit else "The change"
+    if secret.kind == "file":
+        title = f"{adder} adds {secret.path}, a file that holds secrets"
         detail = "The file was withheld from the seats, so nobody has reviewed it."
     else:
-        title = f"The change adds what looks like a secret to {secret.path}"
-        detail = f"The seats saw {MASK} in place of the value."
-    # A dismissal holds for the file. A hash of the value would let a reader test guesses at it.
-    code = Code(text=MASK, line=secret.line or 1, anchor=key_of(PRODUCT, secret.path)[:32])
+        title = f"{adder} adds {_SECRETS[secret.kind]} to {secret.path or 'its message'}"
+        detail = f"Seats get {MASK} in place of the value."
+    if secret.others:
+        detail += f" This row also stands for {secret.others:,} more in the file."
+    if secret.history_only:
+        detail = "The reviewed files do not show it, but publishing the commit would publish it."
+    # A stored run may know only the file.
+    anchor = secret.identity or key_of(PRODUCT, secret.path)[:32]
+    code = Code(text=MASK, line=secret.line or 1, anchor=anchor)
+    severity: Severity = "medium" if secret.kind == "guess" else "high"
+    return _member(title, detail, _REPLACE, severity, secret.path, secret.line, code)
+
+
+def _program(program: UnreadProgram) -> Member:
+    title = f"The change brings {program.path}, which can run and which no seat can read"
+    detail = f"Nobody has reviewed this {program.kind}."
+    fix = "Check where the file comes from and dismiss this row, or build the file from its source."
+    code = Code(text="", line=1, anchor=key_of(PRODUCT, program.digest)[:32])
+    return _member(title, detail, fix, "high", program.path, None, code)
+
+
+def _member(
+    title: str, detail: str, fix: str, severity: Severity, path: str, line: int | None, code: Code
+) -> Member:
     return Member(
         title=title,
         detail=detail,
-        fix=_FIX,
-        severity="medium",
-        path=secret.path,
-        line=secret.line,
+        fix=fix,
+        severity=severity,
+        path=path or None,
+        line=line,
         seat=PRODUCT,
         citation="verified",
         code=code,

@@ -166,7 +166,8 @@ def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None
     copies = {entry.blob for _, entry in secrets}
     known = {entry.blob for path, entry in secrets if entry is reader.old.get(path)}
     gone = {p: entry for p, entry in secrets if p not in reader.new and reader.is_fetched(entry)}
-    contents = (mask(data)[0] for data in reader.contents(gone.items()))
+    stored_files = zip(reader.contents(gone.items()), gone, strict=True)
+    contents = (mask(data, path)[0] for data, path in stored_files)
     origins = Origins(zip(gone, contents, strict=True))
     for change in changes:
         entry = change.new or change.old

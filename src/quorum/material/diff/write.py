@@ -98,7 +98,7 @@ def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
             limit = reader.limits.lock_file_bytes
             old = reader.read(change.path, change.old, limit) if change.old else b""
             whole = reader.read(change.path, change.new, limit)
-            new = new or mask(whole)[0]
+            new = new or mask(whole, change.path)[0]
             if len(whole) > limit or not whole or is_illegible(change.path, new):
                 change.omitted = "too-large"
                 continue
@@ -115,15 +115,15 @@ def _pairs(reader: SourceReader, changes: list[Change]) -> Iterator[_Pair]:
 
 
 def _pair(change: Change, old: bytes, new: bytes) -> _Pair:
-    masked, count = mask(old)
+    masked, secrets = mask(old, change.renamed_from or change.path)
     if is_illegible(change.renamed_from or change.path, masked):
-        masked, count = b"", 0
+        masked, secrets = b"", []
     old_text, new_text = decode_source(masked).text, decode_source(new).text
     if change.new and change.new.converted:
         old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
     if line_ends := _converted_line_ends(old_text, new_text):
         old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
-    if count:
+    if secrets:
         old_text = _tagged(old_text, masked_lines(old, masked))
     if change.new and change.new.masked_lines:
         new_text = _tagged(new_text, change.new.masked_lines)
