@@ -31,6 +31,37 @@ def push(repo, *args):
     return subprocess.run(command, cwd=repo.path, env=repo.env, capture_output=True, text=True)
 
 
+def test_pre_push_stops_each_secret_until_a_person_dismisses_that_value(user, project, remote):
+    user.council(first=answer())
+    user.quorum("hook", "install", "pre-push", cwd=project.path)
+    token, other = ("ghp_" + word * 9 for word in ("a1B2", "c3D4"))
+
+    def stopped_by():
+        pushed = push(project, "topic")
+        assert token not in pushed.stdout + pushed.stderr
+        rows = user.json("show", "last", cwd=project.path)["rows"]
+        blocking = [row for row in rows if row["blocking"]]
+        assert pushed.returncode == bool(blocking), pushed.stdout
+        for row in blocking:
+            user.quorum("resolve", "last", row["id"], "--dismiss", "--reason=Fake", cwd=project.path)
+        return sorted(row["title"] for row in blocking)
+
+    def commit(files):
+        project.commit(files)
+        return f"Commit {project.git('rev-parse', 'HEAD')[:10]} adds"
+
+    adds = commit({"a.py": f"x = '{token}'\n", "a.yml": "password: apple\n"})
+    assert stopped_by() == [f"{adds} an access token to a.py"]
+    adds = commit({"a.py": f"x = '{other}'\ny = '{token}'\n"})
+    assert stopped_by() == [f"{adds} an access token to a.py"]
+    assert stopped_by() == []
+
+    adds = commit({".env": "A=1\n"})
+    project.git("revert", "--no-edit", "HEAD")
+    assert stopped_by() == [f"{adds} .env, a file that holds secrets"]
+    assert stopped_by() == []
+
+
 def test_pre_push_reviews_what_is_pushed_and_stops_a_blocker(user, project, models, remote):
     user.council(first=answer(finding()))
     project.git("switch", "--quiet", "main")

@@ -13,7 +13,7 @@ def test_every_file_of_a_large_change_reaches_every_seat_and_no_secret_does(user
 
     result = user.review(project)
 
-    assert result["verdict"] == "approve-with-fixes"
+    assert result["verdict"] == "request-changes"
     assert [omission["path"] for omission in result["receipt"]["omitted"]] == [".env"]
     stored = [path.read_text("latin-1") for path in user.state.rglob("*") if path.is_file()]
     for sent in map(user.models.sent, ("first", "second")):

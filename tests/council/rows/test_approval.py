@@ -245,14 +245,15 @@ def test_a_change_that_commits_a_secret_gets_a_row(user, project, models, dismis
     user.council(first=answer(finding(severity="medium")), second=answer())
     result = user.review(project, "--extended")
     if dismissed:
-        for row in ("F2", "F3"):
-            user.quorum("resolve", result["run_id"], row, "--dismiss", "--reason", "A dummy.")
+        for row in result["rows"][:2]:
+            user.quorum("resolve", result["run_id"], row["id"], "--dismiss", "--reason", "A dummy.")
         result = user.review(project, "--extended")
 
-    own = {(row["path"], row["line"], row["counts"]) for row in result["rows"][1:]}
+    rows = [row for row in result["rows"] if row["raised_by"] == ["quorum"]]
+    own = {(row["path"], row["line"], row["counts"]) for row in rows}
     assert own == {(".env", None, not dismissed), ("ci.py", 2, not dismissed)}
-    assert [row["raised_by"] for row in result["rows"][1:]] == [["quorum"]] * 2
-    assert "### F2" not in models.sent()
+    assert result["verdict"] == ("approve-with-fixes" if dismissed else "request-changes")
+    assert "an access token" not in models.sent()
     assert token not in json.dumps(result)
     for format_name in ("terminal", "markdown", "html"):
         assert "ci.py" in user.quorum("show", result["run_id"], "--format", format_name).stdout

@@ -17,7 +17,7 @@ _SECRETS = {
 _REPLACE = "If the value is real, take it out of the change and of git's history, and replace it."
 
 
-def secret_rows(material: Material, matrix: Matrix) -> list[Row]:
+def own_rows(material: Material, matrix: Matrix) -> list[Row]:
     """Return the rows that the run does not have yet."""
     members = [*map(_secret, material.added_secrets), *map(_program, material.programs)]
     raised = {_identity(row.lead) for row in matrix.rows if row.lead.seat == PRODUCT}

@@ -14,7 +14,7 @@ from quorum.council.history.record import enter_waiting_runs, remember
 from quorum.council.records import Run, State
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import HOST
-from quorum.council.rows.own import secret_rows
+from quorum.council.rows.own import own_rows
 from quorum.council.rows.placing import Arrival, give_ids, place
 from quorum.council.run.stages import STAGES
 from quorum.council.run.votes import judge_rows
@@ -140,7 +140,7 @@ def _merge(db: Connection, run: Run, citations: _Citations, state: State) -> Non
     if state != "running":
         _take_in(db, run, citations.of_host(run))
         matrix.host_merged = run.host_answer is not None
-        own = secret_rows(run.spec.material, matrix)
+        own = own_rows(run.spec.material, matrix)
         apply_dismissals(db, run, own)
         give_ids(matrix, own, run.id)
     for stage in STAGES[run.spec.options.workflow]:

@@ -218,6 +218,7 @@ def selection_of(options: RunOptions) -> Selection:
         scope_path=options.scope_path,
         max_parts=options.max_parts,
         rules=options.rules,
+        publishes=options.publishes,
         only=options.only,
         exclude=options.exclude,
         plan_text=options.plan_text,
