@@ -40,10 +40,12 @@ def test_pre_push_stops_each_secret_until_a_person_dismisses_that_value(user, pr
         pushed = push(project, "topic")
         assert token not in pushed.stdout + pushed.stderr
         rows = user.json("show", "last", cwd=project.path)["rows"]
-        blocking = [row for row in rows if row["blocking"]]
+        blocking = [row for row in rows if row["counts"] and row["severity"] == "high"]
         assert pushed.returncode == bool(blocking), pushed.stdout
         for row in blocking:
-            user.quorum("resolve", "last", row["id"], "--dismiss", "--reason=Fake", cwd=project.path)
+            user.quorum(
+                "resolve", "last", row["id"], "--dismiss", "--reason=Fake", cwd=project.path
+            )
         return sorted(row["title"] for row in blocking)
 
     def commit(files):

@@ -7,11 +7,11 @@ import string
 _NAMES = """
     POSTGRES_PASSWORD db_password adminPassword CACHE_PASSWORD client_secret JWT_SECRET api_key
     SECRET_KEY auth_token GITHUB_TOKEN DB_PASS passphrase STRIPE_KEY
-""".split()
+"""
 _WORDS = """
     admin apple dragon changeme letmein password secret summer welcome monkey master default user
     token example orange kettle test root sunshine
-""".split()
+"""
 # `§` stands for the value as it is, and `¶` for the value as a JSON string.
 _PLACES = [
     ("compose.yml", "services:\n  db:\n    environment:\n      - NAME=§\n"),
@@ -29,16 +29,16 @@ _PLACES = [
 ]
 
 
-def generated(count, rng):
+def generated(size, rng):
     signs = string.ascii_letters + string.digits + string.punctuation
     alphabets = [signs, signs, signs[:62], signs[:62] + "+/"]
-    return ["".join(rng.choices(rng.choice(alphabets), k=rng.randint(10, 24))) for _ in range(count)]
+    return ["".join(rng.choices(rng.choice(alphabets), k=rng.randint(10, 24))) for _ in range(size)]
 
 
 def plain(count, rng):
-    cases = [str, str, str.title, str.upper]
+    words, cases = _WORDS.split(), [str, str, str.title, str.upper]
     return [
-        rng.choice(["", "", "-", "_"]).join(map(rng.choice(cases), rng.sample(_WORDS, n % 3 + 1)))
+        rng.choice(["", "", "-", "_"]).join(map(rng.choice(cases), rng.sample(words, n % 3 + 1)))
         for n in range(count)
     ]
 
@@ -48,7 +48,7 @@ def files(seed=0):
     rng = random.Random(seed)
     for password in generated(1000, rng) + plain(100, rng):
         path, place = rng.choice(_PLACES)
-        place = place.replace("NAME", rng.choice(_NAMES))
+        place = place.replace("NAME", rng.choice(_NAMES.split()))
         yield path, _fill(place, password), _fill(place, "[REDACTED]")
 
 

@@ -21,7 +21,16 @@ from quorum.core.masking.values import MASK, Span
 from quorum.core.text import inert, one_line
 from quorum.core.text.decoding import decode
 
-__all__ = ["MASK", "Kind", "Secret", "is_secret_path", "mask", "mask_text", "safe_line", "safe_text"]
+__all__ = [
+    "MASK",
+    "Kind",
+    "Secret",
+    "is_secret_path",
+    "mask",
+    "mask_text",
+    "safe_line",
+    "safe_text",
+]
 
 Kind = Literal["token", "key", "file", "guess"]
 

@@ -170,9 +170,7 @@ def _suspicion(assignment: _Assignment) -> Suspicion:
     return suspicion if is_certain else min(suspicion, Suspicion.MEDIUM)
 
 
-def _value(
-    data: bytes, start: int, assignment: _Assignment, suspicion: Suspicion
-) -> Span | None:
+def _value(data: bytes, start: int, assignment: _Assignment, suspicion: Suspicion) -> Span | None:
     if assignment.kind == "element":
         found, group = _ELEMENT.match(data, start), 1
     elif found := _QUOTED.match(data, start):

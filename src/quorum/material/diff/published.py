@@ -54,7 +54,9 @@ def published_secrets(git: Git, base: str | None, head: str) -> Iterator[Found]:
             new = (secret for secret in found.get(file, ()) if secret.value not in known)
             yield from (Found(file.path, secret, commit) for secret in new)
     options = ("--stdin", "--no-walk", "--no-show-signature", "--encoding=UTF-8", "-z")
-    for name, message in _MESSAGE.findall(git.run("log", *options, "--format=%H%n%B", stdin=listed)):
+    for name, message in _MESSAGE.findall(
+        git.run("log", *options, "--format=%H%n%B", stdin=listed)
+    ):
         yield from (Found("", secret, name.decode()) for secret in _certain(message))
 
 
