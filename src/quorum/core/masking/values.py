@@ -30,7 +30,8 @@ _REFERENCE = re.compile(
     rb"|^[+.,)].*[+.,(]$|\[REDACTED|(?i:x{5})|\*{3}|\.{3}|^(.)\1*$"
 )
 _VERSION = re.compile(
-    rb"(?=v?\d+\.|[\^~<>=])(?:[\^~<>=!v ,|]*+\d++(?:\.[\dx*]++)*+(?:-?(?:a|b|rc|alpha|beta)[\d.]*+)?)++"
+    rb"(?=v?\d+\.|[\^~<>=])(?:[\^~<>=!v ,|]*+\d++(?:\.[\dx*]++)*+"
+    rb"(?:-?(?:a|b|rc|alpha|beta)[\d.]*+)?)++"
     rb"(?:\(.+@.+\))?|(?:npm|github|workspace|link|catalog):[\w@/.#^~*-]*"
 )
 # Unlike `_REFERENCE`, these are whole forms, which a random password hardly ever has by chance.

@@ -1,4 +1,4 @@
-"""Finds the secrets in each commit that a push would publish, also those that a later one removes."""
+"""Finds the secrets in each commit that a push would publish, even if a later one drops them."""
 
 import os
 import re
