@@ -25,7 +25,7 @@ def own_rows(material: Material, matrix: Matrix) -> list[Row]:
 
 
 def _identity(member: Member) -> tuple[str | None, str | None]:
-    return member.path, member.code and member.code.anchor
+    return member.path, member.code.anchor if member.code else None
 
 
 def _secret(secret: AddedSecret) -> Member:
