@@ -2,6 +2,8 @@
 
 import random
 
+from rig.user import answer
+
 NOISE = random.Random(0).randbytes(2000)
 
 
@@ -26,3 +28,24 @@ def test_programs_are_told_from_media_by_content_and_unknown_data_counts_as_one(
     assert programs == {p: (kind, project.git("hash-object", p)) for p, (_, kind) in kinds.items()}
     listed = dict.fromkeys([*media, "deleted.jar"], "binary")
     assert found.omitted == dict.fromkeys(kinds, "program") | listed
+
+
+def test_a_program_blocks_until_a_person_accepts_that_content_and_media_never_does(user, project):
+    def review(files):
+        project.write(files)
+        return user.review(project, "working")
+
+    user.council(first=answer(), second=answer())
+    assert review({"logo.png": b"\x89PNG" + NOISE})["verdict"] == "approve"
+    blocked = review({"wrapper.jar": b"PK\3\4" + NOISE})
+    (row,) = blocked["rows"]
+    assert (blocked["verdict"], row["severity"]) == ("request-changes", "high")
+    assert user.models.sent() == ""
+
+    reason = ("--reason", "It is the vendor's release.")
+    done = user.quorum("resolve", blocked["run_id"], row["id"], "--dismiss", *reason)
+
+    assert done.returncode == 0, done.stderr
+    assert review({})["verdict"] == "approve"
+    assert review({"README.md": "Edited\n"})["verdict"] == "approve"
+    assert review({"wrapper.jar": b"PK\3\4" + NOISE[1:]})["verdict"] == "request-changes"

@@ -242,6 +242,8 @@ def read_settings_text() -> str:
 
 
 def parse_settings(text: str) -> Settings:
+    if "\0" in text:
+        raise invalid_settings("it is not plain text", "Save it as UTF-8")
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -51,6 +51,7 @@ from quorum.material.model import (
     Diff,
     Document,
     FileDiff,
+    Omission,
     Receipt,
     Selection,
 )
@@ -109,7 +110,6 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     rules = read_rules(reader, target, reviewed) if selection.rules else Rules()
     files = [display_name(change.path) for change in changes if not change.omitted]
     omitted = omissions(changes, limits, selection.max_parts)
-    all_expected = all(omission.reason in EXPECTED_OMISSIONS for omission in omitted)
     redactions = snapshot.redactions + _removed_redactions(parts)
     searched = [] if target.whole_project else changes
     secrets = added_secrets(reader, searched, named, publishes=selection.publishes)
@@ -117,7 +117,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         base=named.base,
         head=target.head,
         digest=_digest(tree := snapshot.finish(), parts, plan, scope),
-        complete=not selection.change or not changes or (bool(files) and all_expected),
+        complete=not selection.change or _is_complete(files, omitted),
         files=files if selection.change else [],
         omitted=omitted,
         redactions=redactions + plan_redactions + scope_redactions,
@@ -168,6 +168,12 @@ def _parts(reader: SourceReader, changes: list[Change], scratch: Path, max_parts
         others = write_diffs(reader, [change for change in changes if change.new], scratch)
         parts = fit_into_parts(changes, chain(named, others), max_parts)
     return parts
+
+
+def _is_complete(files: list[str], omitted: list[Omission]) -> bool:
+    """With nothing sent, only files that cannot run, or that block as a row, leave no gap."""
+    reasons = {omission.reason for omission in omitted}
+    return reasons <= (EXPECTED_OMISSIONS if files else {"binary", "generated", "program"})
 
 
 def _conversions(files: ChangedFiles) -> list[str]:
