@@ -1,6 +1,7 @@
 import hashlib
 import re
 from base64 import b64encode
+from html import unescape
 from html.parser import HTMLParser
 
 import pytest
@@ -73,6 +74,17 @@ def test_other_peoples_words_add_no_element_attribute_or_command():
     assert "<script>alert(1)</script>" in page.text
     assert "::error::x" in page.text
     assert not re.search(r"^\s*::|##\[|[\x1b\u202e]", source, re.MULTILINE)
+
+
+def test_code_is_shown_as_written_even_with_backticks_inside():
+    result, code = varied_result(), "const tag = `<b>${name}</b>`;\n```\n  done"
+    detail = f"In __init__, ``a ` b``:\n````js\n{code}\n````\nSo\nthere."
+    members = result.rows[0].members
+    members[0] = members[0].model_copy(update={"detail": detail})
+
+    source = unescape(render(result))
+
+    assert f"In __init__, <code>a ` b</code>:<pre>{code}</pre>So\nthere." in source
 
 
 @pytest.mark.parametrize(

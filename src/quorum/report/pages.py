@@ -1,19 +1,17 @@
 """Holds what the HTML report and the team server's pages share: their look and their escaping."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
 
 from quorum.core.text import inert, one_line
 
 FOLDER = Path(__file__).parent / "formats/page"
 THEME = FOLDER / "theme.css"
-_CODE = re.compile(
-    r"\n?^ *```[\w+-]* *\n(?P<block>[^`]*)\n *``` *$\n?|(?<!`)`(?P<span>[^`\n]+)`(?!`)",
-    re.MULTILINE,
-)
+# Raw HTML, links and emphasis stay off, so that `<b>` and `__init__` are shown as they are written.
+_MARKDOWN = MarkdownIt("zero", {"html": False}).enable(["fence", "backticks"])
 
 
 def environment(*folders: Path) -> Environment:
@@ -33,10 +31,13 @@ def environment(*folders: Path) -> Environment:
 
 def _pieces(text: str) -> Iterator[tuple[str, str]]:
     """Split text into prose, code spans and code blocks. No other Markdown is interpreted."""
-    position = 0
-    for found in _CODE.finditer(text):
-        kind = str(found.lastgroup)
-        yield "prose", text[position : found.start()]
-        yield kind, found[kind]
-        position = found.end()
-    yield "prose", text[position:]
+    gap = ""
+    for token in _MARKDOWN.parse(text):
+        if token.type == "fence":
+            yield "block", token.content.removesuffix("\n")
+            gap = ""
+        elif token.children:
+            yield "prose", gap
+            for child in token.children:
+                yield "span" if child.type == "code_inline" else "prose", child.content
+            gap = "\n\n"
