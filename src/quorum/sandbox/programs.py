@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,27 +14,36 @@ from quorum.sandbox.policy import real
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
+# A version manager keeps the real programs in these places beside its folder of shims.
+_INSTALLS = (
+    *("installs/*/*/bin", "installs/*/*"),
+    *("tools/image/packages/*/bin", "tools/image/packages/@*/*/bin", "tools/image/node/*/bin"),
+)
 # These patterns are under HOME. Version managers come first, newest version first.
 _USUAL_PLACES = (
     ".local/bin",
     ".nvm/versions/node/*/bin",
     ".config/nvm/versions/node/*/bin",
-    ".local/share/mise/installs/*/*/bin",
-    ".local/share/mise/installs/*/*",
-    ".volta/tools/image/packages/*/bin",
-    ".volta/tools/image/packages/@*/*/bin",
-    ".volta/tools/image/node/*/bin",
-    ".asdf/installs/*/*/bin",
+    *(
+        f"{home}/{place}"
+        for home in (".local/share/mise", ".volta", ".asdf")
+        for place in _INSTALLS
+    ),
     ".local/share/fnm/node-versions/*/installation/bin",
     "Library/Application Support/fnm/node-versions/*/installation/bin",
-    *(".npm-global/bin", ".bun/bin", ".local/share/pnpm", "Library/pnpm"),
+    *(".npm-global/bin", ".bun/bin"),
+    *(".local/share/pnpm/bin", ".local/share/pnpm", "Library/pnpm/bin", "Library/pnpm"),
     *(".opencode/bin", ".claude/local/node_modules/.bin", ".cargo/bin", ".nix-profile/bin"),
     ".linuxbrew/bin",
 )
 _HOMEBREW_PREFIXES = ("/opt/homebrew", "/home/linuxbrew/.linuxbrew", "/usr/local")
-# A shim looks its target up in the user's settings, which the sandbox does not show.
-_SHIMS = re.compile(r"/(shims|\.volta/bin)/?$")
 _SHEBANG = re.compile(rb"#!\s*(\S+)(?:[ \t]+(?:-\S+[ \t]+|\w+=\S*[ \t]+)*([^\s-]\S*))?")
+_SHELL = re.compile(rb"#!\s*\S*[/ ](?:env +)?(?:ba|da|z)?sh\b")
+_HAND_OVER = re.compile(r"^[^#\n]*(?:\bexec |\$@).*", re.MULTILINE)
+_OWN_FOLDER = re.compile(r"""\$\(dirname [^/\n]*\)(?="?/)|\$\{0%/\*\}|\$\{?\w+\}?(?="?/)""")
+_STARTED_BY_NAME = re.compile(r"(?:\bexec +|\A\s*)([A-Za-z][\w.+-]*) ")
+_SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".py", ".jar")
+_LONGEST_LAUNCHER = 32_768
 _HOMEBREW_PARTS = ("Cellar", "Caskroom", "opt", "lib", "etc/ca-certificates", "etc/openssl@3")
 
 
@@ -81,7 +91,7 @@ def describe(path: Path, depth: int = 0) -> Program:
     search_path: list[Path] = []
     head = b""
     with suppress(PermissionError), path.open("rb") as file:
-        head = file.read(2048)
+        head = file.read(_LONGEST_LAUNCHER)
     shebang = _SHEBANG.match(head)
     if not shebang or depth > 2:
         return Program(path, tuple(files))
@@ -95,26 +105,44 @@ def describe(path: Path, depth: int = 0) -> Program:
                 code="not_installed",
             )
         search_path.append(interpreter.parent)
-    elif b'"$basedir/node"' in head and (interpreter := find("node", near=path)):
-        # pnpm's launcher is a shell script, with the packages in a folder beside it.
-        files.append(path.parent / "global")
-        search_path.append(interpreter.parent)
+    if _SHELL.match(head):
+        for target, is_by_name in dict.fromkeys(_launched(path, os.fsdecode(head))):
+            started = describe(target, depth + 1)
+            files += started.files
+            search_path += [target.parent] * is_by_name + [*started.search_path]
     if interpreter and interpreter.is_absolute() and is_executable(interpreter):
         files += describe(interpreter, depth + 1).files
     return Program(path, tuple(files), tuple(search_path))
 
 
+def _launched(launcher: Path, script: str) -> Iterator[tuple[Path, bool]]:
+    """Yield what a shell script hands over to, and whether it finds that through PATH."""
+    for line in _HAND_OVER.findall(script.replace("\\\n", " ")):
+        for name in _STARTED_BY_NAME.findall(line):
+            if (found := find(name, near=launcher)) and real(found) != real(launcher):
+                yield found, True
+        # A variable that starts a path nearly always stands for the script's own folder.
+        with suppress(ValueError):
+            for word in shlex.split(_OWN_FOLDER.sub("\0", line)):
+                path = Path(os.path.normpath(word.replace("\0", str(real(launcher).parent))))
+                is_script = path.suffix in _SCRIPT_SUFFIXES and os.path.isfile(path)
+                if path.is_absolute() and (is_script or is_executable(path)):
+                    yield path, False
+
+
 def _folders(near: Path | None) -> Iterator[Path]:
     # A relative entry would find programs in the reviewed project.
     listed = [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry)]
-    listed = [folder for folder in listed if not _SHIMS.search(str(folder))]
+    # A shim looks its target up in the user's settings, which the sandbox does not show.
+    shims = [f for f in listed if f.name == "shims" or os.path.isdir(f.parent / "tools/image")]
+    listed = [folder for folder in listed if folder not in shims]
     if near:
         yield near.parent
         if near.parent not in listed:
             # A version manager's CLI wants that manager's node, not the system's older one.
-            yield from (place for place in _usual_places() if _same_manager(place, near))
+            yield from (place for place in _usual_places(shims) if _same_manager(place, near))
     yield from listed
-    yield from _usual_places()
+    yield from _usual_places(shims)
     # HOMEBREW_PREFIX names the one Homebrew that is in use, so the others are not searched.
     prefix = os.environ.get("HOMEBREW_PREFIX", "")
     prefixes = [prefix] if os.path.isabs(prefix) else _HOMEBREW_PREFIXES
@@ -126,12 +154,13 @@ def _same_manager(place: Path, script: Path) -> bool:
     return not Path.home().is_relative_to(shared)
 
 
-def _usual_places() -> Iterator[Path]:
-    for pattern in _USUAL_PLACES:
+def _usual_places(shims: list[Path]) -> Iterator[Path]:
+    places = [(folder.parent, pattern) for folder in shims for pattern in _INSTALLS]
+    for root, pattern in [*places, *((Path.home(), pattern) for pattern in _USUAL_PLACES)]:
         if "*" in pattern:
-            yield from sorted(Path.home().glob(pattern), key=_version, reverse=True)
+            yield from sorted(root.glob(pattern), key=_version, reverse=True)
         else:
-            yield Path.home() / pattern
+            yield root / pattern
 
 
 def _version(folder: Path) -> list[int]:
@@ -149,12 +178,24 @@ def _install(path: Path) -> Iterator[Path]:
     file = real(path)
     for folder in reversed(file.parents):
         if folder.name == "node_modules":
-            yield folder
+            yield from _with_linked_packages(folder)
             return
         if folder.name in ("Cellar", "Caskroom"):
             yield from (folder.parent / part for part in _HOMEBREW_PARTS)
             return
     yield from _libraries(file)
+
+
+def _with_linked_packages(modules: Path) -> list[Path]:
+    """Add the `node_modules` folders that its packages are links into, as in pnpm's store."""
+    found = [modules]
+    for folder in found:
+        for package in filter(Path.is_symlink, [*folder.glob("*"), *folder.glob("@*/*")]):
+            # A link to anywhere else leads to somebody's source, as `npm link` makes it.
+            above = [each for each in real(package).parents if each.name == "node_modules"]
+            if above and above[-1] not in found:
+                found.append(above[-1])
+    return found
 
 
 def _libraries(file: Path) -> list[Path]:
