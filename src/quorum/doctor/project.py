@@ -11,6 +11,7 @@ from quorum.core.settings import Settings
 from quorum.core.text import one_line
 from quorum.council.saved import choose_options
 from quorum.doctor.checks import Check
+from quorum.git import hook_places
 from quorum.git.environment import project_environment
 from quorum.git.project import find_project
 from quorum.sandbox.command import why_no_proofs
@@ -31,11 +32,24 @@ def examine_project(cwd: Path, settings: Settings) -> list[Check]:
             return []
         environment = project_environment(project, settings)
         prove = choose_options(settings, workflow="review", cwd=cwd).prove
+        started = list(_hooks(project.root)) if project.is_git else []
     except QuorumError as error:
         return [Check.of(PROJECT, "root", error, "warn")]
     root = Check(PROJECT, "root", "ok", str(project.root), facts={"path": str(project.root)})
     found = [_folders(environment), _programs(environment)]
-    return [root, *found, *_configured(environment), _proofs(are_on=prove)]
+    return [root, *found, *_configured(environment), _proofs(are_on=prove), *started]
+
+
+def _hooks(root: Path) -> Iterator[Check]:
+    for hook in hook_places.HOOKS:
+        if not hook_places.is_installed(root, hook):
+            continue
+        if reason := hook_places.why_idle(root, hook):
+            detail = f"the {hook} review is not run: {reason}"
+            remedy = f"Run `quorum hook install {hook}` again, with your flags"
+            yield Check(PROJECT, "hooks", "warn", detail, remedy, "git_hook")
+        else:
+            yield Check(PROJECT, "hooks", "ok", f"{hook} starts a review")
 
 
 def _folders(environment: Environment) -> Check:

@@ -2,6 +2,7 @@
 
 The lines run the command in the repository's own git settings, and do nothing without one. So a
 hook that is committed, or shared through `core.hooksPath`, reviews only where it was installed.
+husky and lefthook rewrite git's hook at each install, so the lines go into a script that they call.
 """
 
 import os
@@ -13,7 +14,8 @@ from pathlib import Path
 from quorum.core.errors import UsageError
 from quorum.core.system.files import replace_file
 from quorum.git.client import Git
-from quorum.git.project import find_project
+from quorum.git.hook_places import OUR_LINES, HookPlaces, locate, read_if_there, shell_script
+from quorum.setup import lefthook
 
 # The script calls itself so that its own checks come first, under its own name and with git's
 # input. Hook managers find their work by that name.
@@ -21,15 +23,14 @@ _BLOCK = """\
 # >>> code-quorum: `quorum hook remove {hook}` takes these lines out
 if [ "${{CODE_QUORUM_IN_HOOK-}}" != "$0" ] && quorum=$(git config --local quorum.{hook}); then
     quorum_input=$({read}echo .)
-    printf %s "${{quorum_input%.}}" | CODE_QUORUM_IN_HOOK=$0 "$0" "$@"{on_failure}
+    printf %s "${{quorum_input%.}}" | CODE_QUORUM_IN_HOOK=$0 {runner}"$0" "$@"{on_failure}
     printf %s "${{quorum_input%.}}" | /bin/sh -c "$quorum"' "$@"' quorum "$@"
     exit
 fi
 unset CODE_QUORUM_IN_HOOK
 # <<< code-quorum
 """
-_OUR_LINES = re.compile(rb"^# >>> code-quorum.*?^# <<< code-quorum\n", re.DOTALL | re.MULTILINE)
-_SHELL = re.compile(rb"#! *(?:/\S*/env +|/\S*/)(?:ba|da|k|z)?sh(?: [^\r\n]*)?\n")
+_SHEBANG = re.compile(rb"(?:#!.*\n)?")
 _ASIDE = "before-quorum"
 # This is the script where there was no hook, or one that is no shell script and was moved aside.
 _OWN_SCRIPT = f"""\
@@ -41,68 +42,109 @@ earlier=$(dirname "$0")/{_ASIDE}/$(basename "$0")
 
 def install(cwd: Path, hook: str, command: str) -> list[str]:
     """Have the hook run this shell command, with git's arguments. Return what to tell the user."""
-    git, path, shared = _locate(cwd, hook)
-    said = [f"The {hook} hook is installed: {path}"]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    script = _shell_script(path)
-    if script is None and os.path.lexists(path):
-        _set_aside(path)
-        said.append(f"The hook that was there is now in {_aside(path).parent}.")
-    script = _OUR_LINES.sub(b"", script or _OWN_SCRIPT)
-    if script != _OWN_SCRIPT or os.access(_aside(path), os.X_OK):
-        said.append("Your own hook still runs, before the review.")
-    pushing = hook == "pre-push"
-    block = _BLOCK.format(
-        hook=hook, read="cat; " if pushing else "", on_failure=" || exit" if pushing else " || :"
-    )
-    first_line, _, rest = script.partition(b"\n")
-    _write(path, b"%s\n%s%s" % (first_line, block.encode(), rest))
-    git.run("config", "--local", "--replace-all", f"quorum.{hook}", command)
-    if shared:
+    places, said = locate(cwd, hook), []
+    if places.managed:
+        said += _add_to_manager(places, places.managed)
+    if places.manager_runs:
+        # Lines that are still in git's hook would review each push a second time.
+        _remove_from_git_hook(places.hook)
+    else:
+        said += _add_to_git_hook(places.hook)
+    places.git.run("config", "--local", "--replace-all", f"quorum.{hook}", command)
+    if places.is_shared:
         said.append("Other repositories or people may use that file. Only this one is reviewed.")
     return said
 
 
 def remove(cwd: Path, hook: str) -> list[str]:
-    git, path, shared = _locate(cwd, hook)
-    was_on = git.attempt("config", "--local", "--unset-all", f"quorum.{hook}").returncode == 0
-    script, removed = _OUR_LINES.subn(b"", _shell_script(path) or b"")
-    if not (removed and was_on) and (shared or not removed):
+    places = locate(cwd, hook)
+    was_on = (
+        places.git.attempt("config", "--local", "--unset-all", f"quorum.{hook}").returncode == 0
+    )
+    removed = []
+    if was_on or not places.is_shared:
+        removed += [places.hook] if _remove_from_git_hook(places.hook) else []
+        removed += [places.managed] if _remove_from_manager(places) else []
+    if not removed:
         return [f"The {hook} hook is {'removed' if was_on else 'not installed here'}."]
-    if script != _OWN_SCRIPT:
-        _write(path, script)
-    else:
-        path.unlink()
-        _put_back(path)
-    said = [f"The {hook} hook is removed from {path}"]
-    if shared:
+    said = [f"The {hook} hook is removed from {path}" for path in removed]
+    if places.is_shared:
         said.append("Any other repository that used it there needs `quorum hook install` again.")
     return said
 
 
-def _locate(cwd: Path, hook: str) -> tuple[Git, Path, bool]:
-    """Return git, the hook's file, and whether that lies outside the repository's git folder."""
-    project = find_project(cwd)
-    if not project.is_git:
-        raise UsageError(f"{project.root} is in no git repository", remedy="Start in one")
-    git = Git(project.root)
-    # The last value is the one with which our own git commands turn all hooks off.
-    chosen = git.text("config", "-z", "--type=path", "--get-all", "core.hooksPath").split("\0")[:-2]
-    folder = project.root / chosen[-1] if chosen else Path(project.key, "hooks")
-    if chosen[-1:] == [""] or (folder.exists() and not folder.is_dir()):
-        raise UsageError(
-            "`core.hooksPath` names no folder, so git runs no hooks here",
-            remedy="Unset it, or set it to a folder",
-        )
-    return git, folder / hook, not folder.resolve().is_relative_to(project.key)
+def _with_our_lines(script: bytes, hook: str, runner: str = "") -> bytes:
+    pushing = hook == "pre-push"
+    block = _BLOCK.format(
+        hook=hook,
+        runner=runner,
+        read="cat; " if pushing else "",
+        on_failure=" || exit" if pushing else " || :",
+    )
+    return _SHEBANG.sub(lambda first_line: first_line[0] + block.encode(), script, count=1)
 
 
-def _shell_script(path: Path) -> bytes | None:
-    """Return the hook's text if our lines can go into it. A link's target is not ours to edit."""
-    if path.is_symlink() or not path.is_file() or not os.access(path, os.X_OK):
-        return None
-    script = path.read_bytes()
-    return script if _SHELL.match(script) else None
+def _add_to_git_hook(path: Path) -> list[str]:
+    said = [f"The {path.name} hook is installed: {path}"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    script = shell_script(path)
+    if script is None and os.path.lexists(path):
+        _set_aside(path)
+        said.append(f"The hook that was there is now in {_aside(path).parent}.")
+    script = OUR_LINES.sub(b"", script or _OWN_SCRIPT)
+    if script != _OWN_SCRIPT or os.access(_aside(path), os.X_OK):
+        said.append("Your own hook still runs, before the review.")
+    _write(path, _with_our_lines(script, path.name))
+    return said
+
+
+def _remove_from_git_hook(path: Path) -> bool:
+    script, removed = OUR_LINES.subn(b"", shell_script(path) or b"")
+    if script == _OWN_SCRIPT:
+        path.unlink()
+        _put_back(path)
+    elif removed:
+        _write(path, script)
+    return bool(removed)
+
+
+def _add_to_manager(places: HookPlaces, path: Path) -> list[str]:
+    hook, root = places.hook.name, places.git.folder
+    # A repository could point such a link at any file of the user's.
+    for file in filter(None, (path, places.lefthook_settings)):
+        if file.is_symlink() or not file.resolve().is_relative_to(root.resolve()):
+            raise UsageError(
+                f"{file} is a link or lies outside the project, so it is not edited",
+                remedy=f"Have it run `quorum hook run {hook}` with git's arguments and input",
+            )
+    if settings := places.lefthook_settings:
+        lefthook.add_job(settings, hook)
+        _keep_untracked(places.git, [settings, path.parent.parent])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _write(path, _with_our_lines(OUR_LINES.sub(b"", read_if_there(path)), hook, "sh -e "))
+    return [f"The {hook} hook is installed for {'lefthook' if settings else 'husky'}: {path}"]
+
+
+def _remove_from_manager(places: HookPlaces) -> bool:
+    if places.lefthook_settings:
+        lefthook.remove_job(places.lefthook_settings, places.hook.name)
+    if not (path := places.managed):
+        return False
+    script, removed = OUR_LINES.subn(b"", read_if_there(path))
+    if removed and script:
+        _write(path, script)
+    elif removed:
+        path.unlink()
+    return bool(removed)
+
+
+def _keep_untracked(git: Git, paths: list[Path]) -> None:
+    exclude = git.folder / git.text("rev-parse", "--git-path", "info/exclude")
+    exclude.parent.mkdir(exist_ok=True)
+    listed = read_if_there(exclude).splitlines()
+    wanted = (os.fsencode(f"/{path.relative_to(git.folder)}") for path in paths)
+    with exclude.open("ab") as file:
+        file.writelines(b"\n%s\n" % line for line in wanted if line not in listed)
 
 
 def _aside(path: Path) -> Path:
