@@ -59,3 +59,26 @@ def test_a_false_citation_blocks_unexamined_only_if_two_seats_raised_it(user, pr
 
     assert (alone["verdict"], alone["rows"][0]["citation"]) == ("approve-with-fixes", "false")
     assert together["verdict"] == "request-changes"
+
+
+def test_live_changed_code_near_the_given_line_is_preferred(user, project):
+    filler = [f"step({number})\n" for number in range(24)]
+    before = [*filler[:6], "charge(card)\n", *filler[6:], "refund(card)\n"]
+    project.git("switch", "--quiet", "main")
+    project.commit({"pay.py": "".join(before)})
+    project.git("switch", "--quiet", "--create", "pay")
+    added = ["if ready:\n", "    wait()\n", "    charge(card)\n", "    refund(card)\n"]
+    project.commit({"pay.py": "".join([*filler, "refund(card)\n", *added])})
+    cited = {("charge", 27): 28, ("charge", 7): 7, ("refund", 26): 29, ("refund", 25): 25}
+    said = [
+        finding(f"{name} {line}", path="pay.py", line=line, quote=f"{name}(card)")
+        for name, line in cited
+    ]
+    user.council(only=answer(*said))
+
+    members = [member for row in user.review(project)["rows"] for member in row["members"]]
+
+    assert {each["title"]: (each["citation"], each["line"]) for each in members} == {
+        f"{name} {given}": ("verified" if given == found else "moved", found)
+        for (name, given), found in cited.items()
+    }

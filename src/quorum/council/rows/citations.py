@@ -19,7 +19,7 @@ from quorum.council.rows.quotes import (
     SearchableLines,
     squeezed,
 )
-from quorum.material.diff.split import removed_lines
+from quorum.material.diff.split import added_numbers, removed_lines
 from quorum.material.model import Diffs, Material
 from quorum.material.snapshot import read_text
 
@@ -131,11 +131,10 @@ class CitationChecker:
     ) -> tuple[Citation, Code | None]:
         for needle in _needles(quote, versions):
             found = [(each, span) for each in versions if (span := each.nearest(needle, line))]
-            for version, span in found:
-                if version.removed or (line and span[0] <= line <= span[1]):
-                    return "verified", version.code(span)
-            for version, span in found:
-                return "moved", version.code(span)
+            if found:
+                version, span = min(found, key=lambda at: at[0].rank(at[1], line))
+                is_there = version.removed or (line and span[0] <= line <= span[1])
+                return "verified" if is_there else "moved", version.code(span)
         # A mode, a link's target or a submodule's commit stands only in the diff.
         diff = squeezed("".join(diff.text for diff in self._diffs if diff.path == path))
         return ("none" if squeezed(quote) in diff else "false"), None
@@ -184,9 +183,8 @@ class CitationChecker:
             text = read_text(self._snapshot, path)
         versions = []
         if text is not None:
-            versions.append(
-                SearchableLines(enumerate(text.removesuffix("\n").split("\n"), start=1))
-            )
+            numbered = enumerate(text.removesuffix("\n").split("\n"), start=1)
+            versions.append(SearchableLines(numbered, added=added_numbers(self._diffs, path)))
         for files in (self._diffs, self._since):
             if removed := removed_lines(files, path):
                 versions.append(SearchableLines(removed, removed=True))

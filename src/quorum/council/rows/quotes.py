@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from difflib import SequenceMatcher
 from functools import cached_property
 from heapq import nsmallest
@@ -18,6 +18,7 @@ TELLING_CHARACTERS = 12
 _NEARLY = 0.9
 _NEAR_CHARACTERS = 400
 _NEAR_LINES = 200
+_MISCOUNTED_LINES = 20
 
 Span = tuple[int, int]
 
@@ -29,19 +30,28 @@ def squeezed(text: str) -> str:
 class SearchableLines:
     """Numbered lines, searched without regard to white space."""
 
-    def __init__(self, numbered: Iterable[tuple[int, str]], *, removed: bool = False) -> None:
-        self.lines = dict(numbered)
-        self.removed = removed
+    def __init__(
+        self,
+        numbered: Iterable[tuple[int, str]],
+        *,
+        removed: bool = False,
+        added: Set[int] = frozenset(),
+    ) -> None:
+        self.lines, self.removed, self._added = dict(numbered), removed, added
         self._numbers = list(self.lines)
         texts = [squeezed(text) for text in self.lines.values()]
         self._text = "".join(texts)
         self._ends = list(accumulate(map(len, texts)))
 
     def nearest(self, needle: str, line: int | None) -> Span | None:
-        def distance(span: Span) -> int:
-            return max(span[0] - (line or 0), (line or 0) - span[1], 0)
+        return min(self._spans(needle), key=lambda span: self.rank(span, line), default=None)
 
-        return min(self._spans(needle), key=distance, default=None)
+    def rank(self, span: Span, line: int | None) -> tuple[bool, bool, int]:
+        """Put first live code on the given line, then changed code near it, then the nearest."""
+        distance = max(span[0] - (line or 0), (line or 0) - span[1], 0)
+        is_changed = not self._added.isdisjoint(range(span[0], span[1] + 1))
+        is_near = line is None or distance <= _MISCOUNTED_LINES
+        return bool(distance or self.removed), not (is_changed and is_near), distance
 
     def nearly(self, quote: str, line: int | None) -> Span | None:
         """Find a quote that was copied with a slip, such as another kind of quotation mark."""

@@ -44,6 +44,12 @@ def removed_lines(diffs: Sequence[FileDiff], path: str) -> list[tuple[int, str]]
     return [(number, text.removesuffix("\r")) for number, text in removed.items()]
 
 
+def added_numbers(diffs: Sequence[FileDiff], path: str) -> set[int]:
+    """Return the new numbers of the lines that are added to a file."""
+    hunks = (hunk for d in diffs if d.path == path for hunk in HUNK_START.split(d.text)[1:])
+    return {line.new for hunk in hunks for line in read_hunk(hunk)[1] if line.text.startswith("+")}
+
+
 def byte_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())
 
