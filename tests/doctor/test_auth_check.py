@@ -82,6 +82,7 @@ def test_a_command_seat_is_not_run_but_needs_its_sandbox(user, check):
 )
 def test_agy_needs_one_valid_row(user, check, install_agy, rows, signed_in, status):
     install_agy(rows)
+    user.add_seat("gemini", backend="agy")
     if signed_in:
         log_in(user, "agy")
     login = check("gemini")["login"]

@@ -24,7 +24,7 @@ NOT_FORWARDED = {
     "Codex is not the host that sets it": "CODE_QUORUM_(HOST|COMMAND)|CLAUDE_PROJECT_DIR",
     "it is for the codex seat, which Codex never asks": "CODEX_(API_KEY|REFRESH_.*)",
     "it is Claude Code's own": "CLAUDE_CODE_SESSION_ID",
-    "it is set for a child, not read": "GIT_(DIR|ASKPASS|CONFIG_COUNT|ALLOW_PROTOCOL)|.*_BASE_URL",
+    "it is set for a child, not read": "GIT_(DIR|ASKPASS|CONFIG_COUNT|ALLOW_PROTOCOL)",
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
     "git sets it for a hook, which runs the shell command": "GIT_INDEX_FILE",
     "pre-commit sets it for a hook": "PRE_COMMIT_.*|(FROM|TO)_REF",

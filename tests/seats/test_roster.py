@@ -91,7 +91,10 @@ def test_agy_is_asked_only_after_an_opt_in(user):
     assert all(words in note for words in ("may suspend", "quorum setup-agy", "api_key_env"))
 
     named = choose(agents=["gemini"])
-    assert (named.unusable, "may suspend" in named.notes[0]) == ({}, True)
+    assert "quorum setup-agy" in named.unusable["gemini"].remedy
+    for entry in ({"disabled": True}, {"backend": "gemini-cli"}):
+        user.add_seat("gemini", **entry)
+        assert roster.recheck(named.seats, load_settings())["gemini"].code == "opt_in"
     user.add_seat("gemini", backend="agy")
     assert (names(), choose().notes, choose().unusable) == (["gemini"], [], {})
 

@@ -186,6 +186,8 @@ class Call(BaseModel):
     findings_cut: int = 0
     opened: list[str] | None = None
     """In a review of `all`, the files that the seat opened. It is None if we cannot tell."""
+    unseen: dict[str, list[tuple[int, int]]] = {}
+    """For each of those files, the first and last line of each stretch that the seat never saw."""
     lost_tools: bool = False
     unreadable: list[str] = []
     """The replies that could not be read, masked."""

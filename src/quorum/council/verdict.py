@@ -2,7 +2,7 @@
 
 from quorum.core.replies.answers import MAX_FINDINGS
 from quorum.core.replies.objections import ends_before_a_rating, holds_objection
-from quorum.core.text import counted
+from quorum.core.text import counted, display_name
 from quorum.council.records import EXAMINE, FIND, Call, Run, Verdict
 from quorum.council.rows.matrix import Row
 from quorum.council.rows.standing import Bench
@@ -71,6 +71,12 @@ def coverage_gaps(run: Run) -> list[str]:
             f"The seats opened {opened:,} of {counted(total, 'source file')}; review the project "
             "a folder at a time with `--path`."
         )
+    if unseen := _lines_unseen(run):
+        most = max(unseen, key=unseen.__getitem__)
+        gaps.append(
+            f"No seat saw {counted(sum(unseen.values()), 'line')} of the files that were opened, "
+            f"most of them in {display_name(most)}; review less at a time with `--path`."
+        )
     if run.state != "done":
         gaps.append(f"The run was {run.state} before it finished.")
     return gaps
@@ -107,3 +113,13 @@ def source_files_opened(run: Run) -> int | None:
     opened = wanted.intersection(path for call in calls for path in call.opened or ())
     unknown = any(call.opened is None for call in calls)
     return None if not wanted or (unknown and opened != wanted) else len(opened)
+
+
+def _lines_unseen(run: Run) -> dict[str, int]:
+    """Count the lines of each opened file that none of the seats that opened it was shown."""
+    unseen: dict[str, set[int]] = {}
+    for call in (call for call in run.calls_of(FIND) if call.state == "answered"):
+        for path, stretches in call.unseen.items():
+            lines = {number for first, last in stretches for number in range(first, last + 1)}
+            unseen[path] = unseen.get(path, lines) & lines
+    return {path: len(lines) for path, lines in unseen.items() if lines}

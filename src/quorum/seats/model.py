@@ -1,7 +1,8 @@
 """Defines what the council and the seats pass to each other."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,10 +42,10 @@ class CallProgress:
     usage: Usage = field(default_factory=Usage)
     on_activity: Callable[[str], None] = lambda activity: None
     """Takes a few words for the live view, such as "reading app.py"."""
-    opened: set[str] = field(default_factory=set)
-    """The files that the model has read, by their paths in the snapshot."""
-    opened_is_partial: bool = False
-    """The model may have read more files than the adapter can name."""
+    opened: dict[str, set[int]] = field(default_factory=dict)
+    """Maps each file that the model has read, by its path in the snapshot, to the lines it got."""
+    printed: Counter[str] = field(default_factory=Counter)
+    """Counts the lines that a shell showed to the model, since their files cannot be named."""
     lost_tools: bool = False
     """The server refused the tools, so the model saw only its prompt."""
     unreadable: list[str] = field(default_factory=list)
@@ -53,6 +54,9 @@ class CallProgress:
     """The reply of a seat that failed as `unread`. Findings in it still count."""
     dollars_left: Callable[[], float] = lambda: math.inf
     """Says how much of the cost cap is left, with this call's usage so far counted."""
+
+    def saw(self, file: str, lines: Iterable[int]) -> None:
+        self.opened.setdefault(file, set()).update(lines)
 
     def require_money(self) -> None:
         """Stop the call if the cap leaves nothing for another turn of its model."""

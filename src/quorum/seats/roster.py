@@ -50,9 +50,7 @@ def choose(
         seat = _seat(name, entries[name], chosen_models.get(name))
         if asked:
             _require_allowed(seat, settings, host)
-            _add(roster, seat, _problem(seat, host=host))
-            if refusal := lacks_opt_in(seat, settings):
-                roster.notes.append(f"{seat.name} is asked because you named it. {refusal.cause}.")
+            _add(roster, seat, lacks_opt_in(seat, settings) or _problem(seat, host=host))
         elif not seat.disabled:
             _consider(roster, seat, settings, host)
     if settings.local_only and not asked:
@@ -70,7 +68,10 @@ def configured(settings: Settings) -> list[Seat]:
 def recheck(seats: Sequence[Seat], settings: Settings) -> dict[str, SeatError]:
     """Return the problem of each seat in a stored roster that cannot be asked now."""
     seats = [with_credentials(seat, settings) for seat in seats]
-    problems = {seat.name: _problem(seat, local_only=settings.local_only) for seat in seats}
+    problems = {
+        seat.name: _problem(seat, local_only=settings.local_only) or lacks_opt_in(seat, settings)
+        for seat in seats
+    }
     return {name: problem for name, problem in problems.items() if problem}
 
 
@@ -97,11 +98,17 @@ def off_machine(seat: Seat) -> SeatError | None:
 
 
 def lacks_opt_in(seat: Seat, settings: Settings) -> SeatError | None:
-    """Return the reason to skip an installed seat that puts an account at risk, or None."""
+    """Return the reason not to run an installed seat that puts an account at risk, or None."""
     adapter = adapter_for(seat)
     warning = adapter.terms_warning(seat)
-    if not warning or seat.name in settings.seats:
+    if not warning:
         return None
+    # A stored run's seat may differ from today's entry, which then is no opt-in for it.
+    entry = settings.seats.get(seat.name)
+    if entry and not entry.disabled:
+        now = _seat(seat.name, entry)
+        if adapter_for(now).terms_warning(now):
+            return None
     if (problem := _problem(seat)) and problem.code == "not_installed":
         return None
     return SeatError(warning, remedy=adapter.opt_in, code="opt_in")

@@ -11,14 +11,15 @@ from quorum.setup.seat_settings import seat_named
 _SEAT = "gemini"
 
 
-def candidate(settings: Settings) -> Seat:
-    """Return the gemini seat as it would be with agy as its backend."""
+def candidate(settings: Settings) -> tuple[Seat, Settings]:
+    """Return the gemini seat and the settings as they would be after the opt-in."""
     current = settings.seats.get(_SEAT, SeatSettings())
     if current.adapter not in (None, _SEAT):
         cause = f"The seat `{_SEAT}` has the adapter `{current.adapter}`"
         raise UsageError(cause, remedy=f"Rename that seat in {settings_path()}")
-    on_agy = current.model_copy(update={"backend": "agy", "effort": None})
-    return seat_named(settings.model_copy(update={"seats": {_SEAT: on_agy}}), _SEAT)
+    on_agy = current.model_copy(update={"backend": "agy", "effort": None, "disabled": False})
+    opted_in = settings.model_copy(update={"seats": {_SEAT: on_agy}})
+    return seat_named(opted_in, _SEAT), opted_in
 
 
 def entry(seat: Seat, wanted: str | None, offered: Sequence[str]) -> dict[str, object]:

@@ -142,9 +142,7 @@ def _outcome(settings: Settings, names: list[str]) -> SetupOutcome:
         messages.append(f"{name}: {'disabled' if seat.disabled else route_of(seat).detail}")
         if not seat.disabled and (problem := problem_of(seat, settings)):
             warnings.append(f"It cannot be asked yet. {problem}")
-        if refusal := roster.lacks_opt_in(seat, settings):
-            warnings.append(f"Runs still skip it. {refusal}")
-        elif not seat.disabled and name in settings.seats:
+        if not seat.disabled and name in settings.seats:
             warnings += [f"{check.detail}. {check.remedy}." for check in terms_of(seat)]
         for setting in ("MODEL", "EFFORT"):
             if os.environ.get(variable := roster.variable_for(name, setting), "").strip():

@@ -23,7 +23,7 @@ def calls(*functions, **message):
 )
 def test_a_garbled_tool_name_still_reads(seat, name):
     assert seat.ask([{"tool": name, "input": {"path": "app.py"}}, GOOD], must_read=True).findings
-    assert (seat.progress.opened, seat.progress.lost_tools) == ({"app.py"}, False)
+    assert (set(seat.progress.opened), seat.progress.lost_tools) == ({"app.py"}, False)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_garbled_tool_name_still_reads(seat, name):
 )
 def test_a_tool_call_that_arrives_as_text_is_carried_out(seat, message):
     assert seat.ask([says(**message), GOOD], must_read=True).findings
-    assert seat.progress.opened == {"app.py"}
+    assert set(seat.progress.opened) == {"app.py"}
 
 
 @pytest.mark.parametrize("before", ["", "The <tool_call> parser is broken.\n"])
@@ -67,7 +67,7 @@ def test_only_a_file_that_was_read_counts_as_opened(seat):
     (seat.snapshot / "docs/use.md").write_text("Call mean.\n")
     looks = [{"tool": "search", "input": {"pattern": "mean"}}, {"tool": "list", "input": {}}]
     seat.ask([*looks, {"read": "ghost.py"}, {"read": f"{seat.snapshot}/docs/./use.md"}, GOOD])
-    assert (seat.progress.opened, seat.progress.lost_tools) == ({"docs/use.md"}, False)
+    assert (set(seat.progress.opened), seat.progress.lost_tools) == ({"docs/use.md"}, False)
 
 
 def test_a_model_whose_calls_all_failed_is_reported(seat):

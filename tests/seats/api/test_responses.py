@@ -33,7 +33,7 @@ def test_tools_and_effort_are_both_kept_through_the_responses_api(seat, effort, 
 
     assert seat.ask(openai(has_responses=True, refusal=REFUSAL | {"message": message})).findings
 
-    assert (seat.progress.opened, seat.progress.lost_tools) == ({"app.py"}, False)
+    assert (set(seat.progress.opened), seat.progress.lost_tools) == ({"app.py"}, False)
     assert [sent.protocol for sent in seat.models.requests] == ["chat", "responses", "responses"]
     assert seat.bodies[-1].get("reasoning") == (effort and {"effort": effort})
     assert seat.bodies[-1]["store"] is False

@@ -29,6 +29,7 @@ def ending_with(user, monkeypatch, **result):
     event = json.dumps({"event": "result", "result": {"status": "SUCCESS", **result}})
     clis.executable(user.bin / "agy", f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(event)}\n")
     clis.log_in(user, "agy")
+    user.add_seat("gemini", backend="agy")
     return clis.seat_request(user, monkeypatch, "gemini")
 
 
@@ -43,7 +44,7 @@ async def test_a_good_read_counts_and_the_rules_hold_with_or_without_the_setting
 
     await ask(request, Answer)
 
-    assert request.progress.opened == {"app.py"}
+    assert set(request.progress.opened) == {"app.py"}
     assert "CANARY" not in models.sent()
 
 

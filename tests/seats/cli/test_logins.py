@@ -153,7 +153,10 @@ async def test_a_cli_sees_its_token_and_can_neither_read_nor_change_what_lies_be
     if landlock:
         clis.block_bubblewrap(user)
 
-    said = await clis.ask_seat(user, monkeypatch, "gemini" if cli == "agy" else cli)
+    seat = "gemini" if cli == "agy" else cli
+    user.add_seat(seat)
+
+    said = await clis.ask_seat(user, monkeypatch, seat)
 
     assert json.loads(said.summary)["logged in"]
     assert "CANARY-BESIDE" not in said.summary

@@ -1,5 +1,6 @@
 """Runs the four real CLIs with a bare PATH, a huge or cut prompt, a 429, reads and a search."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -10,12 +11,14 @@ from quorum.core.errors import SeatError
 from quorum.core.replies.answers import Answer
 from quorum.seats.ask import ask
 from quorum.seats.cli.runner import WORKDIR_HINT
+from quorum.seats.lines_read import unseen_lines
 from rig import clis
 from rig.user import answer, finding
 
 pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox", *clis.CLIS)]
 
 PROMPT = "".join(f"строка-{number:05} проверки кода " for number in range(7000)) + "конец"
+LONG = "".join(f"value_{number} = compute()\n" for number in range(1, 9003))
 SEARCHES = {
     "codex": {"shell": "rg FROM-THE {snapshot}"},
     "claude": {
@@ -25,7 +28,7 @@ SEARCHES = {
     "gemini": {"tool": "grep_search", "input": {"pattern": "FROM-THE", "dir_path": "{snapshot}"}},
     "opencode": {"tool": "grep", "input": {"pattern": "FROM-THE", "path": "{snapshot}"}},
 }
-READS = [{"read": "{snapshot}/gone.py"}, {"read": "{snapshot}/other.py"}]
+READS = [{"read": f"{{snapshot}}/{name}.py"} for name in ("gone", "other", "long")]
 
 
 def limited_once(cli, command_lines):
@@ -53,6 +56,7 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
     requests = [clis.seat_request(user, monkeypatch, cli, PROMPT, timeout=120) for cli in clis.CLIS]
 
     (requests[0].snapshot / "other.py").write_text("print(2)\n")
+    (requests[0].snapshot / "long.py").write_text(LONG)
 
     async def ask_one(request):
         answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
@@ -69,10 +73,11 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         assert WORKDIR_HINT in models.sent(cli)
         assert "FROM-THE-SNAPSHOT" in models.sent(cli)
         assert request.progress.usage.output_tokens >= 40
-        assert (request.progress.opened, request.progress.opened_is_partial) == (
-            {"other.py"},
-            False,
-        )
+        unseen = unseen_lines(request.snapshot, ["other.py", "long.py"], request.progress)
+        sent = set(map(int, re.findall(r"value_(\d+) = ", models.sent(cli))))
+        missed = {n for first, last in unseen["long.py"] for n in range(first, last + 1)}
+        assert unseen["other.py"] == []
+        assert set(range(1, 500)) <= set(range(1, 9003)) - missed <= sent
         assert any(cli in line for line in command_lines[cli])
         assert not [line for line in command_lines[cli] if "-00001" in line or clis.KEY in line]
     assert all(clis.KEY in str(request.headers) for request in models.requests)

@@ -83,8 +83,7 @@ def setup_agy(model: Model = None) -> None:
     from quorum.doctor.seats import terms_of
     from quorum.setup import agy, seat_settings
 
-    settings = load_settings()
-    seat = agy.candidate(settings)
+    seat, settings = agy.candidate(load_settings())
     for terms in terms_of(seat):
         typer.echo(f"{terms.detail}.")
     access = anyio.run(check_access, seat, settings)

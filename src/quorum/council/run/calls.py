@@ -154,7 +154,8 @@ class SeatCaller:
             earlier := await run_quick(repository.reusable_call, self.run, key)
         ):
             call.reply = earlier.reply
-            call.opened, call.lost_tools = earlier.opened, earlier.lost_tools
+            call.opened, call.unseen = earlier.opened, earlier.unseen
+            call.lost_tools = earlier.lost_tools
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
             call.state, progress.usage = (
                 "answered",

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import anyio
+
 from quorum.core.errors import QuorumError, SeatError
 from quorum.core.replies.answers import MAX_FINDINGS, Answer, Review, severity_rank
 from quorum.core.settings import Settings
@@ -14,6 +16,7 @@ from quorum.council.stage import Question, Stage
 from quorum.material.diff.split import split
 from quorum.material.model import Diffs, FileDiff
 from quorum.seats.ask import ask
+from quorum.seats.lines_read import unseen_lines
 from quorum.seats.model import Request, Seat
 from quorum.seats.registry import adapter_for
 
@@ -64,9 +67,11 @@ class Find(Stage):
                     _keep(call, failed)
             raise
         _keep(call, answer.with_objection())
-        can_tell = adapter_for(request.seat).reports_reads and not progress.opened_is_partial
-        if request.must_read and can_tell:
-            call.opened = sorted(progress.opened)
+        if request.must_read and adapter_for(request.seat).reports_reads:
+            wanted = run.spec.material.source_files
+            with anyio.CancelScope(shield=True):
+                call.unseen = await run_quick(unseen_lines, request.snapshot, wanted, progress)
+            call.opened = sorted(call.unseen)
 
 
 def count_pieces(spec: RunSpec, diffs: Diffs, seat: Seat) -> list[int]:

@@ -130,10 +130,11 @@ class Tools:
         longest = min(_LONGEST_LINE, room // 8)
         numbered = (f"{n}: {_clipped(line, longest)}" for n, line in enumerate(chosen, first))
         shown, whole = _fitted(numbered, room)
+        name = path.relative_to(self.snapshot.resolve()).as_posix()
+        self.progress.saw(name, range(first, first + len(shown)))
         if not whole:
             shown.append(f"[{len(lines)} lines in all; go on with offset {first + len(shown)}]")
         self.reads_done += 1
-        self.progress.opened.add(path.relative_to(self.snapshot.resolve()).as_posix())
         return "\n".join(shown) or "[the file is empty]"
 
     def _list(self, given: _Arguments, room: int) -> str:

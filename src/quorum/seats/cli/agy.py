@@ -13,7 +13,7 @@ from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import keychain, probe, runner
+from quorum.seats.cli import gemini, keychain, own_settings, probe, runner
 from quorum.seats.cli.transcript import ANOTHER_MODEL, Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
@@ -50,6 +50,7 @@ _ACTIONS: dict[str, Action] = {
     "list_dir": "listing",
     "find_by_name": "listing",
 }
+_LINES_A_READ = 800
 _ACTION_NAME = re.compile(r"\w{1,40}", re.ASCII)
 _MODEL_ROW = re.compile(r"^(\w[\w.:/-]*)\t+\S", re.MULTILINE | re.ASCII)
 # Some versions exit 0 with half an answer when their own time is up, so ours must end first.
@@ -60,8 +61,11 @@ def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     named = (seat.model or "").rpartition("-")[2]
     runner.check_choices(seat, (named,) if named in _EFFORTS else ())
+    gemini.refuse_vertex_variables(seat)
     if seat.api_key_env:
         runner.key_of(seat)
+        names = () if seat.base_url else ["GOOGLE_GEMINI_BASE_URL"]
+        own_settings.require_passed(seat, names, {}, gemini.HOST)
     elif not (Path.home() / _TOKEN).exists() and not keychain.may_hold("gemini", "antigravity"):
         # A signed-out agy waits a minute for a code that nobody can type.
         raise SeatError("It has no login", remedy=_LOGIN, code="auth")
@@ -152,10 +156,10 @@ def _on_step(name: str, state: str, step: CliEvent, transcript: Transcript) -> N
     paths = [value for key, value in given.items() if key.lower().endswith(("path", "file"))]
     # A refused or missing read can arrive as DONE, with neither an error nor any output.
     succeeded = state == "DONE" and bool(info.get("output")) and not info.get("error")
-    if succeeded and not paths and _ACTIONS[name] == "reading":
-        transcript.request.progress.opened_is_partial = True
+    first = total(given, "StartLine") or 1
+    last = min(total(given, "EndLine") or first + _LINES_A_READ, first + _LINES_A_READ - 1)
     transcript.began(call_id, _ACTIONS[name], paths[0] if paths else transcript.request.snapshot)
-    transcript.ended(call_id, succeeded=succeeded)
+    transcript.ended(call_id, succeeded=succeeded, lines=range(first, last + 1))
 
 
 def _on_result(result: CliEvent, transcript: Transcript) -> None:

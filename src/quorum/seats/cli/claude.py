@@ -21,8 +21,9 @@ from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch, Output, supervise
 from quorum.sandbox.workspace import Invocation, Workspace, prepare_launch
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import keychain, probe, runner
+from quorum.seats.cli import clouds, keychain, own_settings, probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
+from quorum.seats.lines_read import numbers_in
 from quorum.seats.model import Reply, Request, Schema, Seat, cap_reached
 
 PROGRAM = "claude"
@@ -60,15 +61,6 @@ _CLOUDS = {
     "VERTEX": "Google Vertex AI",
     "FOUNDRY": "Microsoft Foundry",
 }
-_CLOUD_LOGIN = (
-    "Check that the seat's `env` names the cloud's credentials, or that its `read_paths` lists "
-    "their folder, such as ~/.aws, and that they have not expired"
-)
-_CLOUD_FOLDERS = (".aws", ".config/gcloud")
-_CLOUD_FILE_VARIABLES = (
-    *("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
-    *("AWS_CA_BUNDLE", "GOOGLE_APPLICATION_CREDENTIALS"),
-)
 # claude refreshes a token in its last five minutes.
 _RENEWAL_SECONDS = 300
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -77,11 +69,13 @@ _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     runner.check_choices(seat, _EFFORTS)
-    switches = [name for name in seat.env if name.removeprefix(_SWITCH) in _CLOUDS]
-    if switches and not any(name in os.environ for name in switches):
-        # Falling back to the login would send the material to someone else.
-        remedy = "Set it to 1 where Code Quorum starts, or take it out of the seat's `env`"
-        raise SeatError(f"{switches[0]} is not set", remedy=remedy, code="auth")
+    switches = [_SWITCH + cloud for cloud in _CLOUDS]
+    clouds.require_arrived(seat, switches)
+    if not seat.base_url:
+        file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+        saved = own_settings.value_at(own_settings.read(file), "env")
+        names = [_address_variable(seat), *(() if _cloud(seat) else switches)]
+        own_settings.require_passed(seat, names, {file: saved}, "api.anthropic.com")
     if seat.api_key_env:
         runner.key_of(seat)
     elif uses_login(seat) and not _token().exists() and not _may_have_other_login():
@@ -106,7 +100,7 @@ async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
     if uses_login(request.seat) and await run_quick(is_due):
         await _renew_under_landlock(request, invoke)
-    login = _CLOUD_LOGIN if _cloud(request.seat) else LOGIN
+    login = clouds.LOGIN if _cloud(request.seat) else LOGIN
     return await runner.run_json_cli(request, invoke, on_event, login)
 
 
@@ -130,7 +124,7 @@ def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> In
     env["CLAUDE_CODE_TMPDIR"] = str(workspace.tmp)
     cloud = _cloud(seat)
     if seat.base_url:
-        env[f"ANTHROPIC_{cloud}_BASE_URL" if cloud else "ANTHROPIC_BASE_URL"] = seat.base_url
+        env[_address_variable(seat)] = seat.base_url
     login = None
     if seat.api_key_env:
         own_name = seat.api_key_env in (_SUBSCRIPTION_TOKEN, "ANTHROPIC_AUTH_TOKEN")
@@ -138,10 +132,8 @@ def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> In
     elif not cloud:
         login = Login(_token(), _COMPANIONS, keychain=True)
         env |= _login_variables()
-    # A cloud's SDK looks for its folder under HOME, which is the workspace's here.
-    folders = [name for name in _CLOUD_FOLDERS if cloud and Path.home() / name in seat.read_paths]
-    links = {workspace.home / name: Path.home() / name for name in folders}
-    policy = Policy(readable=_cloud_files(seat), login=login, runs_commands=False)
+    links = clouds.folder_links(seat, workspace) if cloud else {}
+    policy = Policy(readable=clouds.credential_files(seat), login=login, runs_commands=False)
     program = programs.require(PROGRAM, _INSTALL)
     return Invocation(program, args, request.prompt, workspace.start, env, links, policy)
 
@@ -150,8 +142,7 @@ async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     if seat.api_key_env:
         return probe.key_is_set(seat.api_key_env)
     if cloud := _cloud(seat):
-        unproved = "that the cloud accepts its credentials, which only a model call shows"
-        return probe.AccessCheck(f"It is set to use {_CLOUDS[cloud]}", unproved)
+        return clouds.is_chosen(_CLOUDS[cloud])
     printed = await probe.run_instead(launch, [launch.argv[0], *STATUS])
     with suppress(ValueError):
         match json.loads(printed.stdout):
@@ -201,7 +192,8 @@ def _on_block(block: object, transcript: Transcript) -> None:
                 path = given.get("file_path") or given.get("path")
                 transcript.began(call_id, _ACTIONS[name], path)
         case {"type": "tool_result", "tool_use_id": str(call_id), **result}:
-            transcript.ended(call_id, succeeded=not result.get("is_error"))
+            lines = numbers_in(str(result.get("content")))
+            transcript.ended(call_id, succeeded=not result.get("is_error"), lines=lines)
 
 
 def _on_result(event: CliEvent, transcript: Transcript) -> None:
@@ -249,17 +241,11 @@ def is_due() -> bool:
 
 def _cloud(seat: Seat) -> str | None:
     """Return the cloud that the seat's `env` switches claude to, if there is one."""
-    for cloud in _CLOUDS:
-        switch = _SWITCH + cloud
-        if switch in seat.env and os.environ.get(switch, "").lower() in ("1", "true", "yes", "on"):
-            return cloud
-    return None
+    return next((cloud for cloud in _CLOUDS if clouds.is_switched(seat, _SWITCH + cloud)), None)
 
 
-def _cloud_files(seat: Seat) -> tuple[Path, ...]:
-    """Return the credential files that the variables in the seat's `env` point to."""
-    values = (os.environ.get(name, "") for name in _CLOUD_FILE_VARIABLES if name in seat.env)
-    return tuple(Path(value) for value in values if os.path.isabs(value) and os.path.isfile(value))
+def _address_variable(seat: Seat) -> str:
+    return f"ANTHROPIC_{cloud}_BASE_URL" if (cloud := _cloud(seat)) else "ANTHROPIC_BASE_URL"
 
 
 def _may_have_other_login() -> bool:

@@ -19,8 +19,9 @@ from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import SEAT_VARIABLE, Invocation, Workspace
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import probe, runner, shell_reads
+from quorum.seats.cli import own_settings, probe, runner
 from quorum.seats.cli.transcript import CliEvent, Transcript, total
+from quorum.seats.lines_read import texts_in
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 PROGRAM = "codex"
@@ -48,6 +49,13 @@ _DISABLED = (
 )
 _READER = re.compile(r"\b(cat|tac|cut|sed|head|tail|nl|awk|rg|grep|less|diff|python3?|perl)\b")
 _ABSOLUTE = re.compile(r"""(?:^|[\s'"])/(?!dev/null)\w[\w.-]*/""")
+_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s'";|&<>()]+)""")
+_SHELL_ERROR = re.compile(
+    r"zsh:(?:\w+:)?\d+: |\S+: .*(no such file|denied|not permitted|not found|is a directory)",
+    re.IGNORECASE,
+)
+_ABSENT = re.compile("no such file|no matches found", re.IGNORECASE)
+_LONGEST_OUTPUT = 39_000
 _SANDBOX_REMEDIES = {
     "bwrap": UNBLOCK,
     "sandbox-exec": "macOS cannot start one sandbox inside another. Start the review from a "
@@ -58,6 +66,8 @@ _SANDBOX_REMEDIES = {
 def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     runner.check_choices(seat, _EFFORTS)
+    if not seat.base_url:
+        _require_openai(seat)
     if seat.api_key_env:
         runner.key_of(seat)
     elif not seat.base_url and not _token().exists():
@@ -198,25 +208,42 @@ def _on_command(item: CliEvent, transcript: Transcript) -> None:
                 command = script
     snapshot = str(transcript.request.snapshot)
     named = re.search(re.escape(snapshot) + r"""[^\s'";|&]*""", command)
+    path = named[0] if named and transcript.has(named[0]) else snapshot
     # The event leaves out the working folder, so relative paths are taken to be in the snapshot.
     is_elsewhere = not named and bool(_ABSOLUTE.search(command))
-    succeeded = shell_reads.has_content(printed) and code in (0, 1, 2)
-    if succeeded or code == 0:
-        reads = shell_reads.files_shown(command, printed, Path(snapshot), failed=code != 0)
-        transcript.add_opened(reads.files)
-        is_elsewhere &= not any(path.is_relative_to(snapshot) for path in reads.files)
-        if succeeded and reads.is_partial and not is_elsewhere:
-            transcript.request.progress.opened_is_partial = True
-    found_nothing = code in (0, 1) and not printed.strip()
-    absent = shell_reads.absent_paths(command, printed)
-    # A sandbox that hides the snapshot gives the same error for a file that is there.
-    found_nothing |= bool(absent) and not any(map(transcript.has, absent))
+    if transcript.request.must_read:
+        transcript.request.progress.printed.update(texts_in(_as_the_model_gets(printed)))
+    lines = [line for line in printed.splitlines() if line.strip()]
+    found_nothing = (
+        _misses_only_absent_files(command, lines, transcript) if lines else code in (0, 1)
+    )
     if not _READER.search(command) or found_nothing or is_elsewhere:
         transcript.began(item.get("id"), "listing", snapshot)
         return
-    path = named[0] if named else snapshot
-    transcript.began(item.get("id"), "reading", path if transcript.has(path) else snapshot)
-    transcript.ended(item.get("id"), succeeded=succeeded, opened=False)
+    transcript.began(item.get("id"), "reading", path, opens=False)
+    has_content = not all(map(_SHELL_ERROR.match, lines))
+    transcript.ended(item.get("id"), succeeded=has_content and code in (0, 1, 2))
+
+
+def _as_the_model_gets(printed: str) -> str:
+    """codex cuts the middle out of a long output, though its event holds all of it."""
+    data, half = printed.encode(errors="replace"), _LONGEST_OUTPUT // 2
+    if len(data) <= _LONGEST_OUTPUT:
+        return printed
+    return (data[:half] + b"\n" + data[-half:]).decode(errors="replace")
+
+
+def _misses_only_absent_files(command: str, lines: list[str], transcript: Transcript) -> bool:
+    """A sandbox that hides the snapshot gives the same error for a file that is there."""
+    if not all(map(_ABSENT.search, lines)):
+        return False
+    errors = "\n".join(lines)
+    missed = [
+        word
+        for word in map("".join, _WORD.findall(command))
+        if re.search(rf"""[\s'"\u2018]{re.escape(word)}(?:['"\u2019:]|$)""", errors, re.MULTILINE)
+    ]
+    return bool(missed) and not any(map(transcript.has, missed))
 
 
 def _settings(seat: Seat, readable: Sequence[Path], writable: Sequence[Path]) -> Iterator[str]:
@@ -239,6 +266,24 @@ def _toml(text: str) -> str:
 
 def _token() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute() / "auth.json"
+
+
+def _require_openai(seat: Seat) -> None:
+    file = _token().with_name("config.toml")
+    config = own_settings.read(file)
+
+    def setting(name: str) -> object:
+        profile = own_settings.value_at(config, "profiles", config.get("profile"), name)
+        return profile or config.get(name)
+
+    addresses = {name: setting(name) for name in ("openai_base_url", "chatgpt_base_url")}
+    if (provider := setting("model_provider") or "openai") != "openai":
+        # A provider that is built in, such as `ollama`, has a name and no address.
+        address = own_settings.value_at(config, "model_providers", provider, "base_url")
+        addresses = {"model_provider": address or provider}
+    for name, address in addresses.items():
+        if own_settings.leads_away(address, "api.openai.com", "chatgpt.com"):
+            raise own_settings.other_provider(seat, f"`{name}` in {file}")
 
 
 def _logged_in_with_key() -> bool:

@@ -51,8 +51,6 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     stdout = bytearray()
-    # The program does not report what it reads.
-    request.progress.opened_is_partial = True
 
     def conclude(output: Output) -> Reply:
         if output.exit_code:

@@ -1,4 +1,4 @@
-"""Runs the `gemini` CLI as a seat, on an API key. Its model has four read tools and no shell."""
+"""Runs the `gemini` CLI as a seat, on a key or Vertex AI. Its model has read tools and no shell."""
 
 import json
 import os
@@ -7,20 +7,28 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from quorum.core.errors import SeatError
 from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.adapter import Adapter, VendorCli
-from quorum.seats.cli import probe, runner
+from quorum.seats.cli import clouds, own_settings, probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 PROGRAM = "gemini"
 PACKAGE = "@google/gemini-cli"
+HOST = "generativelanguage.googleapis.com"
 
 _INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "GEMINI_API_KEY"
+_VERTEX = "Google Vertex AI"
+_VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
+_VERTEX_VARIABLES = (
+    *(_VERTEX_SWITCH, "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+    "GOOGLE_APPLICATION_CREDENTIALS",
+)
 _ACTIONS: dict[str, Action] = {
     "read_file": "reading",
     "grep_search": "searching",
@@ -28,8 +36,6 @@ _ACTIONS: dict[str, Action] = {
     "list_directory": "listing",
 }
 _SETTINGS = {
-    # With trust checks off, only GEMINI_RESTRICTED_MODE keeps a folder's settings from running.
-    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
     "privacy": {"usageStatisticsEnabled": False},
     "general": {
         "enableAutoUpdate": False,
@@ -64,6 +70,9 @@ toolName = {json.dumps(list(_ACTIONS))}
 decision = "allow"
 priority = 950
 """
+_LINES_READ = re.compile(r"lines (\d{1,7})-(\d{1,7}) of")
+# One read gives at most 2,000 lines.
+_WHOLE_FILE = range(1, 2001)
 _MENTION = re.compile(r"""(?<!\\)@(?=("[^"\n]*"|[^\s,;!?()\[\]{}"'`]+))""")
 _ESCAPED = re.compile(r"\\{1,2}(@[\w./-]*)")
 _PLAIN_NAME = re.compile(r"@|\w[\w./-]*", re.ASCII)
@@ -73,16 +82,35 @@ _ESCAPE_NOTE = "\n\nA backslash was put before some at signs above. It is not in
 def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     runner.check_choices(seat, efforts=())
-    runner.key_of(seat, _KEY)
+    clouds.require_arrived(seat, [_VERTEX_SWITCH])
+    if _VERTEX_SWITCH not in seat.env:
+        refuse_vertex_variables(seat)
+    if not seat.base_url:
+        _require_same_provider(seat)
+    if seat.api_key_env or not _uses_vertex(seat):
+        runner.key_of(seat, _KEY)
+
+
+def refuse_vertex_variables(seat: Seat) -> None:
+    if named := [name for name in _VERTEX_VARIABLES if name in seat.env]:
+        raise SeatError(
+            f"Its `env` names {named[0]}, but the seat would not use {_VERTEX}",
+            remedy=f'Set backend = "gemini-cli", list {_VERTEX_SWITCH} in `env` and set it to '
+            "true; or take Vertex's variables out of `env`",
+            code="unsupported",
+        )
 
 
 def route(seat: Seat) -> tuple[str, bool]:
+    if _uses_vertex(seat):
+        return f"{runner.recipient(seat, _VERTEX)}, billed to your cloud account", True
     return runner.key_route(seat, "Google", _KEY)
 
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    reply = await runner.run_json_cli(request, invoke, on_event, f"Check the key in {_KEY}")
+    login = clouds.LOGIN if _uses_vertex(request.seat) else f"Check the key in {_KEY}"
+    reply = await runner.run_json_cli(request, invoke, on_event, login)
     # A quote has to match the file, so the backslashes that the model copied come out again.
     return replace(reply, text=_unescaped(reply.text, request.prompt))
 
@@ -92,11 +120,19 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     args = ["--output-format=stream-json", f"--admin-policy={policy_file}", "--extensions=none"]
     args += [f"--include-directories={request.snapshot}"]
     args += [f"--model={seat.model}"] if seat.model else []
-    env = {_KEY: runner.key_of(seat, _KEY)}
-    env |= {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_NO_RELAUNCH": "1"}
+    env = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_NO_RELAUNCH": "1"}
+    files: dict[Path, str | Path] = {policy_file: _POLICY}
+    if is_vertex := _uses_vertex(seat):
+        env |= {"GOOGLE_API_KEY": runner.key_of(seat)} if seat.api_key_env else {}
+        files |= clouds.folder_links(seat, workspace)
+    else:
+        env[_KEY] = runner.key_of(seat, _KEY)
     if seat.base_url:
-        env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
-    files = {workspace.home / ".gemini/settings.json": json.dumps(_SETTINGS), policy_file: _POLICY}
+        env[_address_variable(seat)] = seat.base_url
+    auth = {"selectedType": "vertex-ai" if is_vertex else "gemini-api-key"}
+    # With trust checks off, only GEMINI_RESTRICTED_MODE keeps a folder's settings from running.
+    security = {"auth": auth, "folderTrust": {"enabled": False}}
+    files[workspace.home / ".gemini/settings.json"] = json.dumps(_SETTINGS | {"security": security})
     files[workspace.home / ".gemini/GEMINI.md"] = runner.WORKDIR_HINT
     prompt = _MENTION.sub(
         lambda mention: "\\@" if _may_name_a_file(mention[1], request.snapshot) else "@",
@@ -104,13 +140,14 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     )
     prompt += _ESCAPE_NOTE if prompt != request.prompt else ""
     program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(
-        program, args, prompt, workspace.start, env, files, Policy(runs_commands=False)
-    )
+    policy = Policy(readable=clouds.credential_files(seat), runs_commands=False)
+    return Invocation(program, args, prompt, workspace.start, env, files, policy)
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
     """Check only that a key is set, since the CLI has no status command."""
+    if _uses_vertex(seat):
+        return clouds.is_chosen(_VERTEX)
     if not (seat.api_key_env or os.environ.get(_KEY)):
         return probe.AccessCheck("It has no key", "that the server at `base_url` needs none")
     return probe.key_is_set(seat.api_key_env or _KEY)
@@ -127,11 +164,32 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
                 path = given.get("file_path") or given.get("dir_path")
                 transcript.began(event.get("tool_id"), _ACTIONS[name], path)
         case {"type": "tool_result"}:
-            transcript.ended(event.get("tool_id"), succeeded=event.get("status") == "success")
+            # The event holds no content, and names a range only if it is not the whole file.
+            part = _LINES_READ.search(str(event.get("output")))
+            lines = range(int(part[1]), int(part[2]) + 1) if part else _WHOLE_FILE
+            succeeded = event.get("status") == "success"
+            transcript.ended(event.get("tool_id"), succeeded=succeeded, lines=lines)
         case {"type": "error", "severity": "error", "message": str(message)}:
             transcript.error_text = message
         case {"type": "result"}:
             _on_result(event, transcript)
+
+
+def _uses_vertex(seat: Seat) -> bool:
+    return clouds.is_switched(seat, _VERTEX_SWITCH)
+
+
+def _address_variable(seat: Seat) -> str:
+    return "GOOGLE_VERTEX_BASE_URL" if _uses_vertex(seat) else "GOOGLE_GEMINI_BASE_URL"
+
+
+def _require_same_provider(seat: Seat) -> None:
+    saved, settings = Path.home() / ".gemini/.env", Path.home() / ".gemini/settings.json"
+    names, files = (_VERTEX_SWITCH, _address_variable(seat)), {saved: own_settings.read(saved)}
+    own_settings.require_passed(seat, names, files, HOST)
+    chosen = own_settings.value_at(own_settings.read(settings), "security", "auth", "selectedType")
+    if chosen == "vertex-ai" and _VERTEX_SWITCH not in seat.env:
+        raise own_settings.other_provider(seat, f"Vertex AI in {settings}")
 
 
 def _on_result(event: CliEvent, transcript: Transcript) -> None:

@@ -14,8 +14,9 @@ from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.adapter import Adapter, VendorCli
 from quorum.seats.api import endpoint
-from quorum.seats.cli import probe, runner
+from quorum.seats.cli import own_settings, probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
+from quorum.seats.lines_read import numbers_in
 from quorum.seats.model import Reply, Request, Schema, Seat
 
 PROGRAM = "opencode"
@@ -49,6 +50,8 @@ def check(seat: Seat) -> None:
             code="unsupported",
         )
     runner.key_of(seat, _KEY)
+    if not seat.base_url:
+        _require_openrouter(seat)
 
 
 def route(seat: Seat) -> tuple[str, bool]:
@@ -102,13 +105,33 @@ def on_event(event: CliEvent, transcript: Transcript) -> None:
                 listed = "<type>directory</type>" in str(state.get("output"))[:1000]
                 path = given.get("filePath") or given.get("path")
                 transcript.began(name, "listing" if listed else _ACTIONS[name], path)
-                transcript.ended(name, succeeded=state.get("status") == "completed")
+                lines = numbers_in(str(state.get("output")))
+                transcript.ended(name, succeeded=state.get("status") == "completed", lines=lines)
         case {"type": "step_finish", "part": dict(part)}:
             _on_step(part, transcript)
         case {"type": "error", "error": {"data": {"message": str(message)} as data}}:
             transcript.error_text, transcript.status = message, total(data, "statusCode")
         case {"type": "error", "error": {"name": str(name)}}:
             transcript.error_text = name
+
+
+def _require_openrouter(seat: Seat) -> None:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    files = [folder / name for name in ("config.json", "opencode.json", "opencode.jsonc")]
+    files += [Path(chosen) for chosen in [os.environ.get("OPENCODE_CONFIG")] if chosen]
+    # A model or a key in the seat's entry is the user's own choice of OpenRouter.
+    is_chosen = seat.model != ADAPTER.default_model or seat.api_key_env
+    for file in files:
+        setting = partial(own_settings.value_at, own_settings.read(file))
+        address = setting("provider", "openrouter", "options", "baseURL")
+        leads_away = {
+            "baseURL": own_settings.leads_away(address, "openrouter.ai"),
+            "enabled_providers": "openrouter" not in str(setting("enabled_providers") or _PREFIX),
+            "disabled_providers": "openrouter" in str(setting("disabled_providers")),
+            "model": not (is_chosen or str(setting("model") or _PREFIX).startswith(_PREFIX)),
+        }
+        if name := next(filter(leads_away.get, leads_away), None):
+            raise own_settings.other_provider(seat, f"`{name}` in {file}")
 
 
 def _on_step(part: CliEvent, transcript: Transcript) -> None:

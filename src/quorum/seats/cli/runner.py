@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import anyio
@@ -29,6 +30,7 @@ _MODEL_ID = re.compile(r"\w[\w.:/@+~\[\]-]*")
 # Google's CLIs give the HTTP status on stderr only.
 _LOGGED_STATUS = re.compile(r'"(?:error_)?code": ?([45]\d\d)\b')
 _OVERRIDING_KEYS = frozenset(("CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
+_ADDRESS_VARIABLE = re.compile(r"(?:ANTHROPIC|GOOGLE)\w*_BASE_URL")
 _NOISE = re.compile(r"warning\b", re.IGNORECASE)
 
 
@@ -160,4 +162,7 @@ def key_route(seat: Seat, vendor: str, usual: str | None = None) -> tuple[str, b
 
 
 def recipient(seat: Seat, vendor: str) -> str:
-    return (urlsplit(seat.base_url).hostname if seat.base_url else None) or vendor
+    passed = (os.environ.get(name) for name in seat.env if _ADDRESS_VARIABLE.fullmatch(name))
+    with suppress(ValueError):
+        return urlsplit(seat.base_url or next(filter(None, passed), "")).hostname or vendor
+    return vendor

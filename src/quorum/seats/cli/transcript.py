@@ -55,8 +55,11 @@ class Transcript:
             return
         raise SeatError(cause, remedy=ANOTHER_MODEL, code="looping")
 
-    def began(self, call_id: object, action: Action, path: object) -> None:
-        """Record the start of a tool call on `path`. Listing a folder does not count as a read."""
+    def began(self, call_id: object, action: Action, path: object, *, opens: bool = True) -> None:
+        """Record the start of a tool call on `path`. Listing a folder does not count as a read.
+
+        With `opens` false, the call's lines are not known to come from that file.
+        """
         name, file = self._in_snapshot(path), self._file(path)
         # The path is the model's text, and is shown only if it names a file that exists.
         self.request.progress.on_activity(one_line(f"{action} {file}", 80) if file else action)
@@ -64,22 +67,18 @@ class Transcript:
         # A relative path usually misses the snapshot, but was meant for it.
         if action != "listing" and self.has(path or "."):
             self.reads_tried += 1
-            if action == "reading" and file:
+            if action == "reading" and file and opens:
                 self._open_reads[call_id] = file
             elif name is not None:
                 self._open_reads[call_id] = None
 
-    def ended(self, call_id: object, *, succeeded: bool, opened: bool = True) -> None:
-        """Record the end of a tool call. With `opened` false, the caller names its files itself."""
+    def ended(self, call_id: object, *, succeeded: bool, lines: Iterable[int] = ()) -> None:
+        """Record the end of a tool call, with the numbers of the lines that a read gave."""
         if succeeded and call_id in self._open_reads:
             self.reads_done += 1
-            if opened and (file := self._open_reads[call_id]):
-                self.request.progress.opened.add(file)
+            if file := self._open_reads[call_id]:
+                self.request.progress.saw(file, lines)
         self._open_reads.pop(call_id, None)
-
-    def add_opened(self, paths: Iterable[Path]) -> None:
-        """Record files that the model has read. Those outside the snapshot are ignored."""
-        self.request.progress.opened.update(filter(None, map(self._file, paths)))
 
     def add_usage(
         self,

@@ -87,8 +87,8 @@ async def _exchange(query: HelperQuery, progress: CallProgress) -> HelperEvent:
             event = await _receive(lines)
             progress.usage = before + event.usage
             progress.unreadable += event.unreadable
-            progress.opened.update(event.opened or ())
-            progress.opened_is_partial = event.opened is None
+            for file, numbers in event.opened.items():
+                progress.saw(file, numbers)
             if failure := event.failure:
                 raise SeatError(failure.cause, remedy=failure.remedy, code=failure.code)
             if event.activity is None:

@@ -87,8 +87,8 @@ class HelperEvent(BaseModel):
     activity: str | None = None
     usage: Usage = Usage()
     """The call's total so far."""
-    opened: list[str] | None = None
-    """The files that the seat has read. It is None where the helper cannot name them all."""
+    opened: dict[str, list[int]] = {}
+    """Maps each file that the seat has read to the lines that it got."""
     unreadable: list[str] = []
     failure: HelperFailure | None = None
     answered: HelperResult | None = None

@@ -127,7 +127,7 @@ async def _respond(
         known = explain(error)
         outcome.failure = HelperFailure(code=known.code, cause=known.cause, remedy=known.remedy)
     outcome.usage, outcome.unreadable = progress.usage, progress.unreadable
-    outcome.opened = None if progress.opened_is_partial else sorted(progress.opened)
+    outcome.opened = {file: sorted(lines) for file, lines in progress.opened.items()}
     outbox.send_nowait(outcome)
     outbox.close()
 

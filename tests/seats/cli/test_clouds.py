@@ -1,4 +1,4 @@
-"""The real claude, switched to a cloud whose endpoint is the scripted server."""
+"""The real claude and gemini, switched to a cloud whose endpoint is the scripted server."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from quorum.seats.ask import ask
 from rig import clis
 from rig.user import answer
 
-pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox", "claude")]
+pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox", "claude", "gemini")]
 
 AWS = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1"}
 AWS |= {"AWS_EC2_METADATA_DISABLED": "true"}
@@ -57,3 +57,14 @@ async def test_a_switch_that_did_not_arrive_does_not_fall_back_to_the_login(user
 
     with pytest.raises(SeatError, match="CLAUDE_CODE_USE_BEDROCK is not set"):
         cloud_seat(user, monkeypatch, [], {}, env=list(AWS))
+
+
+async def test_gemini_goes_to_vertex_and_leaves_a_private_key_alone(user, models, monkeypatch):
+    user.env |= {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GEMINI_API_KEY": "PRIVATE-KEY"}
+    clis.cli_seat(user, "gemini", [{"answer": answer()}], env=["GOOGLE_GENAI_USE_VERTEXAI"])
+    request = clis.seat_request(user, monkeypatch, "gemini")
+
+    await ask(request, Answer)
+
+    assert "cloud account" in request.seat.route
+    assert {sent.headers["x-goog-api-key"] for sent in models.requests} == {clis.KEY}
