@@ -64,7 +64,7 @@ def remove(cwd: Path, hook: str) -> list[str]:
     removed = []
     if was_on or not places.is_shared:
         removed += [places.hook] if _remove_from_git_hook(places.hook) else []
-        removed += [places.managed] if _remove_from_manager(places) else []
+        removed += [places.managed] if _remove_from_manager(places) and places.managed else []
     if not removed:
         return [f"The {hook} hook is {'removed' if was_on else 'not installed here'}."]
     said = [f"The {hook} hook is removed from {path}" for path in removed]

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from quorum.core.errors import UsageError
 from quorum.core.system.files import replace_file

@@ -62,7 +62,7 @@ def require_passed(
     for name in names:
         if name in seat.env and name in os.environ:
             continue
-        for place, variables in {"the environment": os.environ, **files}.items():
+        for place, variables in [("the environment", os.environ), *files.items()]:
             if leads_away(value_at(variables, name), vendor_host):
                 raise other_provider(seat, f"{name} in {place}")
 
