@@ -64,3 +64,26 @@ def test_a_person_sides_with_an_objection_by_dismissing_the_row(queue, user):
     queue.serve()
 
     assert queue.merges() == [1]
+
+
+def test_a_program_that_no_seat_can_read_merges_only_once_a_person_dismisses_it(queue, user):
+    queue.file(r"""
+        echo Reworded. > README.md
+        yes 'var a=1;' | head -n 9000 | tr -d '\n' > app.min.js
+        printf 'PK\003\004\0\0code' > gradle-wrapper.jar; echo They are needed.
+    """)
+    queue.file(r"echo 1 > one.txt; printf '\211PNG\r\n\032\n\0\0' > logo.png")
+
+    queue.serve()
+
+    task = queue.task()
+    assert (task.awaits, queue.merges()) == ("finding", [2])
+    rows = user.json("show", task.runs[-1].run_id)["rows"]
+    assert sorted(row["path"] for row in rows) == ["app.min.js", "gradle-wrapper.jar"]
+
+    for row in rows:
+        queue.quorum("resolve", task.runs[-1].run_id, row["id"], "--dismiss", "--reason", "Known.")
+    service.retry(queue.queue_dir, 1)
+    queue.serve()
+
+    assert queue.merges() == [2, 1]

@@ -113,3 +113,37 @@ def test_the_setup_of_changed_dependencies_has_the_network_and_so_no_secret(queu
     queue.serve("--check", "[ -e .env ]", "--max-rework", "0")
 
     assert queue.merges() == [1]
+
+
+def test_a_workers_token_is_not_pushed_unless_a_person_dismisses_it(queue, github):
+    # A task's text is masked, so the worker puts the token together.
+    writes = f"printf 'log_in(\"ghp_%s\")' {TOKEN[4:]}"
+    queue.file(f"[ $ROUND = 0 ] && {writes} > one.py || echo 'log_in()' > one.py")
+    queue.file(f"{writes} > two.py; echo It is a dummy.", depends_on=[1])
+
+    queue.serve()
+
+    assert (queue.merges(github.repo), queue.task().rework_round) == ([1], 1)
+    assert (queue.task(2).awaits, queue.task(2).pr) == ("finding", None)
+    stored = github.repo.git("cat-file", "--batch-all-objects", "--batch-check")
+    assert not any(queue.task(n).runs[0].commit in stored for n in (1, 2))
+
+    run_id = queue.task(2).runs[-1].run_id
+    queue.quorum("resolve", run_id, "F1", "--dismiss", "--reason", "It is a dummy.")
+    queue.json("task-retry", "--task-id", 2)
+    queue.serve()
+
+    assert TOKEN in github.repo.git("show", "main:two.py")
+
+
+def test_a_token_that_only_the_history_holds_is_not_merged(queue, user, github):
+    fork = user.repo("fork")
+    fork.git("pull", "--quiet", github.repo.path, "main")
+    leak = fork.commit({"client.py": f'KEY = "{TOKEN}"\n'})
+    fork.commit({"client.py": "KEY = None\n"})
+    queue.file("", review_pr=github.open(fork, "main").number)
+
+    queue.serve()
+
+    assert (queue.task().status, queue.merges(github.repo)) == ("failed", [])
+    assert leak[:7] in queue.task().feedback
