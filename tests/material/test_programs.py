@@ -41,6 +41,7 @@ def test_a_program_blocks_until_a_person_accepts_that_content_and_media_never_do
     (row,) = blocked["rows"]
     assert (blocked["verdict"], row["severity"]) == ("request-changes", "high")
     assert user.models.sent() == ""
+    assert "No seat is asked" in str(blocked["notes"])
 
     reason = ("--reason", "It is the vendor's release.")
     done = user.quorum("resolve", blocked["run_id"], row["id"], "--dismiss", *reason)

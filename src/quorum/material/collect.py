@@ -132,7 +132,9 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         uncommitted=target.source != "commit" and differs_from(reader, target.head),
     )
     room = room_for_claims(parts)
-    notes = (*target.notes, *reader.notes, *rules.notes, *_conversions(texts))
+    notes = [*target.notes, *reader.notes, *rules.notes, *_conversions(texts)]
+    if selection.change and changes and not files and receipt.complete:
+        notes.append("No seat is asked, since the change holds nothing that a seat can read.")
     return Collected(
         project=project,
         receipt=receipt,

@@ -51,8 +51,9 @@ def _program(program: UnreadProgram) -> Member:
     title = f"The change brings {program.path}, which can run and which no seat can read"
     detail = f"Nobody has reviewed this {program.kind}."
     fix = "Check where the file comes from and dismiss this row, or build the file from its source."
-    code = Code(text="", line=1, anchor=key_of(PRODUCT, program.digest)[:32])
-    return _member(title, detail, fix, "high", program.path, None, code)
+    code = Code(text=f"[{program.kind}]", line=1, anchor=key_of(PRODUCT, program.digest)[:32])
+    member = _member(title, detail, fix, "high", program.path, None, code)
+    return member.model_copy(update={"citation": "none"})
 
 
 def _member(
