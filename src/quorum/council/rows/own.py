@@ -52,8 +52,7 @@ def _program(program: UnreadProgram) -> Member:
     detail = f"Nobody has reviewed this {program.kind}."
     fix = "Check where the file comes from and dismiss this row, or build the file from its source."
     code = Code(text=f"[{program.kind}]", line=1, anchor=key_of(PRODUCT, program.digest)[:32])
-    member = _member(title, detail, fix, "high", program.path, None, code)
-    return member.model_copy(update={"citation": "none"})
+    return _member(title, detail, fix, "high", program.path, None, code)
 
 
 def _member(
