@@ -25,7 +25,7 @@ from rig.team_load import clash
 from rig.user import eventually
 
 PAGES, FEW, MANY, LARGEST_KB = 50, 200, 2000, 200
-ROUNDS, SAMPLES = 3, 31
+ROUNDS, SAMPLES, REST_SECONDS = 3, 31, 10
 # Declarations that are this far apart are each rendered by themselves.
 APART_SECONDS = 1.0
 
@@ -58,13 +58,30 @@ def with_open_pages(people, parents):
         clash(ann, bob, topic)
     declare(bob, "acme/quiet")
 
+    # What the server uses at rest, with no page open, is no part of a declaration's cost.
+    before = cpu_seconds(parents)
+    time.sleep(REST_SECONDS)
+    at_rest, extra = (cpu_seconds(parents) - before) / REST_SECONDS, []
+
+    def one_more():
+        extra.append((person := chance.choice(people), declare(person)["claim_id"]))
+
+    def withdraw_extra():
+        """Keep the board small, since a dearer declaration would flatter the ratios."""
+        while extra:
+            person, claim_id = extra.pop()
+            person.call("withdraw_claim", claim_id=claim_id)
+        time.sleep(APART_SECONDS)
+
     def cpu_each(count, pause):
-        before = cpu_seconds(parents)
+        withdraw_extra()
+        before, started = cpu_seconds(parents), time.monotonic()
         for _ in range(count):
-            last = declare(chance.choice(people))["claim_id"]
+            one_more()
             time.sleep(pause)
         time.sleep(APART_SECONDS - pause)
-        return (cpu_seconds(parents) - before) / count, last
+        background = at_rest * (time.monotonic() - started)
+        return (cpu_seconds(parents) - before - background) / count
 
     def elsewhere():
         return median(timed(bob.call, "get_status", repository="acme/quiet") for _ in range(60))
@@ -72,7 +89,7 @@ def with_open_pages(people, parents):
     def while_declaring(work):
         def keep_declaring():
             while not done.wait(0.2):
-                declare(chance.choice(people))
+                one_more()
 
         done, busy = threading.Event(), threading.Thread(target=keep_declaring)
         busy.start()
@@ -84,12 +101,12 @@ def with_open_pages(people, parents):
 
     def watched():
         with open_pages(people) as received:
-            (alone, _), (burst, last) = cpu_each(8, APART_SECONDS), cpu_each(25, 0)
-            eventually(lambda: all(last.encode() in page for page in received.values()))
+            alone, burst = cpu_each(8, APART_SECONDS), cpu_each(25, 0)
+            eventually(lambda: all(extra[-1][1].encode() in page for page in received.values()))
             return alone, burst, while_declaring(elsewhere)
 
     def unwatched():
-        return cpu_each(8, APART_SECONDS)[0], cpu_each(25, 0)[0], elsewhere()
+        return cpu_each(8, APART_SECONDS), cpu_each(25, 0), elsewhere()
 
     busy, idle = side_by_side(watched, unwatched, samples=ROUNDS)
     what = f"CPU for a declaration with {PAGES} pages open, against none"

@@ -46,7 +46,7 @@ class ByAgent(BaseModel):
 
     def belongs_to(self, other: "ByAgent | Actor") -> bool:
         """Tell whether both are one agent's. Two people's agents of one name are two agents."""
-        return self.agent_key == (other.owner, (other.agent or "").casefold())
+        return self.owner == other.owner and self.agent.casefold() == (other.agent or "").casefold()
 
     @property
     def agent_key(self) -> tuple[str | None, str]:

@@ -198,7 +198,7 @@ def test_a_change_is_rendered_once_for_fifty_readers(clashing, monkeypatch):
     ann, _ = clashing
     team, record, rendered = ann.server.team, ann.board().record, []
     readers = [replace(ann.member, person=Person(f"{n}", f"{n}@example.com")) for n in range(49)]
-    parts, render = board_rendering.RenderedParts(), board_rendering.render_part
+    parts, render = {}, board_rendering.render_part
     monkeypatch.setattr(
         board_rendering, "render_part", lambda name, **v: rendered.append(name) or render(name, **v)
     )

@@ -87,7 +87,10 @@ def decide(
     A plan that was proceeding, and still may, is left out of the result.
     """
     outcomes: dict[str, Comparison] = {}
-    ahead = _Proceeding(rulebook, has_judge=any(plan.judging for plan in plans))
+    has_judge = any(plan.judging for plan in plans)
+    if declared and not has_judge:
+        plans = _touched_by(declared, plans)
+    ahead = _Proceeding(rulebook, has_judge=has_judge)
     for plan in sorted(plans, key=lambda plan: (plan.decision != "proceed", plan.turn)):
         positions = ahead.positions(plan)
         landed = merged_rivals(plan, merged, rulebook) if merged else []
@@ -144,6 +147,17 @@ def opposed_axes(ours: PlanStance, theirs: PlanStance, rulebook: Rulebook) -> li
         and rulebook.key(one) != rulebook.key(other)
     ]
     return axes if axes and shared(ours.concepts, theirs.concepts) else []
+
+
+def _touched_by(declared: Plan, plans: Collection[Plan]) -> list[Plan]:
+    """Return the plans whose verdict a declaration can change, and those that can hold them."""
+    moving = {plan.id: plan for plan in plans if plan is declared or plan.decision != "proceed"}
+    concepts = {fold(concept) for plan in moving.values() for concept in plan.stance.concepts}
+    return [
+        plan
+        for plan in plans
+        if plan.id in moving or not concepts.isdisjoint(map(fold, plan.stance.concepts))
+    ]
 
 
 def _opposed_texts(plan: Plan) -> list[str]:

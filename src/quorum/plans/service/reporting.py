@@ -119,24 +119,26 @@ def _neighbours(store: BoardStore, plan: Plan, threshold: int) -> tuple[list[Pla
     subjects = frozenset[str]().union(*map(topics, plan.stance.concepts))
 
     @cache
-    def overlap(*names: str) -> tuple[int, int]:
-        theirs = frozenset[str]().union(*map(topics, names))
-        return len(concepts.intersection(map(fold, names))), len(subjects & theirs)
+    def is_near(concept: str) -> bool:
+        return fold(concept) in concepts or not subjects.isdisjoint(topics(concept))
 
     twins, near = [], []
     for other in store.plans.values():
         common = len(words.intersection(theirs := other.keywords.split()))
         if (
             common >= max(2, _SAME_WORK * (len(words) + len(theirs) - common))
-            or plan.text == other.text
+            or plan.plan == other.plan
             or (plan.task_ref and plan.task_ref == other.task_ref)
         ):
             twins.append(other)
         judged = judgement_on(plan, other) if plan.judging or other.judging else None
         bears_on = bool(judged and judged.relation != "unrelated")
-        same_concepts, same_words = overlap(*other.stance.concepts)
-        if bears_on or same_concepts or same_words or common >= threshold:
+        if names := list(filter(is_near, other.stance.concepts)):
+            same_concepts = len(concepts.intersection(map(fold, names)))
+            same_words = len(subjects & frozenset[str]().union(*map(topics, names)))
             near.append(((bears_on, same_concepts, same_words, common), other))
+        elif bears_on or common >= threshold:
+            near.append(((bears_on, 0, 0, common), other))
     near.sort(key=lambda found: found[0], reverse=True)
     return _of_others(plan, twins), _of_others(plan, [other for _, other in near])
 

@@ -1,11 +1,11 @@
 """Renders a board's page for any number of readers at little more than the cost of one.
 
 A part of the page is rendered for all the readers of a role, unless it shows something of the
-reader's own. A part whose values have not changed since the last rendering is not rendered again.
+reader's own. A part whose values have not changed is not rendered again.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -38,19 +38,6 @@ class BoardPage:
 
 
 @dataclass
-class RenderedParts:
-    """Keeps each part, by its values, from one rendering of a board to the next."""
-
-    latest: dict[Hashable, Markup] = field(default_factory=dict)
-    earlier: dict[Hashable, Markup] = field(default_factory=dict)
-
-    def get(self, key: Hashable, render: Callable[[], Markup]) -> Markup:
-        if key not in self.latest:
-            self.latest[key] = self.earlier.get(key) or render()
-        return self.latest[key]
-
-
-@dataclass
 class BoardRendering:
     """Renders one moment of a board, inside the transaction that reads it."""
 
@@ -59,7 +46,8 @@ class BoardRendering:
     store: BoardStore
     summaries: list[BoardSummary]
     searches: dict[BoardQuery, Recalled]
-    parts: RenderedParts = field(default_factory=RenderedParts)
+    parts: dict[Hashable, Markup] = field(default_factory=dict)
+    """This has each part by its values. An earlier rendering of the board may have filled it."""
 
     def __post_init__(self) -> None:
         self._page, self._header = cache(self._render_page), cache(self._render_header)
@@ -151,7 +139,8 @@ class BoardRendering:
         return {owner: self._card(anyone, owner, of_owner[owner]) for owner in sorted(of_owner)}
 
     def _card(self, reader: TeamMember, owner: str, plans: list[Plan]) -> Markup:
-        return self._part("plans", reader, owner=owner, theirs=plans)
+        rows = [self._part("plan", reader, plan=plan) for plan in plans]
+        return self._part("plans", reader, owner=owner, rows=rows)
 
     def _render_memory(self, anyone: TeamMember, query: BoardQuery) -> dict[str, Markup]:
         if found := self.searches.get(query):
@@ -223,14 +212,13 @@ class BoardRendering:
         return self._part("pager", anyone, name=name, page=page, more=rows.has_more, q=query.q)
 
     def _part(self, template: str, reader: TeamMember, **values: object) -> Markup:
-        def render() -> Markup:
+        if (key := (template, reader, to_json(values))) not in self.parts:
             repository = self.record.repository
             frame = {"team": self.team, "member": reader, "repository": repository}
             frame["link"] = partial(link, reader)
             frame["here"] = partial(link, reader, repository=repository)
-            return render_part(f"board/{template}", **frame, **values)
-
-        return self.parts.get((template, reader, to_json(values)), render)
+            self.parts[key] = render_part(f"board/{template}", **frame, **values)
+        return self.parts[key]
 
 
 def _anyone_like(member: TeamMember) -> TeamMember:

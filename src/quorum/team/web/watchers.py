@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 
 import anyio
+from markupsafe import Markup
 from pydantic_core import to_json
 from sqlalchemy import Connection, select, union_all
 
@@ -20,7 +21,7 @@ from quorum.team.database.tables import api_keys, members, sessions
 from quorum.team.requests.refusals import explain_to_caller
 from quorum.team.web import board_view
 from quorum.team.web.board_pages import search
-from quorum.team.web.board_rendering import BoardPage, BoardRendering, RenderedParts
+from quorum.team.web.board_rendering import BoardPage, BoardRendering
 from quorum.team.web.board_view import BoardQuery
 
 # A quiet page is refreshed this often, for its times, its tasks and the other boards' clashes.
@@ -57,7 +58,8 @@ class _BoardWatch:
         self._team, self._record = team, record
         self._board = boards.open_board(team, record)
         self.watchers: set[Watcher] = set()
-        self._parts, self._seen, self._quiet_at = RenderedParts(), 0, 0.0
+        self._seen, self._quiet_at = 0, 0.0
+        self._parts: dict[Hashable, Markup] = {}
         self._summaries: list[board_view.BoardSummary] = []
         self._waiting = anyio.CancelScope()
         self.task = asyncio.create_task(self._follow())
@@ -92,9 +94,9 @@ class _BoardWatch:
         """Return a message for each page that has news."""
         if is_quiet := time.monotonic() >= self._quiet_at:
             self._quiet_at = time.monotonic() + QUIET_SECONDS
+            self._parts.clear()
         asking = {watcher.query: watcher.client for watcher in watchers if watcher.query.q}
         searches = {query: search(client, query) for query, client in asking.items()}
-        self._parts = RenderedParts(earlier={} if is_quiet else self._parts.latest)
         with self._board.read_plans() as store:
             if is_quiet or any(watcher.shown is None for watcher in watchers):
                 self._summaries = board_view.summaries(store.db, self._record.organisation_id)

@@ -3,7 +3,7 @@
 export const main = document.querySelector("main");
 
 const isChanged = (field) =>
-  field.type === "radio"
+  ["radio", "checkbox"].includes(field.type)
     ? field.checked !== field.defaultChecked
     : field.value !== field.defaultValue;
 
