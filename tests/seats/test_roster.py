@@ -284,3 +284,12 @@ def test_a_stored_roster_honours_a_local_only_set_since(user):
     user.configure(local_only=True)
     problems = roster.recheck(stored, load_settings())
     assert {name: problem.code for name, problem in problems.items()} == {"far": "local_only"}
+
+
+def test_an_ollama_cloud_model_is_not_local(user):
+    user.configure(local_only=True)
+    for name, model in {"near": "cloud-coder:20b", "far": "gpt-oss:120b-cloud"}.items():
+        user.api_seat(name, [], model=model)
+
+    assert names() == ["near"]
+    assert "`local_only` is set" in refusal(agents=["far"])

@@ -154,7 +154,7 @@ async def test_a_cli_sees_its_token_and_can_neither_read_nor_change_what_lies_be
         clis.block_bubblewrap(user)
 
     seat = "gemini" if cli == "agy" else cli
-    user.add_seat(seat)
+    user.add_seat(seat, base_url=user.models.url(cli))
 
     said = await clis.ask_seat(user, monkeypatch, seat)
 

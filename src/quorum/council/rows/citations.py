@@ -184,7 +184,7 @@ class CitationChecker:
         versions = []
         if text is not None:
             numbered = enumerate(text.removesuffix("\n").split("\n"), start=1)
-            versions.append(SearchableLines(numbered, added=added_numbers(self._diffs, path)))
+            versions.append(SearchableLines(numbered, added_numbers(self._diffs, path)))
         for files in (self._diffs, self._since):
             if removed := removed_lines(files, path):
                 versions.append(SearchableLines(removed, removed=True))
@@ -207,5 +207,5 @@ def _needles(quote: str, versions: list[SearchableLines]) -> Iterator[str]:
     yield from filter(None, dict.fromkeys(map(squeezed, (quote, undressed, unremarked))))
     # With lines left out, or old and new lines mixed, every piece still has to be real.
     pieces = [piece for piece in map(squeezed, _GAP.split(unremarked)) if piece]
-    if pieces and all(any(version.holds(piece) for version in versions) for piece in pieces):
+    if pieces and all(any(any(each.spans(piece)) for each in versions) for piece in pieces):
         yield max(pieces, key=len)

@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 from heapq import nsmallest
@@ -31,20 +31,16 @@ class SearchableLines:
     """Numbered lines, searched without regard to white space."""
 
     def __init__(
-        self,
-        numbered: Iterable[tuple[int, str]],
-        *,
-        removed: bool = False,
-        added: Set[int] = frozenset(),
+        self, lines: Iterable[tuple[int, str]], added: Iterable[int] = (), *, removed: bool = False
     ) -> None:
-        self.lines, self.removed, self._added = dict(numbered), removed, added
+        self.lines, self.removed, self._added = dict(lines), removed, set(added)
         self._numbers = list(self.lines)
         texts = [squeezed(text) for text in self.lines.values()]
         self._text = "".join(texts)
         self._ends = list(accumulate(map(len, texts)))
 
     def nearest(self, needle: str, line: int | None) -> Span | None:
-        return min(self._spans(needle), key=lambda span: self.rank(span, line), default=None)
+        return min(self.spans(needle), key=lambda span: self.rank(span, line), default=None)
 
     def rank(self, span: Span, line: int | None) -> tuple[bool, bool, int]:
         """Put first live code on the given line, then changed code near it, then the nearest."""
@@ -77,9 +73,6 @@ class SearchableLines:
             (n, text.translate(SLIPS).casefold()) for n, text in self.lines.items()
         )
 
-    def holds(self, needle: str) -> bool:
-        return needle in self._text
-
     def code(self, span: Span) -> Code:
         first, last = span
         lines = self._between(first, last)
@@ -100,7 +93,7 @@ class SearchableLines:
     def _between(self, first: int, last: int) -> list[str]:
         return [self.lines[number] for number in range(first, last + 1) if number in self.lines]
 
-    def _spans(self, needle: str) -> Iterator[Span]:
+    def spans(self, needle: str) -> Iterator[Span]:
         start = self._text.find(needle)
         while start >= 0:
             first = bisect_right(self._ends, start)

@@ -43,6 +43,8 @@ def route(seat: Seat) -> tuple[str, bool]:
     receiver = endpoint.server_name(seat)
     if endpoint.is_openrouter(seat):
         receiver = "OpenRouter and the provider that it picks"
+    elif endpoint.is_ollama_cloud(seat):
+        receiver = f"Ollama's cloud, through {receiver}"
     elif endpoint.is_local(seat):
         receiver = f"the server on this machine at {receiver}"
     variable = endpoint.key_variable(seat)

@@ -18,6 +18,7 @@ OPENROUTER_URL = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY = "OPENROUTER_API_KEY"
 _RESOURCE = re.compile(r"/(?:chat/completions|responses)\Z")
 _OPENAI_REASONING_MODEL = re.compile(r"o\d|gpt-(?:[5-9]|\d\d)(?!.*-chat)")
+_CLOUD_TAG = re.compile(r":(?:[\w.-]+-)?cloud\Z", re.IGNORECASE)
 _LARGEST_REPLY = 16 << 20
 
 
@@ -43,7 +44,12 @@ def is_openai(seat: Seat) -> bool:
 
 
 def is_local(seat: Seat) -> bool:
-    return http.is_loopback(url_of(seat, ""))
+    return http.is_loopback(url_of(seat, "")) and not is_ollama_cloud(seat)
+
+
+def is_ollama_cloud(seat: Seat) -> bool:
+    """Ollama passes a model with such a tag on to its own servers."""
+    return bool(_CLOUD_TAG.search(seat.model or ""))
 
 
 def starts_with_responses(seat: Seat) -> bool:
@@ -88,7 +94,7 @@ def unreachable(seat: Seat, problem: str) -> SeatError:
     remedy = "Check the network and any proxy"
     if "certificate" in problem.lower():
         remedy = "Add your company's CA to the system's store, or name its file in SSL_CERT_FILE"
-    elif is_local(seat):
+    elif http.is_loopback(url_of(seat, "")):
         remedy = "Start that server, or correct the seat's `base_url` in models.toml"
     elif seat.base_url:
         remedy = "Check the seat's `base_url` in models.toml, the network and any proxy"
