@@ -50,15 +50,15 @@ def test_each_kind_of_citation_is_judged_by_the_snapshot(user, project):
     assert judged == {name: expected for name, (_, expected) in CASES.items()}
 
 
-def test_a_false_citation_blocks_unexamined_only_if_two_seats_raised_it(user, project):
+def test_a_false_citation_blocks_and_is_unverified_until_a_second_seat_raises_it(user, project):
     invented = finding("checkout logs the card number", path="ghost.py", line=9, quote="log(card)")
     user.council(first=answer(invented), second=answer())
     alone = user.review(project)
     user.council(second=answer(invented))
     together = user.review(project, "--fresh")
 
-    assert (alone["verdict"], alone["rows"][0]["citation"]) == ("approve-with-fixes", "false")
-    assert together["verdict"] == "request-changes"
+    assert (alone["verdict"], alone["rows"][0]["unverified"]) == ("request-changes", True)
+    assert (together["verdict"], together["rows"][0]["unverified"]) == ("request-changes", False)
 
 
 def test_live_changed_code_near_the_given_line_is_preferred(user, project):
