@@ -81,6 +81,15 @@ def test_pre_push_reviews_what_is_pushed_and_stops_a_blocker(user, project, mode
     assert (allowed.returncode, allowed.stdout.count("request-changes")) == (0, 1)
 
 
+def test_a_clean_push_says_one_line(user, project, remote):
+    user.council(first=answer())
+    user.quorum("hook", "install", "pre-push", cwd=project.path)
+
+    done = push(project, "--quiet", "topic")
+
+    assert done.stdout + done.stderr == "approve: 1 of 1 seat answered · 0 findings\n"
+
+
 def test_post_commit_reviews_the_commit_in_the_background(user, project):
     user.api_seat("first", voter(answer()))
     user.quorum("hook", "install", "post-commit", cwd=project.path)

@@ -134,7 +134,7 @@ def test_the_demo_really_runs_its_proof(user):
 
     proof = json.loads(done.stdout)["rows"][0]["proof"]
     assert (proof["status"], proof["head"]["output"]) == ("regression", "10% off 50 is -450")
-    assert "Its proof no longer sees the defect" in done.stderr
+    assert done.stderr.count("cures: With the patch, the proof no longer sees the defect") == 2
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_a_validation_may_cite_the_plan_even_if_git_ignores_it(user, project, mo
     user.council(first=answer(flaw))
     user.api_seat("second", voter(answer(), "confirm"))
 
-    done = user.quorum("q-validate", "PLAN.md", cwd=project.path)
+    done = user.quorum("q-validate", "PLAN.md", "--full", cwd=project.path)
 
     assert done.returncode == 1
     assert "PLAN.md:3 · quote verified · raised by first · confirmed by second" in done.stdout

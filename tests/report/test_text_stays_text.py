@@ -64,7 +64,7 @@ def test_a_hostile_finding_stays_text_in_each_format(user, project):
     run_id = user.review(project)["run_id"]
 
     shown = {
-        name: user.quorum("show", run_id, "--format", name).stdout
+        name: user.quorum("show", run_id, "--full", "--format", name).stdout
         for name in ("terminal", "markdown", "json")
     }
 

@@ -36,6 +36,7 @@ RunId = Annotated[
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help="Print the verdict line alone, and no progress.")
 ]
+Full = Annotated[bool, typer.Option("--full", help="Print every row, vote and seat in full.")]
 Cwd = Annotated[Path, typer.Option(metavar="DIR", help="A folder of the project.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Format = Annotated[
@@ -52,11 +53,14 @@ class Destination:
     format: str = "terminal"
     file: Path | None = None
     quiet: bool = False
+    full: bool = False
+    terse: bool = False
+    """Whether a clean review says only its verdict, as befits a git hook."""
     advises: bool = True
     """Whether the report ends with the next command. That is no use if the run is not kept."""
 
     def deliver(self, result: "Result") -> None:
-        from quorum.report import next_step, wording
+        from quorum.report import next_step, short, wording
         from quorum.report.formats import terminal
 
         verdict = one_line(wording.verdict_line(result))
@@ -66,15 +70,19 @@ class Destination:
             say(f"{verdict}. The report is in {self.file}.")
         elif self.format != "terminal":
             self.write(render(result, self.format))
-        elif self.quiet:
+        elif self.quiet or (self.terse and short.is_clean(result)):
             self.write(f"{verdict}\n")
         else:
+            # Where there is no verdict, the seats' own words are the result.
+            is_short = wording.judges(result) and not self.full
             if sys.stdout.isatty():
                 from rich.console import Console
 
-                terminal.show(result, Console())
+                (short.show if is_short else terminal.show)(result, Console())
             else:
-                self.write(terminal.render(result))
+                self.write((short.render if is_short else terminal.render)(result))
+            if is_short and result.rows and self.advises:
+                self.write(f"In full: quorum show {result.run_id} --full\n")
             self.write(step and f"{step}\n")
 
     def deliver_row(self, result: "Result", row: "ShownRow") -> None:
@@ -99,7 +107,12 @@ class Destination:
 
 
 def destination(
-    as_json: bool, format_name: str | None, file: Path | None, quiet: bool = False
+    as_json: bool,
+    format_name: str | None,
+    file: Path | None,
+    quiet: bool = False,
+    *,
+    full: bool = False,
 ) -> Destination:
     """Check the destination before a run starts, so that no paid result has nowhere to go."""
     chosen = format_name and format_name.lower()
@@ -110,7 +123,8 @@ def destination(
     if file and not _is_writable(file):
         raise UsageError(f"{file} cannot be written", remedy="Name a file in a folder that exists")
     by_ending = (name for name, ending in FORMATS.items() if file and file.suffix == ending)
-    return Destination("json" if as_json else chosen or next(by_ending, "terminal"), file, quiet)
+    name = "json" if as_json else chosen or next(by_ending, "terminal")
+    return Destination(name, file, quiet, full)
 
 
 def _is_writable(file: Path) -> bool:

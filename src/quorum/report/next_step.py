@@ -1,13 +1,13 @@
 """Says what to do after a report: a command for a person, or a call for a host."""
 
 from quorum.core.text import one_line
-from quorum.council.view.result import Result
+from quorum.council.view.result import Result, ShownRow
 from quorum.report import wording
 
 
 def for_shell(result: Result) -> str:
     run = result.run_id
-    blocking = [row.id for row in result.rows if row.blocks]
+    blocking = list(filter(wording.still_blocks, result.rows))
     if result.state == "running":
         return f"Next: quorum wait {run}"
     if result.gate == "closed":
@@ -15,10 +15,12 @@ def for_shell(result: Result) -> str:
     if result.state != "done" or (result.verdict == "incomplete" and result.resumable):
         return f"Next: quorum resume {run}"
     if blocking:
-        return (
-            f"Next: fix {one_line(', '.join(blocking), 30)} and ask again. If a row is wrong:\n"
-            f"quorum resolve {run} {blocking[0]} --dismiss --reason WHY"
-        )
+        # A row on which the seats disagree is the likeliest to be wrong.
+        doubted = max(blocking, key=lambda row: row.disputed).id
+        dismiss = f"quorum resolve {run} {doubted} --dismiss --reason WHY"
+        return f"Next: {_cure(result, blocking)}\nIf a row is wrong: {dismiss}"
+    if any(row.blocks for row in result.rows):
+        return "Next: ask again. The dismissals count from then on."
     if any(seat.unreadable for seat in result.seats):
         return f"Next: quorum show {run} --raw"
     if result.pull_request and result.verdict != "nothing-to-review":
@@ -26,6 +28,16 @@ def for_shell(result: Result) -> str:
     if wording.judges(result) and (counting := [row.id for row in result.rows if row.counts]):
         return f"Next: quorum show {run} --row {counting[0]}"
     return ""
+
+
+def _cure(result: Result, blocking: list[ShownRow]) -> str:
+    patchable = {row.id for row in blocking if result.workflow == "review" and not row.is_ours}
+    statuses = [patch.status for patch in result.patches if patch.row in patchable]
+    if len(statuses) < len(patchable):
+        return f"quorum fix {result.run_id}"
+    if patchable and "fails" not in statuses:
+        return f"quorum fix {result.run_id} --apply"
+    return f"fix {one_line(', '.join(row.id for row in blocking), 30)} and ask again."
 
 
 def for_host(result: Result) -> str:

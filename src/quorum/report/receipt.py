@@ -33,16 +33,22 @@ def receipt_lines(receipt: RunReceipt, *, every_mask: bool = False) -> list[str]
     if receipt.source_files_opened is not None:
         total = counted(receipt.source_files or 0, "source file")
         lines.append(f"The seats opened {receipt.source_files_opened:,} of {total}")
-    for (_, reason), group in groupby(sorted(receipt.omitted, key=_kind), _kind):
-        omitted = list(group)
-        paths = _some([omission.path for omission in omitted])
-        advice = f"; {omitted[0].detail}" if omitted[0].detail else ""
-        lines.append(f"Left out {counted(len(omitted), 'file')} ({reason}): {paths}{advice}")
+    lines += omission_lines(receipt)
     if receipt.redactions:
         places = [f"{m.path}:{m.line}{' (removed)' * m.removed}" for m in receipt.masks]
         where = f": {_some(places)}" if places and not every_mask else ""
         lines.append(f"Masked {counted(receipt.redactions, 'secret')}{where}")
         lines += [f"Masked at {place}" for place in places if every_mask]
+    return lines
+
+
+def omission_lines(receipt: RunReceipt) -> list[str]:
+    lines = []
+    for (_, reason), group in groupby(sorted(receipt.omitted, key=_kind), _kind):
+        omitted = list(group)
+        paths = _some([omission.path for omission in omitted])
+        advice = f"; {omitted[0].detail}" if omitted[0].detail else ""
+        lines.append(f"Left out {counted(len(omitted), 'file')} ({reason}): {paths}{advice}")
     return lines
 
 

@@ -21,6 +21,7 @@ _LEGEND = {
 }
 _TALLIED = {
     "blocks": "blocking",
+    "dismissed since": "dismissed since",
     "false citation": "miscited",
     "out of scope": "out of scope",
 }
@@ -48,6 +49,16 @@ def outcome(result: Result) -> str:
     return result.verdict or ("withheld" if result.gate == "closed" else result.workflow)
 
 
+def tone(result: Result) -> str:
+    """Return the outcome whose colour the verdict gets. Dismissed blockers no longer alarm."""
+    is_settled = result.verdict == "request-changes" and not any(map(still_blocks, result.rows))
+    return "incomplete" if is_settled else outcome(result)
+
+
+def still_blocks(row: ShownRow) -> bool:
+    return row.blocks and not row.dismissed_since
+
+
 def answered(result: Result) -> int:
     return sum(seat.state == "answered" for seat in result.seats)
 
@@ -71,9 +82,11 @@ def tally(result: Result) -> str:
         labels = Counter(map(row_label, result.rows))
         for kind, word in _TALLIED.items():
             rows += [f"{labels[kind]} {word}"] if labels[kind] else []
-        if disputed := sum(row.disputed for row in result.rows):
+        if disputed := sum(row.disputed and still_blocks(row) for row in result.rows):
             rows.append(f"{disputed} disputed")
-        if proved := sum(row.proof.sees_defect for row in result.rows if row.proof and row.counts):
+        # A script shows a behaviour. Only a blocker or an examiner makes it worth the headline.
+        weighed = (row for row in result.rows if row.counts and (row.blocks or row.votes))
+        if proved := sum(row.proof.sees_defect for row in weighed if row.proof):
             rows.append(f"{proved} proved")
         if fixed := sum(row.outcome == "fixed" for row in result.no_longer_raised):
             rows.append(f"{fixed} fixed")
@@ -89,6 +102,8 @@ def verdict_line(result: Result) -> str:
 def warnings(result: Result) -> list[str]:
     """Return what a reader must know before trusting the rows."""
     said = list(result.reasons)
+    if dismissed := [row.id for row in result.rows if row.blocks and row.dismissed_since]:
+        said.append(f"The verdict is as it was stored. Dismissed since: {', '.join(dismissed)}.")
     if result.gate == "closed":
         said.append("The answers are withheld until the host has committed its own with q_await.")
     elif result.state in ("interrupted", "cancelled"):
@@ -143,7 +158,7 @@ def weight(result: Result, row: ShownRow) -> str:
 def row_label(row: ShownRow) -> str:
     """Return why a row blocks or does not count. An ordinary row gets an empty label."""
     if row.blocks:
-        return "blocks"
+        return "blocks" if still_blocks(row) else "dismissed since"
     if row.dismissed:
         return "dismissed before"
     if row.out_of_scope:
@@ -162,7 +177,7 @@ def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
         if not row.counts:
             return 4, "Not counted"
         if judges(result):
-            return (0, "Blocking") if row.blocks else (1, "Not blocking")
+            return (0, "Blocking") if still_blocks(row) else (1, "Not blocking")
         if result.workflow == "brainstorm":
             return 0, "Ideas"
         return (0, "Where they agree") if len(row.raised_by) > 1 else (1, "Where they differ")
@@ -171,12 +186,8 @@ def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
     return [(title, list(rows)) for (_, title), rows in groupby(ordered, heading)]
 
 
-def row_facts(result: Result, row: ShownRow) -> list[str]:
-    names = speakers(result)
-
-    def listed(labels: list[str]) -> str:
-        return ", ".join(name for label, name in names.items() if label in labels)
-
+def evidence(result: Result, row: ShownRow) -> list[str]:
+    """Return the facts about a row that the matrix does not show."""
     facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS else []
     if row.disputed:
         facts.append("disputed")
@@ -184,6 +195,16 @@ def row_facts(result: Result, row: ShownRow) -> list[str]:
         facts.append("in removed code")
     if row.proof:
         facts.append(proof.label(row.proof))
+    return facts + [f"patch: {patch.status}" for patch in result.patches if patch.row == row.id]
+
+
+def row_facts(result: Result, row: ShownRow) -> list[str]:
+    names = speakers(result)
+
+    def listed(labels: list[str]) -> str:
+        return ", ".join(name for label, name in names.items() if label in labels)
+
+    facts = evidence(result, row)
     if row.raised_by:
         facts.append(f"raised by {listed(row.raised_by)}")
     if row.confirmed_by:
@@ -212,13 +233,27 @@ def rulings(result: Result, row: ShownRow) -> list[str]:
     if before := row.dismissed:
         origin = f"{before.row} of run {before.run_id}"
         said.append(f"Dismissed before by the {before.by} ({origin}): {before.reason}")
-    if alike := row.resembles:
-        origin = f"{alike.row} of run {alike.run_id}"
-        said.append(f"It resembles {origin}, which the {alike.by} dismissed: {alike.reason}")
+    if alike := resemblance(row):
+        said.append(alike)
     if made := row.decision:
         verb = "Accepted" if made.decision == "accept" else "Dismissed"
         said.append(f"{verb} by the {made.by}{': ' if made.reason else '.'}{made.reason}")
     return said
+
+
+def why_set_aside(row: ShownRow) -> str | None:
+    """Return one reason that was given for setting the row aside."""
+    if made := row.decision if row.blocks and row.dismissed_since else row.dismissed:
+        return made.reason
+    refutations = (vote.reason for vote in row.votes if vote.vote == "refute")
+    return next(refutations, None) if row.set_aside else None
+
+
+def resemblance(row: ShownRow) -> str | None:
+    if not (alike := row.resembles):
+        return None
+    origin = f"{alike.row} of run {alike.run_id}"
+    return f"It resembles {origin}, which the {alike.by} dismissed: {alike.reason}"
 
 
 def closed(row: EarlierRow) -> str:
@@ -241,7 +276,7 @@ def host_comparison(result: Result) -> str | None:
     )
 
 
-def seat_facts(seat: ShownSeat) -> list[str]:
+def seat_facts(seat: ShownSeat, *, with_route: bool = True) -> list[str]:
     facts = [
         seat.model if seat.model != seat.name else None,
         seat.stance,
@@ -251,7 +286,16 @@ def seat_facts(seat: ShownSeat) -> list[str]:
         facts.append(f"{seat.seconds:.1f} s")
     if seat.usage and seat.usage.input_tokens:
         facts.append(consumption(seat.usage))
-    return [fact for fact in [*facts, seat.route] if fact]
+    return [fact for fact in [*facts, seat.route if with_route else None] if fact]
+
+
+def routes(result: Result) -> list[str]:
+    """Say each route once, with the seats that took it."""
+    takers: dict[str, list[str]] = {}
+    for seat in result.seats:
+        if seat.route:
+            takers.setdefault(seat.route, []).append(seat.title)
+    return [f"{', '.join(sorted(names))}: {route}" for route, names in takers.items()]
 
 
 def who_was_who(result: Result) -> list[str]:

@@ -34,7 +34,8 @@ def test_only_the_edit_is_sent_and_committing_it_makes_no_call(user, project, mo
     assert (second["receipt"]["since"], second["receipt"]["read_now"]) == (reviewed, ["m0.py"])
     assert (third["verdict"], third["receipt"]["since"]) == ("approve", second["run_id"])
     assert len(third["receipt"]["files"]) == 6
-    assert "Read now: the latest edits to m0.py" in user.quorum("show", second["run_id"]).stdout
+    shown = user.quorum("show", second["run_id"], "--full").stdout
+    assert "Read now: the latest edits to m0.py" in shown
 
 
 @pytest.mark.parametrize("cause", ["fresh", "options", "seats", "base", "size"])

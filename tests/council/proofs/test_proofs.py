@@ -222,7 +222,7 @@ def test_every_format_shows_the_proof_masked_and_inert(user, project):
     run_id = user.review(project, "--prove")["run_id"]
 
     for name, row in [*product(("terminal", "markdown"), ([], ["--row", "F1"])), ("html", [])]:
-        shown = user.quorum("show", run_id, "--format", name, *row).stdout
+        shown = user.quorum("show", run_id, "--full", "--format", name, *row).stdout
         assert all(said in shown for said in ("proof: regression", "# filler", "mean([]) raised"))
         assert ("# the last line" in shown) == bool(row or name == "html") != ("is cut" in shown)
         assert token not in shown

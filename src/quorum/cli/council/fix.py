@@ -10,6 +10,8 @@ from quorum.cli.output import AsJson, RunId, print_bytes, print_json, say
 from quorum.core.text import inert
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from quorum.council.fixes.diff import Changes
     from quorum.council.patch_model import Patch
     from quorum.council.service import Asked
@@ -34,6 +36,7 @@ def fix(
 ) -> None:
     """Get a patch for each blocking row, tested with the row's proof."""
     import anyio
+    from rich.console import Console
 
     from quorum.council import service
 
@@ -49,12 +52,14 @@ def fix(
     changes, left_out = service.gather(run_id, result.patches)
     if as_json:
         print_json(result.model_dump(mode="json"))
+    elif sys.stdout.isatty():
+        show_diff(changes, Console())
     else:
-        _print_diff(changes)
+        print_bytes(changes.as_bytes())
     if not rows:
         say(f"No row of run {run_id} both blocks and can be patched. Name a row to get its patch.")
         return
-    _describe(rows, result.patches, asked, left_out)
+    describe(rows, result.patches, asked, left_out)
     if asked.unanswered:
         say("Nothing was written. The same command asks again for what is missing.")
         raise typer.Exit(INCOMPLETE)
@@ -84,19 +89,14 @@ async def _ask_until_signal(run_id: str, rows: list[str], cap: float | None) -> 
     return None
 
 
-def _print_diff(changes: "Changes") -> None:
-    if not sys.stdout.isatty():
-        print_bytes(changes.as_bytes())
-        return
-    from rich.console import Console
+def show_diff(changes: "Changes", console: "Console") -> None:
     from rich.text import Text
 
-    console = Console()
     for line in inert(changes.as_text()).split("\n")[:-1]:
         console.print(Text(line, _DIFF_COLOURS.get(line[:1], "")), soft_wrap=True)
 
 
-def _describe(
+def describe(
     rows: list[str], patches: "list[Patch]", asked: "Asked", left_out: dict[str, str]
 ) -> None:
     from quorum.report import wording

@@ -36,7 +36,7 @@ def run_in_foreground(
 ) -> int:
     """Return the exit code."""
     with opened:
-        interrupted = anyio.run(_run_until_signal, opened, target.quiet)
+        interrupted = anyio.run(_run_until_signal, opened, target)
     code = report(service.view(opened.run.id), target, rule or ExitRule())
     service.sweep()
     return INTERRUPTED if interrupted else code
@@ -70,9 +70,10 @@ def report(result: Result, target: Destination, rule: ExitRule) -> int:
     return rule.code_for(result)
 
 
-async def _run_until_signal(opened: service.OpenRun, quiet: bool) -> bool:
+async def _run_until_signal(opened: service.OpenRun, target: Destination) -> bool:
     async with until_signal() as block:
-        with nullcontext(lambda update: None) if quiet else live_view(opened.run) as watch:
+        view = live_view(opened.run, leaves_lines=not target.terse)
+        with nullcontext(lambda update: None) if target.quiet else view as watch:
             await service.run(opened, watch)
     return block.signalled
 

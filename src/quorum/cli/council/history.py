@@ -14,6 +14,7 @@ from quorum.cli.output import (
     AsJson,
     Destination,
     Format,
+    Full,
     OutputFile,
     Quiet,
     RunId,
@@ -95,6 +96,7 @@ def show(
     raw: Annotated[
         bool, typer.Option("--raw", help="Print the replies that could not be read.")
     ] = False,
+    full: Full = False,
     as_json: AsJson = False,
     format_name: Format = None,
     output: OutputFile = None,
@@ -102,7 +104,8 @@ def show(
     """Print a run's report."""
     from quorum.council import service
 
-    target, run_id = destination(as_json, format_name, output), service.find_run(run)
+    target = destination(as_json, format_name, output, full=full)
+    run_id = service.find_run(run)
     if proof:
         if row is None or raw or as_json or format_name:
             raise UsageError(
@@ -154,6 +157,7 @@ def wait(
     fail_on: FailOn = None,
     allow_incomplete: AllowIncomplete = False,
     quiet: Quiet = False,
+    full: Full = False,
     as_json: AsJson = False,
     format_name: Format = None,
     output: OutputFile = None,
@@ -162,17 +166,22 @@ def wait(
     from quorum.cli.council.foreground import wait_for
     from quorum.council import service
 
-    target = destination(as_json, format_name, output, quiet)
+    target = destination(as_json, format_name, output, quiet, full=full)
     raise typer.Exit(wait_for(service.find_run(run), target, exit_rule(fail_on, allow_incomplete)))
 
 
 def reveal(
-    run: RunId, as_json: AsJson = False, format_name: Format = None, output: OutputFile = None
+    run: RunId,
+    full: Full = False,
+    as_json: AsJson = False,
+    format_name: Format = None,
+    output: OutputFile = None,
 ) -> None:
     """Open the report of a run that its host abandoned. The host is then not blind."""
     from quorum.council import service
 
-    target, run_id = destination(as_json, format_name, output), service.find_run(run)
+    target = destination(as_json, format_name, output, full=full)
+    run_id = service.find_run(run)
     if not os.isatty(0):
         raise UsageError(
             "Only a person can reveal a run, and this is not a terminal",
@@ -191,6 +200,7 @@ def resume(
     fail_on: FailOn = None,
     allow_incomplete: AllowIncomplete = False,
     quiet: Quiet = False,
+    full: Full = False,
     as_json: AsJson = False,
     format_name: Format = None,
     output: OutputFile = None,
@@ -200,7 +210,8 @@ def resume(
     from quorum.core.settings import load_settings
     from quorum.council import service
 
-    target, run_id = destination(as_json, format_name, output, quiet), service.find_run(run)
+    target = destination(as_json, format_name, output, quiet, full=full)
+    run_id = service.find_run(run)
     rule = exit_rule(fail_on, allow_incomplete)
     if background:
         check_background(target, rule)

@@ -82,7 +82,7 @@ def run(
     from quorum.plans.local.guidance import guidance
 
     folder, settings = project_folder(Path()), load_settings()
-    rule, target = exit_rule(fail_on, allow_incomplete), Destination(quiet=quiet)
+    rule, target = exit_rule(fail_on, allow_incomplete), Destination(quiet=quiet, terse=True)
 
     def start(subject: str, *, publishes: bool = False) -> service.OpenRun:
         options = service.choose_options(

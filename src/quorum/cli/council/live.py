@@ -17,9 +17,9 @@ from quorum.council.service import Update
 
 
 @contextmanager
-def live_view(run: Run) -> Iterator[Callable[[Update], None]]:
+def live_view(run: Run, *, leaves_lines: bool = True) -> Iterator[Callable[[Update], None]]:
     spec, console = run.spec, Console(stderr=True)
-    if spec.part_count:
+    if spec.part_count and leaves_lines:
         seats = counted(len(spec.seats), "seat")
         what = spec.material.receipt.target
         if spec.since:
@@ -33,7 +33,7 @@ def live_view(run: Run) -> Iterator[Callable[[Update], None]]:
         with Live(board, console=console, transient=True, refresh_per_second=10):
             yield board.update
     else:
-        yield _log
+        yield _log if leaves_lines else lambda update: None
 
 
 def _log(update: Update) -> None:

@@ -14,6 +14,7 @@ from quorum.cli.output import (
     AsJson,
     Cwd,
     Format,
+    Full,
     OutputFile,
     Quiet,
     destination,
@@ -39,6 +40,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         fail_on: FailOn = None,
         allow_incomplete: AllowIncomplete = False,
         quiet: Quiet = False,
+        full: Full = False,
         as_json: AsJson = False,
         format_name: Format = None,
         output: OutputFile = None,
@@ -51,7 +53,7 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         from quorum.publish.recovery import recover
         from quorum.report import preview
 
-        target = destination(as_json, format_name, output, quiet)
+        target = destination(as_json, format_name, output, quiet, full=full)
         rule, settings = exit_rule(fail_on, allow_incomplete), load_settings()
         if background:
             check_background(target, rule)

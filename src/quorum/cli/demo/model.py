@@ -11,6 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from quorum.core.replies.answers import Answer, Ballot, Finding, Vote
+from quorum.council.patch_model import Patches, Proposal, Replacement
 from quorum.council.proof_model import Proofs, Script
 
 _DISCOUNT = Finding(
@@ -53,14 +54,31 @@ _INVENTED = Finding(
     quote="log(card)",
 )
 
-_PROOF = """\
+_DISCOUNT_PROOF = """\
 from cart import apply_discount
 price = apply_discount(50, 10)
 print("10% off 50 is", price)
 raise SystemExit(0 if price == 45 else 10)
 """
-_PROVABLE = (_DISCOUNT.title, _DISCOUNT_REWORDED.title)
-FIXED_MARK = "percent / 100"
+_EMPTY_CART_PROOF = """\
+from cart import average_price
+try:
+    print("The average of no items is", average_price([]))
+except ZeroDivisionError:
+    print("average_price([]) raises ZeroDivisionError")
+    raise SystemExit(10)
+"""
+_FIXED_MARK = "percent / 100"
+_AVERAGE = "    return total(items) /"
+_DISCOUNT_PATCH = Replacement(path="cart.py", old="* percent,", new=f"* {_FIXED_MARK},")
+_EMPTY_CART_PATCH = Replacement(
+    path="cart.py", old=_AVERAGE, new=f"    if not items:\n        return 0\n{_AVERAGE}"
+)
+_REAL_BUGS = {
+    _DISCOUNT.title: (_DISCOUNT_PROOF, _DISCOUNT_PATCH),
+    _DISCOUNT_REWORDED.title: (_DISCOUNT_PROOF, _DISCOUNT_PATCH),
+    _EMPTY_CART.title: (_EMPTY_CART_PROOF, _EMPTY_CART_PATCH),
+}
 
 SEATS = {
     "script1": [_DISCOUNT, _EMPTY_CART],
@@ -87,26 +105,30 @@ def scripted_model() -> Iterator[str]:
 def _message(seat: str, messages: list[dict[str, Any]]) -> dict[str, Any]:
     prompt = "\n".join(str(message.get("content")) for message in messages)
     if claims := re.findall(r"### (F\d+)\n+`+\nTitle: (.*)", prompt):
+        real = [(row, *_REAL_BUGS[title]) for row, title in claims if title in _REAL_BUGS]
+        if '{"patches"' in prompt:
+            patches = [Proposal(row=row, edits=[edit]) for row, _, edit in real]
+            return {"content": Patches(patches=patches).model_dump_json()}
         if '{"proofs"' in prompt:
-            scripts = [_script(row) for row, title in claims if title in _PROVABLE]
+            scripts = [_script(row, content) for row, content, _ in real]
             return {"content": Proofs(proofs=scripts).model_dump_json()}
-        votes = [_vote(*claim, is_fixed=FIXED_MARK in prompt) for claim in claims]
+        votes = [_vote(*claim, is_fixed=_FIXED_MARK in prompt) for claim in claims]
         return {"content": Ballot(votes=votes).model_dump_json()}
     if messages[-1]["role"] != "tool":
         read = {"name": "read", "arguments": json.dumps({"filePath": "cart.py"})}
         return {"content": "", "tool_calls": [{"id": "1", "type": "function", "function": read}]}
     summary = "This answer is scripted for the demo; no model wrote it."
-    findings = [] if FIXED_MARK in prompt else SEATS[seat]
+    findings = [] if _FIXED_MARK in prompt else SEATS[seat]
     return {"content": Answer(summary=summary, findings=findings).model_dump_json()}
 
 
-def _script(row: str) -> Script:
+def _script(row: str, content: str) -> Script:
     path = f"proof_{row.lower()}.py"
-    return Script(row=row, path=path, content=_PROOF, command=["python", path])
+    return Script(row=row, path=path, content=content, command=["python", path])
 
 
 def _vote(row: str, title: str, *, is_fixed: bool) -> Vote:
-    if is_fixed:
+    if is_fixed and title in _REAL_BUGS:
         return Vote(row=row, vote="refute", reason="cart.py now guards against it.")
     if title == _MISTAKEN.title:
         return Vote(row=row, vote="refute", reason="Line 2 does multiply each price by its count.")
@@ -119,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         request = json.loads(raw)
-        if FIXED_MARK.encode() not in raw:
+        if _FIXED_MARK.encode() not in raw:
             time.sleep(TURN_SECONDS * (1 + list(SEATS).index(request["model"]) / 2))
         message = {"role": "assistant", **_message(request["model"], request["messages"])}
         finish = "tool_calls" if "tool_calls" in message else "stop"

@@ -7,10 +7,12 @@ import venv
 from pathlib import Path
 
 import anyio
+from rich.console import Console
 
+from quorum.cli.council import fix
 from quorum.cli.council.exit_code import INCOMPLETE
 from quorum.cli.council.foreground import run_in_foreground
-from quorum.cli.demo.model import FIXED_MARK, SEATS, scripted_model
+from quorum.cli.demo.model import SEATS, scripted_model
 from quorum.cli.output import Destination, say
 from quorum.core.errors import Fault
 from quorum.core.settings import SeatSettings, Settings
@@ -42,9 +44,7 @@ def apply_discount(amount, percent):
     """Take `percent` (0 to 100) off an amount."""
     return round(amount - amount * percent, 2)
 '''
-FIXED = AFTER.replace("amount * percent", f"amount * {FIXED_MARK}").replace(
-    "    return total(items) /", "    if not items:\n        return 0\n    return total(items) /"
-)
+_WRONG = "The code does no such thing."
 
 
 def perform(target: Destination) -> None:
@@ -58,19 +58,31 @@ def perform(target: Destination) -> None:
         if run_in_foreground(first, target) == INCOMPLETE:
             raise Fault("The demo's seats did not answer", remedy="See their errors in the report")
         say("")
-        say("The author fixes F1 and F2, dismisses F3 and F4, and asks again.")
+        # The rest goes to stderr, so that stdout stays one report in the format that was asked for.
+        _fix(first.run.id, settings)
+        say("")
+        say(f"$ quorum resolve last F3 F4 --dismiss --reason {_WRONG!r}")
         wrong = [
-            Decision(row=row, decision="dismiss", reason="The code does no such thing.", by=PERSON)
-            for row in ("F3", "F4")
+            Decision(row=row, decision="dismiss", reason=_WRONG, by=PERSON) for row in ("F3", "F4")
         ]
         service.resolve(first.run.id, wrong, by=PERSON)
-        (project / "cart.py").write_text(FIXED)
+        say("$ quorum q-review --prove")
         with service.start(options, settings, guidance) as opened:
             anyio.run(service.run, opened)
         second = service.view(opened.run.id)
-        # It goes to stderr, so that stdout stays one report in the format that was asked for.
         for line in (*map(wording.closed, second.no_longer_raised), wording.verdict_line(second)):
             say(line)
+
+
+def _fix(run_id: str, settings: Settings) -> None:
+    say("$ quorum fix last --apply")
+    rows = service.rows_to_fix(service.view(run_id), [])
+    asked = anyio.run(service.make_patches, run_id, rows, settings)
+    result = service.view(run_id)
+    changes, left_out = service.gather(run_id, result.patches)
+    fix.show_diff(changes, Console(stderr=True))
+    fix.describe(rows, result.patches, asked, left_out)
+    service.apply_patches(run_id, result.project, result.patches)
 
 
 def _repository(root: Path) -> Path:

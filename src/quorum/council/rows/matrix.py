@@ -257,8 +257,16 @@ class Row(BaseModel):
 
     @property
     def rank(self) -> tuple[object, ...]:
-        status = (not self.counts, self.refuted, severity_rank(self.severity))
-        return (*status, self.is_ours, -len(self.supporters), self.lead.merit)
+        return (*self._standing, -len(self.supporters), self.lead.merit)
+
+    @property
+    def shown_rank(self) -> tuple[object, ...]:
+        """Ids are given in the order of `rank`, and a later vote must not shuffle equal rows."""
+        return (*self._standing, self.number)
+
+    @property
+    def _standing(self) -> tuple[object, ...]:
+        return not self.counts, self.refuted, severity_rank(self.severity), self.is_ours
 
     def for_seats(self) -> "Row | None":
         """Return the row as seats may see it, or None if they may see none of its words."""

@@ -80,7 +80,7 @@ def view(run: Run) -> Result:
     words = _Words(run)
     with reading() as db:
         decisions = repository.decisions_in_force(db, run.id)
-    ranked = sorted(run.matrix.rows, key=lambda row: row.rank)
+    ranked = sorted(run.matrix.rows, key=lambda row: row.shown_rank)
     reused = any(call.reused_from for call in run.calls)
     result.verdict = run.verdict
     result.receipt = spec.receipt.model_copy(

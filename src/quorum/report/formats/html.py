@@ -6,7 +6,7 @@ from base64 import b64encode
 from markupsafe import Markup
 
 from quorum.council.view.result import Result, ShownRow
-from quorum.report import pages, proof, wording
+from quorum.report import next_step, pages, proof, wording
 from quorum.report.receipt import receipt_lines
 
 Words = tuple[str | None, str | None, str | None]
@@ -22,6 +22,7 @@ def render(result: Result) -> str:
         result=result,
         wording=wording,
         proof=proof,
+        steps=next_step.for_shell(result).splitlines(),
         names=wording.columns(result),
         speakers=wording.speakers(result),
         receipt=receipt_lines(result.receipt),

@@ -1,4 +1,4 @@
-"""Writes the report for a terminal. Other people's words enter only as `Text`, never as markup."""
+"""Writes the full report for a terminal. Other people's words enter as `Text`, never as markup."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -17,6 +17,7 @@ from quorum.report.receipt import receipt_lines
 
 PLAIN_WIDTH = 80
 MAX_WIDTH = 120
+_ROW_INDENT = 11
 
 _OUTCOME_COLOURS = {
     "approve": "green",
@@ -30,19 +31,19 @@ _SEVERITY_STYLES = {
     "medium": "yellow",
     "low": "cyan",
 }
-_MARK_STYLES = {"raised": "bold", "confirm": "green", "refute": "red", "unsure": "yellow"}
+MARK_STYLES = {"raised": "bold", "confirm": "green", "refute": "red", "unsure": "yellow"}
 
 
 def render(result: Result) -> str:
     """Render the report without colour, for a file or a pipe."""
-    return _plain(partial(show, result))
+    return plain(partial(show, result))
 
 
 def render_row(result: Result, row: ShownRow) -> str:
-    return _plain(partial(show_row, result, row))
+    return plain(partial(show_row, result, row))
 
 
-def _plain(draw: Callable[[Console], None]) -> str:
+def plain(draw: Callable[[Console], None]) -> str:
     page = io.StringIO()
     draw(Console(file=page, width=PLAIN_WIDTH, force_terminal=False, color_system=None))
     return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
@@ -60,22 +61,23 @@ def show_row(result: Result, row: ShownRow, console: Console) -> None:
         if any(own):
             parts.append(_heading(f"{one_line(names[member.label])} says"))
             parts.append(_indented(Text(inert("\n".join(filter(None, own))))))
-    console.print(Group(*parts), width=min(console.width, MAX_WIDTH))
+    console.print(Group(*parts), width=min(console.width, MAX_WIDTH), crop=False)
 
 
 def show(result: Result, console: Console) -> None:
-    colour = _OUTCOME_COLOURS.get(result.verdict or "", "blue")
-    outcome = wording.outcome(result)
-    badge = f" {outcome} " if console.is_terminal and not console.no_color else f"{outcome}:"
-    tally = one_line(wording.tally(result))
-    # This is never wrapped, so that a script finds the verdict and the count on one line.
-    verdict = Text.assemble((badge, f"bold reverse {colour}"), " ", tally)
-    console.print(verdict, soft_wrap=True)
+    console.print(verdict(result, console), soft_wrap=True)
     for part in _parts(result):
-        console.print(part, width=min(console.width, MAX_WIDTH))
+        console.print(part, width=min(console.width, MAX_WIDTH), crop=False)
     # By the end of a long report, its first line has scrolled away.
     console.line()
-    console.print(verdict, soft_wrap=True)
+    console.print(verdict(result, console), soft_wrap=True)
+
+
+def verdict(result: Result, console: Console) -> Text:
+    """Return the first line. Print it unwrapped, so that a script finds all of it on one line."""
+    colour, outcome = _OUTCOME_COLOURS.get(wording.tone(result), "blue"), wording.outcome(result)
+    badge = f" {outcome} " if console.is_terminal and not console.no_color else f"{outcome}:"
+    return Text.assemble((badge, f"bold reverse {colour}"), " ", one_line(wording.tally(result)))
 
 
 def _parts(result: Result) -> Iterator[RenderableType]:
@@ -98,6 +100,8 @@ def _parts(result: Result) -> Iterator[RenderableType]:
     if result.verdict != "nothing-to-review":
         yield _heading("Seats")
         yield _indented(_seats(result))
+        for route in wording.routes(result):
+            yield _indented(Text(one_line(route), "dim"))
     yield _heading(f"Receipt for run {result.run_id}")
     spent = result.usage and result.usage.input_tokens and wording.consumption(result.usage)
     for line in filter(None, [*receipt_lines(result.receipt), spent, *result.notes]):
@@ -121,10 +125,14 @@ def _matrix(result: Result) -> Table:
     for row in result.rows:
         title = Text(one_line(row.title, 200))
         keys = (wording.mark(row, label) for label in columns)
-        marks = [Text(wording.MARKS[key], _MARK_STYLES.get(key, "dim")) for key in keys]
+        marks = [Text(wording.MARKS[key], MARK_STYLES.get(key, "dim")) for key in keys]
         faded = "dim" if row.refuted or not row.counts else None
-        tag = [Text(wording.row_label(row), "red" if row.blocks else "")] if is_tagged else []
-        table.add_row(row.id, _severity(result, row), title, *marks, *tag, style=faded)
+        tag = (
+            [Text(wording.row_label(row), "red" if wording.still_blocks(row) else "")]
+            if is_tagged
+            else []
+        )
+        table.add_row(row.id, severity(result, row), title, *marks, *tag, style=faded)
     return table
 
 
@@ -133,14 +141,15 @@ def _row(result: Result, row: ShownRow, *, first: bool, whole: bool = False) -> 
     facts = Text(" · ".join(map(one_line, wording.row_facts(result, row))), "dim")
     if row.path:
         facts = Text.assemble((one_line(wording.place(row)), "cyan"), (" · ", "dim"), facts)
-    body: list[RenderableType] = [Text(one_line(row.title), "bold"), facts]
+    head = Table.grid(padding=(0, 1))
+    head.add_column(min_width=8, no_wrap=True)
+    head.add_column(overflow="fold")
+    name = Text.assemble((row.id, "bold"), "\n", severity(result, row))
+    head.add_row(name, Group(Text(one_line(row.title), "bold"), facts))
+    body: list[Text] = []
     if row.code:
-        listing = Table.grid()
-        listing.add_column(style="dim", justify="right", no_wrap=True)
-        listing.add_column(overflow="fold")
-        for number, line in enumerate(inert(row.code.text).split("\n"), start=row.code.line):
-            listing.add_row(f"{number:>4} │ ", Text(line))
-        body.append(listing)
+        lines = enumerate(inert(row.code.text).split("\n"), start=row.code.line)
+        body += [_code(f"{number:>4} │ ", line) for number, line in lines]
     if row.detail:
         body.append(Text(inert(row.detail)))
     if row.fix:
@@ -149,28 +158,27 @@ def _row(result: Result, row: ShownRow, *, first: bool, whole: bool = False) -> 
         style = "bold red" if row.proof.sees_defect else "bold"
         body.append(Text.assemble(("Proof: ", style), proof.meaning(row.proof)))
         excerpts = proof.excerpts(row.proof, result.run_id, row.id)
-        body += map(_listing, proof.listings(row.proof) if whole else excerpts)
+        for caption, text in proof.listings(row.proof) if whole else excerpts:
+            body.append(Text(one_line(caption, 400), "dim"))
+            body += [_code("│ ", line) for line in inert(text).splitlines()]
     for member in row.members:
         if title := wording.own_title(row, member):
             body.append(Text(one_line(f"{names[member.label]} calls it: {title}"), "dim"))
     for vote in sorted(row.votes, key=lambda vote: names[vote.label]):
         speaker = one_line(f"{names[vote.label]} {wording.vote_verb(result, vote.vote)}")
-        body.append(Text.assemble((f"{speaker}: ", _MARK_STYLES[vote.vote]), inert(vote.reason)))
+        body.append(Text.assemble((f"{speaker}: ", MARK_STYLES[vote.vote]), inert(vote.reason)))
     body += [Text(one_line(ruling), "italic") for ruling in wording.rulings(result, row)]
-    layout = Table.grid(padding=(0, 1))
-    layout.add_column(min_width=8, no_wrap=True)
-    layout.add_column(overflow="fold")
-    layout.add_row(Text.assemble((row.id, "bold"), "\n", _severity(result, row)), Group(*body))
-    return Padding(layout, (0 if first else 1, 0, 0, 2), expand=False)
+    indented = (
+        text if text.no_wrap else Padding(text, (0, 0, 0, _ROW_INDENT), expand=False)
+        for text in body
+    )
+    return Group(Padding(head, (0 if first else 1, 0, 0, 2), expand=False), *indented)
 
 
-def _listing(listing: proof.Listing) -> Padding:
-    lines = Table.grid()
-    lines.add_column(style="dim", no_wrap=True)
-    lines.add_column(overflow="fold")
-    for line in inert(listing.text).splitlines():
-        lines.add_row("│ ", Text(line))
-    return _indented(Group(Text(one_line(listing.caption, 400), "dim"), lines))
+def _code(gutter: str, line: str) -> Text:
+    """Return a line that is neither wrapped nor cut, since either would change what it says."""
+    margin = " " * _ROW_INDENT + gutter
+    return Text.assemble((margin, "dim"), line, no_wrap=True, overflow="ignore")
 
 
 def _answers(result: Result) -> Iterator[RenderableType]:
@@ -186,7 +194,7 @@ def _seats(result: Result) -> Table:
         table.add_column(no_wrap=True, max_width=40)
     table.add_column(overflow="fold")
     for seat in result.seats:
-        lines = [Text(one_line(" · ".join(wording.seat_facts(seat))), "dim")]
+        lines = [Text(one_line(" · ".join(wording.seat_facts(seat, with_route=False))), "dim")]
         if trouble := wording.seat_trouble(seat):
             lines.insert(0, Text(one_line(trouble), "yellow"))
         state = Text(seat.state, "green" if seat.state == "answered" else "yellow")
@@ -194,7 +202,7 @@ def _seats(result: Result) -> Table:
     return table
 
 
-def _severity(result: Result, row: ShownRow) -> Text:
+def severity(result: Result, row: ShownRow) -> Text:
     return Text(wording.weight(result, row), _SEVERITY_STYLES[row.severity])
 
 
