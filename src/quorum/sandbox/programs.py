@@ -107,9 +107,11 @@ def describe(path: Path, depth: int = 0) -> Program:
         search_path.append(interpreter.parent)
     if _SHELL.match(head):
         for target, is_by_name in dict.fromkeys(_launched(path, os.fsdecode(head))):
-            started = describe(target, depth + 1)
-            files += started.files
-            search_path += [target.parent] * is_by_name + [*started.search_path]
+            # A target that lacks its interpreter may stand in a branch that is never taken.
+            with suppress(SeatError):
+                started = describe(target, depth + 1)
+                files += started.files
+                search_path += [target.parent] * is_by_name + [*started.search_path]
     if interpreter and interpreter.is_absolute() and is_executable(interpreter):
         files += describe(interpreter, depth + 1).files
     return Program(path, tuple(files), tuple(search_path))

@@ -51,7 +51,9 @@ def perform(target: Destination) -> None:
     with tempfile.TemporaryDirectory(prefix="quorum-demo-") as folder, scripted_model() as url:
         project = _repository(Path(folder).resolve() / "shop")
         os.environ["XDG_STATE_HOME"] = folder
-        seats = {name: SeatSettings(adapter="api", model=name, base_url=url) for name in SEATS}
+        # The scripted server reports no usage, so the seats have to know its context.
+        seat = SeatSettings(adapter="api", base_url=url, context_tokens=200_000)
+        seats = {name: seat.model_copy(update={"model": name}) for name in SEATS}
         settings = Settings(local_only=True, seats=seats)
         options = RunOptions(workflow="review", cwd=project, agents=tuple(seats), prove=True)
         first = service.start(options, settings, guidance)
