@@ -26,7 +26,7 @@ NOT_FORWARDED = {
     "it is Claude Code's own": "CLAUDE_CODE_SESSION_ID",
     "it is set for a child, not read": "GIT_(DIR|ASKPASS|CONFIG_COUNT|ALLOW_PROTOCOL)",
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
-    "git sets it for a hook, which runs the shell command": "GIT_INDEX_FILE",
+    "git sets it for a hook, which runs the shell": "GIT_(INDEX_FILE|CONFIG_PARAMETERS)",
     "pre-commit sets it for a hook": "PRE_COMMIT_.*|(FROM|TO)_REF",
     "it is no variable": "MERGE_HEAD|CHANGES_REQUESTED|SC_PAGE_SIZE",
 }
