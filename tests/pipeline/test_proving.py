@@ -14,10 +14,10 @@ def reviewer(request):
         script = {"row": "F1", "path": "p.sh", "content": PROOF, "command": ["sh", "p.sh"]}
         return {"answer": {"proofs": [script]}}
     found = [finding(path="work.txt", line=1, quote="BUG")] if "\\n+BUG" in request.text else []
-    return voter(answer(*found), "unsure")(request)
+    return voter(answer(*found), "refute" if "\\n+fine" in request.text else "unsure")(request)
 
 
-def test_the_worker_gets_the_failing_proof_and_the_row_closes_once_it_passes(queue, user):
+def test_the_worker_gets_the_failing_proof_and_the_row_closes_once_it_is_fixed(queue, user):
     for seat in ("first", "second"):
         user.api_seat(seat, reviewer)
     queue.file("""
@@ -34,4 +34,4 @@ def test_the_worker_gets_the_failing_proof_and_the_row_closes_once_it_passes(que
     got = (queue.repo.path / "got.txt").read_text()
     assert all(said in got for said in (PROOF, "run as `sh p.sh`", ":it is there"))
     (closed,) = user.json("show", task.runs[-1].run_id)["no_longer_raised"]
-    assert closed["reason"] == "Its proof no longer sees the defect."
+    assert closed["outcome"] == "fixed"

@@ -8,6 +8,13 @@ import pytest
 from rig.clis import cli_seat
 from rig.github import REPOSITORY
 from rig.people import GitHubWithPeople
+from rig.queue import strict
+from rig.user import answer, voter
+
+
+def reviewer(request):
+    # The fix is edited once more, so its row is examined again.
+    return (voter(answer(), "refute") if "\\n+navy" in request.text else strict)(request)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +39,8 @@ def test_it_asks_is_answered_is_blocked_reworks_is_approved_and_merges(
         {"text": "It is navy."},
     ]
     cli_seat(user, cli, lambda request: steps.pop(0) if steps else {"status": 400})
+    for name in ("first", "second"):
+        user.api_seat(name, reviewer)
     notices = user.home / "notices"
     queue.options = ["--worker", cli, "--poll", "0.1"]
     queue.save(serve={"notify": f"cat >> {notices}"})
