@@ -135,7 +135,7 @@ class _Page:
         carried = [f"still open since run {row.carried_from}"] if row.carried_from else []
         known = wording.evidence(self.result, row) + carried
         facts += [Text(one_line(fact), "dim") for fact in known]
-        yield from self._indented(Text(" · ", "dim").join(facts), 1)
+        yield from self._indented(Text(" · ").join(facts), 1)
         code = dedent(inert(row.code.text).expandtabs(4)).split("\n") if row.code else []
         for number, line in enumerate(code[:_CODE_LINES], start=row.code.line if row.code else 0):
             listed = Text.assemble(" " * _INDENT, (f"{number} │ ", "dim"), line)

@@ -195,11 +195,13 @@ def test_files_keep_their_form_and_stay_whole_when_applying_is_cut_short(user, p
 
 def test_a_failed_or_capped_call_leaves_the_review_as_it_was(user, project, models):
     working = fixer({"Divides by zero": [edit()]})
-    user.api_seat("first", lambda request: {"status": 401} if is_fix(request) else working(request))
-    review = user.review(project)
+    user.api_seat("first", lambda r: {"status": 401} if is_fix(r) else working(r) | {"cost": 1})
+    review = user.review(project, "--max-cost", "1")
     run = review["run_id"]
 
-    failed = user.quorum("fix", run, "--apply")
+    capped = user.quorum("fix", run)
+    assert (capped.returncode, "cost cap" in capped.stderr, fixes_asked(models)) == (4, True, [])
+    failed = user.quorum("fix", run, "--apply", "--max-cost", "2")
 
     assert (failed.returncode, (project.path / "app.py").read_text()) == (4, BUGGY_APP)
     assert "F1 got no answer. first: " in failed.stderr
@@ -210,7 +212,13 @@ def test_a_failed_or_capped_call_leaves_the_review_as_it_was(user, project, mode
     assert (stale.returncode, len(fixes_asked(models))) == (2, 1)
     assert "app.py, which has changed since" in stale.stderr
     project.write({"app.py": BUGGY_APP})
-    assert [patch["status"] for patch in user.json("fix", run)["patches"]] == ["untested"]
+    assert [patch["status"] for patch in user.json("fix", run, "--max-cost=2")["patches"]] == [
+        "untested"
+    ]
+    project.git("worktree", "add", "--quiet", str(user.home / "other"))
+    elsewhere = user.quorum("fix", "last", "--apply", cwd=user.home / "other")
+    assert (elsewhere.returncode, (project.path / "app.py").read_text()) == (2, BUGGY_APP)
+    assert user.quorum("fix", "last", "--apply", cwd=project.path).returncode == 0
 
 
 @pytest.mark.anyio

@@ -1,12 +1,14 @@
 """`quorum fix`: patches for a review's rows, tested, and printed or applied."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from quorum.cli.council.exit_code import CHANGES_REQUESTED, INCOMPLETE, INTERRUPTED
 from quorum.cli.output import AsJson, RunId, print_bytes, print_json, say
+from quorum.core.errors import UsageError
 from quorum.core.text import inert
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from quorum.council.fixes.diff import Changes
     from quorum.council.patch_model import Patch
     from quorum.council.service import Asked
+    from quorum.council.view.result import Result
 
 _OUTPUT_LINES = 10
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -41,7 +44,10 @@ def fix(
     from quorum.council import service
 
     run_id = service.find_run(run)
-    rows = service.rows_to_fix(service.view(run_id), " ".join(row or []).replace(",", " ").split())
+    result = service.view(run_id)
+    rows = service.rows_to_fix(result, " ".join(row or []).replace(",", " ").split())
+    if apply and run.strip().lower() == "last":
+        _refuse_another_worktree(result)
     asked = anyio.run(_ask_until_signal, run_id, rows, max_cost)
     service.sweep()
     if asked is None:
@@ -64,8 +70,12 @@ def fix(
         say("Nothing was written. The same command asks again for what is missing.")
         raise typer.Exit(INCOMPLETE)
     if apply and result.patches:
-        written = service.apply_patches(run_id, result.project, result.patches)
-        say(f"Changed {', '.join(written)}." if written else "The files hold the patches already.")
+        names = ", ".join(service.apply_patches(run_id, result.project, result.patches))
+        say(
+            f"Changed {names} in {result.project}."
+            if names
+            else "The patches are in place already."
+        )
         say("Nothing is committed. Next: review again, which closes the rows that are fixed.")
         return
     if changes.files:
@@ -73,6 +83,17 @@ def fix(
         say(f"Next: quorum fix {' '.join([run_id, *(usable if row or left_out else [])])} --apply")
     if left_out or not changes.files:
         raise typer.Exit(CHANGES_REQUESTED)
+
+
+def _refuse_another_worktree(result: "Result") -> None:
+    """`last` falls back on the repository's other worktrees, where somebody else may be at work."""
+    from quorum.git.project import find_project
+
+    if (here := find_project(Path())).is_git and here.root != result.project:
+        raise UsageError(
+            f"The last run reviewed {result.project}, which is not this worktree",
+            remedy=f"Review this one, or give the id {result.run_id} to change that one",
+        )
 
 
 async def _ask_until_signal(run_id: str, rows: list[str], cap: float | None) -> "Asked | None":
