@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quorum.core.masking import is_secret_path, mask, mask_text
+from quorum.core.masking import files, is_secret_path, mask, mask_text
 from rig import passwords
 from rig.secret_shapes import READABLE, SHAPES
 
@@ -103,6 +103,9 @@ def test_masking_keeps_the_lines_and_is_done_in_one_go(pieces):
 
 
 def test_secret_files_are_known_by_name():
+    listed = [name.replace("*", "") for name in files._SECRET_FILES.split()]
+    places = [".ssh/a", ".gnupg/a", ".kube/config", ".docker/config.json", "gh/hosts.yml"]
+    assert all(map(is_secret_path, [*listed, *places, ".codex/auth.json"]))
     secret = ".env a/.env.local prod.env .ENV id_rsa a/tls.key .npmrc .netrc x/.aws/credentials"
     public = ".env.example .env.local.sample id_rsa.pub id_rsa_test.go env.py keys.py .env/lib/a.py"
     assert list(filter(is_secret_path, f"{secret} {public}".split())) == secret.split()

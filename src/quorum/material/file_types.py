@@ -116,6 +116,8 @@ def stands_for_a_program(path: str, data: bytes) -> bool:
 def is_illegible(path: str, masked: bytes) -> bool:
     """Return whether seats would misread a file, or find a secret that masking has missed."""
     has_nul = b"\0" in masked
+    if not has_nul and masked.isascii():
+        return False
     if has_nul and mask(masked.replace(b"\0", b""))[1]:
         return True
     read = decode(masked)

@@ -1,22 +1,27 @@
 """Removes secrets from whatever leaves the machine. No line break is ever added or removed.
 
-Every byte of a snapshot passes through here. A search is quick only if it starts with fixed
-letters, so each pattern leads with some, and checks what stands before them afterwards.
+Every byte of a snapshot passes through here. One pass of RE2 looks for all the finders' hints, and
+a finder runs only on a text that holds its hint.
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from quorum.core.masking.arguments import secret_arguments
-from quorum.core.masking.assignments import assigned_secrets
+from quorum.core.masking import (
+    arguments,
+    assignments,
+    logins,
+    manifests,
+    names,
+    private_keys,
+    tokens,
+)
 from quorum.core.masking.files import is_secret_path
-from quorum.core.masking.logins import connection_passwords, logins
-from quorum.core.masking.manifests import kubernetes_secrets
-from quorum.core.masking.private_keys import private_keys, wrapped_keys
+from quorum.core.masking.matcher import hints_in
 from quorum.core.masking.regions import Regions
 from quorum.core.masking.settings import setting_values
-from quorum.core.masking.tokens import known_tokens
 from quorum.core.masking.values import MASK, Span
 from quorum.core.text import inert, one_line
 from quorum.core.text.decoding import decode
@@ -34,7 +39,8 @@ __all__ = [
 
 Kind = Literal["token", "key", "file", "guess"]
 
-_FINDERS = (logins, assigned_secrets, secret_arguments, kubernetes_secrets)
+_FINDERS = logins.FINDERS | assignments.FINDERS | arguments.FINDERS | manifests.FINDERS
+_HINTS = (*_FINDERS, private_keys.HINT, tokens.HINT, names.HINT, names.ASSIGNED_HINT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,21 +83,32 @@ def _scan_text(text: str, path: str) -> tuple[str, list[Secret]]:
 
 
 def _scan_ascii(data: bytes, path: str) -> tuple[bytes, list[Secret]]:
-    secrets = []
+    hints, secrets = hints_in(data, _HINTS), []
     # Keys go first: a token's prefix can turn up by chance in the middle of one.
-    if keys := [*private_keys(data), *wrapped_keys(data)]:
+    if private_keys.HINT in hints:
+        keys = [*private_keys.private_keys(data), *private_keys.wrapped_keys(data)]
         secrets += _secrets(data, [("key", key) for key in keys])
         data = _replace(data, _merged([span for key in keys for span in key]))
-    settings, tokens = Regions(data, path), sorted(known_tokens(data))
-    guesses = [span for find in _FINDERS for span in find(data)]
-    guesses += [*setting_values(data, settings), *connection_passwords(data, settings)]
-    if not (spans := _merged(tokens + guesses)):
+    known = sorted(tokens.known_tokens(data)) if tokens.HINT in hints else []
+    if not (spans := _merged([*known, *_guesses(data, path, hints)])):
         return data, secrets
     found: list[tuple[Kind, list[Span]]] = []
     for start, end in spans:
-        inside = tokens[bisect_left(tokens, (start, 0)) : bisect_left(tokens, (end, 0))]
+        inside = known[bisect_left(known, (start, 0)) : bisect_left(known, (end, 0))]
         found += [("token", [span]) for span in _merged(inside)] or [("guess", [(start, end)])]
     return _replace(data, spans), secrets + _secrets(data, found)
+
+
+def _guesses(data: bytes, path: str, hints: list[bytes]) -> Iterator[Span]:
+    for hint in hints:
+        if find := _FINDERS.get(hint):
+            yield from find(data)
+    if names.HINT in hints or logins.ADDRESS_HINT in hints:
+        settings = Regions(data, path)
+        if names.ASSIGNED_HINT in hints or settings:
+            yield from setting_values(data, settings)
+        if logins.ADDRESS_HINT in hints:
+            yield from logins.connection_passwords(data, settings)
 
 
 def _secrets(data: bytes, found: list[tuple[Kind, list[Span]]]) -> list[Secret]:

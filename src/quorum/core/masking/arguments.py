@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from quorum.core.masking.matcher import Finders
 from quorum.core.masking.values import WORD, Span, Suspicion, is_noise, is_secret
 
 _LITERAL = rb"""\s{0,80}+b?["'](?=[A-Za-z_.-]{0,40}+[\d!#$&@^])([^\s"'\\]{7,256}+)["'](?= ?[,).])"""
@@ -17,7 +18,7 @@ _OTHERS = frozenset(
 )
 
 
-def secret_arguments(data: bytes) -> Iterator[Span]:
+def _secret_arguments(data: bytes) -> Iterator[Span]:
     for pattern in _ARGUMENTS:
         for found in pattern.finditer(data):
             before = data[max(0, found.start() - 200) : found.start() + 1]
@@ -27,3 +28,8 @@ def secret_arguments(data: bytes) -> Iterator[Span]:
                 is_likely = follows_user or (words & (_LOGINS | _OTHERS) and is_noise(found[1]))
                 if is_likely and is_secret(found[1], Suspicion.MEDIUM):
                     yield found.span(1)
+
+
+FINDERS: Finders = {
+    rb"(?i)(?:%s)[\w.]*\(" % b"|".join(sorted(_LOGINS | _OTHERS)): _secret_arguments
+}

@@ -7,7 +7,9 @@ looks, and a bare one also by whether its line could be code.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
+from quorum.core.masking.matcher import Finders
 from quorum.core.masking.names import suspicion_of
 from quorum.core.masking.values import Span, Suspicion, is_noise, is_secret, looks_random
 
@@ -47,19 +49,20 @@ _LINKS = {
 _LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?P<link>%s)" % b"|".join(
     b"(?P<%s>%s)" % link for link in _LINKS.items()
 )
-# Between them, these find every word that `names` knows. Each costs a pass over the text.
-_NAMES = [
-    re.compile(lead + _LINK)
-    for lead in (
-        rb"""p(?:ass(?!e[ds]|ing|\n|(?<![\w-]pass) [a-z`'"])|w|sk|epper|at(?<=_pat)\b)""",
-        rb"cre(?:t(?<=secret)|d)",
+# Between them, these find every word that `names` knows. Each stands under its hint.
+_LEADS = {
+    rb"pass[^\n]|pw|psk|pepper|_pat\b": (
+        rb"""p(?:ass(?!e[ds]|ing|\n|(?<![\w-]pass) [a-z`'"])|w|sk|epper|at(?<=_pat)\b)"""
+    ),
+    rb"secret|cred": rb"cre(?:t(?<=secret)|d)",
+    rb"token|cookie|key": (
         rb"k(?:en(?<=token)(?!iz)|ie(?<=cookie)(?=.?:)"
-        rb"|ey(?!s[(),]|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))",
-        rb"mnemonic",
-        rb"lt(?<=salt)",
-        rb"uth(?<=auth)(?!or(?!iz))",
-    )
-]
+        rb"|ey(?!s[(),]|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))"
+    ),
+    rb"mnemonic": rb"mnemonic",
+    rb"salt": rb"lt(?<=salt)",
+    rb"auth": rb"uth(?<=auth)(?!or(?!iz))",
+}
 _NAME_BACKWARDS = re.compile(rb"[\w.-]*")
 
 _LONGEST = 256
@@ -102,23 +105,30 @@ class _Assignment:
         return bool(_LINE_START.fullmatch(self.before))
 
 
-def assigned_secrets(data: bytes) -> Iterator[Span]:
-    lowered = data.lower()
-    for pattern in _NAMES:
-        position = 0
-        while found := pattern.search(lowered, position):
-            position = found.start("link")
-            assignment = _read_assignment(data, found)
-            if suspicion := _suspicion(assignment):
-                span = _value(data, found.end(), assignment, suspicion)
-                if not span and suspicion is Suspicion.HIGH and assignment.link.startswith(b" = "):
-                    span = _last_literal(data, found.end())
-                if span:
-                    yield span
-                    position = span[1]
-                    while assignment.kind == "below" and (item := _next_item(data, position)):
-                        yield item
-                        position = item[1]
+@cache
+def _pattern(lead: bytes) -> re.Pattern[bytes]:
+    return re.compile(lead + _LINK)
+
+
+def _assigned_secrets(lead: bytes, data: bytes) -> Iterator[Span]:
+    pattern, lowered, position = _pattern(lead), data.lower(), 0
+    while found := pattern.search(lowered, position):
+        position = found.start("link")
+        assignment = _read_assignment(data, found)
+        if not (suspicion := _suspicion(assignment)):
+            continue
+        span = _value(data, found.end(), assignment, suspicion)
+        if not span and suspicion is Suspicion.HIGH and assignment.link.startswith(b" = "):
+            span = _last_literal(data, found.end())
+        while span:
+            yield span
+            position = span[1]
+            span = _next_item(data, position) if assignment.kind == "below" else None
+
+
+FINDERS: Finders = {
+    b"(?i)" + hint: partial(_assigned_secrets, lead) for hint, lead in _LEADS.items()
+}
 
 
 def _last_literal(data: bytes, position: int) -> Span | None:

@@ -28,11 +28,18 @@ _COPY_MARKS = re.compile(
     r"^copy of |^#|[#~]\Z| ?\(\d+\)"
     r"|(?: - |[ ._-])(?:copy|bak|bkp|backup|old|orig|save|sw[op]|te?mp|txt|\d[\dtz:]*+)(?![a-z])"
 )
+# Every secret file's path holds one of these, and few other paths do.
+_HINT = re.compile(
+    r"env|id_[rde]|secret|cred|kube|docker|auth\.|hosts\.|rc(?<!src)|pass"
+    r"|\.(?:dev|pem|key|p8|p12|pfx|ppk|jks|kdbx|my|s3cfg|boto|vault|tfstate|ssh|gnupg)"
+)
 
 
 def is_secret_path(path: str) -> bool:
     """Return whether this names a secret file or a copy of one, which is withheld whole."""
-    folder, _, name = f"/{path.lower()}".rpartition("/")
+    if not _HINT.search(path := path.lower()):
+        return False
+    folder, _, name = f"/{path}".rpartition("/")
     original = _COPY_MARKS.sub("", name)
     # Vim hides its copy behind a dot.
     names = {name, original, original[1:] if name.endswith((".swp", ".swo")) else name}

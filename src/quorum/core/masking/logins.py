@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 
+from quorum.core.masking.matcher import Finders
 from quorum.core.masking.regions import Regions
 from quorum.core.masking.values import Span, Suspicion, is_secret, looks_random, says_nothing
 
@@ -30,52 +31,46 @@ _WORD = rb"""["']?((?<=')[^'\n]{1,256}|(?<=")[^"\n]{1,256}|[^\s"'`\\;]{1,256})""
 _LATER = rb"\b(?:\\\r?\n|[^\n|;&]){0,200}? "
 _PIPE = rb"""["']? ?\| ?(?:sudo )?"""
 _HIGH, _MEDIUM, _LOW = Suspicion.HIGH, Suspicion.MEDIUM, Suspicion.LOW
-# A rule's one group is the secret. It runs only on text in which its hint is found.
-_RULES = {
-    # A short option has a meaning only after its command.
-    rb"-(?<= -)(?:[puaPwb]|-user|AsPlain)": (
-        (rb"m(?:ysql\w{0,8}|ariadb)" + _LATER + b"-p" + _WORD, _HIGH),
-        (rb"sshpass -p ?" + _WORD, _HIGH),
-        (rb"(?:login|mongo\w{0,8})" + _LATER + b"-p " + _WORD, _MEDIUM),
-        (rb"redis-cli" + _LATER + b"-a " + _WORD, _HIGH),
-        (rb"htpasswd -b\w{0,4} \S{1,200} \S{1,64} " + _WORD, _HIGH),
-        (rb"sqlcmd" + _LATER + b"-P ?" + _WORD, _HIGH),
-        (rb"ldap\w{3,8}" + _LATER + b"-w " + _WORD, _HIGH),
-        (rb"curl" + _LATER + rb"""(?:-u ?|--user[ =])["']?[\w.@-]{1,64}:""" + _WORD, _HIGH),
-        (rb"ConvertTo-SecureString (?:-String )?" + _WORD, _HIGH),
+# A rule is a hint, a pattern whose one group is the secret, and the weight of its place.
+_RULES = (
+    (rb"mysql|mariadb", rb"m(?:ysql\w{0,8}|ariadb)" + _LATER + b"-p" + _WORD, _HIGH),
+    (rb"sshpass", rb"sshpass -p ?" + _WORD, _HIGH),
+    (rb" -p ", rb"(?:login|mongo\w{0,8})" + _LATER + b"-p " + _WORD, _MEDIUM),
+    (rb"redis-cli", rb"redis-cli" + _LATER + b"-a " + _WORD, _HIGH),
+    (rb"htpasswd", rb"htpasswd -b\w{0,4} \S{1,200} \S{1,64} " + _WORD, _HIGH),
+    (rb"sqlcmd", rb"sqlcmd" + _LATER + b"-P ?" + _WORD, _HIGH),
+    (rb"ldap", rb"ldap\w{3,8}" + _LATER + b"-w " + _WORD, _HIGH),
+    (rb"curl", rb"curl" + _LATER + rb"""(?:-u ?|--user[ =])["']?[\w.@-]{1,64}:""" + _WORD, _HIGH),
+    (rb" -AsPlain", rb"ConvertTo-SecureString (?:-String )?" + _WORD, _HIGH),
+    (rb"Bearer ", rb"Bearer ([\w~+/=-]++(?:\.[\w~+/=-]++)*+)", _LOW),
+    (rb"IDENTIFIED", rb"IDENTIFIED (?:WITH \w{1,40} )?BY (?=['\"])" + _WORD, _HIGH),
+    (rb"@tcp\(", rb""":([^\s"'`:]{1,256})@tcp\(""", _HIGH),
+    (
+        rb"oracle:thin|sqlplus",
+        rb"""(?:oracle:thin:|sqlplus (?:-\w )?)\w{1,64}/([^\s"'@]{1,256})@""",
+        _HIGH,
     ),
-    rb"B(?:earer |Y ['\"])": (
-        (rb"Bearer ([\w~+/=-]++(?:\.[\w~+/=-]++)*+)", _LOW),
-        (rb"IDENTIFIED (?:WITH \w{1,40} )?BY (?=['\"])" + _WORD, _HIGH),
-    ),
-    rb"@(?:tcp\(|(?<=\w@)[\w/])": (
-        (rb""":([^\s"'`:]{1,256})@tcp\(""", _HIGH),
-        (rb"""(?:oracle:thin:|sqlplus (?:-\w )?)\w{1,64}/([^\s"'@]{1,256})@""", _HIGH),
-    ),
-    rb"[|].{0,40}?(?:chpasswd|login)": (
-        (b"echo (?:-n )?" + _WORD + _PIPE + rb"\w{1,20} (?:\w{1,20} )?login", _HIGH),
-        (rb"""echo ["']?[\w$-]{1,64}:""" + _WORD + _PIPE + b"chpasswd", _HIGH),
-    ),
-    rb"J(?:wt|WT)": ((rb'"J(?:wt|WT)\w{0,20}": ?\{[^{}]{0,400}?"Key": ?' + _WORD, _HIGH),),
+    (rb" login", b"echo (?:-n )?" + _WORD + _PIPE + rb"\w{1,20} (?:\w{1,20} )?login", _HIGH),
+    (rb"chpasswd", rb"""echo ["']?[\w$-]{1,64}:""" + _WORD + _PIPE + b"chpasswd", _HIGH),
+    (rb'"J(?:wt|WT)', rb'"J(?:wt|WT)\w{0,20}": ?\{[^{}]{0,400}?"Key": ?' + _WORD, _HIGH),
     # These are the private parts of a JSON web key, and the token of a Telegram bot.
-    rb'kty"': ((rb'"(?:[dkpq]|d[pq]|qi)": ?"([\w-]{20,})"', _LOW),),
-    rb"AA(?<=\d:AA)": ((rb"(?<!\d)(\d{8,10}:AA[\w-]{33})", _LOW),),
-}
+    (rb'kty"', rb'"(?:[dkpq]|d[pq]|qi)": ?"([\w-]{20,})"', _LOW),
+    (rb"\d:AA", rb"(?<!\d)(\d{8,10}:AA[\w-]{33})", _LOW),
+)
+ADDRESS_HINT = rb"://"
 
 
-def logins(data: bytes) -> Iterator[Span]:
-    for first, hint, rules in _rules():
-        if first in data and hint.search(data):
-            for pattern, suspicion in rules:
-                found = pattern.finditer(data)
-                yield from (one.span(1) for one in found if is_secret(one[1], suspicion))
-    if b"/" in data and b"://" in data:
-        for pattern in (_URL_TOKEN, _SIGNATURE):
-            yield from (url.span(1) for url in pattern.finditer(data) if looks_random(url[1]))
-        for url in _URL_PASSWORD.finditer(data):
-            # A slash usually starts the path, so only a random password may hold one.
-            if looks_random(url[2]) if url[2] else not _INTERPOLATION.search(url[1]):
-                yield url.span(url.lastindex or 0)
+def _by_rule(source: bytes, suspicion: Suspicion, data: bytes) -> Iterator[Span]:
+    return (found.span(1) for found in re.finditer(source, data) if is_secret(found[1], suspicion))
+
+
+def _in_addresses(data: bytes) -> Iterator[Span]:
+    for pattern in (_URL_TOKEN, _SIGNATURE):
+        yield from (url.span(1) for url in pattern.finditer(data) if looks_random(url[1]))
+    for url in _URL_PASSWORD.finditer(data):
+        # A slash usually starts the path, so only a random password may hold one.
+        if looks_random(url[2]) if url[2] else not _INTERPOLATION.search(url[1]):
+            yield url.span(url.lastindex or 0)
 
 
 def connection_passwords(data: bytes, settings: Regions) -> Iterator[Span]:
@@ -88,14 +83,5 @@ def connection_passwords(data: bytes, settings: Regions) -> Iterator[Span]:
             yield url.span(1)
 
 
-@cache
-def _rules() -> list[tuple[int, re.Pattern[bytes], list[tuple[re.Pattern[bytes], Suspicion]]]]:
-    """Return each hint with its first character, whose absence is much quicker to find."""
-    return [
-        (
-            hint.lstrip(b"[")[0],
-            re.compile(hint),
-            [(re.compile(source), suspicion) for source, suspicion in rules],
-        )
-        for hint, rules in _RULES.items()
-    ]
+FINDERS: Finders = {hint: partial(_by_rule, source, weight) for hint, source, weight in _RULES}
+FINDERS[ADDRESS_HINT] = _in_addresses

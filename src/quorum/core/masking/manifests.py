@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from quorum.core.masking.matcher import Finders
 from quorum.core.masking.values import Span, is_reference
 
 _KIND = re.compile(rb"""^([ -]*+)"?kind"?: ["']?Secret["']?,?[ \r]*+(?:#.*)?$""", re.MULTILINE)
@@ -14,8 +15,8 @@ _LINE = re.compile(rb"^( *+)([^\r\n]+)", re.MULTILINE)
 _ENTRY = re.compile(rb"""["']?[\w.-]++["']?: ++(?:"(.*)"|'(.*)'|([^\s|>#]\S*(?: [^\s#]\S*)*))""")
 
 
-def kubernetes_secrets(data: bytes) -> Iterator[Span]:
-    if b"Secret" not in data or not _KIND.search(data):
+def _secrets(data: bytes) -> Iterator[Span]:
+    if not _KIND.search(data):
         return
     starts = [0, *(found.start() for found in _BOUNDARY.finditer(data))]
     for start, end in zip(starts, [*starts[1:], len(data)], strict=True):
@@ -39,3 +40,6 @@ def _values(data: bytes, start: int, end: int) -> Iterator[Span]:
 
 def _is_literal(value: bytes) -> bool:
     return bool(value) and not is_reference(value)
+
+
+FINDERS: Finders = {rb"""kind"?: ["']?Secret""": _secrets}

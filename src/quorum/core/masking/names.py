@@ -37,7 +37,9 @@ _VARIANTS = _words("""
     base b hex value str string raw plain plaintext prod production dev staging test live old new
     default v primary secondary confirmation
 """)
-_NAME = rb"(?i)[\w.-]*(?:pass|pw|psk|secret|cred|token|key|auth|pepper|salt|_pat|mnemonic)[\w.-]*"
+_WORDS = rb"(?i:pass|pw|psk|secret|cred|token|key|auth|pepper|salt|_pat|mnemonic)"
+_NAME = rb"[\w.-]*%s[\w.-]*" % _WORDS
+HINT, ASSIGNED_HINT = _WORDS, _WORDS + rb"[\w.-]* ?="
 
 
 def secret_names(data: bytes, *, only_assigned: bool) -> Iterator[tuple[int, int, Suspicion]]:

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from quorum.core.masking.matcher import compiled
 from quorum.core.masking.values import Span
+
+# A line break can fall inside a mark in base64, but then one of its halves is whole.
+HINT = rb"PRIVATE KEY|UFJJV|SBLRV|BSSV|UgS0V|WQV"
 
 _KEY_START = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(rb"(.*?)(?:(-----END)|\r\n?|\n|(?:\\r)?\\{1,4}n|\Z)")
@@ -14,8 +18,6 @@ _MAX_LINES_WITHOUT_KEY = 8
 
 # This is "PRIVATE KEY" in base64, at each of the three offsets that it can have.
 _WRAPPED_MARKS = (b"UFJJVkFURSBLRV", b"BSSVZBVEUgS0VZ", b"QUklWQVRFIEtFW")
-# A line break can fall inside a mark, but then one of its halves is whole.
-_WRAPPED_HINT = re.compile(rb"V(?:(?<=UFJJV)|(?<=SBLRV)|(?<=BSSV)|(?<=UgS0V)|(?<=WQV))")
 _BASE64_RUN = rb"[A-Za-z0-9+/]{40,}+={0,2}"
 _BASE64_BLOCK = re.compile(
     rb"""%s(?:(?:["' +,\\]{0,4}\r?\n[ \t"'#]{0,80}|\\n)%s)*+""" % (_BASE64_RUN, _BASE64_RUN)
@@ -25,7 +27,7 @@ _BASE64_PIECE = re.compile(rb"(?:\\n)?([A-Za-z0-9+/=]{4,})")
 
 
 def wrapped_keys(data: bytes) -> Iterator[list[Span]]:
-    if b"V" not in data or not _WRAPPED_HINT.search(data):
+    if not compiled(HINT).search(data):
         return
     for block in _BASE64_BLOCK.finditer(data):
         pieces = list(_BASE64_PIECE.finditer(data, *block.span()))
@@ -35,8 +37,6 @@ def wrapped_keys(data: bytes) -> Iterator[list[Span]]:
 
 
 def private_keys(data: bytes) -> Iterator[list[Span]]:
-    if b"V" not in data:
-        return
     position = 0
     while header := _KEY_START.search(data, position):
         position = header.end()

@@ -33,10 +33,10 @@ class Regions:
 
     def __init__(self, data: bytes, path: str) -> None:
         path = path.lower()
-        if _SETTINGS_FILE.search(path) and not _TRANSLATION.search(path):
+        if _SETTINGS_FILE.search(path, max(0, path.rfind("/"))) and not _TRANSLATION.search(path):
             self._edges = [0, *_code(data, path)]
         else:
-            blocks = _FENCED.finditer(data) if b"```" in data else ()
+            blocks = _FENCED.finditer(data) if b"`" in data else ()
             self._edges = [edge for block in blocks for edge in block.span(1)]
 
     def __bool__(self) -> bool:

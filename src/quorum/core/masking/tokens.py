@@ -31,6 +31,8 @@ _WEBHOOK = re.compile(
     rb"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks"
     rb"|[\w-]{1,64}\.webhook\.office\.com/webhookb2)/([\w/@-]{20,})"
 )
+_PREFIXES = "|".join(re.escape(prefix) for prefixes, _ in _TOKENS for prefix in prefixes.split())
+HINT = rb"(?:%s)[\w-]{8}|/(?:services|webhooks|webhookb2)/" % _PREFIXES.encode()
 
 
 def known_tokens(data: bytes) -> Iterator[Span]:
