@@ -43,7 +43,7 @@ def gather(user, tmp_path, monkeypatch):
         snapshot.parent.mkdir(parents=True)
         selection = Selection(cwd=getattr(place, "path", place), target=target, **options)
         material = collect(selection, snapshot)
-        assert os.listdir(snapshot.parent) == ["snapshot"]
+        assert set(os.listdir(snapshot.parent)) <= {"snapshot", "snapshot.index"}
         assert type(material).model_validate_json(material.model_dump_json()) == material
         return Collected(material, snapshot)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from quorum.core.errors import UsageError
 from quorum.core.masking import MASK, safe_line
 from quorum.core.projects.project import Project
-from quorum.core.text import counted, display_name, one_line
+from quorum.core.text import counted, display_name, key_of, one_line
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.git.project import find_project
 from quorum.git.remotes import names_a_pull_request
@@ -62,6 +62,7 @@ from quorum.material.rules import Rules, read_rules
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.reader import SourceReader
 from quorum.material.targets import Target, plain_folder_target, refuse_jj_workspace, resolve_target
+from quorum.store.spare_snapshots import Label, index_of
 
 
 def collect(selection: Selection, snapshot: Path) -> Collected:
@@ -75,6 +76,7 @@ def collect(selection: Selection, snapshot: Path) -> Collected:
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=snapshot.parent) as scratch:
             return _collect(selection, project, snapshot, Path(scratch))
     except BaseException:
+        index_of(snapshot).unlink(missing_ok=True)
         shutil.rmtree(snapshot, ignore_errors=True)
         raise
 
@@ -89,7 +91,8 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
 
     refuse_jj_workspace(project, cwd, selection)
     limits = read_limits()
-    snapshot = Snapshot(folder, limits)
+    label = Label(key_of(ascii((project.key, paths))), key_of(ascii(root)))
+    snapshot = Snapshot(folder, limits, label)
     named, settings = _target(selection, project, scratch)
     target = without_merged_work(named, scratch)
     reader = SourceReader(root, target, settings, paths, snapshot, limits)
@@ -129,7 +132,7 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         rules=[document.path for document in rules.documents],
         changed_outside_paths=len(changed) - len(selected),
         parts=max(1, len(parts)),
-        uncommitted=target.source != "commit" and differs_from(reader, target.head),
+        uncommitted=target.source != "commit" and differs_from(reader, changed, target),
     )
     room = room_for_claims(parts)
     notes = [*target.notes, *reader.notes, *rules.notes, *_conversions(texts)]

@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import KeysView
+from collections.abc import Callable, KeysView, Mapping
 from itertools import dropwhile
 from pathlib import Path
 
@@ -11,15 +11,20 @@ from quorum.core.masking import Secret, mask
 from quorum.core.system.paths import resolve_inside
 from quorum.core.text import display_name
 from quorum.core.text.decoding import decode_source
+from quorum.material.copies import Copy, keep_only, read_index, stamp, write_index
 from quorum.material.file_types import is_illegible
 from quorum.material.files import open_regular
 from quorum.material.limits import SnapshotLimits
-from quorum.material.source.listing import LINK, PROGRAM, Entry
+from quorum.material.notebooks import is_notebook
+from quorum.material.source.listing import LINK, PROGRAM, Entry, blob_with_lf
+from quorum.store import spare_snapshots
+from quorum.store.spare_snapshots import Label
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 # These errors mean that two names collide, or that the file system cannot hold a name.
 _NAME_ERRORS = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 _MAX_DEPTH = 200
+_SHA1_LENGTH = 40
 
 
 def read_text(snapshot: Path, path: str) -> str | None:
@@ -45,43 +50,66 @@ def masked_lines(original: bytes, masked: bytes) -> dict[int, int]:
 class Snapshot:
     """Fills the folder. Links come last, so that nothing is ever written through one."""
 
-    def __init__(self, folder: Path, limits: SnapshotLimits) -> None:
-        self.folder, self._limits = folder, limits
+    def __init__(self, folder: Path, limits: SnapshotLimits, label: Label | None = None) -> None:
+        self.folder, self.limits, self._label = folder, limits, label
+        self.copies: dict[str, Copy] = {}
+        self.secrets: dict[str, list[Secret]] = {}
         self._prefix = f"{folder}/"
         self._size = 0
         self._folders = {""}
         self._links: dict[str, bytes] = {}
-        self._digests: dict[str, bytes] = {}
-        self.secrets: dict[str, list[Secret]] = {}
 
     def __contains__(self, path: str) -> bool:
-        return path in self._digests
+        return path in self.copies
 
     @property
     def paths(self) -> KeysView[str]:
-        return self._digests.keys()
+        return self.copies.keys()
 
     @property
     def redactions(self) -> int:
         return sum(map(len, self.secrets.values()))
 
     def has_room(self, size: int) -> bool:
-        within_size = self._size + size <= self._limits.snapshot_bytes
-        return within_size and len(self._digests) < self._limits.files
+        within_size = self._size + size <= self.limits.snapshot_bytes
+        return within_size and len(self.copies) < self.limits.files
 
-    def add(self, path: str, entry: Entry, data: bytes) -> None:
+    def reuse(self, unchanged: Callable[[dict[str, Copy]], dict[str, Copy]]) -> None:
+        """Start from an earlier run's snapshot, of which only what `unchanged` picks is kept."""
+        if self._label:
+            spare_snapshots.take(self._label, self.folder)
+            picked = unchanged(read_index(self.folder, self.limits.file_bytes))
+            self.adopt(keep_only(self.folder, picked))
+
+    def adopt(self, copies: Mapping[str, Copy]) -> None:
+        """Take in files that are in the folder already."""
+        self._size += sum(copy.size for path, copy in copies.items() if path not in self.copies)
+        self.limits.check(size=self._size)
+        self.copies.update(copies)
+
+    def add(self, path: str, entry: Entry, data: bytes, *, unless_masked: bool = False) -> None:
         """Store a file's masked content, or note in its entry why that cannot be done."""
         self._size += len(data)
-        self._limits.check(size=self._size)
+        self.limits.check(size=self._size)
         masked, secrets = mask(data, path)
+        if secrets and unless_masked:
+            return
         if is_illegible(path, masked):
             entry.problem = "encoding"
             return
-        if path.count("/") > _MAX_DEPTH or not self._write(path, entry.mode, masked):
+        written = None if path.count("/") > _MAX_DEPTH else self._write(path, entry.mode, masked)
+        if written is None:
             entry.problem = "unusable-name"
             return
-        self._digests[path] = entry.mode.encode() + hashlib.sha256(masked).digest()
         entry.blank, entry.script = not data or data.isspace(), data.startswith(b"#!")
+        digest = hashlib.sha256(masked).hexdigest()
+        described = entry.mode, digest, len(data), entry.blank, entry.script
+        # The id of a file with a secret is not kept, since guesses could be tested against it.
+        if secrets or entry.mode == LINK or is_notebook(path):
+            self.copies[path] = Copy(*described)
+        else:
+            with_lf = blob_with_lf(data, "sha1" if len(entry.blob) == _SHA1_LENGTH else "sha256")
+            self.copies[path] = Copy(*described, entry.blob, with_lf, entry.stamp, written)
         if secrets:
             self.secrets[path] = secrets
             entry.masked_lines = masked_lines(data, masked)
@@ -93,7 +121,7 @@ class Snapshot:
 
     def remove(self, path: str) -> None:
         self.secrets.pop(path, None)
-        if self._digests.pop(path, None) and self._links.pop(path, None) is None:
+        if self.copies.pop(path, None) and self._links.pop(path, None) is None:
             (self.folder / display_name(path)).unlink()
 
     def finish(self) -> bytes:
@@ -111,29 +139,34 @@ class Snapshot:
                     made.append(link)
         for link in [link for link in made if not os.path.exists(link)]:
             os.unlink(link)
+        if self._label:
+            label = self._label._replace(size=self._size)
+            write_index(self.folder, label, self.copies, self.limits.file_bytes)
         digest = hashlib.sha256()
-        for path in sorted(self._digests):
-            digest.update(os.fsencode(path) + b"\0" + self._digests[path])
+        for path in sorted(self.copies):
+            copy = self.copies[path]
+            digest.update(os.fsencode(f"{path}\0{copy.mode}") + bytes.fromhex(copy.digest))
         return digest.digest()
 
-    def _write(self, path: str, mode: str, data: bytes) -> bool:
+    def _write(self, path: str, mode: str, data: bytes) -> int | None:
+        """Return the new file's stamp, or None if the name is unusable."""
         name = display_name(path)
         try:
             self._make_folder(name.rpartition("/")[0])
             if mode == LINK:
                 self._links[path] = data
-                return True
+                return 0
             file = os.open(self._prefix + name, _CREATE, 0o700 if mode == PROGRAM else 0o600)
         except OSError as error:
             if error.errno in _NAME_ERRORS:
-                return False
+                return None
             raise
         try:
             while data:
                 data = data[os.write(file, data) :]
+            return stamp(os.fstat(file))
         finally:
             os.close(file)
-        return True
 
     def _make_folder(self, name: str) -> None:
         if name not in self._folders:

@@ -12,6 +12,7 @@ from pathlib import Path
 from quorum.core.errors import Fault
 from quorum.core.system.locks import Lock, try_lock
 from quorum.core.system.paths import make_private, state_folder
+from quorum.store import spare_snapshots
 
 RETRY_SECONDS = 0.01
 # This outlasts another process that is only looking at the folder, or sweeping it.
@@ -65,9 +66,9 @@ class RunFolder:
         return self.path.exists()
 
     def remove(self) -> None:
-        """Delete the folder. The caller holds its lease."""
+        """Delete the folder, and leave its snapshot to later runs. The caller holds the lease."""
         self._discard_snapshot()
-        shutil.rmtree(self.path, ignore_errors=True)
+        spare_snapshots.discard(self.path)
 
     def discard_stand_in(self) -> None:
         """Keep a resumed run from taking a later copy for its own. The caller holds the lease."""
@@ -76,6 +77,7 @@ class RunFolder:
             self.stand_in_mark.unlink()
 
     def _discard_snapshot(self) -> None:
+        spare_snapshots.keep(self.snapshot)
         if self.snapshot.exists():
             # Renamed first, so that a half-deleted snapshot can never pass for a whole one.
             discarded = self.snapshot.rename(self.path / f"discarded-{secrets.token_hex(4)}")

@@ -21,7 +21,7 @@ from quorum.core.masking import (
 from quorum.core.masking.files import is_secret_path
 from quorum.core.masking.matcher import hints_in
 from quorum.core.masking.regions import Regions
-from quorum.core.masking.settings import setting_values
+from quorum.core.masking.settings import INLINE_HINT, setting_values
 from quorum.core.masking.values import MASK, Span
 from quorum.core.text import inert, one_line
 from quorum.core.text.decoding import decode
@@ -40,7 +40,7 @@ __all__ = [
 Kind = Literal["token", "key", "file", "guess"]
 
 _FINDERS = logins.FINDERS | assignments.FINDERS | arguments.FINDERS | manifests.FINDERS
-_HINTS = (*_FINDERS, private_keys.HINT, tokens.HINT, names.HINT, names.ASSIGNED_HINT)
+_HINTS = (*_FINDERS, private_keys.HINT, tokens.HINT, names.HINT, INLINE_HINT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +105,7 @@ def _guesses(data: bytes, path: str, hints: list[bytes]) -> Iterator[Span]:
             yield from find(data)
     if names.HINT in hints or logins.ADDRESS_HINT in hints:
         settings = Regions(data, path)
-        if names.ASSIGNED_HINT in hints or settings:
+        if INLINE_HINT in hints or settings:
             yield from setting_values(data, settings)
         if logins.ADDRESS_HINT in hints:
             yield from logins.connection_passwords(data, settings)

@@ -51,17 +51,17 @@ _LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?P<link>%s)" % b"|".join(
 )
 # Between them, these find every word that `names` knows. Each stands under its hint.
 _LEADS = {
-    rb"pass[^\n]|pw|psk|pepper|_pat\b": (
+    rb"pass(?:[^\nei ]|e[^ds]|i[^n]| [^a-z])|[\w-]pass |pw|psk|pepper|_pat\b": (
         rb"""p(?:ass(?!e[ds]|ing|\n|(?<![\w-]pass) [a-z`'"])|w|sk|epper|at(?<=_pat)\b)"""
     ),
     rb"secret|cred": rb"cre(?:t(?<=secret)|d)",
-    rb"token|cookie|key": (
+    rb"token|cookie|[\w.-]key|key.*[\w+/-]{16}": (
         rb"k(?:en(?<=token)(?!iz)|ie(?<=cookie)(?=.?:)"
         rb"|ey(?!s[(),]|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))"
     ),
     rb"mnemonic": rb"mnemonic",
     rb"salt": rb"lt(?<=salt)",
-    rb"auth": rb"uth(?<=auth)(?!or(?!iz))",
+    rb"auth(?:[^o]|o[^r]|oriz)": rb"uth(?<=auth)(?!or(?!iz))",
 }
 _NAME_BACKWARDS = re.compile(rb"[\w.-]*")
 

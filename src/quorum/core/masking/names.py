@@ -39,7 +39,7 @@ _VARIANTS = _words("""
 """)
 _WORDS = rb"(?i:pass|pw|psk|secret|cred|token|key|auth|pepper|salt|_pat|mnemonic)"
 _NAME = rb"[\w.-]*%s[\w.-]*" % _WORDS
-HINT, ASSIGNED_HINT = _WORDS, _WORDS + rb"[\w.-]* ?="
+HINT = _WORDS
 
 
 def secret_names(data: bytes, *, only_assigned: bool) -> Iterator[tuple[int, int, Suspicion]]:

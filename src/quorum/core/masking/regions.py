@@ -4,12 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-_SETTINGS_FILE = re.compile(
+_SETTINGS_NAME = re.compile(
     r"(?:\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|json[c5]?|xml|plist|tfvars|service)"
-    r"|(?:^|[./])env(?:[._-](?:example|sample|template|dist|local|dev|test|prod)\w*)*"
-    r"|(?:^|/)(?:\.?(?:git)?config|credentials|environment))"
+    r"|(?:^|\.)env(?:[._-](?:example|sample|template|dist|local|dev|test|prod)\w*)*"
+    r"|^(?:\.?(?:git)?config|credentials|environment))"
     r"(?:\.(?:example|sample|template|dist|default|local|bak|orig|old|in|j2|jinja2?|te?m?pl|erb))*\Z"
 )
+_COMMON_CODE = (".py", ".js", ".ts", ".tsx", ".go", ".rs", ".java", ".c", ".h", ".cpp")
 # In a translation, `password` names a label.
 _TRANSLATION = re.compile(
     r"(?:^|/)(?:(?:_?locales?|i18n|l10n|lang|translations?)/|messages[._]|strings\.xml)"
@@ -33,7 +34,9 @@ class Regions:
 
     def __init__(self, data: bytes, path: str) -> None:
         path = path.lower()
-        if _SETTINGS_FILE.search(path, max(0, path.rfind("/"))) and not _TRANSLATION.search(path):
+        name = path.rpartition("/")[2]
+        is_settings = not name.endswith(_COMMON_CODE) and _SETTINGS_NAME.search(name)
+        if is_settings and not _TRANSLATION.search(path):
             self._edges = [0, *_code(data, path)]
         else:
             blocks = _FENCED.finditer(data) if b"`" in data else ()

@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from quorum.core.masking.names import secret_names
+from quorum.core.masking import names
 from quorum.core.masking.regions import Regions
 from quorum.core.masking.values import Span, Suspicion, is_noise, says_nothing
+
+# Outside settings, a name counts only after another setting or after a word such as `export`.
+INLINE_HINT = rb"(?:(?:export|ENV|ARG) +|[;?&] ?|=[^\s,]* )[\w.-]*%s[\w.-]* ?=" % names.HINT
 
 _LINK = re.compile(
     rb"""["']?,?\s{0,80}+["']?value["']? ?[:=] ?(?P<pair>)"""
@@ -48,7 +51,7 @@ _ENDS = {
 
 def setting_values(data: bytes, settings: Regions) -> Iterator[Span]:
     position = 0
-    for start, end, suspicion in secret_names(data, only_assigned=not settings):
+    for start, end, suspicion in names.secret_names(data, only_assigned=not settings):
         if start < position or not (link := _LINK.match(data, end)):
             continue
         before = data[max(0, start - 200) : start].rpartition(b"\n")[2]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from quorum.core.errors import QuorumError
+from quorum.store import spare_snapshots
 from quorum.store.database import compact, reading, writing
 from quorum.store.run_folder import RunFolder
 from quorum.store.tables.council import record, runs
@@ -52,6 +53,7 @@ def prune(*, keep: int, older_than_days: float | None) -> Pruned:
     # A host may still be at work on a younger run, and its citations will need the snapshot.
     old = {run_id for run_id, created_at in newest_first if created_at < now - DAY_SECONDS}
     snapshots = _remove_folders(lambda run_id: run_id not in old and _is_needed(run_id))
+    spare_snapshots.remove_all()
     compact()
     return Pruned(runs=len(forgotten), snapshots=snapshots)
 

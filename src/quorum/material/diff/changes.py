@@ -12,8 +12,9 @@ from quorum.material.diff.split import PART_BYTES
 from quorum.material.file_types import is_binary, is_code, is_generated, is_lock_file
 from quorum.material.limits import SnapshotLimits
 from quorum.material.model import Omission
-from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, read_tree
+from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, tree_changes
 from quorum.material.source.reader import SourceReader
+from quorum.material.targets import Target
 
 EMPTY_BLOBS = (blob_id(b"", "sha1"), blob_id(b"", "sha256"))
 _HIDDEN = ("ignored", "hidden-by-change")
@@ -56,12 +57,15 @@ def changed_paths(reader: SourceReader) -> list[str]:
     return sorted(path for path in paths if _differs(reader.old.get(path), reader.new.get(path)))
 
 
-def differs_from(reader: SourceReader, commit: str | None) -> bool:
-    """Return whether the selected files differ from that commit's."""
-    tree = read_tree(reader.git, commit)
-    own = {path: entry for path, entry in reader.new.items() if not entry.submodule}
-    differing = (path for path in tree | own if _differs(tree.get(path), own.get(path)))
-    return any(map(reader.is_selected, differing))
+def differs_from(reader: SourceReader, changed: list[str], target: Target) -> bool:
+    """Return whether the selected files differ from the head's. `changed` counts from the base."""
+    committed = tree_changes(reader.git, target.base, target.head)
+    for path in filter(reader.is_selected, {*(changed or changed_paths(reader)), *committed}):
+        pair = committed.get(path, reader.old.get(path)), reader.new.get(path)
+        then, now = (entry if entry and not entry.submodule else None for entry in pair)
+        if (then or now) and _differs(then, now):
+            return True
+    return False
 
 
 def find_changes(

@@ -5,12 +5,15 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from sys import intern
+from typing import NamedTuple
 
 from quorum.git.client import Git
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
 _TREE_RECORD = re.compile(r"(\d+) \w+ (\w+)\t([^\0]*)\0")
+_CHANGE_RECORD = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0")
 # Only `--debug` gives the index's time stamps without git opening a file, and so running filters.
 _INDEX_RECORD = re.compile(
     r"(\d+) (\w+) (\d)\t([^\0]*)\0 +ctime: (\d+:\d+)\n +mtime: (\d+:\d+)\n.*\n.*\n"
@@ -41,13 +44,14 @@ class Entry:
     """This repository holds the content, if the file is a submodule's."""
     masked_lines: Mapping[int, int] | None = field(default=None, repr=False)
     """This maps each line that masking altered to a hash of its original text."""
+    stamp: int = field(default=0, compare=False)
+    """This identifies the state of the working file that was read, or is 0."""
 
 
-@dataclass(slots=True, frozen=True)
-class Indexed:
+class Indexed(NamedTuple):
     mode: str
     blob: str
-    stamp: str
+    stamp: int
     flags: int
     unmerged: bool
 
@@ -63,17 +67,27 @@ class Indexed:
         """Return whether the working file is the very one that git last saw."""
         times = (divmod(time, 10**9) for time in (info.st_ctime_ns, info.st_mtime_ns))
         stamps = " ".join(f"{seconds}:{rest}" for seconds, rest in times)
-        return self.stamp == f"{stamps} {info.st_size & 0xFFFFFFFF}"
+        return self.stamp == hash(f"{stamps} {info.st_size & 0xFFFFFFFF}")
 
 
 def read_tree(git: Git, commit: str | None) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     listing = git.text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
     for record in _TREE_RECORD.finditer(listing):
-        mode, blob, path = record.groups()
+        # Each listing repeats the same names and ids, which a large project would hold many times.
+        mode, blob, path = map(intern, record.groups())
         # A forged tree can hold one name twice, and only one of the two could be shown.
         entries[path] = Entry(mode, "", "unsafe-path") if path in entries else Entry(mode, blob)
     return entries
+
+
+def tree_changes(git: Git, base: str | None, head: str | None) -> Mapping[str, Entry | None]:
+    """Return the files in which `head` differs from `base`, with None for those that it lacks."""
+    if not (base and head):
+        return dict.fromkeys(read_tree(git, base)) | read_tree(git, head)
+    options = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+    records = _CHANGE_RECORD.findall(git.text("diff-tree", *options, base, head))
+    return {path: Entry(mode, blob) if int(mode) else None for mode, blob, path in records}
 
 
 def read_index(git: Git) -> dict[str, Indexed]:
@@ -81,8 +95,9 @@ def read_index(git: Git) -> dict[str, Indexed]:
     index, records = {}, 0
     for record in _INDEX_RECORD.finditer(listing):
         mode, blob, stage, path, changed, modified, size, flags = record.groups()
-        stamp = f"{changed} {modified} {size}"
-        index[path] = Indexed(mode, blob, stamp, int(flags, 16), stage != "0")
+        stamp = hash(f"{changed} {modified} {size}")
+        indexed = Indexed(intern(mode), intern(blob), stamp, int(flags, 16), stage != "0")
+        index[intern(path)] = indexed
         records += 1
     if records != listing.count("\0"):
         raise git.failure("ls-files", b"this version of git lists its index in an unknown form")
@@ -120,3 +135,10 @@ def blob_id(data: bytes, algorithm: str) -> str:
     digest = hashlib.new(algorithm, b"blob %d\0" % len(data))
     digest.update(data)
     return digest.hexdigest()
+
+
+def blob_with_lf(data: bytes, algorithm: str) -> str | None:
+    """Return the id of a text with LF in place of its CRLF, or None if it has none."""
+    if b"\r" not in data or b"\r\n" not in data or b"\0" in data:
+        return None
+    return blob_id(data.replace(b"\r\n", b"\n"), algorithm)

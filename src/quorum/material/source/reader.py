@@ -1,7 +1,7 @@
 """Reads the old and new files of a change, and fills the snapshot with the new ones.
 
-Each reviewed file is read once. The diff is later made from the snapshot's copy, so the two agree
-even if the file is saved again meanwhile.
+The diff is later made from the snapshot's copy, so the two agree even if a file is saved again
+meanwhile. A file that an earlier snapshot holds unchanged is not read at all.
 """
 
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError, suggest
 from quorum.core.system.paths import cache_folder, config_folder, state_folder
+from quorum.material.copies import Copy
 from quorum.material.documents import is_under
 from quorum.material.exclusions import (
     Exclusions,
@@ -23,6 +24,7 @@ from quorum.material.file_types import is_binary
 from quorum.material.limits import SnapshotLimits
 from quorum.material.notebooks import as_code, is_notebook
 from quorum.material.snapshot import Snapshot
+from quorum.material.source.bulk import copy_in_bulk
 from quorum.material.source.git_filters import Differing, allow_for_git_filters
 from quorum.material.source.history_stores import is_store_file, store_folders, without_stores
 from quorum.material.source.listing import (
@@ -32,7 +34,7 @@ from quorum.material.source.listing import (
     SUBMODULE,
     Entry,
     Indexed,
-    blob_id,
+    blob_with_lf,
     is_unsafe,
     missing_blobs,
     read_index,
@@ -127,7 +129,28 @@ class SourceReader:
             self.new = {path: _staged(indexed) for path, indexed in index if indexed.is_staged}
         rules = stored_rules(self.git, self.new)
         wanted = self._choose(self.new, rules, local_rules(self._root))
-        self._store_blobs({path: self.new[path] for path in wanted})
+        files = {path: self.new[path] for path in wanted}
+        stored = {p: entry for p, entry in files.items() if self._is_stored_file(entry)}
+        self.snapshot.reuse(
+            lambda copies: {
+                path: copy
+                for path, copy in copies.items()
+                if (entry := stored.get(path))
+                and entry.blob == copy.blob
+                and entry.mode == copy.mode
+            }
+        )
+        self._copy_in_bulk({p: stored[p] for p in stored.keys() - self.snapshot.paths}, None)
+        for path, copy in self.snapshot.copies.items():
+            entry = files.pop(path)
+            entry.blank, entry.script = copy.blank, copy.script
+        self._store_blobs(files)
+
+    def _is_stored_file(self, entry: Entry) -> bool:
+        return entry.mode in (FILE, PROGRAM) and not entry.problem and self.is_fetched(entry)
+
+    def _copy_in_bulk(self, files: Mapping[str, Entry | Indexed | None], root: Path | None) -> None:
+        self.snapshot.adopt(copy_in_bulk(self.snapshot, files, self.git, root, self._settings))
 
     def _read_worktree(self) -> None:
         index = read_index(self.git)
@@ -141,9 +164,17 @@ class SourceReader:
         wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
+            self.snapshot.reuse(lambda copies: _unchanged(worktree, copies, wanted, index))
+            self._copy_in_bulk({p: index.get(p) for p in wanted - self.snapshot.paths}, self._root)
+            copies = self.snapshot.copies
             for path in listed:
                 indexed = index.get(path)
-                if path not in wanted and is_unsafe(path):
+                if copy := copies.get(path):
+                    entry = Entry(copy.mode, copy.blob, None, indexed is None)
+                    self.new[path], entry.blank, entry.script = entry, copy.blank, copy.script
+                    if indexed is None or indexed.blob != copy.blob:
+                        differing.append(Differing(path, entry, indexed, copy.blob_with_lf))
+                elif path not in wanted and is_unsafe(path):
                     self.new[path] = _staged(indexed) if indexed else Entry(FILE, "")
                 elif found := worktree.read(path, indexed, path in wanted):
                     entry, data = found
@@ -154,7 +185,8 @@ class SourceReader:
                         shown = self._notebook(path, data) if is_notebook(path) else data
                         self._store(path, entry, shown)
                     if entry.mode != LINK and (indexed is None or indexed.blob != entry.blob):
-                        with_lf = self._blob_with_lf(data, worktree.algorithm)
+                        is_whole = len(data) <= self.limits.file_bytes
+                        with_lf = blob_with_lf(data, worktree.algorithm) if is_whole else None
                         differing.append(Differing(path, entry, indexed, with_lf))
                 elif indexed and indexed.is_sparse:
                     self.new[path] = _staged(indexed)
@@ -260,15 +292,22 @@ class SourceReader:
         else:
             self.snapshot.add(path, entry, data)
 
-    def _blob_with_lf(self, data: bytes, algorithm: str) -> str | None:
-        if b"\r\n" not in data or b"\0" in data or len(data) > self.limits.file_bytes:
-            return None
-        return blob_id(data.replace(b"\r\n", b"\n"), algorithm)
-
     def _own_folders(self) -> tuple[str, ...]:
         """Return Code Quorum's own folders, which hold other runs and may lie in the project."""
         own = (self.snapshot.folder, state_folder(), config_folder(), cache_folder())
         return tuple(f"{os.path.relpath(os.path.realpath(f), self._root)}/" for f in own)
+
+
+def _unchanged(
+    worktree: Worktree, copies: Mapping[str, Copy], wanted: set[str], index: Mapping[str, Indexed]
+) -> dict[str, Copy]:
+    """Return the copies that are still wanted, and whose working files have not changed."""
+    unchanged = {}
+    for path in sorted(copies.keys() & wanted):
+        indexed = index.get(path)
+        if copy := worktree.confirm(path, indexed.mode if indexed else FILE, copies[path]):
+            unchanged[path] = copy
+    return unchanged
 
 
 def _staged(indexed: Indexed) -> Entry:

@@ -4,11 +4,13 @@ import errno
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
 from quorum.git.client import Git, is_on
+from quorum.material.copies import Copy, stamp
 from quorum.material.files import READ_FLAGS, open_regular
 from quorum.material.source.listing import (
     FILE,
@@ -26,6 +28,11 @@ from quorum.material.source.submodules import open_submodule
 
 # A file also counts as absent when a folder above it has become a link or a file.
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+# A second write within one tick of a file system's clock leaves a file's stamp as it was.
+TICK_NANOSECONDS = 2 * 10**9
+
+SETTINGS = ("extensions.objectformat", "core.filemode", "core.symlinks")
+"""These are all of git's settings that a `Worktree` reads."""
 
 
 class Worktree:
@@ -37,6 +44,7 @@ class Worktree:
         self._has_modes = is_on(settings, "core.filemode", default=True)
         self._has_links = is_on(settings, "core.symlinks", default=True)
         self._open: tuple[str, int] | None = None
+        self._settled = time.time_ns() - TICK_NANOSECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +73,34 @@ class Worktree:
             return Entry(SUBMODULE, "", "nested-repository"), b""
         return (self._submodule(path, indexed), b"") if indexed.mode == SUBMODULE else None
 
+    def read_regular(self, path: str, known_mode: str) -> tuple[Entry, bytes] | None:
+        """Return a readable, regular file within the limit. `known_mode` is the index's."""
+        try:
+            folder, name = self._folder_of(path)
+            info = os.lstat(name, dir_fd=folder)
+            if not stat.S_ISREG(info.st_mode) or info.st_size > self._limit:
+                return None
+            data = self._content(folder, name, info.st_size)
+        except OSError:
+            return None
+        return self._entry(self._mode(info, known_mode), data, info), data
+
+    def confirm(self, path: str, known_mode: str, copy: Copy) -> Copy | None:
+        """Return the copy if the file is still what it was made from. Mostly nothing is read."""
+        try:
+            folder, name = self._folder_of(path)
+            info = os.lstat(name, dir_fd=folder)
+        except OSError:
+            return None
+        if info.st_size != copy.size or self._mode(info, known_mode) != copy.mode:
+            return None
+        if stamp(info) == copy.source:
+            return copy
+        found = self.read_regular(path, known_mode)
+        return (
+            copy._replace(source=found[0].stamp) if found and found[0].blob == copy.blob else None
+        )
+
     def is_untouched(self, path: str, indexed: Indexed) -> bool:
         try:
             folder, name = self._folder_of(path)
@@ -83,16 +119,20 @@ class Worktree:
     def _regular(
         self, folder: int, name: str, info: os.stat_result, indexed: Indexed | None, wanted: bool
     ) -> tuple[Entry, bytes]:
-        mode = self._mode(info, indexed)
+        mode = self._mode(info, indexed.mode if indexed else FILE)
         if not wanted and indexed and indexed.is_untouched(info):
             return Entry(mode, indexed.blob), b""
         data = self._content(folder, name, info.st_size)
         if len(data) <= self._limit:
-            return Entry(mode, blob_id(data, self.algorithm)), data
+            return self._entry(mode, data, info), data
         if indexed is None or indexed.is_untouched(info):
             return Entry(mode, indexed.blob if indexed else ""), data
         blob, _ = _digest(folder, name, self.algorithm, b"blob %d\0" % info.st_size)
         return Entry(mode, blob), data
+
+    def _entry(self, mode: str, data: bytes, info: os.stat_result) -> Entry:
+        is_settled = max(info.st_ctime_ns, info.st_mtime_ns) < self._settled
+        return Entry(mode, blob_id(data, self.algorithm), stamp=stamp(info) if is_settled else 0)
 
     def _content(self, folder: int, name: str, size: int) -> bytes:
         file = os.open(name, READ_FLAGS, dir_fd=folder)
@@ -105,8 +145,7 @@ class Worktree:
         finally:
             os.close(file)
 
-    def _mode(self, info: os.stat_result, indexed: Indexed | None) -> str:
-        known = indexed.mode if indexed else FILE
+    def _mode(self, info: os.stat_result, known: str) -> str:
         if known == LINK and not self._has_links:
             return LINK
         runs = info.st_mode & stat.S_IXUSR if self._has_modes else known == PROGRAM

@@ -1,0 +1,128 @@
+"""Records what each file of a snapshot was made from, so that a later run can keep the file."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from sys import intern
+from typing import IO, NamedTuple
+
+from quorum.store.spare_snapshots import Label, index_of
+
+_BATCH = 1000
+_PACKAGE = Path(__file__).parents[1]
+# This code decides what a file's copy holds. Any edit of it makes the earlier copies worthless.
+_RULES = ("core/masking/*.py", "core/text/decoding.py", "material/*.py", "material/source/*.py")
+
+
+class Copy(NamedTuple):
+    """Describes one file of a snapshot."""
+
+    mode: str
+    digest: str
+    """This is the SHA-256 of the masked content."""
+    size: int
+    blank: bool
+    script: bool
+    blob: str = ""
+    """This is git's id for the original. It is empty if the copy must be made anew each time."""
+    blob_with_lf: str | None = None
+    source: int = 0
+    """This is the stamp of the working file that was read, or 0."""
+    written: int = 0
+    """This is the stamp of the copy itself."""
+
+
+def stamp(info: os.stat_result) -> int:
+    """Return a number that any write changes, since no program can set a file's ctime."""
+    return hash((info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns))
+
+
+def dump(copies: Mapping[str, Copy], file: IO[str]) -> None:
+    """Write the reusable copies as JSON, a batch on each line, which keeps memory low."""
+    rows = ((path, *copy) for path, copy in copies.items() if copy.blob)
+    while batch := list(islice(rows, _BATCH)):
+        file.write(json.dumps(batch, check_circular=False) + "\n")
+
+
+def load(file: IO[str]) -> dict[str, Copy]:
+    return {
+        intern(path): Copy(intern(mode), digest, size, blank, script, intern(blob), *rest)
+        for line in file
+        for path, mode, digest, size, blank, script, blob, *rest in json.loads(line)
+    }
+
+
+def write_index(snapshot: Path, label: Label, copies: Mapping[str, Copy], limit: int) -> None:
+    if copies:
+        with open(index_of(snapshot), "w", opener=_private) as index:
+            index.write(label.line() + _version(limit))
+            dump(copies, index)
+
+
+def read_index(snapshot: Path, limit: int) -> dict[str, Copy]:
+    """Return the copies that today's rules would make again, and delete the index."""
+    try:
+        with index_of(snapshot).open() as index:
+            _, version = index.readline(), index.readline()
+            return load(index) if version == _version(limit) else {}
+    except (OSError, ValueError):
+        return {}
+    finally:
+        index_of(snapshot).unlink(missing_ok=True)
+
+
+def keep_only(snapshot: Path, copies: Mapping[str, Copy]) -> dict[str, Copy]:
+    """Delete all but these files, and any of them that has been altered. Return the rest."""
+    kept: dict[str, Copy] = {}
+
+    def is_left_empty(folder: int, prefix: str) -> bool:
+        before = len(kept)
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+        for entry in entries:
+            name, path = entry.name, prefix + entry.name
+            copy = copies.get(path)
+            if copy and stamp(entry.stat(follow_symlinks=False)) == copy.written:
+                kept[path] = copy
+            elif not entry.is_dir(follow_symlinks=False):
+                os.unlink(name, dir_fd=folder)
+            elif sweep(name, f"{path}/", folder):
+                os.rmdir(name, dir_fd=folder)
+        return len(kept) == before
+
+    def sweep(name: str, prefix: str, parent: int | None) -> bool:
+        folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        try:
+            return is_left_empty(folder, prefix)
+        finally:
+            os.close(folder)
+
+    try:
+        sweep(str(snapshot), "", None)
+    except OSError:
+        # What cannot be cleaned is put aside, and goes with the run's folder.
+        damaged = snapshot.rename(snapshot.with_name(f"{snapshot.name}-damaged"))
+        shutil.rmtree(damaged, ignore_errors=True)
+        snapshot.mkdir(mode=0o700)
+        return {}
+    return kept
+
+
+def _version(limit: int) -> str:
+    return f"{_code_digest()} {sys.hexversion} {limit}\n"
+
+
+@cache
+def _code_digest() -> str:
+    files = sorted(path for pattern in _RULES for path in _PACKAGE.glob(pattern))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
