@@ -11,9 +11,9 @@ FAULT = "".join(f"share_{n} = total_{n} / count_{n}\n" for n in range(5))
 
 
 def measure():
-    for what, blocker, target in (("one blocker", True, 0.2), ("no blocker", False, 0.1)):
+    for what, blocker in (("one blocker", True), ("no blocker", False)):
         first, second = reviews(blocker)
-        yield Figure(f"Sent after a five-line fix in 100 KB, {what}", second, first, target, "KB")
+        yield Figure(f"Sent after a five-line fix in 100 KB, {what}", second, first, 0.1, "KB")
 
 
 def reviews(blocker):

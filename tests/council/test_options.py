@@ -11,7 +11,17 @@ from rig.host import connect
 from rig.user import answer
 
 # These say what to ask and how to deliver the result, and not how the run goes.
-SHELL_ONLY = {"dry_run", "as_json", "format_name", "output", "fail_on", "allow_incomplete", "quiet"}
+SHELL_ONLY = {
+    "dry_run",
+    "show_prompt",
+    "full",
+    "as_json",
+    "format_name",
+    "output",
+    "fail_on",
+    "allow_incomplete",
+    "quiet",
+}
 HOST_ONLY = {"workflow", "resume", "plan_text"}
 
 

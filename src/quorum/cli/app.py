@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import quorum
 from quorum.cli import demo, research
-from quorum.cli.council import decisions, fix, history, hooks, post_review, workflows
+from quorum.cli.council import decisions, eval, fix, history, hooks, post_review, workflows
 from quorum.cli.pipeline import serve, tasks
 from quorum.cli.pipeline.json_command import JsonCommand
 from quorum.cli.plans import board, edit_hook, memory, rule
@@ -115,6 +115,7 @@ _section(
         "reveal": history.reveal,
         "post-review": post_review.post_review,
         "scoreboard": decisions.scoreboard,
+        "eval": eval.evaluate,
         "prune": history.prune,
     },
 )

@@ -26,7 +26,7 @@ def room_for(seat: Seat, frame: str) -> int:
     return min(max(room, SMALLEST_PIECE_BYTES), PART_BYTES)
 
 
-def row_text(row: Row, redact: Callable[[str], str]) -> str:
+def row_text(row: Row, redact: Callable[[str], str], *, every_wording: bool = False) -> str:
     """Give the row's most serious words, its code, and every other serious wording."""
     lead = row.most_serious
     lines = [
@@ -45,8 +45,9 @@ def row_text(row: Row, redact: Callable[[str], str]) -> str:
         place = one_line(redact(f"{lead.path}: {lead.quote or lead.line}"), ROW_TEXT_CHARACTERS)
         lines.append(f"Cites a place that was not found, which may be a slip: {place}")
     # Refuting the row ends all of its members, so none may say something that goes unseen.
-    others = [each for claim, each in sorted(row.claims.items()) if claim != lead.claim]
-    lines += [f"Also: {_said(each, redact)}" for each in others if each.serious]
+    worded = {each.claim: each for each in row.members} if every_wording else row.claims
+    others = [each for claim, each in sorted(worded.items()) if claim != lead.claim]
+    lines += [f"Also: {_said(each, redact)}" for each in others if each.serious or every_wording]
     return "\n".join(lines)
 
 

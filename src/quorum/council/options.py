@@ -78,6 +78,15 @@ class RunOptions:
             "Examine every row, for up to 4 rounds.",
         ),
     )
+    deep: bool = _option(
+        False,
+        Offer(
+            "--deep/--no-deep",
+            "Add a second, closer search for bugs. It costs as much again.",
+            "A second pass.",
+            only_for="review",
+        ),
+    )
     mode: Literal["revise", "critique"] = _option(
         "revise", Offer("--mode revise|critique", "Weigh each row, or try to break it.")
     )
@@ -188,6 +197,8 @@ class RunOptions:
     """Set when an approval pushes or merges the reviewed commits."""
     only_persons_dismiss: bool = False
     """Set when the verdict is acted on unattended, so that no agent's dismissal carries over."""
+    for_eval: bool = False
+    """Set by `quorum eval`. The run keeps out of the record, the decisions and the scoreboard."""
 
     @property
     def last_round(self) -> int:
@@ -254,6 +265,8 @@ def check_options(**given: Any) -> RunOptions:
         raise UsageError(f"`{options.workflow}` has no {kind}", remedy="Give one as its subject")
     if kind != "target" and options.prove:
         raise UsageError("Only a review's findings can be proved", remedy="Leave `prove` out")
+    if kind != "target" and options.deep:
+        raise UsageError("Only a review has a deep pass", remedy="Leave `deep` out")
     if kind != "target" and options.base:
         raise UsageError("Only a review has a base", remedy="Leave the base out")
     return options

@@ -24,11 +24,13 @@ Verdict = Literal[
 ]
 CallState = Literal["answered", "failed", "late", "capped", "stopped"]
 Kind = TypeVar("Kind", bound=ReplyKind)
-FIND, PROVE, EXAMINE, FIX = "find", "prove", "examine", "fix"
+FIND, DEEP, PROVE, EXAMINE, FIX = "find", "deep", "prove", "examine", "fix"
+BLIND = (FIND, DEEP)
 # These choose the seats, the target or how a run is carried out, and not what the seats look for.
+# A deep pass keeps its own account, so a review with one and a review without build on each other.
 _INCIDENTAL = frozenset(
     ("agents", "models", "roles", "cwd", "subject", "base", "line", "author_summary", "publishes")
-) | {"only_persons_dismiss", "fresh", "timeout", "grace", "max_cost"}
+) | {"only_persons_dismiss", "fresh", "timeout", "grace", "max_cost", "deep", "for_eval"}
 
 
 class Problem(BaseModel):
@@ -64,6 +66,23 @@ class Since(BaseModel):
     files: list[str]
     """The files that have changed since then. The seats read only those changes."""
     part_count: int
+    was_deep: bool = False
+    """Every seat has also answered that run's deep pass."""
+
+
+class DeepPass(BaseModel):
+    """What the second pass of `--deep` covers."""
+
+    groups: list[list[str]]
+    pieces: dict[str, list[int]]
+    """For each seat, how many calls each group takes."""
+    since: str | None = None
+    """This run's deep pass covers the rest, so the groups hold only the edits since."""
+
+    def piece_ids(self, seat: str) -> list[list[str]]:
+        of = "edits" if self.since else "group"
+        counts = enumerate(self.pieces[seat], start=1)
+        return [[f"{of} {group}.{n + 1}" for n in range(count)] for group, count in counts]
 
 
 class RunReceipt(Receipt):
@@ -72,6 +91,9 @@ class RunReceipt(Receipt):
     since: str | None = None
     read_now: list[str] | None = None
     """In an incremental review, the files whose latest changes the seats were sent."""
+    deep_groups: list[list[str]] | None = None
+    """With `--deep`, the files that were sent together in the second pass."""
+    deep_since: str | None = None
     rules_off: bool = False
     source_files: int | None = None
     source_files_opened: int | None = None
@@ -87,6 +109,8 @@ class RunSpec(BaseModel):
     stances: dict[str, str]
     pieces: dict[str, list[int]] = {}
     """For each seat, how many calls each part takes: more than one for a small context."""
+    deep: DeepPass | None = None
+    changed_lines: int = 0
     host: Host | None = None
     guidance: Guidance = Guidance()
     notes: list[str] = []
@@ -121,11 +145,17 @@ class RunSpec(BaseModel):
         return 1 if self.material.whole_project else self.material.part_count
 
     @property
+    def has_blind_questions(self) -> bool:
+        return bool(self.part_count or (self.deep and self.deep.groups))
+
+    @property
     def receipt(self) -> RunReceipt:
         return RunReceipt(
             **dict(self.material.receipt),
             since=self.since.run_id if self.since else None,
             read_now=self.since.files if self.since else None,
+            deep_groups=self.deep.groups if self.deep else None,
+            deep_since=self.deep.since if self.deep else None,
             rules_off=not self.options.rules,
             source_files=len(self.material.source_files) or None,
         )
@@ -233,6 +263,10 @@ class Run(BaseModel):
         own = (call for call in self.calls_of(stage) if call.seat == seat)
         return {item for call in own if call.state == "answered" for item in call.covers}
 
+    def has_answered(self, seat: str) -> bool:
+        """Say whether a seat has given any blind answer."""
+        return any(self.covered(seat, stage) for stage in BLIND)
+
     def asked(self, seat: str, stage: str) -> set[str]:
         """Return what a seat has answered, or has failed to since the run started or resumed."""
         own = (call for call in self.calls_of(stage) if call.seat == seat)
@@ -249,7 +283,7 @@ class Run(BaseModel):
     @property
     def unreadable(self) -> list[Call]:
         """The calls whose reply could not be read, and has not been given again since."""
-        return [call for call in self.unanswered if call.unreadable and call.stage == FIND]
+        return [call for call in self.unanswered if call.unreadable and call.stage in BLIND]
 
     @property
     def resumable(self) -> bool:
@@ -266,7 +300,8 @@ class Run(BaseModel):
 
 def step_name(stage: str, round: int) -> str:
     """Return what users call a step of a run, or nothing for the first."""
-    return {FIND: "", PROVE: "proofs", EXAMINE: f"round {round}"}.get(stage, stage)
+    names = {FIND: "", DEEP: "deep pass", PROVE: "proofs", EXAMINE: f"round {round}"}
+    return names.get(stage, stage)
 
 
 def seat_key(seat: Seat) -> str:

@@ -1,20 +1,25 @@
 """Reads and writes runs and their calls."""
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import ColumnElement, Connection, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from quorum.core.errors import UsageError
-from quorum.core.replies.answers import Answer
+from quorum.core.replies.answers import Answer, Usage
 from quorum.core.text import one_line
-from quorum.council.records import FIX, Call, Run, RunSpec
+from quorum.council.records import FIX, Call, Run, RunSpec, seat_key
 from quorum.council.rows.matrix import Decision, Matrix
 from quorum.material.model import ChangedFiles, Diff, Diffs
+from quorum.seats.model import Seat
 from quorum.store.database import damaged, reading, writing
 from quorum.store.tables.council import calls, decisions, diffs, runs
 
 SUBJECT_CHARACTERS = 200
+# The pattern cannot match inside a text, whose quotation marks are escaped.
+NOT_FOR_EVAL = func.instr(runs.c.brief, '"for_eval":true') == 0
+_MOST_BILLS = 20
 _DIFF = TypeAdapter(Diff)
 _CHANGED_FILES = TypeAdapter(ChangedFiles)
+_SEATS = TypeAdapter(list[Seat])
 
 
 def insert_run(run: Run, both: Diffs, changed: ChangedFiles) -> None:
@@ -188,6 +193,34 @@ def reusable_call(run: Run, key: str) -> Call | None:
     with reading() as db:
         found = db.execute(query).first()
     return _call(found.record, reused_from=found.run_id) if found else None
+
+
+def first_answers(db: Connection, run_id: str) -> dict[int, Call]:
+    """Map the id of each of a run's calls to the call that paid for its answer, if it is stored."""
+    paid = calls.alias()
+    same = and_(paid.c.key == calls.c.key, paid.c.state == "answered", paid.c.id <= calls.c.id)
+    query = select(calls.c.id, paid.c.record).join(paid, same).where(calls.c.run_id == run_id)
+    made = ((number, _call(record)) for number, record in db.execute(query.order_by(paid.c.id)))
+    return {number: call for number, call in made if not call.reused_from}
+
+
+def billed_usage(seat: Seat) -> list[Usage]:
+    """Return the usage of the newest calls that this seat, with this model, was billed for."""
+    query = (
+        select(calls.c.record, func.json_extract(runs.c.brief, "$.seats"))
+        .join(runs)
+        .where(func.json_extract(calls.c.record, "$.seat") == seat.name)
+        .where(func.json_extract(calls.c.record, "$.usage.cost_usd") > 0)
+        .order_by(calls.c.id.desc())
+        .limit(_MOST_BILLS)
+    )
+    with reading() as db:
+        bills = db.execute(query).all()
+    return [
+        _call(record).usage
+        for record, seats in bills
+        if seat_key(seat) in map(seat_key, _SEATS.validate_json(seats))
+    ]
 
 
 def _call(record: str, **changes: object) -> Call:

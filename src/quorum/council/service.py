@@ -9,6 +9,7 @@ The functions that are not `async` block, so a server calls them in a thread.
 
 from collections.abc import Callable, Sequence
 
+from quorum.core.errors import UsageError
 from quorum.core.replies.answers import Answer
 from quorum.council.fixes.applying import apply_patches, gather
 from quorum.council.fixes.making import Asked, make_patches, rows_to_fix
@@ -17,7 +18,7 @@ from quorum.council.history import cleanup, decisions
 from quorum.council.history.cleanup import recent_runs, sweep
 from quorum.council.history.decisions import undo
 from quorum.council.history.lookup import find_run
-from quorum.council.records import RunSpec
+from quorum.council.records import Run, RunSpec
 from quorum.council.rows.matrix import Decision
 from quorum.council.run.background import detach
 from quorum.council.run.calls import Update
@@ -25,11 +26,12 @@ from quorum.council.run.engine import cancel, carry_out, wait_until_stopped
 from quorum.council.run.merge import load_settled, settle, settle_all
 from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
 from quorum.council.saved import check_saved, choose_options, host_cost_cap, notes_for_host
+from quorum.council.stage import Stage
 from quorum.council.view import gate
 from quorum.council.view.one_row import find_row
 from quorum.council.view.result import Result, UnreadableReply
 from quorum.council.view.reveal import open_gate
-from quorum.council.view.scoreboard import scoreboard
+from quorum.council.view.scoreboard import original_usage, scoreboard
 
 __all__ = [
     "Asked",
@@ -64,12 +66,26 @@ __all__ = [
     "unreadable_replies",
     "view",
     "wait_until_stopped",
+    "with_original_usage",
 ]
 
 
-async def run(opened: OpenRun, watch: Callable[[Update], None] = lambda update: None) -> None:
-    """Carry out a started or resumed run. `watch` is told how each seat is doing."""
-    await carry_out(opened, watch)
+async def run(
+    opened: OpenRun,
+    watch: Callable[[Update], None] = lambda update: None,
+    *,
+    stages: Sequence[Stage] | None = None,
+) -> None:
+    """Carry out a started or resumed run. `watch` is told how each seat is doing.
+
+    `stages` take the place of the workflow's own.
+    """
+    await carry_out(opened, watch, stages)
+
+
+def with_original_usage(run_id: str) -> Run:
+    """Return a run of an eval, with the time and cost that each reused answer first took."""
+    return original_usage(load_settled(run_id))
 
 
 def spec_of(run_id: str) -> RunSpec:
@@ -100,7 +116,11 @@ def reveal(run_id: str) -> None:
 
 
 def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
-    settle(run_id)
+    if settle(run_id).spec.options.for_eval:
+        raise UsageError(
+            f"The run {run_id} is part of an eval, so its rows take no decision",
+            remedy="Review that commit with `quorum q-review COMMIT`",
+        )
     decisions.resolve(run_id, wanted, by=by)
 
 

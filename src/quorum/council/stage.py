@@ -31,6 +31,8 @@ class Stage:
     reply: ClassVar[type[ReplyKind]]
     is_optional: ClassVar[bool] = False
     """The result stands without these replies, so `--grace` starts counting at once."""
+    runs_alongside: ClassVar[bool] = False
+    """Its questions go out together with those of the stage before it."""
 
     async def prepare(self, run: Run, diffs: Diffs, settings: Settings) -> bool:
         """Do the work that is no question, such as running a script. Say if the run has changed."""

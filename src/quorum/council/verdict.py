@@ -3,7 +3,7 @@
 from quorum.core.replies.answers import MAX_FINDINGS
 from quorum.core.replies.objections import ends_before_a_rating, holds_objection
 from quorum.core.text import counted, display_name
-from quorum.council.records import EXAMINE, FIND, Call, Run, Verdict
+from quorum.council.records import DEEP, EXAMINE, FIND, Call, Run, Verdict
 from quorum.council.rows.matrix import Row
 from quorum.council.rows.standing import Bench
 from quorum.material.model import EXPECTED_OMISSIONS
@@ -15,6 +15,12 @@ def parts_answered(run: Run, seat: str) -> list[bool]:
         all(run.spec.piece_id(part, piece) in covered for piece in range(pieces))
         for part, pieces in enumerate(run.spec.pieces[seat])
     ]
+
+
+def groups_answered(run: Run, seat: str) -> list[bool]:
+    """Say for each group of the deep pass, if there is one, whether the seat has answered it."""
+    groups = run.spec.deep.piece_ids(seat) if run.spec.deep else []
+    return list(map(run.covered(seat, DEEP).issuperset, groups))
 
 
 def decide(run: Run) -> Verdict | None:
@@ -33,7 +39,7 @@ def decide(run: Run) -> Verdict | None:
 
 
 def missing_quorum(run: Run) -> list[str]:
-    """Give a sentence for each part that too few seats answered."""
+    """Give a sentence for each part that too few seats answered, and one for the deep pass."""
     spec = run.spec
     answered = [parts_answered(run, seat.name) for seat in spec.seats]
     shortfalls = []
@@ -43,6 +49,11 @@ def missing_quorum(run: Run) -> list[str]:
             shortfalls.append(
                 f"{counted(count, 'seat')} answered{which}, and a result needs {spec.min_seats}."
             )
+    searched = zip(*(groups_answered(run, seat.name) for seat in spec.seats), strict=True)
+    if spec.deep and (short := [count for count in map(sum, searched) if count < spec.min_seats]):
+        total = len(spec.deep.groups)
+        which = f" on {len(short)} of its {total} groups" if total > 1 else ""
+        shortfalls.append(f"The deep pass lacks its quorum of {spec.min_seats}{which}.")
     return shortfalls
 
 

@@ -27,14 +27,14 @@ def launch_note(
     background: bool,
 ) -> dict[str, object]:
     material = spec.material
-    receipt = spec.receipt.model_dump(mode="json")
+    receipt = spec.receipt.model_dump(mode="json", exclude={"deep_groups", "deep_since"})
     for listing in ("files", "omitted", "read_now"):
         if (more := len(receipt[listing] or ()) - PATHS_LISTED) > 0:
             receipt |= {listing: receipt[listing][:PATHS_LISTED], f"more_{listing}": more}
     recipients = [
         {"name": seat.name, "model": seat.model, "route": seat.route, "metered": seat.metered}
         for seat in spec.seats
-        if seat.name not in unusable and spec.part_count
+        if seat.name not in unusable and spec.has_blind_questions
     ]
     notes = [*spec.notes, *notes]
     if spec.workflow.divergent and spec.options.research:

@@ -1,12 +1,15 @@
-"""Writes what `--dry-run` prints: the receipt, the roster and the size of each prompt."""
+"""Writes what `--dry-run` prints: the receipt, the roster, the prompts and their least cost."""
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from quorum.core.text import one_line
-from quorum.council.records import Problem, RunReceipt
+from quorum.core.text import inert, one_line
+from quorum.council.records import DEEP, FIND, Problem, RunReceipt
 from quorum.council.service import DryRun
 from quorum.report.receipt import receipt_lines
+from quorum.report.wording import dollars
 from quorum.seats.roster import no_seats
+
+_PASSES = {FIND: "round 1", DEEP: "deep pass"}
 
 
 class PlannedSeat(BaseModel):
@@ -18,12 +21,16 @@ class PlannedSeat(BaseModel):
     route: str
     metered: bool
     error: Problem | None
+    least_cost_usd: float | None
+    """This is None unless the seat is metered, and an earlier bill tells its price."""
 
 
 class PlannedPrompt(BaseModel):
     seat: str
+    stage: str
     part: str
     bytes: int
+    text: str | None
 
 
 class Preview(BaseModel):
@@ -40,21 +47,27 @@ class Preview(BaseModel):
     notes: list[str]
 
 
-def describe(planned: DryRun) -> Preview:
+def describe(planned: DryRun, show_prompts: bool = False) -> Preview:
     spec, roster = planned.spec, planned.roster
     seats = [
         PlannedSeat(
             **seat.model_dump(include=set(PlannedSeat.model_fields) - {"stance"}),
             stance=spec.stances[seat.name],
             error=Problem.of(error) if (error := roster.unusable.get(seat.name)) else None,
+            least_cost_usd=planned.least_costs.get(seat.name),
         )
         for seat in spec.seats
     ]
     prompts = [
         PlannedPrompt(
-            seat=question.seat.name, part=question.covers[0], bytes=len(question.prompt.encode())
+            seat=question.seat.name,
+            stage=stage,
+            part=question.covers[0],
+            bytes=len(question.prompt.encode()),
+            text=question.prompt if show_prompts else None,
         )
-        for question in planned.questions
+        for stage, questions in planned.questions.items()
+        for question in questions
     ]
     return Preview(
         workflow=spec.options.workflow,
@@ -80,7 +93,22 @@ def render(preview: Preview) -> str:
         lines.append("  " + one_line(f"{seat.name}: {' · '.join(facts)}"))
         if seat.error:
             lines.append("    " + one_line(f"{seat.error.cause}. {seat.error.remedy}."))
-        sizes = [f"{prompt.bytes:,}" for prompt in preview.prompts if prompt.seat == seat.name]
-        lines.append(f"    round 1 prompts: {', '.join(sizes)} bytes" if sizes else "    no prompt")
+        lines += [f"    {line}" for line in _sending(seat, preview)]
     lines += [f"  {one_line(note)}" for note in preview.notes]
+    for prompt in preview.prompts:
+        if prompt.text:
+            heading = f"Prompt for {prompt.seat}, {_PASSES[prompt.stage]}, {prompt.part}"
+            lines += ["", f"===== {one_line(heading)} =====", inert(prompt.text)]
     return "\n".join(lines) + "\n"
+
+
+def _sending(seat: PlannedSeat, preview: Preview) -> list[str]:
+    own, lines = [prompt for prompt in preview.prompts if prompt.seat == seat.name], []
+    for stage, name in _PASSES.items():
+        if sizes := [f"{prompt.bytes:,}" for prompt in own if prompt.stage == stage]:
+            lines.append(f"{name} prompts: {', '.join(sizes)} bytes")
+    if seat.least_cost_usd is not None:
+        lines.append(f"at least {dollars(seat.least_cost_usd)}, for the prompts alone")
+    elif seat.metered:
+        lines.append("price unknown: no call of this model has reported a cost yet")
+    return lines if own else ["no prompt"]

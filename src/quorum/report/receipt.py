@@ -26,6 +26,7 @@ def receipt_lines(receipt: RunReceipt, *, every_mask: bool = False) -> list[str]
     if receipt.since:
         what = "the rest" if receipt.read_now else "all of it"
         lines.append(f"Read earlier: {what}, as of run {receipt.since}")
+    lines += _deep_lines(receipt)
     if narrowed := narrowing(receipt):
         lines.append(f"Narrowed: {narrowed}")
     if receipt.rules:
@@ -58,6 +59,19 @@ def narrowing(receipt: RunReceipt) -> str | None:
     named = ", ".join(f"{word} {_some(names)}" for word, names in limits if names)
     outside = counted(receipt.changed_outside_paths, "changed file")
     return f"{named} ({outside} outside)" if named else None
+
+
+def _deep_lines(receipt: RunReceipt) -> list[str]:
+    groups, lines = receipt.deep_groups or [], []
+    if groups:
+        what = "the latest edits" if receipt.deep_since else "the whole change"
+        lines.append(f"Deep pass: {what}" + f", in {len(groups)} groups" * (len(groups) > 1))
+    if len(groups) > 1:
+        lines += [f"Deep group {n}: {_some(files)}" for n, files in enumerate(groups, start=1)]
+    if receipt.deep_since:
+        what = "the rest" if groups else "all of it"
+        lines.append(f"Deep pass earlier: {what}, as of run {receipt.deep_since}")
+    return lines
 
 
 def _kind(omission: Omission) -> tuple[bool, str]:

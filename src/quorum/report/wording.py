@@ -70,7 +70,7 @@ def seats_answered(result: Result) -> str:
 def tally(result: Result) -> str:
     """Return what follows the verdict on its line."""
     receipt = result.receipt
-    is_unchanged = receipt.since and not receipt.read_now
+    is_unchanged = receipt.since and not (receipt.read_now or receipt.deep_groups)
     facts = [f"nothing new since run {receipt.since}" if is_unchanged else seats_answered(result)]
     if unreadable := sum(seat.unreadable for seat in result.seats):
         facts.append(f"{unreadable} {'reply' if unreadable == 1 else 'replies'} unreadable")

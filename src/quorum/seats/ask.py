@@ -68,7 +68,9 @@ async def obtain(request: Request, shape: type[Shape]) -> tuple[Shape, list[Repl
 
     async def attempt(prompt: str) -> Shape:
         request.progress.require_money()
-        replies.append(await call(replace(request, prompt=prompt), shape.wire_schema))
+        # A model that has missed the form once gets the schema too.
+        asked = replace(request, prompt=prompt, shows_form=request.shows_form and not replies)
+        replies.append(await call(asked, shape.wire_schema))
         return await run_quick(_parse, request, replies[-1].text, shape)
 
     first = None

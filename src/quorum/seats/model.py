@@ -74,6 +74,8 @@ class Request:
     timeout: float
     project: Path | None = None
     """The real project, which stays hidden even where it lies inside something readable."""
+    shows_form: bool = False
+    """The prompt shows the reply's form, so it need not be followed by the schema."""
     must_read: bool = False
     """The prompt holds no code, so an answer given without reading the snapshot is refused."""
     without_tools: Callable[[int], str] = lambda room: ""

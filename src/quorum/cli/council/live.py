@@ -19,10 +19,10 @@ from quorum.council.service import Update
 @contextmanager
 def live_view(run: Run, *, leaves_lines: bool = True) -> Iterator[Callable[[Update], None]]:
     spec, console = run.spec, Console(stderr=True)
-    if spec.part_count and leaves_lines:
+    if spec.has_blind_questions and leaves_lines:
         seats = counted(len(spec.seats), "seat")
         what = spec.material.receipt.target
-        if spec.since:
+        if spec.since and (spec.since.was_deep or not spec.deep):
             what = f"what is new in {what} since run {spec.since.run_id}"
         say(f"Run {run.id}: asking {seats} about {what}.")
     if run.gate != "open":

@@ -37,6 +37,9 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
         dry_run: Annotated[
             bool, typer.Option("--dry-run", help="Show what would go to whom, and send nothing.")
         ] = False,
+        show_prompt: Annotated[
+            bool, typer.Option("--show-prompt", help="Make a dry run that prints the prompts too.")
+        ] = False,
         fail_on: FailOn = None,
         allow_incomplete: AllowIncomplete = False,
         quiet: Quiet = False,
@@ -68,10 +71,10 @@ def _command(workflow: str, purpose: str, metavar: str, subject_help: str) -> Ca
             cwd=project_folder(cwd),
             **given,
         )
-        if not dry_run:
+        if not (dry_run or show_prompt):
             opened = service.start(options, settings, guidance, recover=recover)
             raise typer.Exit(carry_out(opened, target, rule, background=background))
-        planned = preview.describe(service.preview(options, settings, guidance))
+        planned = preview.describe(service.preview(options, settings, guidance), show_prompt)
         if target.format == "json":
             target.write(json_text(planned.model_dump(mode="json")))
         else:

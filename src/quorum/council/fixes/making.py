@@ -109,7 +109,7 @@ async def _ask(run: Run, stage: Fix, settings: Settings, watch: Callable[[Update
         await stage.prepare(run, diffs, settings)
         if caller.capped or not (questions := await run_quick(stage.unasked, run, diffs)):
             return
-        await caller.ask_all(run, stage, questions)
+        await caller.ask_all(run, {stage: questions})
         run.calls = (await run_quick(_load, run.id)).calls
 
 

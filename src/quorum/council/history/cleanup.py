@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from quorum.core.errors import QuorumError
+from quorum.council.repository import NOT_FOR_EVAL
 from quorum.store import spare_snapshots
 from quorum.store.database import compact, reading, writing
 from quorum.store.run_folder import RunFolder
@@ -24,8 +25,9 @@ class Pruned:
 
 
 def recent_runs(limit: int) -> list[str]:
+    query = select(runs.c.id).where(NOT_FOR_EVAL).order_by(runs.c.created_at.desc()).limit(limit)
     with reading() as db:
-        return list(db.scalars(select(runs.c.id).order_by(runs.c.created_at.desc()).limit(limit)))
+        return list(db.scalars(query))
 
 
 def sweep() -> None:

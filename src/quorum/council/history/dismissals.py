@@ -67,7 +67,8 @@ class _Decided(NamedTuple):
 
 
 def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
-    decided = _decided(db, run, rows) if rows and run.spec.workflow.judges else []
+    applies = run.spec.workflow.judges and not run.spec.options.for_eval
+    decided = _decided(db, run, rows) if rows and applies else []
     for row in rows:
         row.dismissed = row.resembles = row.challenge = None
         weighed = row.carried and row.carried.dismissal

@@ -38,7 +38,7 @@ def find_run(typed: str, *, by_host: bool = False, cwd: Path | None = Path()) ->
     newest = select(runs.c.id).order_by(runs.c.created_at.desc()).limit(1)
     with reading() as db:
         for place in places:
-            if found := db.scalar(newest.where(place)):
+            if found := db.scalar(newest.where(place, repository.NOT_FOR_EVAL)):
                 return str(found)
     raise UsageError(
         f"There is no run of {project.root}", remedy="`quorum runs` lists all runs", code="no_run"

@@ -6,7 +6,7 @@ from pathlib import Path
 from quorum.council import repository
 from quorum.council.history.lineage import Present, Reviewed
 from quorum.council.records import Run, Since
-from quorum.council.verdict import coverage_gaps, missing_quorum, parts_answered
+from quorum.council.verdict import coverage_gaps, groups_answered, missing_quorum, parts_answered
 from quorum.material.diff.since import changed_since
 from quorum.material.diff.split import PART_BYTES, byte_size, split
 from quorum.material.model import Diff, Diffs
@@ -42,7 +42,12 @@ def build_on(now: Present, continued: Sequence[Reviewed], snapshot: Path) -> Dif
     is_blind = any(call.lost_tools for call in previous.calls)
     if not since or not (is_blind or 2 * _size(diffs.since) > _size(diffs.whole)):
         files = sorted({file.path for file in since})
-        spec.since = Since(run_id=previous.id, files=files, part_count=len(diffs.since))
+        spec.since = Since(
+            run_id=previous.id,
+            files=files,
+            part_count=len(diffs.since),
+            was_deep=_was_deep(previous),
+        )
     return diffs
 
 
@@ -61,6 +66,10 @@ def _vouches(run: Run, now: Present) -> bool:
     if not (spec.options.publishes and earlier and base and now.is_content(then.content)):
         return False
     return now.git.attempt("merge-base", "--is-ancestor", earlier, base).returncode == 0
+
+
+def _was_deep(run: Run) -> bool:
+    return bool(run.spec.deep) and all(all(groups_answered(run, s.name)) for s in run.spec.seats)
 
 
 def _in_view(diff: Diff, run: Run, now: Present) -> Diff:

@@ -32,7 +32,7 @@ def remember(db: Connection, run: Run, diff: Diff) -> None:
     """Write the run's entry, in place of the one that it had."""
     db.execute(record.delete().where(record.c.run_id == run.id))
     material, matrix = run.spec.material, run.matrix
-    if run.spec.options.workflow != "review" or material.empty:
+    if run.spec.options.workflow != "review" or run.spec.options.for_eval or material.empty:
         return
     reviewed, redact = Reviewed.of(run, diff), redactor(run)
     rows = [row for row in matrix.rows + matrix.hidden if not row.is_ours]

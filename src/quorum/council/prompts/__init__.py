@@ -1,18 +1,20 @@
 """Renders the packaged prompts. A missing variable is an error, never a blank."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from quorum.core.text import fenced, one_line
+from quorum.core.text import counted, fenced, one_line
 from quorum.council.records import RunSpec
 from quorum.material.model import Material
 
 _FOLDER = Path(__file__).parent
 _MOST_LISTED = 100
+_MOST_NAMED = 10
 
 
 def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
@@ -28,6 +30,7 @@ def render(template: str, spec: RunSpec, stance: str, **values: object) -> str:
         omitted=[f"{each.path} ({each.reason})" for each in spec.material.receipt.omitted],
         guidance=spec.guidance,
         stance=_stances()[spec.options.workflow][stance],
+        has_emphasis=stance != "neutral",
         **values,
     )
 
@@ -49,6 +52,14 @@ def _conventions(spec: RunSpec) -> list[str]:
     return [path for path in unquoted if path not in edited] if spec.options.rules else []
 
 
+def _by_folder(paths: Sequence[str]) -> list[str]:
+    """Name a few files, and of many only the folders, which a seat can list for itself."""
+    if len(paths) <= _MOST_NAMED:
+        return list(paths)
+    folders = Counter(path.rpartition("/")[0] or "." for path in paths)
+    return [f"{folder}/: {counted(count, 'file')}" for folder, count in folders.items()]
+
+
 def _listed(lines: Sequence[str]) -> str:
     more = [f"and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join([*(one_line(line, 200) for line in lines[:_MOST_LISTED]), *more])
@@ -64,6 +75,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"fenced": fenced, "one_line": one_line, "listed": _listed}
+    environment.filters["by_folder"] = _by_folder
     return environment
 
 

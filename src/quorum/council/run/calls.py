@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -15,7 +15,7 @@ from quorum.core.settings import Settings
 from quorum.core.system.threads import run_quick
 from quorum.core.text import key_of
 from quorum.council import repository
-from quorum.council.records import FIND, Call, CallState, Problem, Run, seat_key, step_name
+from quorum.council.records import Call, CallState, Problem, Run, seat_key, step_name
 from quorum.council.stage import Question, Stage
 from quorum.material.diff.enclosing import enclosing_functions
 from quorum.seats.model import CallProgress, Request, Seat
@@ -50,16 +50,18 @@ class SeatCaller:
     def __post_init__(self) -> None:
         self._paid = [(call.seat, CallProgress(call.usage)) for call in self.run.calls]
 
-    async def ask_all(self, run: Run, stage: Stage, questions: Sequence[Question]) -> None:
+    async def ask_all(self, run: Run, due: Mapping[Stage, Sequence[Question]]) -> None:
         self.run = run
-        by_seat: dict[str, list[Question]] = {}
-        for question in questions:
-            by_seat.setdefault(question.seat.name, []).append(question)
+        by_seat: dict[str, list[tuple[Stage, Question]]] = {}
+        for stage, questions in due.items():
+            for question in questions:
+                by_seat.setdefault(question.seat.name, []).append((stage, question))
+        is_optional = all(stage.is_optional for stage in due)
         finished: list[str] = []
         spec = self.run.spec
-        idle = [s for s in spec.seats if self.run.covered(s.name, FIND) and s.name not in by_seat]
+        idle = [s for s in spec.seats if run.has_answered(s.name) and s.name not in by_seat]
         quorum = spec.min_seats
-        if stage.is_optional:
+        if is_optional:
             # The only examiner would otherwise be needed for the quorum that starts its own clock.
             quorum = max(min(quorum, len(idle) + len(by_seat) - 1), 1)
         self._grace = deadline = anyio.CancelScope()
@@ -70,19 +72,20 @@ class SeatCaller:
                 deadline.deadline = min(deadline.deadline, ends)
 
         async def ask_seat(name: str) -> None:
-            if await self._ask_seat(stage, by_seat[name]):
+            if await self._ask_seat(by_seat[name]):
                 finished.append(name)
                 start_grace_if_due()
 
-        if stage.is_optional:
+        if is_optional:
             start_grace_if_due()
         with deadline:
             async with anyio.create_task_group() as seats:
                 for name in by_seat:
                     seats.start_soon(ask_seat, name)
 
-    async def _ask_seat(self, stage: Stage, questions: Sequence[Question]) -> bool:
+    async def _ask_seat(self, due: Sequence[tuple[Stage, Question]]) -> bool:
         """Ask one seat its questions. Return whether it answered them all."""
+        questions = [question for _, question in due]
         seat, calls = questions[0].seat, []
         # A small local server would let queued calls time out, and each call can overrun a cap.
         in_turn = seat.context_tokens or (
@@ -90,28 +93,21 @@ class SeatCaller:
         )
         turn = anyio.Semaphore(1 if in_turn else len(questions))
 
-        async def make_call(question: Question) -> None:
+        async def make_call(stage: Stage, question: Question) -> None:
             calls.append(await self._make_call(stage, question, turn))
 
-        step = step_name(stage.name, questions[0].round)
+        step = step_name(due[0][0].name, questions[0].round)
         self.watch(Update(seat.name, step, "working", "thinking"))
         try:
             async with anyio.create_task_group() as parts:
-                for question in questions:
-                    parts.start_soon(make_call, question)
+                for stage, question in due:
+                    parts.start_soon(make_call, stage, question)
         finally:
             self.watch(_outcome(step, questions, calls, self._cancelled_as()))
         return all(call.state == "answered" for call in calls)
 
     async def _make_call(self, stage: Stage, question: Question, turn: anyio.Semaphore) -> Call:
-        seat, receipt = question.seat, self.run.spec.material.receipt
-        key = key_of(
-            receipt.digest,
-            seat_key(seat),
-            stage.name,
-            str(question.round),
-            question.essence or question.prompt,
-        )
+        seat, key = question.seat, key_of_question(self.run, stage.name, question)
         step = step_name(stage.name, question.round)
         progress = CallProgress(
             on_activity=lambda text: self.watch(Update(seat.name, step, "working", text)),
@@ -169,6 +165,7 @@ class SeatCaller:
         request = Request(
             seat=with_credentials(seat, self.settings),
             prompt=question.prompt,
+            shows_form=True,
             snapshot=snapshot,
             without_tools=partial(enclosing_functions, question.prompt, snapshot),
             timeout=options.timeout,
@@ -191,6 +188,17 @@ class SeatCaller:
 
     def _cancelled_as(self) -> CallState:
         return "late" if self._grace and self._grace.cancel_called else "stopped"
+
+
+def key_of_question(run: Run, stage: str, question: Question) -> str:
+    """Return the key under which the answer is stored, and found again for reuse."""
+    return key_of(
+        run.spec.material.receipt.digest,
+        seat_key(question.seat),
+        stage,
+        str(question.round),
+        question.essence or question.prompt,
+    )
 
 
 def _outcome(

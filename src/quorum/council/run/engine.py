@@ -1,6 +1,6 @@
 """Carries out a run's stages until it is done or stopped, and stops runs from any process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import anyio
@@ -12,31 +12,35 @@ from quorum.council.run.calls import SeatCaller, Update
 from quorum.council.run.merge import load_settled, merge_answers
 from quorum.council.run.stages import STAGES
 from quorum.council.run.start import OpenRun
+from quorum.council.stage import Stage
 from quorum.store.run_folder import RunFolder
 
 POLL_SECONDS = 0.2
 CANCEL_PATIENCE_SECONDS = 20
 
 
-async def carry_out(opened: OpenRun, watch: Callable[[Update], None]) -> None:
+async def carry_out(
+    opened: OpenRun, watch: Callable[[Update], None], stages: Sequence[Stage] | None = None
+) -> None:
     """Ask the seats. However this ends, even by cancellation, the run is merged and resumable."""
     run = opened.run
+    stages = stages or [make() for make in STAGES[run.spec.options.workflow]]
     caller = SeatCaller(run, opened.unusable, opened.settings, watch)
     state: State = "interrupted"
     reason = None
 
-    async def watch_for_cancel(stages: anyio.CancelScope) -> None:
+    async def watch_for_cancel(work: anyio.CancelScope) -> None:
         nonlocal state
         request = RunFolder(run.id).cancel_request
         while not request.exists():  # noqa: ASYNC110 - another process creates it
             await anyio.sleep(POLL_SECONDS)
         state = "cancelled"
-        stages.cancel()
+        work.cancel()
 
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(watch_for_cancel, tasks.cancel_scope)
-            await _go_through_stages(opened, caller)
+            await _go_through(stages, opened, caller)
             if caller.capped:
                 reason = f"It reached its cost cap of ${run.spec.options.max_cost:g}."
             else:
@@ -51,18 +55,29 @@ async def carry_out(opened: OpenRun, watch: Callable[[Update], None]) -> None:
             await run_quick(merge_answers, run.id, opened.diffs, state, reason)
 
 
-async def _go_through_stages(opened: OpenRun, caller: SeatCaller) -> None:
+async def _go_through(stages: Sequence[Stage], opened: OpenRun, caller: SeatCaller) -> None:
     run, diffs = opened.run, opened.diffs
-    for stage in (make() for make in STAGES[run.spec.options.workflow]):
+    for step in _steps(stages):
         while True:
-            if await stage.prepare(run, diffs, opened.settings):
-                run = await run_quick(merge_answers, run.id, diffs)
+            for stage in step:
+                if await stage.prepare(run, diffs, opened.settings):
+                    run = await run_quick(merge_answers, run.id, diffs)
             if caller.capped:
                 return
-            if not (questions := await run_quick(stage.unasked, run, diffs)):
+            due = {stage: await run_quick(stage.unasked, run, diffs) for stage in step}
+            if not any(due.values()):
                 break
-            await caller.ask_all(run, stage, questions)
+            await caller.ask_all(run, due)
             run = await run_quick(merge_answers, run.id, diffs)
+
+
+def _steps(stages: Sequence[Stage]) -> list[list[Stage]]:
+    steps: list[list[Stage]] = []
+    for stage in stages:
+        if not stage.runs_alongside:
+            steps.append([])
+        steps[-1].append(stage)
+    return steps
 
 
 async def cancel(run_id: str) -> str:

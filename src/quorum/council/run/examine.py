@@ -17,7 +17,7 @@ from quorum.council.claims import (
     room_for,
     row_text,
 )
-from quorum.council.records import EXAMINE, FIND, Call, Run, RunSpec
+from quorum.council.records import EXAMINE, Call, Run, RunSpec
 from quorum.council.roles import rotated
 from quorum.council.rows.matrix import Row
 from quorum.council.rows.standing import by_votes
@@ -42,7 +42,7 @@ class Examine(Stage):
             seen for row in run.matrix.rows if (seen := row.for_seats()) and _is_open(run, seen)
         ]
         # A seat that could not review is no fit examiner.
-        seats = [s for s in run.spec.seats if run.covered(s.name, FIND) or not run.spec.part_count]
+        seats = [s for s in run.spec.seats if run.has_answered(s.name) or not run.spec.part_count]
         for exchange in range(OPENING, max(run.spec.options.last_round, REPLY) + 1):
             questions = [
                 question
@@ -128,7 +128,9 @@ def _questions(
             diff=diff,
             reasons=exchange > OPENING,
             proofs=any(row.is_proved or row.is_unshown for row in batch),
-            earlier=any(row.carried and row.carried.changed and not row.raisers for row in batch),
+            earlier=any(map(_may_be_fixed, batch)),
+            checks_fixes=all(map(_may_be_fixed, batch)),
+            several_wordings=any(len(row.claims) > 1 for row in batch),
             dismissals=any(row.challenge for row in batch),
         )
 
@@ -138,6 +140,10 @@ def _questions(
         shown = fitting(_changes(spec, diffs, batch), left)
         covers, essence = [_cover(r, exchange) for r in batch], prompt(batch, shown, spec.unnamed)
         yield Question(seat, covers, prompt(batch, shown), exchange, essence)
+
+
+def _may_be_fixed(row: Row) -> bool:
+    return bool(row.carried and row.carried.changed and not row.raisers)
 
 
 def _claim(row: Row, exchange: int, shuffler: random.Random, redact: Callable[[str], str]) -> str:

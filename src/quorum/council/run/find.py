@@ -43,7 +43,7 @@ class Find(Stage):
             question
             for seat in run.spec.seats
             if not run.asked(seat.name, self.name).issuperset(run.spec.piece_ids(seat.name))
-            for question in first_questions(run.spec, diffs, seat, run.research)
+            for question in _questions(run.spec, diffs, seat, run.research)
         ]
 
     async def ask(self, run: Run, request: Request, call: Call) -> None:
@@ -78,9 +78,7 @@ def count_pieces(spec: RunSpec, diffs: Diffs, seat: Seat) -> list[int]:
     return [len(pieces) for pieces in _pieces(spec, diffs, seat)]
 
 
-def first_questions(
-    spec: RunSpec, diffs: Diffs, seat: Seat, research: str | None = None
-) -> list[Question]:
+def _questions(spec: RunSpec, diffs: Diffs, seat: Seat, research: str | None) -> list[Question]:
     """Write a seat's blind questions. They hold nothing that a peer or the host has said."""
     if research and seat.context_tokens:
         research = research[: room_for(seat, _first_prompt(spec, seat))]

@@ -26,12 +26,15 @@ from quorum.council.options import RunOptions
 from quorum.council.records import Gate, Guidance, Host, Run, RunSpec
 from quorum.council.recovered import Recover, Recovered, RecoveredRow
 from quorum.council.rows.citations import CitationChecker
-from quorum.council.run.find import count_pieces, first_questions
+from quorum.council.run.deep import Deep, plan_deep_pass
+from quorum.council.run.estimate import least_costs
+from quorum.council.run.find import Find, count_pieces
 from quorum.council.run.merge import settle, settle_all
 from quorum.council.run.votes import judge_rows, tally
 from quorum.council.stage import Question
 from quorum.council.workflows import WORKFLOWS
 from quorum.material.collect import collect
+from quorum.material.diff.groups import count_changed_lines
 from quorum.material.model import ChangedFiles, Collected, Diffs, Selection
 from quorum.sandbox.workspace import SEAT_VARIABLE
 from quorum.seats import roster
@@ -64,7 +67,9 @@ class OpenRun:
 class DryRun:
     spec: RunSpec
     roster: Roster
-    questions: list[Question]
+    questions: dict[str, list[Question]]
+    """These are the blind questions, by their stage."""
+    least_costs: dict[str, float]
 
 
 def start(
@@ -130,9 +135,8 @@ def preview(options: RunOptions, settings: Settings, guide: Guide) -> DryRun:
     chosen = _choose(options, settings, None)
     with scratch_folder("preview") as folder:
         run, diffs, _ = _build_run(options, settings, chosen, None, guide, folder)
-    spec = run.spec
-    questions = [each for seat in spec.seats for each in first_questions(spec, diffs, seat)]
-    return DryRun(spec, chosen, questions)
+    questions = {stage.name: stage.due(run, diffs) for stage in (Find(), Deep())}
+    return DryRun(run.spec, chosen, questions, least_costs(run, questions))
 
 
 def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roster:
@@ -158,6 +162,9 @@ def _build_run(
     pull = material.pull_request
     recovered = recover(pull) if recover and pull and not material.empty else Recovered()
     notes += [*material.notes, *recovered.notes]
+    if options.deep and material.whole_project:
+        options = replace(options, deep=False)
+        notes.append("There is no deep pass, since it needs a change to search.")
     if material.scope and material.scope.edited:
         notes.append("The change edits the scope document, so no row is put out of scope by it.")
     if guidance.rulings or guidance.notes:
@@ -173,12 +180,14 @@ def _build_run(
         notes=notes,
         names_in_diff=names_in(material.parts, chosen.seats),
         line=options.line or (pull and f"pr:{pull.repository}#{pull.number}"),
+        changed_lines=count_changed_lines(file for part in material.parts for file in part),
         resolved_threads=recovered.resolved,
     )
     gate: Gate = "closed" if host and not material.empty else "open"
     run = Run(id=folder.run_id, created_at=time.time(), state="running", gate=gate, spec=spec)
     diffs = _follow_earlier_reviews(run, material, folder.snapshot, recovered.rows)
     spec.pieces = {seat.name: count_pieces(spec, diffs, seat) for seat in spec.seats}
+    spec.deep = plan_deep_pass(spec, diffs) if options.deep else None
     return run, diffs, material.changed_files
 
 
@@ -187,7 +196,7 @@ def _follow_earlier_reviews(
 ) -> Diffs:
     """Inherit the record's rows, and an earlier review's coverage where that is safe."""
     diffs = Diffs(material.parts)
-    if run.spec.options.workflow != "review" or material.empty:
+    if run.spec.options.workflow != "review" or run.spec.options.for_eval or material.empty:
         return diffs
     now = Present(run, material, snapshot)
     entries = recall(now)

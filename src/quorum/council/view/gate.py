@@ -11,7 +11,7 @@ from quorum.core.text import counted
 from quorum.council import repository
 from quorum.council.anonymity import redactor
 from quorum.council.options import MAX_TEXT_BYTES
-from quorum.council.records import FIND, Run
+from quorum.council.records import BLIND, Run
 from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, HOST, PRODUCT, Decision, Member, Row
 from quorum.council.verdict import (
     coverage_gaps,
@@ -30,6 +30,7 @@ from quorum.council.view.result import (
     label_order,
 )
 from quorum.council.view.seats import shown_seats, total_usage
+from quorum.material.diff.groups import GROUP_LINES
 from quorum.store.database import reading, writing
 
 MIN_SUMMARY_CHARACTERS = 40
@@ -228,7 +229,7 @@ def _notes(run: Run) -> list[str]:
         notes += _unpriced(run)
     if _was_revealed(run):
         notes.append("A person opened this run before the host had answered, so it is not blind.")
-    failed = (call for call in run.calls_of(FIND) if call.state != "answered")
+    failed = (call for call in run.calls if call.stage in BLIND and call.state != "answered")
     if any(seems_to_object(call) and call not in run.unreadable for call in failed):
         notes.append(
             "A seat answered again after an unreadable reply that seemed to hold a serious "
@@ -236,7 +237,16 @@ def _notes(run: Run) -> list[str]:
         )
     if run.research == "":
         notes.append("No research source answered, so the ideas are not grounded in research.")
-    return notes
+    return notes + _suggestion(run)
+
+
+def _suggestion(run: Run) -> list[str]:
+    """Suggest a deep pass after a review that has read a large change in full."""
+    spec = run.spec
+    is_usual = not (spec.deep or spec.since or spec.options.publishes)
+    if not is_usual or spec.changed_lines <= GROUP_LINES or run.verdict == "incomplete":
+        return []
+    return [f"With {spec.changed_lines:,} changed lines, `--deep` may find more. It adds one pass."]
 
 
 def _unpriced(run: Run) -> list[str]:

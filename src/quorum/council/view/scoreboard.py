@@ -7,8 +7,9 @@ from statistics import median
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from quorum.core.replies.answers import Usage
 from quorum.council import repository
-from quorum.council.records import FIND, Call, Run
+from quorum.council.records import BLIND, Call, Run
 from quorum.council.rows.matrix import Decision
 from quorum.council.view.seats import seconds_of, state_of, total_usage
 from quorum.store.database import reading
@@ -97,11 +98,21 @@ def scoreboard(project: str | None = None) -> list[Score]:
         for seat in run.spec.seats:
             record = records.setdefault((seat.name, seat.model), _Record())
             made = [call for call in run.calls if call.seat == seat.name and not call.reused_from]
-            if any(call.stage == FIND and call.state != "capped" for call in made):
+            if any(call.stage in BLIND and call.state != "capped" for call in made):
                 record.add_calls(made, state_of(run, seat.name))
             record.add_rows(run, seat.name, decisions)
     scores = [record.score(*key) for key, record in records.items() if record.runs or record.raised]
     return sorted(scores, key=lambda score: (-score.accepted, score.seat, score.model or ""))
+
+
+def original_usage(run: Run) -> Run:
+    """Give each reused call the time and usage of the call that first got its answer."""
+    with reading() as db:
+        paid = repository.first_answers(db, run.id)
+    for call in (call for call in run.calls if call.reused_from):
+        first = paid.get(call.id)
+        call.usage, call.seconds = (first.usage, first.seconds) if first else (Usage(), 0)
+    return run
 
 
 def _public_runs(project: str | None) -> Iterator[tuple[Run, dict[str, Decision]]]:
@@ -109,6 +120,7 @@ def _public_runs(project: str | None) -> Iterator[tuple[Run, dict[str, Decision]
         runs.c.gate == "open",
         runs.c.state != "running",
         runs.c.workflow.in_(("review", "validate")),
+        repository.NOT_FOR_EVAL,
     )
     if project:
         query = query.where(runs.c.project == project)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from quorum.core.replies.answers import Usage
-from quorum.council.records import FIND, PROVE, Call, Problem, Run, step_name
-from quorum.council.verdict import parts_answered
+from quorum.council.records import BLIND, FIND, PROVE, Call, Problem, Run, step_name
+from quorum.council.verdict import groups_answered, parts_answered
 from quorum.council.view.result import SeatState, ShownSeat, label_order
 from quorum.seats.model import Seat
 
@@ -17,14 +17,14 @@ def shown_seats(run: Run) -> list[ShownSeat]:
 
 
 def state_of(run: Run, seat: str) -> SeatState:
-    parts = parts_answered(run, seat)
+    parts = parts_answered(run, seat) + groups_answered(run, seat)
     if not parts:
         return "idle"
     if all(parts):
         return "answered"
     if run.state == "running":
         return "running"
-    if run.covered(seat, FIND):
+    if run.has_answered(seat):
         return "partial"
     last = _last_unanswered(run, seat)
     return last.state if last else "stopped"
@@ -34,7 +34,7 @@ def seconds_of(calls: Sequence[Call]) -> float:
     """Add up the slowest call of each step, since a step's calls run side by side."""
     slowest: dict[tuple[str, int], float] = {}
     for call in calls:
-        step = call.stage, call.round
+        step = FIND if call.stage in BLIND else call.stage, call.round
         slowest[step] = max(call.seconds, slowest.get(step, 0))
     return round(sum(slowest.values()), 3)
 

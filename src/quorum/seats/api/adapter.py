@@ -102,6 +102,8 @@ async def _run_turns(chat: Chat, schema: Schema) -> Reply:
 
 def _prompt(request: Request, schema: Schema) -> str:
     """Return the one user message. Some local models' templates have no system role."""
+    if request.shows_form:
+        return request.prompt
     compact = json.dumps(schema, separators=(",", ":"))
     return f"{request.prompt}\n\nYour final message is one JSON object of this schema:\n{compact}"
 

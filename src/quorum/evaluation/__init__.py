@@ -1,0 +1,1 @@
+"""`quorum eval`: scores the seats on the bugs that a repository has had and has fixed."""
