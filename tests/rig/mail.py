@@ -18,6 +18,12 @@ class Mailbox:
         self.settings = {"smtp_host": "127.0.0.1", "smtp_port": self.port}
         self.settings |= {"smtp_security": "none", "mail_from": "quorum@example.com"}
 
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone@"):
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):
         if self.is_full:
             return f"552 No room for {envelope.rcpt_tos[0]}"

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
-from quorum.team.accounts import links, operator
+from quorum.team.accounts import domains, invites, links, members, operator
 from quorum.team.database import tables
+from quorum.team.errors import NotAllowed
 from rig.name_server import shared_name_server
-from rig.team import DATABASES, TeamServer, path_of, post_tool
+from rig.team import DATABASES, REPOSITORY, TeamServer, path_of, post_tool
 
 
 def signed_in(server, email):
@@ -86,6 +89,24 @@ def test_removal_ends_keys_sign_ins_links_and_invites_for_good(server, org):
     assert [each.get("/api/me").status_code for each in (again, ann.agent)] == [200, 401]
 
 
+@pytest.mark.parametrize("method", ["DELETE", "PATCH"])
+def test_a_request_that_began_before_an_administrator_lost_the_role_is_refused(server, org, method):
+    ann, admin = server.person("ann", org, "admin"), server.person("admin", org, "admin")
+    as_she_was, bob = replace(ann.member, key_id=None), server.person("bob", org).member.person
+    invites.create(server.team, as_she_was, "admin")
+
+    admin.browser.request(method, f"/api/members/{admin.id_of(ann.email)}", json={"role": "member"})
+
+    for change, *arguments in (
+        (invites.create, "admin", "friend@example.com"),
+        (members.set_role, bob.id, "admin"),
+        (members.remove, bob.id),
+        (domains.add, "example.com"),
+    ):
+        with pytest.raises(NotAllowed):
+            change(server.team, as_she_was, *arguments)
+
+
 def test_removal_from_one_organisation_leaves_a_person_in_another(server, org):
     ann, admin = server.person("ann", org), server.person("admin", org, "admin")
     elsewhere = server.person(ann.email, server.organisation())
@@ -147,6 +168,33 @@ def test_an_unused_invite_is_no_way_to_become_somebody_who_has_joined_since(serv
 
     assert server.client().post(link).status_code == 401
     assert bob.browser.post(link).status_code == 303
+
+
+def test_proving_an_address_signs_out_whoever_took_it_by_an_invite(server, org):
+    admin, address = server.person("admin", org, "admin"), f"bob@{org}.example.com"
+    (other := server.client()).post(invite(admin, email=address))
+    assert other.get("/api/me").json()["email"] == address
+
+    laptop, phone = signed_in(server, address), signed_in(server, address)
+
+    assert [each.get("/api/me").status_code for each in (other, laptop, phone)] == [401, 200, 200]
+
+
+def test_an_open_page_ends_with_its_invite_though_the_address_is_admitted_again(server, org):
+    admin, other = (server.person("admin", o, "admin") for o in (org, server.organisation()))
+    browser, address = server.client(), f"bob@{org}.example.com"
+    admin.call("report_usage", agent_name="a", tokens=1, kind="tests")
+    for each in (other, admin):
+        browser.post(invite(each, email=address))
+
+    with browser.stream("GET", "/board/stream", params={"repository": REPOSITORY}) as stream:
+        messages = filter(None, stream.iter_lines())
+        assert REPOSITORY in next(messages)
+        admin.browser.delete(f"/api/members/{admin.id_of(address)}")
+        server.client().post(invite(admin, email=address))
+        admin.call("report_usage", agent_name="later", tokens=1, kind="tests")
+
+        assert not any("later" in message for message in messages)
 
 
 def test_a_sign_in_by_invite_passes_nothing_on_to_another_person(server, org):

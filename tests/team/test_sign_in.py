@@ -184,12 +184,33 @@ def test_a_domain_admits_its_own_addresses_and_a_removed_member_stays_removed(
 
     assert by_mail(address)[0].get("/api/me").status_code == 403
     others = (
-        address.replace("@", "+again@"),
+        *(address.replace("@", f"{mark}example.net@") for mark in "+%!"),
         f"bob@sub.{org}.example.org",
         f"bob@x{org}.example.org",
     )
     for number, other in enumerate((address, *others), 100):
         assert by_github(number, {other: True})[0].get("/api/me").status_code == 403, other
+
+
+def test_an_address_that_mail_would_read_as_another_is_refused(server, org):
+    server.person("admin", org, "admin")
+    operator.add_domain(server.team, f"{org}.example.org", org, "member")
+
+    def ask(name):
+        return server.client().post("/sign-in", data={"email": f"{name}@{org}.example.org"})
+
+    assert ask("=?utf-8?q?ann?=").status_code == 400
+    assert ask("ann.o'neil").status_code == 303
+
+
+def test_github_leads_to_the_organisation_asked_for_if_its_domain_admits(server, org, by_github):
+    server.person("admin", org, "admin")
+    operator.add_domain(server.team, f"{org}.example.org", org, "member")
+    home = server.person("ann", server.organisation())
+    account = 30, {home.email: True, f"ann@{org}.example.org": True}
+
+    assert by_github(*account)[0].get("/api/me").json()["org"] == home.org
+    assert by_github(*account, next=f"/board?org={org}")[0].get("/api/me").json()["org"] == org
 
 
 def test_github_signs_in_by_a_verified_address_and_later_by_the_accounts_number(

@@ -32,10 +32,17 @@ def test_mail_that_fails_is_told_of_until_some_arrives(tmp_path, tabs):
             expect(page.get_by_role("alert")).to_contain_text("No link was sent")
 
             box.password, box.is_full = "dummy", True
+            for email in (server.person("gone", "acme").email, "gone@example.com"):
+                refused = server.client().post("/sign-in", data={"email": email})
+                assert (refused.status_code, "refused the mail" in refused.text) == (503, True)
             ask(page, ann.email)
-            expect(page.locator("main")).to_contain_text("the mail server refused the mail")
+            eventually(lambda: "refused the mail" in admin.browser.get("/board").text)
             assert "mail is failing" in (seen := admin.browser.get("/board").text)
             assert ann.email not in seen
+            # Only a known address gets this far, so the page would tell a stranger who is a member.
+            page.goto(f"{server.url}/sign-in?sent=1&next=/settings")
+            expect(page.locator("h1")).to_have_text("Check your mail")
+            expect(page.locator("body")).not_to_contain_text("failing")
             assert "mail is failing" not in ann.browser.get("/board").text
 
             box.is_full = False

@@ -10,7 +10,6 @@ from sqlalchemy import Connection, select
 from quorum.core.errors import UsageError
 from quorum.team.accounts import members, people
 from quorum.team.accounts.model import MemberRole, Person, TeamMember
-from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
 from quorum.team.database.base import upsert
@@ -33,8 +32,7 @@ class ListedDomain:
 
 def add(team: Team, admin: TeamMember, name: str, role: MemberRole = "member") -> ListedDomain:
     """Claim a domain, or change its role. It admits nobody until it is proved."""
-    admin.require("administer")
-    with team.database.writing(ACCOUNTS) as db:
+    with members.administering(team, admin) as db:
         claim(db, admin.organisation.id, name, role)
     return _named(team, admin, name)
 
@@ -57,7 +55,7 @@ def prove(team: Team, admin: TeamMember, name: str) -> ListedDomain:
             f"No TXT record of {domain.record_name} has the value {domain.record_value}",
             remedy="Add that record, and try again once DNS shows it",
         )
-    with team.database.writing(ACCOUNTS) as db:
+    with members.administering(team, admin) as db:
         mark_proved(db, admin.organisation.id, domain.name)
     return _named(team, admin, name)
 
@@ -65,7 +63,7 @@ def prove(team: Team, admin: TeamMember, name: str) -> ListedDomain:
 def remove(team: Team, admin: TeamMember, name: str) -> None:
     """Admit nobody else by this domain. Those who have joined stay."""
     ours = {"organisation_id": admin.organisation.id, "name": _named(team, admin, name).name}
-    with team.database.writing(ACCOUNTS) as db:
+    with members.administering(team, admin) as db:
         db.execute(domains.delete().filter_by(**ours))
 
 
@@ -85,8 +83,9 @@ def mark_proved(db: Connection, organisation_id: str, name: str) -> None:
 
 def admitting(db: Connection, email: str) -> dict[str, MemberRole]:
     """Return the role that each organisation gives to this address. A subdomain does not match."""
-    if "+" in email:
-        # A removed member could come back under another tag of the same mailbox.
+    if any(mark in email for mark in "+%!"):
+        # After "+" comes a tag, under which a removed member could come back. Many mail servers
+        # read the other two as a route, and pass the mail on to somebody outside the domain.
         return {}
     query = select(domains).where(domains.c.name == email.rpartition("@")[2], _PROVED)
     return {row.organisation_id: row.role for row in db.execute(query)}

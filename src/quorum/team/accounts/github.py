@@ -101,12 +101,14 @@ def sign_in(team: Team, account: GitHubAccount, visitor: Visitor | None, org: st
 
 
 def _prospects(db: Connection, email: str, org: str | None) -> tuple[bool, ...]:
-    places = _places(db, email)
+    places, admitting = _places(db, email), domains.admitting(db, email)
+    asked_for = db.scalar(select(tables.organisations.c.id).filter_by(slug=org))
     return (
         org in places,
+        asked_for in admitting,
         bool(places),
         invites.awaits(db, email),
-        bool(domains.admitting(db, email)),
+        bool(admitting),
     )
 
 

@@ -48,11 +48,10 @@ class Invitation:
 
 
 def create(team: Team, admin: TeamMember, role: MemberRole, email: str | None = None) -> NewInvite:
-    admin.require("administer")
     token, now = new_token(), time.time()
     address = people.checked_email(email) if email else None
     listed = ListedInvite(new_id(), address, role, now, now + DAYS * DAY)
-    with team.database.writing(ACCOUNTS) as db:
+    with members.administering(team, admin) as db:
         person = people.find(db, address) if address else None
         if person and members.current(db, admin.organisation.id, person.id):
             cause = f"{person.email} is a member already"
@@ -72,8 +71,7 @@ def list_invites(team: Team, admin: TeamMember) -> list[ListedInvite]:
 
 
 def revoke(team: Team, admin: TeamMember, invite_id: str) -> None:
-    admin.require("administer")
-    with team.database.writing(ACCOUNTS) as db:
+    with members.administering(team, admin) as db:
         if not members.revoke_invites(db, admin.organisation.id, id=invite_id):
             raise NoSuchThing("There is no such invite", remedy="Check the list of invites")
 

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing, suppress
 from email.message import EmailMessage
-from email.utils import formatdate, make_msgid
+from email.utils import formatdate, make_msgid, parseaddr
 from urllib.parse import urlencode, urlsplit
 
 import aiosmtplib
@@ -38,7 +38,7 @@ If you did not ask for it, there is nothing to do.
 class MailFailure(BaseModel):
     at: float
     reason: str
-    """Anybody may be shown this, so it repeats neither an address nor the server's words."""
+    """Every organisation is shown this, so it repeats neither an address nor the server's words."""
 
 
 def accept_request(team: Team, typed: str, ip_address: str) -> str:
@@ -54,8 +54,11 @@ def accept_request(team: Team, typed: str, ip_address: str) -> str:
     return email
 
 
-async def connect(team: Team) -> aiosmtplib.SMTP:
-    """Log in to the mail server. Its failure is the same for every address, so it can be told."""
+async def connect(team: Team, email: str) -> aiosmtplib.SMTP:
+    """Log in to the mail server, and ask whether it takes mail for the address.
+
+    These steps are the same whether or not the address is known here, so their failure can be told.
+    """
     settings = team.settings
     smtp = aiosmtplib.SMTP(
         hostname=settings.smtp_host,
@@ -69,12 +72,18 @@ async def connect(team: Team) -> aiosmtplib.SMTP:
     )
     try:
         await smtp.connect()
+        await smtp.mail(parseaddr(settings.mail_from or "")[1])
+        await smtp.rcpt(email)
+        await smtp.rset()
     except _SMTP_ERRORS as error:
         smtp.close()
-        log.error("The mail server cannot be used: %s", error)
+        log.error("A sign-in link could not be sent to %s: %s", email, error)
+        # Anybody can type an address that does not exist, which is no news for administrators.
+        if not isinstance(error, aiosmtplib.SMTPRecipientRefused):
+            await run_quick(_note_failure, team, error)
         raise Fault(
-            f"No link was sent, because {(await run_quick(_note_failure, team, error)).reason}",
-            remedy="Try again later, or ask the server's operator for a link",
+            f"No link was sent, because {_reason(error)}",
+            remedy="Check the address, try again later, or ask the server's operator for a link",
             code="mail_unavailable",
         ) from None
     return smtp
@@ -97,7 +106,10 @@ async def send_link(team: Team, smtp: aiosmtplib.SMTP, email: str, next: str) ->
 
 
 def last_failure(team: Team) -> MailFailure | None:
-    """Return why mail failed, unless some has been sent since."""
+    """Return why mail failed, unless some has been sent since.
+
+    Only mail to a known address changes this, so strangers must not be shown it.
+    """
     if not team.settings.smtp_host:
         return None
     with team.database.reading() as db:
@@ -105,20 +117,22 @@ def last_failure(team: Team) -> MailFailure | None:
     return MailFailure.model_validate_json(stored) if stored else None
 
 
-def _note_failure(team: Team, error: Exception) -> MailFailure:
+def _reason(error: Exception) -> str:
     match error:
         case aiosmtplib.SMTPAuthenticationError():
-            reason = "the mail server refused this server's login"
+            return "the mail server refused this server's login"
         case aiosmtplib.SMTPResponseException() | aiosmtplib.SMTPRecipientsRefused():
-            reason = "the mail server refused the mail"
+            return "the mail server refused the mail"
         case _:
-            reason = "no connection to the mail server could be made"
-    failure = MailFailure(at=time.time(), reason=reason)
+            return "no connection to the mail server could be made"
+
+
+def _note_failure(team: Team, error: Exception) -> None:
+    failure = MailFailure(at=time.time(), reason=_reason(error))
     with team.database.writing(_FACT) as db:
         value = {"value": failure.model_dump_json()}
         row = upsert(db, tables.server_facts).values(name=_FACT, **value)
         db.execute(row.on_conflict_do_update(index_elements=["name"], set_=value))
-    return failure
 
 
 def _note_success(team: Team) -> None:

@@ -1,6 +1,8 @@
 """Says who belongs to an organisation, and lets its administrators change that."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,9 +61,22 @@ def list_members(team: Team, member: TeamMember) -> list[ListedMember]:
         return [ListedMember(row.person_id, row.email, row.role, row.joined_at) for row in rows]
 
 
-def set_role(team: Team, admin: TeamMember, person_id: str, role: MemberRole) -> None:
+@contextmanager
+def administering(team: Team, admin: TeamMember) -> Iterator[Connection]:
+    """Take the accounts' lock for somebody who is still an administrator once they have it.
+
+    A request that waited behind its sender's removal could otherwise make them a way back in.
+    """
     admin.require("administer")
     with team.database.writing(ACCOUNTS) as db:
+        if not (as_now := current(db, admin.organisation.id, admin.person.id)):
+            raise not_a_member(named=True)
+        as_now.require("administer")
+        yield db
+
+
+def set_role(team: Team, admin: TeamMember, person_id: str, role: MemberRole) -> None:
+    with administering(team, admin) as db:
         member = _named(db, admin, person_id)
         admit(db, member.organisation.id, member.person, role)
         # An invite that they have not used yet would give them back a higher role.
@@ -70,8 +85,7 @@ def set_role(team: Team, admin: TeamMember, person_id: str, role: MemberRole) ->
 
 def remove(team: Team, admin: TeamMember, person_id: str) -> None:
     """Remove a member, and end their keys and sign-ins. Their plans stay, to be withdrawn."""
-    admin.require("administer")
-    with team.database.writing(ACCOUNTS) as db:
+    with administering(team, admin) as db:
         member = _named(db, admin, person_id)
         _step_down(db, member)
         theirs = {"organisation_id": member.organisation.id, "person_id": person_id}

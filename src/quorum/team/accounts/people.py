@@ -29,6 +29,9 @@ def checked_email(typed: str) -> str:
             f"That is not an email address. {one_line(str(error))}",
             remedy="Write it as name@example.com",
         ) from None
+    if "=?" in found.local_part:
+        # A mail's header would decode this, and the link would go to another address.
+        raise UsageError("An email address cannot hold `=?`", remedy="Write it as name@example.com")
     return str(found.ascii_email).lower()
 
 

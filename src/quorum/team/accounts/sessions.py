@@ -23,7 +23,8 @@ def start(
 ) -> str:
     """End the browser's earlier sign-in, and return the new cookie's value.
 
-    An invite adds its organisation to what that sign-in had proved of the same person.
+    An invite adds its organisation to what that sign-in had proved of the same person. A proof
+    of the address ends the sign-ins by invite, since anybody may have opened those invites.
     """
     earlier = None
     if replacing:
@@ -33,6 +34,9 @@ def start(
     if by_invite:
         proved = earlier.invited_to if earlier and earlier.person_id == person.id else []
         invited_to = None if proved is None else [*proved, organisation_id]
+    else:
+        theirs = sessions.delete().filter_by(person_id=person.id)
+        db.execute(theirs.where(sessions.c.invited_to.is_not(None)))
     token = new_token()
     db.execute(
         sessions.insert().values(

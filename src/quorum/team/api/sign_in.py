@@ -32,7 +32,7 @@ async def ask_for_link(
     request.state.next = next = local_path(next)
     ip_address = request.client.host if request.client else ""
     address = await run_quick(mail.accept_request, team, email, ip_address)
-    later.add_task(mail.send_link, team, await mail.connect(team), address, next)
+    later.add_task(mail.send_link, team, await mail.connect(team, address), address, next)
     return RedirectResponse(sign_in_path(next, sent="1"), 303)
 
 

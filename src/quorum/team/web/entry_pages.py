@@ -22,9 +22,8 @@ def home() -> Response:
 
 
 @router.get("/sign-in")
-def sign_in_page(team: TheTeam, request: Request, next: str = HOME, sent: str = "") -> Response:
-    next, failure = local_path(next), mail.last_failure(team) if sent else None
-    mailed = {"sent": sent, "minutes": mail.MINUTES, "failure": failure}
+def sign_in_page(request: Request, next: str = HOME, sent: str = "") -> Response:
+    next, mailed = local_path(next), {"sent": sent, "minutes": mail.MINUTES}
     return render(request, "sign_in", None, next=next, again=sign_in_path(next), **mailed)
 
 

@@ -10,7 +10,7 @@ from functools import cache
 import anyio
 from markupsafe import Markup
 from pydantic_core import to_json
-from sqlalchemy import Connection, select, union_all
+from sqlalchemy import Connection, null, select, union_all
 
 from quorum.core.errors import QuorumError
 from quorum.core.system.threads import run_slow
@@ -150,18 +150,22 @@ def _state_of(store: BoardStore, claim_ids: list[str]) -> bytes:
 
 
 def _still_admitted(db: Connection, organisation_id: str, watchers: list[Watcher]) -> set[Watcher]:
-    """Return the pages whose sign-in or key is live, and whose person has kept their role."""
+    """Return the pages whose sign-in or key still reaches the organisation, in the same role."""
     given, now = list({watcher.credential for watcher in watchers}), time.time()
-    signed_in = select(sessions.c.digest, sessions.c.person_id).where(
+    signed_in = select(sessions.c.digest, sessions.c.person_id, sessions.c.invited_to).where(
         sessions.c.digest.in_(given), sessions.c.expires_at > now
     )
-    with_key = select(api_keys.c.id, api_keys.c.person_id).where(
+    with_key = select(api_keys.c.id, api_keys.c.person_id, null()).where(
         api_keys.c.id.in_(given), api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now)
     )
     live = union_all(signed_in, with_key).subquery()
-    query = select(live.c.digest, members.c.role).join(
+    query = select(live.c.digest, live.c.invited_to, members.c.role).join(
         members, members.c.person_id == live.c.person_id
     )
     ours = members.c.organisation_id == organisation_id, members.c.removed_at.is_(None)
-    roles = dict(db.execute(query.where(*ours)).tuples().all())
+    roles = {
+        row.digest: row.role
+        for row in db.execute(query.where(*ours))
+        if row.invited_to is None or organisation_id in row.invited_to
+    }
     return {w for w in watchers if roles.get(w.credential) == w.client.member.role}

@@ -27,7 +27,6 @@ async function send(form, submitter) {
   form.closest("details")?.removeAttribute("open");
   if (liveBoard()) await refresh().catch(() => {});
   else show(await reply.text());
-  watch(reply.url);
 }
 
 // Once the reader has been shown what changed, sending the form again is an edit of that version.
@@ -35,16 +34,6 @@ async function showNewerVersion(form) {
   await refresh().catch(() => {});
   const { version } = form.elements;
   version.value = version.latest ?? version.value;
-}
-
-// Mail is sent after the reply, so the page that promises it looks again a few times.
-async function watch(address) {
-  for (const seconds of [0.5, 1, 2, 4, 8, 16]) {
-    if (!main.querySelector("[data-watch]")) return;
-    await new Promise((done) => setTimeout(done, seconds * 1000));
-    const reply = await fetch(address).catch(() => null);
-    if (reply?.ok) show(await reply.text());
-  }
 }
 
 // The first click's reply can come before the second click, and move another button under it.
