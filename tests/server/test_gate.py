@@ -159,7 +159,10 @@ async def test_reuse_opens_no_side_door(user, project, models):
 
         closed = await host.start(project)
         eventually(lambda: user.json("show", closed)["state"] == "done")
-        assert (await calls_made_by(council()))[0] == 2, "a closed run's answers were reused"
+        count, inherited = await calls_made_by(council())
+        assert (count, "raised by" in inherited) == (0, False), "a closed run's letters were shown"
+        assert user.json("runs")[0]["host_blind"] is False
+        assert (await calls_made_by(council(fresh=True)))[0] == 2
         assert (await calls_made_by(council(agents=["first"])))[0] == 1, "a letter was unmasked"
         count, report = await calls_made_by(council())
 
@@ -167,8 +170,10 @@ async def test_reuse_opens_no_side_door(user, project, models):
     assert "Reused 2 answers" in report
     assert "not blind" in report
     before = len(models.requests)
-    user.review(project)
-    assert len(models.requests) == before + 2, "a shell run put names to anonymous answers"
+    in_the_shell = user.review(project)
+    assert len(models.requests) == before
+    assert in_the_shell["answers"] == [], "a shell run put names to anonymous answers"
+    assert all(row["raised_by"] == [] for row in in_the_shell["rows"])
 
 
 async def test_a_slow_run_outlives_a_short_or_cancelled_await(user, project):

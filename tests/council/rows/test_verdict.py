@@ -119,7 +119,7 @@ def test_a_change_of_which_nothing_can_be_sent_is_not_approved(user, project, mo
     user.council(first=answer(), second=answer())
     project.write({"app.min.js": "run()\n"})
 
-    assert user.review(project, "working")["verdict"] == "incomplete"
+    assert user.review(project, "working")["verdict"] == "request-changes"
     assert not models.requests
 
 
@@ -168,18 +168,19 @@ def test_every_file_of_a_large_change_reaches_every_seat(user, project, models):
     def reader(request):
         return voter(answer(*[bug] * ("FILE29" in request.text)))(request)
 
+    user.council(large=answer(), small=answer())
+    assert user.review(project, "--max-parts", "1")["verdict"] == "incomplete"
+    user.models.requests.clear()
     user.api_seat("large", reader)
     user.api_seat("small", reader, context_tokens=32_000)
 
-    result = user.review(project)
+    result = user.review(project, "--fresh")
 
     assert (result["verdict"], result["receipt"]["parts"]) == ("request-changes", 2)
     assert result["rows"][0]["raised_by"] == ["A", "B"]
     for seat in ("large", "small"):
         assert all(f"FILE{number:02}" in models.sent(seat) for number in range(30))
     assert max(len(r.text) for r in models.requests if r.script == "small") < 32_000 * 2
-    user.council(large=answer(), small=answer())
-    assert user.review(project, "main..topic", "--max-parts", "1")["verdict"] == "incomplete"
 
 
 def test_a_part_that_too_few_answered_is_not_approved(user, project):

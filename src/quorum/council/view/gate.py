@@ -82,7 +82,8 @@ def view(run: Run) -> Result:
     with reading() as db:
         decisions = repository.decisions_in_force(db, run.id)
     ranked = sorted(run.matrix.rows, key=lambda row: row.shown_rank)
-    reused = any(call.reused_from for call in run.calls)
+    # On unchanged content, the rows are those of a report that the host may have read.
+    reused = any(call.reused_from for call in run.calls) or bool(spec.since and not spec.part_count)
     result.verdict = run.verdict
     result.receipt = spec.receipt.model_copy(
         update={"source_files_opened": source_files_opened(run)}
