@@ -43,6 +43,10 @@ def test_a_program_blocks_until_a_person_accepts_that_content_and_media_never_do
     assert user.models.sent() == ""
     assert "No seat is asked" in str(blocked["notes"])
 
+    shown = user.quorum("show", blocked["run_id"], "--full").stdout
+    assert shown.startswith("request-changes: no seat was asked")
+    assert "quote verified" not in shown
+
     reason = ("--reason", "It is the vendor's release.")
     done = user.quorum("resolve", blocked["run_id"], row["id"], "--dismiss", *reason)
 

@@ -71,7 +71,9 @@ def tally(result: Result) -> str:
     """Return what follows the verdict on its line."""
     receipt = result.receipt
     is_unchanged = receipt.since and not (receipt.read_now or receipt.deep_groups)
-    facts = [f"nothing new since run {receipt.since}" if is_unchanged else seats_answered(result)]
+    is_idle = result.state == "done" and all(seat.state == "idle" for seat in result.seats)
+    asked = "no seat was asked" if is_idle else seats_answered(result)
+    facts = [f"nothing new since run {receipt.since}" if is_unchanged else asked]
     if unreadable := sum(seat.unreadable for seat in result.seats):
         facts.append(f"{unreadable} {'reply' if unreadable == 1 else 'replies'} unreadable")
     if receipt.source_files_opened is not None:
@@ -188,7 +190,7 @@ def sections(result: Result) -> list[tuple[str, list[ShownRow]]]:
 
 def evidence(result: Result, row: ShownRow) -> list[str]:
     """Return the facts about a row that the matrix does not show."""
-    facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS else []
+    facts = [_CITATIONS[row.citation]] if row.citation in _CITATIONS and not row.is_ours else []
     if row.disputed:
         facts.append("disputed")
     if row.code and row.code.removed:
