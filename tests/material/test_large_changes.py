@@ -60,3 +60,18 @@ def test_a_project_over_a_limit_is_refused_by_name(project, gather, monkeypatch,
     with pytest.raises(UsageError, match=variable):
         gather(project)
     assert gather(project, paths=("small",)).files == ["small/b.py"]
+
+
+def test_a_formatters_run_does_not_crowd_out_a_real_edit(project, gather):
+    def code(line, count):
+        return "".join(line.format(n) for n in range(count))
+
+    sizes = {"a.js": 2000, "b.js": 2000, "edited.js": 2100}
+    project.commit({name: code("    call({}, 'some words')\n", n) for name, n in sizes.items()})
+    formatted = {name: code('  call({}, "some words");\n', n) for name, n in sizes.items()}
+    project.write(formatted | {"edited.js": formatted["edited.js"] + "launch();\n"})
+
+    found = gather(project, "working", max_parts=1)
+
+    assert "+launch();" in found.diff
+    assert not found.receipt.complete

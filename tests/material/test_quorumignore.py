@@ -1,6 +1,7 @@
 """`.quorumignore` hides whatever git would hide with the same rules."""
 
 import random
+from pathlib import Path
 
 import pytest
 
@@ -50,21 +51,23 @@ def test_random_rules_hide_what_git_check_ignore_names(tmp_path, ignore_case):
 
 SLIPS = [
     *("./data/é.csv", "data\\é.csv", ".\\data\\*.csv", "é.csv  # note", "\t é.csv\t"),
-    *('"data/é.csv"', "'data/'", "e\u0301.csv"),
+    *('"data/é.csv"', "'data/'", "e\u0301.csv", "*/*.{tsv, csv}", "/home/me/data"),
 ]
 
 
 @pytest.mark.parametrize(
     "line", [*(line.encode() for line in SLIPS), "data\r\n".encode("utf-16-le"), b"\xe9.csv"]
 )
-def test_a_line_hides_what_it_was_meant_to(tmp_path, line):
+def test_a_line_hides_what_it_was_meant_to(line):
     rules = {".quorumignore": b"  # other.csv\napp/[id].ts\n" + line}
-    ours = Exclusions(tmp_path, {}, before=rules.get, in_change={}.get, local={}.get)
+    ours = Exclusions(Path("/home/me"), {}, before=rules.get, in_change={}.get, local={}.get)
     hidden = ["data/é.csv", "data/e\u0301.csv", "app/[id].ts"]
     assert [*filter(ours.reason, [*hidden, "other.csv", "app/note.ts"])] == hidden
 
 
-@pytest.mark.parametrize("line", ["é.csv".encode("utf-16-le"), b"[[:odd:]]", b"*a" * 9])
+@pytest.mark.parametrize(
+    "line", ["é.csv".encode("utf-16-le"), b"[[:odd:]]", b"*a" * 9, b"{a,b}" * 9]
+)
 def test_a_line_that_cannot_be_read_is_refused_with_its_number(project, gather, line):
     project.write({".quorumignore": b"*.log\n" + line})
     with pytest.raises(UsageError, match=r"Line 2 of \.quorumignore"):
@@ -129,3 +132,15 @@ def test_a_hidden_folder_stays_hidden_in_the_change_that_moves_it(project, gathe
     assert edited.omitted["internal/deep/b.csv"] == "moved-hidden"
     assert not edited.receipt.complete
     assert "canary" not in moved.everything + edited.everything
+
+
+@pytest.mark.parametrize("options", [{"target": "all"}, {"change": False}])
+def test_an_uncommitted_move_uncovers_nothing_in_a_run_without_a_diff(project, gather, options):
+    project.commit({".quorumignore": "private/\n", "private/a": "canary\n", ".env": "A=canary\n"})
+    for old, new in {"private": "internal", ".env": "values", "README.md": "GUIDE.md"}.items():
+        project.git("mv", old, new)
+
+    found = gather(project, **options)
+
+    assert "GUIDE.md" in found.names
+    assert "canary" not in found.everything

@@ -134,6 +134,44 @@ def test_a_partial_clone_is_never_made_to_fetch(clone, gather):
     assert gather(copy).files == ["app.py"]
 
 
+def test_rules_that_a_partial_clone_lacks_hide_their_folder_or_are_named(project, clone, gather):
+    project.git("switch", "--quiet", "main")
+    rules = {"AGENTS.md": "Old rules\n", "api/.quorumignore": "*.csv\n"}
+    project.commit(rules | {"web/a.js": "a = 1\n", "web/.claude/CLAUDE.md": "Web rules\n"})
+    project.git("switch", "--quiet", "--create", "later")
+    project.commit({"AGENTS.md": "New rules\n"})
+    copy = clone("--filter=blob:none", "--sparse", "--branch=later")
+    copy.git("sparse-checkout", "set", "web")
+    copy.write({"web/a.js": "a = 2\n"})
+
+    found = gather(copy, only=("web",))
+    copy.write({"api/a.csv": "canary\n"})
+    outside = gather(copy, "working")
+
+    assert (found.files, found.receipt.complete) == (["web/a.js"], True)
+    assert found.receipt.rules == ["web/.claude/CLAUDE.md"]
+    assert "do not get the rules in AGENTS.md" in found.material.notes[0]
+    assert (outside.omitted, outside.receipt.complete) == ({"api/a.csv": "not-fetched"}, False)
+    assert "canary" not in outside.everything
+
+
+def test_a_treeless_clone_is_told_what_fetches_the_change(clone, gather):
+    copy = clone("--filter=tree:0", "--branch=topic")
+    with pytest.raises(QuorumError, match="git diff"):
+        gather(copy)
+    copy.git("diff", "origin/main")
+    assert gather(copy).files == ["app.py"]
+
+
+def test_the_folder_around_a_bare_clones_worktrees_names_them(user, project, gather):
+    box = user.home / "Code/box"
+    project.git("clone", "--quiet", "--bare", ".", str(box / ".bare"))
+    project.git("-C", str(box / ".bare"), "worktree", "add", "--quiet", "../topic", "topic")
+    with pytest.raises(UsageError, match="Start in one of them: topic"):
+        gather(box)
+    assert gather(box / "topic", base="main").files == ["app.py"]
+
+
 def test_files_outside_a_sparse_checkout_are_not_deletions(project, gather):
     project.commit({"in/a.py": "a = 1\n", "out/b.py": "b = 1\n"})
     project.git("sparse-checkout", "set", "--sparse-index", "in")

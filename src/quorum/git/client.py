@@ -119,9 +119,12 @@ class Git:
 
     def failure(self, command: str, stderr: bytes) -> GitError:
         said = safe_line(stderr.decode(errors="replace"), 500)
+        remedy = "Fix what git reports (`git status` and `git fsck` show more)"
+        if b"promisor remote" in stderr:
+            remedy = "Nothing is fetched into a partial clone, so run `git diff` on the change"
         return GitError(
             f"`git {command}` failed in {one_line(str(self.folder))}: {said}",
-            remedy="Fix what git reports (`git status` and `git fsck` show more), then try again",
+            remedy=f"{remedy}, then try again",
         )
 
     def _argv(self, args: Sequence[str]) -> list[str]:

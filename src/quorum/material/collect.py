@@ -99,7 +99,9 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
     reader.require_match(narrowing.only)
     if target.whole_project:
         changed, selected, parts, programs, texts = [], [], [], [], {}
-        changes = [file for file in whole_project_files(reader) if narrowing.keeps(file.path)]
+        changes = [f for f in whole_project_files(reader, target.head) if narrowing.keeps(f.path)]
+        if selection.change:
+            _refuse_folder_of_repositories(root, changes)
     else:
         changed = changed_paths(reader)
         in_snapshot = [path for path in changed if reader.is_selected(path)]
@@ -159,6 +161,18 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         source_files=source_files(changes) if target.whole_project and selection.change else [],
         notes=[safe_line(display_name(n)) for n in notes],
     )
+
+
+def _refuse_folder_of_repositories(root: Path, files: list[Change]) -> None:
+    """The folder around a bare clone's worktrees, say, has nothing that is worth a paid call."""
+    inner = [file.path for file in files if file.omitted == "nested-repository"]
+    if inner and all(file.omitted for file in files):
+        checkouts = [path for path in inner if os.path.lexists(root / path / ".git")]
+        names = one_line(display_name(", ".join(checkouts or inner)), 200)
+        raise UsageError(
+            f"{one_line(str(root))} holds other repositories, and no files of its own to review",
+            remedy=f"Start in one of them: {names}",
+        )
 
 
 def _parts(reader: SourceReader, changes: list[Change], scratch: Path, max_parts: int) -> Diff:

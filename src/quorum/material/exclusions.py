@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from quorum.core.errors import UsageError
@@ -16,6 +16,8 @@ from quorum.material.limits import MB
 from quorum.material.source.listing import SUBMODULE, Entry, is_unsafe
 
 IGNORE_FILE = ".quorumignore"
+# These stand in for rules that a partial clone lacks, which could hide any file of their folder.
+_UNFETCHED = b"# The rules are not fetched.\n*\n"
 
 IgnoreFiles = Callable[[str], bytes | None]
 """Returns one version of the ignore file at a path, or None if there is none."""
@@ -36,12 +38,12 @@ class Exclusions:
         in_change: IgnoreFiles,
         local: IgnoreFiles,
     ) -> None:
-        ignore_case = is_on(settings, "core.ignorecase", default=False)
+        version = partial(_Version, root, is_on(settings, "core.ignorecase", default=False))
         self._versions = [
-            _Version(before, "ignored", ignore_case),
-            _Version(in_change, "hidden-by-change", ignore_case),
-            _Version(local, "ignored", ignore_case),
-            _Version(_personal_rules(root), "ignored", ignore_case),
+            version(before, "ignored"),
+            version(in_change, "hidden-by-change"),
+            version(local, "ignored"),
+            version(_personal_rules(root), "ignored"),
         ]
         self._versions_in = cache(self._versions_with_rules)
 
@@ -53,7 +55,7 @@ class Exclusions:
         folder = path[: path.rfind("/") + 1]
         for version in self._versions_in(folder):
             if version.hides_file(folder, path):
-                return version.reason
+                return "not-fetched" if path.startswith(version.unfetched) else version.reason
         return None
 
     def _versions_with_rules(self, folder: str) -> list["_Version"]:
@@ -65,8 +67,9 @@ class Exclusions:
 class _Version:
     """Applies one version of the ignore files, from the root down, as git does."""
 
-    def __init__(self, files: IgnoreFiles, reason: str, ignore_case: bool) -> None:
-        self._files, self.reason, self._ignore_case = files, reason, ignore_case
+    def __init__(self, root: Path, ignore_case: bool, files: IgnoreFiles, reason: str) -> None:
+        self._root, self._ignore_case, self._files, self.reason = root, ignore_case, files, reason
+        self.unfetched: tuple[str, ...] = ()
         self._folders: dict[str, _InForce | None] = {"": self._own("")}
 
     def hides_file(self, folder: str, path: str) -> bool:
@@ -93,10 +96,12 @@ class _Version:
 
     def _own(self, folder: str) -> _InForce:
         rules = self._files(path := folder + IGNORE_FILE)
-        return ((folder, _patterns(path, rules, self._ignore_case)),) if rules else ()
+        if rules == _UNFETCHED:
+            self.unfetched += (folder,)
+        return ((folder, _patterns(self._root, path, rules, self._ignore_case)),) if rules else ()
 
 
-def _patterns(path: str, rules: bytes, ignore_case: bool) -> list[IgnorePattern]:
+def _patterns(root: Path, path: str, rules: bytes, ignore_case: bool) -> list[IgnorePattern]:
     patterns = []
     for number, saved in enumerate(decode_document(rules).split("\n"), 1):
         # PowerShell's `>>` appends in UTF-16, which puts a NUL beside each ASCII character.
@@ -104,7 +109,7 @@ def _patterns(path: str, rules: bytes, ignore_case: bool) -> list[IgnorePattern]
         try:
             if line != saved and not (line.isascii() and line.isprintable()):
                 raise ValueError("it is not in the encoding of the rest of the file")
-            patterns += read_line(line, ignore_case=ignore_case)
+            patterns += read_line(line, (root / path).parent, ignore_case=ignore_case)
         except ValueError as error:
             raise UsageError(
                 f"Line {number} of {one_line(path)} cannot be read: {error}",
@@ -126,7 +131,15 @@ def stored_rules(git: Git, files: Mapping[str, Entry]) -> IgnoreFiles:
         for path, entry in files.items()
         if is_ignore_file(path) and entry.mode != SUBMODULE and entry.blob
     }
-    return cache(lambda path: git.run("cat-file", "blob", blobs[path]) if path in blobs else None)
+
+    @cache
+    def read(path: str) -> bytes | None:
+        if path not in blobs:
+            return None
+        done = git.attempt("cat-file", "blob", blobs[path])
+        return _UNFETCHED if done.returncode else done.stdout
+
+    return read
 
 
 def is_ignore_file(path: str) -> bool:

@@ -3,12 +3,17 @@
 import re
 import unicodedata
 from contextlib import suppress
+from itertools import product
+from math import prod
+from pathlib import Path
 from typing import NamedTuple
 
 # These are the character classes of git that pathspec lacks.
 _CLASSES = {"alnum": "0-9A-Za-z", "alpha": "A-Za-z", "digit": "0-9", "xdigit": "0-9A-Fa-f"}
 _CLASSES |= {"lower": "a-z", "upper": "A-Z", "blank": " \t", "space": " \t"}
 _CLASS = re.compile(r"\[:(\w+):\]")
+_CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
+_MAX_CHOICES = 256
 # Each further star multiplies the time that a match can take.
 _MANY_STARS = re.compile(r"(?:\*++[^*/]++){4}\*|(?:\*\*/[^*].*?){5}")
 
@@ -18,7 +23,7 @@ class IgnorePattern(NamedTuple):
     hides: bool
 
 
-def read_line(line: str, *, ignore_case: bool) -> list[IgnorePattern]:
+def read_line(line: str, folder: Path, *, ignore_case: bool) -> list[IgnorePattern]:
     """Return a line's patterns, or raise ValueError. A slip hides what it was meant to hide."""
     line = unicodedata.normalize("NFC", line)
     if line.lstrip().startswith("#"):
@@ -31,7 +36,9 @@ def read_line(line: str, *, ignore_case: bool) -> list[IgnorePattern]:
     if not line.lstrip().startswith("!"):
         meant = re.sub(r"\s#.*", "", readings[0]).strip().strip("\"'`")
         meant = re.sub(r"^\./", "/", re.sub(r"(?<=[\w.*])\\(?! )", "/", meant))
-        readings += [meant, re.sub(r"(?<!\\)[][]", r"\\\g<0>", meant)] if meant[:1] != "!" else []
+        inside = meant.removeprefix(unicodedata.normalize("NFC", str(folder)))
+        for glob in (meant, *_choices(inside if inside[:1] == "/" else meant)):
+            readings += [glob, re.sub(r"(?<!\\)[][]", r"\\\g<0>", glob)] if glob[:1] != "!" else []
     found = (_compile(reading, ignore_case) for reading in dict.fromkeys(readings))
     return [pattern for pattern in found if pattern]
 
@@ -40,6 +47,15 @@ def hides(patterns: list[IgnorePattern], path: str) -> bool | None:
     """Return what the last pattern that matches says, if any does. A folder ends with a slash."""
     path = unicodedata.normalize("NFC", path)
     return next((each.hides for each in reversed(patterns) if each.regex.search(path)), None)
+
+
+def _choices(glob: str) -> list[str]:
+    """Spell out `*.{csv,tsv}` as a shell would. Git takes the braces for part of a name."""
+    pieces = _CHOICE.split(glob)
+    choices = [[*map(str.strip, p.split(","))] if n % 2 else [p] for n, p in enumerate(pieces)]
+    if prod(map(len, choices)) > _MAX_CHOICES:
+        raise ValueError("it has too many choices in braces")
+    return ["".join(chosen) for chosen in product(*choices)]
 
 
 def _compile(glob: str, ignore_case: bool) -> IgnorePattern | None:

@@ -19,6 +19,7 @@ RULE_FILES = (
     "REVIEW.md",
     "AGENTS.md",
     "CLAUDE.md",
+    ".claude/CLAUDE.md",
     ".cursor/BUGBOT.md",
     ".github/copilot-instructions.md",
 )
@@ -44,8 +45,11 @@ def read_rules(reader: SourceReader, target: Target, changed: Iterable[str]) -> 
         files = read_tree(reader.git, target.head) if target.head else reader.new
     texts: dict[str, str] = {}
     seen: set[str] = set()
+    unfetched: set[str] = set()
 
     def add(path: str, depth: int) -> None:
+        if path in files and not reader.is_fetched(files[path]):
+            unfetched.add(path)
         if path in seen or path not in files or not (text := _text(reader, files, path)).strip():
             return
         seen.add(path)
@@ -56,7 +60,13 @@ def read_rules(reader: SourceReader, target: Target, changed: Iterable[str]) -> 
 
     for path in _candidates(changed):
         add(path, 0)
-    return _within_limit([Document(path=path, text=text) for text, path in texts.items()])
+    rules = _within_limit([Document(path=path, text=text) for text, path in texts.items()])
+    if unfetched:
+        rules.notes.append(
+            f"The seats do not get the rules in {one_line(', '.join(sorted(unfetched)), 300)}, "
+            "which this partial clone lacks. `git show` fetches such a file."
+        )
+    return rules
 
 
 def _candidates(changed: Iterable[str]) -> list[str]:

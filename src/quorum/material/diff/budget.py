@@ -15,7 +15,9 @@ from quorum.material.model import FileDiff
 # More untracked files than this under one folder were probably not written by hand.
 _MAX_BY_HAND = 100
 
-_Rank = tuple[bool, bool, bool, int]
+_LAYOUT = str.maketrans("", "", " \t\r\"'`,;()")
+
+_Rank = tuple[bool, bool, bool, bool, int]
 
 
 def fit_into_parts(
@@ -53,7 +55,7 @@ def _best(
         is_tracked = not (change.new and change.new.untracked)
         by_hand = is_tracked or group_sizes[_file_group(change.path)] <= _MAX_BY_HAND
         is_own = not is_in_build_folder(change.path)
-        rank = (by_hand, is_own, is_source(change.path), -size)
+        rank = (by_hand, is_own, not _is_reformatted(text), is_source(change.path), -size)
         heapq.heappush(worst_first, (rank, change.path, change, text))
         held += size
         while held > capacity:
@@ -61,6 +63,13 @@ def _best(
             dropped.omitted = "max-parts"
             held -= byte_size(dropped_text)
     return [(change, text) for _, _, change, text in sorted(worst_first, reverse=True)]
+
+
+def _is_reformatted(diff: str) -> bool:
+    """Say whether a diff looks like a formatter's work. Layout can matter, so this only ranks."""
+    lines = diff.partition("\n@@ ")[2].split("\n")[1:]
+    old, new = ("".join(line[1:] for line in lines if line.startswith((" ", s))) for s in "-+")
+    return old != new and old.translate(_LAYOUT) == new.translate(_LAYOUT)
 
 
 def _file_group(path: str) -> tuple[str, bool, str]:

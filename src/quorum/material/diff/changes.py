@@ -12,7 +12,15 @@ from quorum.material.diff.split import PART_BYTES
 from quorum.material.file_types import is_binary, is_code, is_generated, is_lock_file
 from quorum.material.limits import SnapshotLimits
 from quorum.material.model import Omission
-from quorum.material.source.listing import FILE, PROGRAM, SUBMODULE, Entry, blob_id, tree_changes
+from quorum.material.source.listing import (
+    FILE,
+    PROGRAM,
+    SUBMODULE,
+    Entry,
+    blob_id,
+    read_tree,
+    tree_changes,
+)
 from quorum.material.source.reader import SourceReader
 from quorum.material.targets import Target
 
@@ -28,7 +36,7 @@ _DETAILS = {
     "moved-hidden": "it was moved from a place that .quorumignore hides, and edited; read it",
     "nested-repository": "it is a repository of its own; review it from inside, or git-ignore it",
     "no-room": "its submodule does not fit in the snapshot's limits; review it from inside",
-    "not-fetched": "this partial clone lacks its content; `git diff` on the change fetches it",
+    "not-fetched": "this partial clone lacks it or its .quorumignore; `git diff` fetches a change",
     "program": "no seat can read it, so a person has to accept it",
     "secret-code": "it is a program with the name of a secret file; read it yourself",
     "special-file": "it is a FIFO, socket or device",
@@ -75,18 +83,19 @@ def find_changes(
     for change in changes:
         change.omitted = _reason(reader, change)
     # A file that is left out of the diff is still in the snapshot, so all of them are checked.
-    _withhold_moved_secrets(reader, changes)
-    _withhold_moved_hidden_files(reader, changes)
+    _withhold_moved_secrets(reader, reader.old, changes)
+    _withhold_moved_hidden_files(reader, reader.old, changes)
     return _pair_renames(reader, [change for change in changes if keeps(change.path)])
 
 
-def whole_project_files(reader: SourceReader) -> list[Change]:
+def whole_project_files(reader: SourceReader, head: str | None) -> list[Change]:
     """List the files of a review without a diff. Each one in the snapshot counts as sent."""
-    files = []
+    files, committed = [], read_tree(reader.git, head)
     for path, entry in sorted(reader.new.items()):
         if not reader.is_selected(path):
             continue
-        change = Change(path, None, entry, omitted=reader.reason_to_hide(path) or entry.problem)
+        change = Change(path, committed.get(path), entry)
+        change.omitted = reader.reason_to_hide(path) or entry.problem
         if change.omitted in _IF_CODE:
             change.omitted = _withheld_reason(reader, change, change.omitted)
         elif change.omitted == "too-large" and is_generated(path):
@@ -94,6 +103,9 @@ def whole_project_files(reader: SourceReader) -> list[Change]:
         elif not change.omitted and entry.mode == SUBMODULE:
             change.omitted = "submodule"
         files.append(change)
+    if head and (uncommitted := [file for file in files if _differs(file.old, file.new)]):
+        _withhold_moved_secrets(reader, committed, uncommitted)
+        _withhold_moved_hidden_files(reader, committed, uncommitted)
     return files
 
 
@@ -156,19 +168,21 @@ def _obstacle(reader: SourceReader, change: Change) -> str | None:
     return next((e.problem for e in (change.new, change.old) if e and e.problem), None)
 
 
-def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None:
+def _withhold_moved_secrets(
+    reader: SourceReader, before: dict[str, Entry], changes: list[Change]
+) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
-    not_stored = (reader.old.keys() | reader.new.keys()) - reader.snapshot.paths
+    not_stored = (before.keys() | reader.new.keys()) - reader.snapshot.paths
     secrets = [
         (path, entry)
         for path in sorted(filter(is_secret_path, not_stored))
-        for entry in (reader.old.get(path), reader.new.get(path))
+        for entry in (before.get(path), reader.new.get(path))
         if entry and entry.blob and entry.blob not in EMPTY_BLOBS and _is_file(entry)
     ]
     if not secrets:
         return
     copies = {entry.blob for _, entry in secrets}
-    known = {entry.blob for path, entry in secrets if entry is reader.old.get(path)}
+    known = {entry.blob for path, entry in secrets if entry is before.get(path)}
     gone = {p: entry for p, entry in secrets if p not in reader.new and reader.is_fetched(entry)}
     stored_files = zip(reader.contents(gone.items()), gone, strict=True)
     contents = (mask(data, path)[0] for data, path in stored_files)
@@ -187,9 +201,11 @@ def _withhold_moved_secrets(reader: SourceReader, changes: list[Change]) -> None
             reader.snapshot.remove(change.path)
 
 
-def _withhold_moved_hidden_files(reader: SourceReader, changes: list[Change]) -> None:
+def _withhold_moved_hidden_files(
+    reader: SourceReader, before: dict[str, Entry], changes: list[Change]
+) -> None:
     added = {c.path: c.new for c in changes if c.new and not c.old and c.omitted != "ignored"}
-    moved = moved_out_of_hiding(reader, added)
+    moved = moved_out_of_hiding(reader, before, added)
     for change in changes:
         if change.path in moved and change.omitted not in (
             "secret",

@@ -5,13 +5,15 @@ from quorum.material.source.listing import FILE, PROGRAM, Entry
 from quorum.material.source.reader import SourceReader
 
 
-def moved_out_of_hiding(reader: SourceReader, added: dict[str, Entry]) -> dict[str, bool]:
+def moved_out_of_hiding(
+    reader: SourceReader, before: dict[str, Entry], added: dict[str, Entry]
+) -> dict[str, bool]:
     """Return the added files that come from hidden ones, and whether each is unedited."""
     gone = {
         path: entry
-        for path, entry in reader.old.items()
+        for path, entry in before.items()
         if path not in reader.new and entry.mode in (FILE, PROGRAM)
-        if reader.reason_to_hide(path) == "ignored"
+        if reader.reason_to_hide(path) in ("ignored", "not-fetched")
     }
     if not gone or not added:
         return {}
@@ -27,10 +29,13 @@ def moved_out_of_hiding(reader: SourceReader, added: dict[str, Entry]) -> dict[s
     # All that a renamed folder holds stays hidden, however much of it was rewritten.
     folders = {_folders(origin, path) for path, origin in sources.items()}
     for old, new in folders:
-        if new and not any(path.startswith(new) for path in reader.old):
+        if new and not any(path.startswith(new) for path in before):
             inside = {path: old + path[len(new) :] for path in added if path.startswith(new)}
             sources |= {path: was for path, was in inside.items() if reader.reason_to_hide(was)}
-    return {path: added[path].blob in by_content for path in sources}
+    hidden = {
+        entry.blob for path, entry in gone.items() if reader.reason_to_hide(path) == "ignored"
+    }
+    return {path: added[path].blob in hidden for path in sources}
 
 
 def _folders(old: str, new: str) -> tuple[str, str]:
