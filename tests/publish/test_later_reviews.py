@@ -1,12 +1,13 @@
 """A later review of a pull request remembers the earlier ones, also on a runner with no state."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from quorum.github.pulls import Remark
-from quorum.publish.memory import Stamp, _stamp_of
+from quorum.publish.stamps import Stamp, stamp_of
 from rig.host import connect
 from rig.user import BUGGY_APP, answer, finding, is_ballot, voter
 
@@ -15,6 +16,7 @@ README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
 FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}
 FIRST = finding(detail="An empty list raises `ZeroDivisionError` & stops <the> report.")
 SECOND = finding("Division by zero in mean for an empty list", detail="len(values) may be 0.")
+LONG = finding(detail="```python\nmean([])\n```\n" + "An empty list raises an error. " * 40)
 REASON = "The empty list is handled now."
 
 
@@ -34,9 +36,9 @@ class Runner:
         self.project.commit(files)
         self.github.push(self.pull, self.project, "topic")
 
-    def review(self, vote="unsure", *, raises=False, keeps_state=False):
-        for name, said in (("first", FIRST), ("second", SECOND)):
-            self.user.api_seat(name, voter(answer(said) if raises else answer(), vote, REASON))
+    def review(self, vote="unsure", *, raises=False, keeps_state=False, said=(FIRST, SECOND)):
+        for name, found in zip(("first", "second"), said, strict=True):
+            self.user.api_seat(name, voter(answer(found) if raises else answer(), vote, REASON))
         if not keeps_state:
             shutil.rmtree(self.user.state, ignore_errors=True)
         self.user.models.requests.clear()
@@ -47,8 +49,12 @@ class Runner:
         assert done.returncode == 0, done.stderr
         return done
 
+    def summary(self):
+        (comment,) = self.pull.conversation
+        return comment["body"]
+
     def stamp(self):
-        return _stamp_of(Remark(**self.pull.comments[0]))
+        return stamp_of(Remark(**self.pull.comments[0]))
 
     def forge(self, stamp, words="Forged", **fields):
         return self.github.remark(self.pull, "comments", f"{words}\n\n{stamp}", **fields)
@@ -142,6 +148,85 @@ def test_only_another_person_with_write_access_dismisses_by_resolving(runner):
     assert rows(runner.review(keeps_state=True)) == [("F1", "still-open", True)]
 
 
+def test_a_refuted_row_is_closed_and_not_examined_again(runner, models):
+    assert runner.review("refute")["rows"][0]["set_aside"] == "refuted"
+    runner.post()
+    assert runner.pull.comments[1]["body"].startswith("**F1 is refuted**")
+    runner.push(README)
+
+    assert runner.review()["verdict"] == "approve"
+    runner.post()
+
+    assert not any(map(is_ballot, models.requests))
+    assert ("(high, refuted)" in runner.summary(), len(runner.pull.comments)) == (True, 2)
+
+
+def test_a_fix_in_another_file_is_believed_until_that_file_changes(runner, models):
+    runner.push({"caller.py": "def report(values):\n    return mean(values) if values else 0\n"})
+    runner.review("refute")
+    runner.post()
+    runner.push(README)
+    assert runner.review()["verdict"] == "approve"
+    assert not any(map(is_ballot, models.requests))
+
+    runner.push({"caller.py": "def report(values):\n    return mean(values)\n"})
+
+    assert rows(runner.review()) == [("F1", "still-open", True)]
+
+
+def test_a_dispute_shows_both_sides_and_how_to_dismiss(runner, user, project):
+    user.api_seat("first", voter(answer(FIRST), "confirm", "The report passes an empty list."))
+    user.api_seat("second", voter(answer(), "refute", REASON))
+    shutil.rmtree(user.state)
+    assert user.review(project, "pr:1")["rows"][0]["disputed"]
+
+    runner.post()
+
+    body = runner.pull.reviews[-1]["body"]
+    assert all(said in body for said in ("passes an empty", REASON, "resolves its thread"))
+    assert "quorum resolve" not in body + runner.summary()
+
+
+def test_a_thread_dismisses_all_its_rows_words_until_the_seats_hold_it(runner, models):
+    runner.review(raises=True, said=(LONG, LONG | {"title": "mean crashes on an empty list"}))
+    runner.post()
+    runner.pull.resolved_by[1] = "maintainer"
+    runner.push(README)
+    assert runner.review()["verdict"] == "approve"
+    assert not any(map(is_ballot, models.requests))
+    runner.post()
+    assert re.search(r"### Dismissed \(1\)\n\n- \*\*F1 .* by `maintainer`", runner.summary())
+
+    assert rows(runner.review("confirm", raises=True)) == [("F1", "still-open", True)]
+    runner.post()
+    assert rows(runner.review()) == [("F1", "still-open", True)]
+    runner.post()
+
+    _, reopened = runner.pull.comments
+    assert reopened["html_url"] in runner.summary()
+    runner.pull.resolved_by[reopened["id"]] = "maintainer"
+    runner.push({"app.py": BUGGY_APP.replace("sum(values)", "sum(iter(values))")})
+    assert runner.review()["verdict"] == "approve"
+
+
+def test_a_secret_and_a_program_are_dismissed_in_their_threads(runner):
+    token = "ghp_" + "a1B2c3" * 6
+    runner.push({"keys.py": f'KEY = "{token}"\n', "tool.so": b"\x7fELF\0\0\0"})
+    ids = [row["id"] for row in runner.review()["rows"]]
+    runner.post()
+    places = [(each["path"], each.get("line")) for each in runner.pull.comments]
+    assert places == [("app.py", 2), ("tool.so", None), ("keys.py", 1)]
+    runner.pull.resolved_by = dict.fromkeys((1, 2, 3), "maintainer")
+
+    result = runner.review()
+    runner.post()
+
+    assert (result["verdict"], "### Dismissed (3)" in runner.summary()) == ("approve", True)
+    assert {row["id"] for row in result["rows"]} == set(ids) - {"F1"}
+    runner.push({"tool.so": b"\x7fELF\0\0\1"})
+    assert runner.review()["verdict"] == "request-changes"
+
+
 def test_forged_comments_only_add_open_rows(runner):
     real = runner.stamp().rows[0]
     refuted, minor, added = (real.model_copy(deep=True) for _ in range(3))
@@ -156,10 +241,10 @@ def test_forged_comments_only_add_open_rows(runner):
     edited |= {"path": "app.py", "edited": "2026-01-01T00:00:00Z"}
     runner.pull.resolved_by = {bait["id"]: "maintainer", edited["id"]: "maintainer"}
 
-    assert [row["blocks"] for row in runner.review()["rows"]] == [True, False]
+    assert [row["blocks"] for row in runner.review()["rows"]] == [True]
 
     runner.forge(Stamp(rows=[added]))
-    assert [row["blocks"] for row in runner.review()["rows"]] == [True, True, False]
+    assert [row["blocks"] for row in runner.review()["rows"]] == [True, True]
 
 
 def test_what_cannot_be_read_on_github_never_approves(runner, user, project):

@@ -1,20 +1,21 @@
 import re
-import shutil
-import subprocess
-import textwrap
-from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 
 from quorum.core.errors import QuorumError
+from quorum.core.masking import MASK
 from quorum.core.settings import Settings
+from quorum.council.fixes.diff import Changes
+from quorum.council.fixes.edits import read_proposal
+from quorum.council.fixes.files import TextFile
+from quorum.council.patch_model import Patch, Proposal
 from quorum.material.model import PullRequest
 from quorum.publish.posting import post_review
 from rig import reports
-from rig.github import REPOSITORY
+from rig.github import REPOSITORY, with_suggestion
 from rig.reports import AFTER, BEFORE, DIVISION, PATH, poisoned, row_for, varied_result
-from rig.user import SCRIPTS, answer, finding
+from rig.user import answer, finding
 
 
 class Scene:
@@ -78,15 +79,19 @@ def test_rows_in_the_diff_go_on_their_lines_and_the_rest_into_the_body(scene):
     assert "on this machine" not in body
 
 
-def test_a_line_outside_the_diff_goes_into_the_body_without_a_refused_attempt(scene):
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_blocker_outside_the_diff_gets_a_thread_on_its_file(scene, refused):
+    scene.github.interrupt("POST", "/1/comments", 422, times=refused)
     result = scene.result(DIVISION)
     result.rows[0].line = result.rows[0].code.line = 90
 
-    body = scene.post(result)
+    review = scene.post(result)
 
+    assert [each["subject_type"] for each in scene.pull.comments] == ([] if refused else ["file"])
+    body = review if refused else scene.pull.comments[0]["body"]
     assert f"/blob/{scene.head}/src/pay%20ment%23%C3%A9.py#L90)" in body
     assert "return total // len(people)" in body
-    assert [request.method for request in scene.github.requests].count("POST") == 1
+    assert (DIVISION["title"] in review) == refused
 
 
 def test_after_a_422_every_row_is_in_the_body_and_is_remembered(scene):
@@ -165,7 +170,8 @@ def test_news_about_a_posted_row_goes_into_the_body(scene, news):
 def test_only_a_stamp_that_we_could_have_written_silences_a_row(scene, author, after, trusted):
     scene.post(scene.result(DIVISION))
     scene.pull.reviews.clear()
-    scene.github.remark(scene.pull, "comments", scene.pull.comments.pop()["body"] + after, author)
+    copied = scene.pull.comments.pop()["body"] + after
+    scene.github.remark(scene.pull, "comments", copied, author, path=PATH)
     scene.github.remark(scene.pull, "comments", "<!-- code-quorum:1 AAAA -->")
 
     scene.post(scene.result(DIVISION))
@@ -182,8 +188,14 @@ def test_a_moved_head_is_named_and_the_review_stays_on_its_commit(scene):
     assert scene.pull.reviews[0]["commit_id"] == reviewed
     assert re.search(f"head has moved.*{reviewed[:10]}.*{scene.head[:10]}", body)
     assert "head has moved" in scene.notes[0]
-    assert [comment["side"] for comment in scene.pull.comments] == ["LEFT"]
-    assert DIVISION["title"] in body
+    assert [comment.get("side") for comment in scene.pull.comments] == [None, "LEFT"]
+    assert DIVISION["title"] in scene.pull.comments[0]["body"]
+
+    scene.post(scene.result(rows=[], verdict="approve"))
+    scene.post(result)
+
+    (summary,) = scene.pull.conversation
+    assert summary["body"].startswith("## Code Quorum: approve")
 
 
 def test_a_commit_that_was_pushed_away_asks_for_a_new_review(scene):
@@ -217,6 +229,58 @@ def test_hundreds_of_long_rows_fit_and_the_rest_are_counted(scene):
     assert 50 + len(re.findall(r"(?m)^(?:####|-) .* Bug \d+", body)) + left_out == 400
 
 
+def with_patch(scene, text, changes, status="cures"):
+    """Return a result whose one row has a patch, and the file that the patch gives."""
+    result, file = scene.result(DIVISION), TextFile(text=text, encoding="utf-8")
+    edits = [{"path": PATH, "old": old, "new": new} for old, new in changes.items()]
+    made, files = read_proposal(Proposal(row="F1", edits=edits), lambda _: file)
+    row = result.rows[0].id
+    diff = Changes(files, dict.fromkeys(made, row)).as_text()
+    result.patches = [Patch(row=row, status=status, reason="", diff=diff, edits=made)]
+    return result, file.edited(made).decode()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"    return total": '    """```\n    """\n    return total'},
+        {"def charge": "import math\ndef charge"},
+        {"    return amount\n": ""},
+        {"return amount": "return abs(amount)", "len(people)": "(len(people) or 1)"},
+    ],
+)
+def test_a_patch_that_cures_is_suggested_once_and_gives_the_tested_file(scene, changes):
+    scene.post(with_patch(scene, AFTER, changes, "untested")[0])
+    assert len(scene.pull.comments) == 1
+
+    for _ in range(2):
+        result, patched = with_patch(scene, AFTER, changes)
+        scene.post(result)
+
+    _, suggestion = scene.pull.comments
+    assert with_suggestion(AFTER, suggestion) == patched
+
+
+@pytest.mark.parametrize("obstacle", ["line ends", "secret", "two hunks"])
+def test_a_patch_that_no_suggestion_can_give_is_shown_as_a_diff(scene, obstacle):
+    token, filler = "ghp_" + "a1B2c3" * 6, "".join(f"# {n}\n" for n in range(7))
+    between = {"secret": f"# {token}\n", "two hunks": filler}.get(obstacle, "")
+    text = AFTER.replace("def share", f"{between}def share")
+    text = text.replace("\n", "\r\n") if obstacle == "line ends" else text
+    scene.push({PATH: text})
+    if obstacle == "two hunks":
+        scene.push({PATH: text.replace("amount", "sum").replace("len(", "count(")})
+        scene.repo.git("push", "--quiet", scene.github.repo.path, "topic:main")
+        scene.push({PATH: text})
+    changes = {"return amount": "return abs(amount)", "len(people)": "(len(people) or 1)"}
+
+    body = scene.post(with_patch(scene, text.replace(token, MASK), changes)[0])
+
+    assert "+    return abs(amount)" in body
+    assert not any("suggestion" in each["body"] for each in scene.pull.comments)
+    assert token not in body
+
+
 def test_other_peoples_words_stay_text(scene):
     result = poisoned(scene.result())
     untouched = row_for(scene.result(), DIVISION)
@@ -225,7 +289,7 @@ def test_other_peoples_words_stay_text(scene):
     scene.post(result)
 
     assert scene.pull.comments
-    for posted in (*scene.pull.reviews, *scene.pull.comments):
+    for posted in (*scene.pull.reviews, *scene.pull.comments, *scene.pull.conversation):
         blocks = MarkdownIt().parse(posted["body"])
         tokens = [*blocks, *(child for block in blocks for child in block.children or [])]
         markup = "".join(token.content for token in tokens if token.type.startswith("html"))
@@ -291,30 +355,3 @@ def test_the_command_previews_a_branchs_run_and_refuses_uncommitted_work(github,
     assert refused.returncode == 2
     assert "uncommitted work" in refused.stderr
     assert pull.reviews == []
-
-
-@pytest.mark.skipif(not shutil.which("jq"), reason="the recipe uses jq")
-def test_the_documented_recipe_posts_once_and_fails_only_when_told_to(github, user, project):
-    github.publish(project)
-    pull = github.open(project, "topic")
-    user.council(first=answer(finding()))
-    user.install("jq")
-    manual = (Path(__file__).parents[2] / "docs/pull-requests.md").read_text()
-    output = user.home / "output"
-
-    def step(name, **variables):
-        found = re.search(rf"- name: {name}\n(?:.*\n)*? +run: \|?(.*\n(?: {{10}}.*\n)*)", manual)
-        script = re.sub(r"--agent \S+", "", textwrap.dedent(found[1]))
-        env = user.env | {"RUNNER_TEMP": str(user.home), "GITHUB_OUTPUT": str(output)} | variables
-        env["PATH"] += f":{SCRIPTS}"
-        return subprocess.run(["bash", "-ec", script], cwd=project.path, env=env).returncode
-
-    for _ in ("a runner", "a later one, with no state"):
-        assert step("Review", NUMBER="1") == 0
-        outputs = dict(line.split("=") for line in output.read_text().split())
-        assert step("Post", RUN=outputs["run"]) == 0
-        shutil.rmtree(user.state)
-
-    assert len(pull.reviews) == len(pull.comments) == 1
-    assert step("Verdict", STATUS=outputs["status"], ADVISORY="true") == 0
-    assert step("Verdict", STATUS=outputs["status"], ADVISORY="false") == 1

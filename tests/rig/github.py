@@ -21,12 +21,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from operator import attrgetter, itemgetter
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from markdown_it import MarkdownIt
+
 from rig.user import Repo
 
 REPOSITORY = "acme/shop"
 TOKEN = "loopback-token-of-no-known-format"
 MAX_BODY = 65_536
 _PULL = rf"/repos/{REPOSITORY}/pulls/(\d+)"
+# A comment in a conversation is edited by its id alone.
+_IDS_FOR_EACH_PULL = 10_000
 _ROUTES = []
 
 
@@ -60,6 +64,8 @@ class Pull:
     merge_commit_sha: str | None = None
     branch: str | None = None
     """This is set if the API opened it from a branch of the repository itself."""
+    fork: str | None = None
+    pushed_at: str = "2026-01-01T00:00:00Z"
     reviews: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     conversation: list = field(default_factory=list)
@@ -127,6 +133,7 @@ class GitHub:
         address = f"{self.url}/{REPOSITORY}/pull/{pull.number}#{kind}-{len(remarks) + 1}"
         author = {"login": login or self.login}
         ids = {"id": len(remarks) + 1, "node_id": f"{kind}-{len(remarks) + 1}"}
+        ids["id"] += _IDS_FOR_EACH_PULL * pull.number if kind == "conversation" else 0
         remarks.append({"body": body, "user": author, "html_url": address} | ids | fields)
         return remarks[-1]
 
@@ -216,10 +223,20 @@ class GitHub:
     def _list_conversation(self, request, pull):
         return self._page(request, pull.conversation)
 
+    @route("PATCH", rf"/repos/{REPOSITORY}/issues/comments/\d+")
+    def _edit_conversation(self, request):
+        number, place = divmod(int(request.path.rpartition("/")[2]), _IDS_FOR_EACH_PULL)
+        remark, edit = self.pulls[number].conversation[place - 1], json.loads(request.body)
+        if len(edit["body"]) > MAX_BODY:
+            return 422, {"message": "Body is too long"}, {}
+        remark |= edit
+        return 200, remark, {}
+
     @route("GET", _PULL)
     def _pull(self, request, pull):
         base = {"ref": pull.base, "sha": pull.base_sha, "repo": {"full_name": REPOSITORY}}
-        ends = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref)}}
+        source = {"full_name": pull.fork or REPOSITORY, "pushed_at": pull.pushed_at}
+        ends = {"base": base, "head": {"sha": self.repo.git("rev-parse", pull.ref), "repo": source}}
         state = {name: getattr(pull, name) for name in ("state", "merged", "merge_commit_sha")}
         words = {"title": pull.title, "body": pull.body, "user": {"login": pull.author}}
         return 200, words | state | ends, {}
@@ -318,6 +335,14 @@ class GitHub:
     def _list_comments(self, request, pull):
         return self._page(request, pull.comments)
 
+    @route("POST", f"{_PULL}/comments")
+    def _comment_on_file(self, request, pull):
+        comment = json.loads(request.body)
+        is_changed = comment["path"] in self._patches(pull, comment["commit_id"])
+        if comment["subject_type"] != "file" or not is_changed or len(comment["body"]) > MAX_BODY:
+            return 422, {"message": "Validation Failed"}, {}
+        return 201, self.remark(pull, "comments", **comment), {}
+
     @route("POST", f"{_PULL}/reviews")
     def _review(self, request, pull):
         review = json.loads(request.body)
@@ -337,7 +362,10 @@ class GitHub:
         for comment in comments:
             sign = "-" if comment["side"] == "LEFT" else r"\+"
             hunks = re.findall(rf"(?m)^@@.*? {sign}(\d+),?(\d*)", patches.get(comment["path"], ""))
-            if not any(0 <= comment["line"] - int(at) < int(size or 1) for at, size in hunks):
+            first, last = comment.get("start_line", comment["line"]), comment["line"]
+            if "start_line" in comment and not (first < last and comment["start_side"]):
+                return "Pull request review thread start line must precede the end line"
+            if not any(int(at) <= first <= last < int(at) + int(n or 1) for at, n in hunks):
                 return "Pull request review thread line must be part of the diff"
         return None
 
@@ -379,6 +407,14 @@ class GitHub:
         return int(headers.pop("Status", "200")[:3]), body, headers
 
 
+def with_suggestion(text, comment):
+    """Return a file's text as it is once the comment's suggestion has been committed."""
+    (fence,) = [each for each in MarkdownIt().parse(comment["body"]) if each.info == "suggestion"]
+    lines = text.splitlines(keepends=True)
+    lines[comment.get("start_line", comment["line"]) - 1 : comment["line"]] = [fence.content]
+    return "".join(lines)
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
@@ -393,7 +429,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_POST = do_PUT = do_GET
+    do_PATCH = do_POST = do_PUT = do_GET
 
     def log_message(self, *_):
         pass

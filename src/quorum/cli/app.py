@@ -15,7 +15,7 @@ from quorum.cli.council import decisions, eval, fix, history, hooks, post_review
 from quorum.cli.pipeline import serve, tasks
 from quorum.cli.pipeline.json_command import JsonCommand
 from quorum.cli.plans import board, edit_hook, memory, rule
-from quorum.cli.setup import doctor, seat_helper, settings
+from quorum.cli.setup import ci, doctor, seat_helper, settings
 from quorum.cli.team import commands as team
 
 _SUMMARY = """\
@@ -130,6 +130,7 @@ _section(
     },
 )
 app.add_typer(hooks.commands, name="hook", rich_help_panel="Set-up")
+app.add_typer(ci.commands, name="ci", rich_help_panel="Set-up")
 _optional_part(
     {
         "seat-helper": seat_helper.run,

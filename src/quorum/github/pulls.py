@@ -26,6 +26,12 @@ class Commit(BaseModel):
 class _Repository(BaseModel):
     id: int | None = None
     full_name: RepositoryName | None = None
+    pushed_at: AwareDatetime | None = None
+
+
+class _Head(Commit):
+    repo: _Repository | None = None
+    """A fork may have been deleted."""
 
 
 class _Base(Commit):
@@ -40,7 +46,7 @@ class Pull(BaseModel):
     state: str = "open"
     merged: bool = False
     merge_commit_sha: Sha | None = None
-    head: Commit
+    head: _Head
     base: _Base
 
 
@@ -97,6 +103,18 @@ class Comment(BaseModel):
     line: int
     side: Side
     body: str
+    start_line: int | None = None
+    """With this, the comment covers a range that ends at `line`."""
+    start_side: Side | None = None
+
+
+class FileComment(BaseModel):
+    """A review cannot hold a comment on a whole file, so each is posted by itself."""
+
+    commit_id: str
+    path: str
+    subject_type: Literal["file"] = "file"
+    body: str
 
 
 class ReviewDraft(BaseModel):
@@ -143,7 +161,12 @@ class PullApi:
         return [remark async for page in pages for remark in page]
 
     async def post(self, review: ReviewDraft) -> Remark:
-        return await self.github.call("POST", f"{self._path}/reviews", Remark, review.model_dump())
+        wanted = review.model_dump(exclude_none=True)
+        return await self.github.call("POST", f"{self._path}/reviews", Remark, wanted)
+
+    async def comment_on_file(self, comment: FileComment) -> Remark:
+        path = f"{self._path}/comments"
+        return await self.github.call("POST", path, Remark, comment.model_dump())
 
     async def reply(self, comment: Remark, body: str) -> Remark:
         path = f"{self._path}/comments/{comment.id}/replies"
@@ -157,6 +180,10 @@ class PullApi:
 
     async def comment(self, body: str) -> Remark:
         return await self.github.call("POST", self._conversation, Remark, {"body": body})
+
+    async def edit_comment(self, comment: Remark, body: str) -> Remark:
+        path = f"/repos/{self.repository}/issues/comments/{comment.id}"
+        return await self.github.call("PATCH", path, Remark, {"body": body})
 
     async def conversation(self) -> list[Remark]:
         pages = self.github.pages(self._conversation, list[Remark])

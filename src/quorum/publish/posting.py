@@ -1,6 +1,6 @@
 """Posts a run as one review on the commit that it read, or refuses to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import anyio
@@ -11,11 +11,12 @@ from quorum.council.view.result import Result
 from quorum.git.client import Git
 from quorum.git.remotes import locate
 from quorum.github.client import GET_A_TOKEN, GitHubError, Site, connect
-from quorum.github.pulls import PullApi, ReviewDraft
+from quorum.github.pulls import FileComment, PullApi, ReviewDraft
 from quorum.publish.draft import Drafter
 from quorum.publish.lines import DiffLines
 from quorum.publish.memory import read_memory
-from quorum.publish.replies import ThreadReply, draft_replies, post_replies
+from quorum.publish.replies import ThreadReply, draft_replies, grounds_of, post_replies
+from quorum.publish.summary import draft_summary, post_summary
 
 _PATIENCE_SECONDS = 120
 _UNPROCESSABLE = 422
@@ -28,7 +29,9 @@ class Posting:
     url: str
     review: ReviewDraft | None
     """This is None if the review at `url` already says everything."""
+    on_files: list[FileComment]
     replies: list[ThreadReply]
+    summary: str
 
 
 def post_review(
@@ -105,19 +108,39 @@ async def post_to(result: Result, api: PullApi, dry_run: bool, notify: Notify) -
         notify(caution)
     memory = await read_memory(api)
     drafter = Drafter(result, memory, f"{api.github.site.web}/{api.repository}", cautions)
-    url, replies = drafter.posted_at(), draft_replies(result, memory)
-    review = drafter.draft(DiffLines(files)) if url is None else None
+    url, lines, review = drafter.posted_at(), DiffLines(files, moved=moved), None
+    replies = draft_replies(result, memory, [] if moved else grounds_of(files, head))
+    on_files = {} if url else drafter.file_comments(lines)
+    if not url and dry_run:
+        review = drafter.draft(lines, on_files)
+    elif not url:
+        # These go first, so that the review can hold the rows whose comments GitHub refuses.
+        on_files = {row: each for row, each in on_files.items() if await _takes(api, each)}
+        url, review = await _post(api, drafter, lines, on_files, notify)
+        # The summary links to the new comments.
+        memory = await read_memory(api)
+    summary = await draft_summary(api, result, memory, cautions)
     if not dry_run:
-        if review:
-            url, review = await _post(api, drafter, review, moved, notify)
         await post_replies(api, replies, notify)
-    return Posting(url or api.url, review, replies)
+        await post_summary(api, memory, summary, head, moved)
+    return Posting(url or api.url, review, list(on_files.values()), replies, summary)
+
+
+async def _takes(api: PullApi, comment: FileComment) -> bool:
+    try:
+        await api.comment_on_file(comment)
+    except GitHubError as error:
+        if error.status != _UNPROCESSABLE:
+            raise
+        return False
+    return True
 
 
 async def _post(
-    api: PullApi, drafter: Drafter, review: ReviewDraft, moved: bool, notify: Notify
+    api: PullApi, drafter: Drafter, lines: DiffLines, on_files: Collection[str], notify: Notify
 ) -> tuple[str, ReviewDraft]:
     """Return the review's address, and the form in which GitHub took it."""
+    review = drafter.draft(lines, on_files)
     while True:
         try:
             return (await api.post(review)).html_url, review
@@ -125,10 +148,10 @@ async def _post(
             if error.status != _UNPROCESSABLE:
                 raise
             if not review.comments:
-                raise _refused(error, api, moved) from None
+                raise _refused(error, api, lines.moved) from None
         # After a 422, GitHub has posted nothing and does not say which comment it refused.
         notify("GitHub refused the inline comments, so they go into the review's body.")
-        review = drafter.draft(DiffLines([]))
+        review = drafter.draft(DiffLines([]), on_files)
 
 
 def _check_commits(result: Result, commits: list[str], url: str) -> list[str]:

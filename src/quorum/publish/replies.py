@@ -1,31 +1,43 @@
-"""Tells the thread of a fixed row that it is fixed, and resolves it where the token may."""
+"""Tells the thread of a fixed or refuted row so, and resolves it where the token may."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from quorum.council.view.result import Result
 from quorum.github.client import GitHubError
-from quorum.github.pulls import PullApi, Remark
+from quorum.github.pulls import PullApi, PullFile, Remark
 from quorum.github.threads import read_threads, resolve_thread
 from quorum.publish import text
-from quorum.publish.memory import Memory, Stamp
+from quorum.publish.memory import Memory
+from quorum.publish.stamps import Ending, Stamp
+from quorum.report.alerts import digest
+
+# More would not fit into a comment.
+_MOST_GROUNDS = 1_000
 
 
 @dataclass(frozen=True)
 class ThreadReply:
     row: str
+    ending: Ending
     comment: Remark
     body: str
 
 
-def draft_replies(result: Result, memory: Memory) -> list[ThreadReply]:
-    replies = {
-        posted.remark.id: ThreadReply(
-            row.id, posted.remark, f"{text.fixed(result, row)}\n\n{Stamp(closed=[posted.row.key])}"
-        )
-        for row, posted in memory.closed_by(result)
-        if row.outcome == "fixed" and posted.opens_thread and not memory.was_answered(posted)
-    }
+def grounds_of(files: list[PullFile], head: str) -> list[str]:
+    """Identify each changed file. A fix lies somewhere in them, and lasts while they all do."""
+    return [digest(file.filename, file.patch or head) for file in files]
+
+
+def draft_replies(result: Result, memory: Memory, grounds: list[str]) -> list[ThreadReply]:
+    replies = {}
+    for closing in memory.closed_by(result):
+        posted, ending = closing.posted, closing.ending
+        if ending != "gone" and posted.opens_thread and not memory.was_answered(posted):
+            stamp = Stamp(closed=[posted.row.key], endings={posted.row.key: ending})
+            stamp.grounds = grounds if ending == "fixed" and len(grounds) <= _MOST_GROUNDS else []
+            body = f"{text.ended(result, closing)}\n\n{stamp}"
+            replies[posted.remark.id] = ThreadReply(closing.row_id, ending, posted.remark, body)
     return list(replies.values())
 
 
@@ -41,6 +53,6 @@ async def post_replies(
                 await resolve_thread(api, thread)
     except GitHubError as error:
         notify(
-            f"The threads of fixed rows stay open. {error.cause}. "
+            f"The threads of closed rows stay open. {error.cause}. "
             "To resolve one, an app's token needs `contents: write`."
         )

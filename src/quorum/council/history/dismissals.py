@@ -64,6 +64,7 @@ class _Decided(NamedTuple):
     seen: Evidence
     dismissal: Dismissal
     accepts: bool = False
+    covers: Callable[[Row], bool] = lambda row: False
 
 
 def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
@@ -77,13 +78,14 @@ def apply_dismissals(db: Connection, run: Run, rows: Sequence[Row]) -> None:
             for each in decided
             if (row.key and each.seen.key == row.key)
             or each.dismissal == weighed
+            or each.covers(row)
             or (each.path == row.lead.path and each.seen.is_at(row))
             # A dismissal of a lesser row, which a host may make, says nothing of a serious one.
             if not row.serious
             or (each.dismissal.by == PERSON and each.seen.severity in ("critical", "high"))
         ]
         # Accepting a row ends an older dismissal of it.
-        same = next((each for each in here if each.seen.says(row)), None)
+        same = next((each for each in here if each.seen.says(row) or each.covers(row)), None)
         dismissals = (each for each in here if not each.accepts)
         nearest = same or max(dismissals, key=lambda d: d.dismissal == weighed, default=None)
         if nearest and not nearest.accepts:
@@ -130,7 +132,8 @@ def _decided(db: Connection, run: Run, rows: Sequence[Row]) -> list[_Decided]:
     for thread in run.spec.resolved_threads:
         row, reason = thread.row, f"{one_line(thread.login, 50)} resolved its thread."
         dismissal = Dismissal(by=PERSON, reason=reason, run_id=row.run_id, row=row.id)
-        found.append(_Decided(row.path, Evidence.of(as_row(row), row.digest), dismissal))
+        seen = Evidence.of(as_row(row), row.digest)
+        found.append(_Decided(row.path, seen, dismissal, covers=thread.covers))
     return sorted(found, key=lambda each: each.dismissal.by != PERSON)
 
 

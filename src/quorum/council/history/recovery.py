@@ -14,14 +14,13 @@ def posted_entries(
 ) -> list[Entry]:
     """The store knows better what became of its own runs' rows, and ours are raised afresh."""
     known = {entry.reviewed.run_id for entry in stored}
-    return [
-        Entry(
-            reviewed=Reviewed(run_id=each.run_id, line=line, last_number=int(each.id[1:])),
-            rows=[] if each.refuted or each.raiser == "product" else [as_row(each)],
-        )
-        for each in reversed(posted)
-        if each.run_id not in known
-    ]
+    entries = []
+    for each in (each for each in reversed(posted) if each.run_id not in known):
+        then = Reviewed(run_id=each.run_id, line=line, last_number=int(each.id[1:]))
+        then.our_ids = {each.code.anchor: each.id} if each.code and each.is_ours else {}
+        rows = [] if each.refuted or each.is_ours else [as_row(each)]
+        entries.append(Entry(reviewed=then, rows=rows))
+    return entries
 
 
 def as_row(posted: RecoveredRow) -> Row:
