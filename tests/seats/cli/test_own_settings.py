@@ -65,6 +65,17 @@ def test_a_cli_that_is_set_up_for_another_provider_needs_a_base_url(
     assert not problem(cli, base_url=user.models.url(cli))
 
 
+@pytest.mark.needs("sandbox")
+@pytest.mark.parametrize("host", ["corp.test", "api.anthropic.com"])
+def test_a_projects_own_settings_for_claude_count_too(user, project, problem, host):
+    text = '{"env": {"ANTHROPIC_BASE_URL": "https://HOST"}}'.replace("HOST", host)
+    project.write({".claude/settings.local.json": text})
+
+    (seat,) = user.review(project, "--agent", "claude")["seats"]
+
+    assert ("settings.local.json" in seat["error"]["cause"]) == (host == "corp.test")
+
+
 def test_an_address_that_the_seats_env_passes_on_is_named_as_the_recipient(user, problem):
     user.env["ANTHROPIC_BASE_URL"] = "https://corp.test"
 

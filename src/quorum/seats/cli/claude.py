@@ -63,25 +63,30 @@ _CLOUDS = {
 }
 # claude refreshes a token in its last five minutes.
 _RENEWAL_SECONDS = 300
+_SWITCHES = [_SWITCH + cloud for cloud in _CLOUDS]
+_PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def check(seat: Seat) -> None:
     programs.require(PROGRAM, _INSTALL)
     runner.check_choices(seat, _EFFORTS)
-    switches = [_SWITCH + cloud for cloud in _CLOUDS]
-    clouds.require_arrived(seat, switches)
-    if not seat.base_url:
-        file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
-        saved = own_settings.value_at(own_settings.read(file), "env")
-        names = [_address_variable(seat), *(() if _cloud(seat) else switches)]
-        own_settings.require_passed(seat, names, {file: saved}, "api.anthropic.com")
+    clouds.require_arrived(seat, _SWITCHES)
+    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    _require_same_provider(seat, [folder / "settings.json"])
     if seat.api_key_env:
         runner.key_of(seat)
     elif uses_login(seat) and not _token().exists() and not _may_have_other_login():
         place = "the Keychain" if sys.platform == "darwin" else _token()
         remedy = f"{LOGIN}, or choose a key with the seat's `api_key_env`"
         raise SeatError(f"It has no login in {place}", remedy=remedy, code="auth")
+
+
+def _require_same_provider(seat: Seat, files: list[Path]) -> None:
+    if not seat.base_url:
+        saved = {file: own_settings.value_at(own_settings.read(file), "env") for file in files}
+        names = [_address_variable(seat), *(() if _cloud(seat) else _SWITCHES)]
+        own_settings.require_passed(seat, names, saved, "api.anthropic.com")
 
 
 def uses_login(seat: Seat) -> bool:
@@ -120,6 +125,8 @@ def choices(seat: Seat) -> list[str]:
 def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> Invocation:
     """Start claude with the seat's endpoint and login, and without the user's settings."""
     seat = request.seat
+    if project := request.project:
+        _require_same_provider(seat, [project / name for name in _PROJECT_SETTINGS])
     env = _ENV | {"CLAUDE_CONFIG_DIR": str(workspace.home / ".claude")}
     env["CLAUDE_CODE_TMPDIR"] = str(workspace.tmp)
     cloud = _cloud(seat)
