@@ -185,6 +185,7 @@ def test_references_versions_flags_and_commands_in_settings_stay_readable(path, 
         ("redis.conf.j2", "requirepass §\n"),
         ("pom.xml", '<password>§</password><add key="ApiKey" value="§"/>'),
         ("Dockerfile", "ENV DB_PASSWORD=§\n"),
+        ("Release.xcconfig", "API_KEY = §\n"),
     ],
 )
 def test_even_a_plain_word_is_masked_where_no_variable_could_stand(path, text):

@@ -75,3 +75,14 @@ def test_lock_files_share_one_budget(project, gather):
 
     assert len(diff.encode()) < 17_000
     assert all(text in diff for text in ("../wheel.whl", "code.example/evil", '+version = "2"'))
+
+
+@pytest.mark.parametrize("remote", ["../elsewhere", "deploy@code.example:evil"])
+def test_a_digest_holds_a_source_that_is_no_web_address(project, gather, remote):
+    def gems(version):
+        return "GEM\n  specs:\n" + "".join(f"    gem{n} ({version})\n" for n in range(2000))
+
+    project.commit({"Gemfile.lock": gems(1)})
+    project.write({"Gemfile.lock": gems(2) + f"PATH\n  remote: {remote}\n"})
+
+    assert remote in gather(project, "working").diff

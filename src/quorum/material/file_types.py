@@ -26,8 +26,9 @@ _MEDIA = _words("""
     aac ai aif aiff apng avi avif bmp cur docx ds_store eot flac gif heic heif icns ico jpeg jpg jxl
     m4a m4v mkv mov mp3 mp4 mpeg mpg odp ods odt oga ogg ogv opus otf pdf png pptx psd tga tif tiff
     ttc ttf wav webm webp woff woff2 xcf xlsx
+    3gp arw caf cr2 dds dng exr flv hdr jfif ktx mid midi nef numbers pages sketch wma wmv
 """)
-_ZIPPED_DOCUMENTS = _words("docx odp ods odt pptx xlsx")
+_ZIPPED_DOCUMENTS = _words("docx odp ods odt pptx xlsx numbers pages sketch")
 _OTHER_BINARY = _words("""
     7z a bin bz2 class dat db dll dylib exe gguf gz jar npy o onnx parquet pyc safetensors so sqlite
     tar tgz wasm whl xz zip zst

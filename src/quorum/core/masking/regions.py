@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 _SETTINGS_NAME = re.compile(
-    r"(?:\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|json[c5]?|xml|plist|tfvars|service)"
+    r"(?:\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|json[c5]?|xml|plist|tfvars|service"
+    r"|xcconfig)"
     r"|(?:^|\.)env(?:[._-](?:example|sample|template|dist|local|dev|test|prod)\w*)*"
     r"|^(?:\.?(?:git)?config|credentials|environment))"
     r"(?:\.(?:example|sample|template|dist|default|local|bak|orig|old|in|j2|jinja2?|te?m?pl|erb))*\Z"

@@ -23,7 +23,8 @@ _HOST = re.compile(r"(?i)https?://[^/]*")
 _OPEN_HOST = re.compile(r"(?i)git|bitbucket|codeberg|sr\.ht|amazonaws|googleapis")
 _SCRIPT = re.compile(r'(?i)hasInstallScript|requiresBuild|"(?:pre|post)?install":')
 _OTHER_SOURCE = re.compile(
-    r'(?:^\s*|[{,] ?)"?(?:git|rev|revision|ref|commit|owner|repo|path|directory)"? ?[:=] ?[^ {]'
+    r'(?:^\s*|[{,] ?)"?(?:git|rev|revision|ref|commit|owner|repo|remote|path|directory|editable)'
+    r'"? ?[:=] ?[^ {]|[:=] ?"?\.\./'
     r'|"(?:resolved|version)": ?"[^":]*/|\\[uxU]'
 )
 _FIRST_WORD = re.compile(r"[A-Za-z]*(?=\"? ?[:=])")
