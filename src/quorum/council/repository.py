@@ -156,6 +156,15 @@ def decisions_in_force(db: Connection, run_id: str) -> dict[str, Decision]:
     }
 
 
+def acceptances(db: Connection, project: str) -> dict[str, bool]:
+    """Say for the key of each row that was ever decided whether an acceptance of it stands."""
+    key = func.json_extract(decisions.c.evidence, "$.key")
+    stands = and_(decisions.c.decision == "accept", decisions.c.undone_at.is_(None))
+    is_readable = func.json_valid(decisions.c.evidence)
+    query = select(key, func.max(stands)).where(decisions.c.project == project, is_readable)
+    return {row_key: bool(accepted) for row_key, accepted in db.execute(query.group_by(key))}
+
+
 def stored(db: Connection, run_ids: list[str]) -> list[str]:
     """Return those of the runs that have not been pruned, in the same order."""
     kept = set(db.scalars(select(runs.c.id).where(runs.c.id.in_(run_ids))))

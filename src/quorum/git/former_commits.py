@@ -1,6 +1,7 @@
 """Finds the commits of a piece of work, and those that amending, squashing or rebasing replaced."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 from quorum.git.client import Git
 
@@ -16,6 +17,12 @@ def commits_between(git: Git, base: str | None, head: str | None) -> set[str]:
     return set(listing.decode().split())
 
 
+def is_ancestor(git: Git, earlier: str | None, later: str | None) -> bool:
+    if not (earlier and later):
+        return False
+    return git.attempt("merge-base", "--is-ancestor", earlier, later).returncode == 0
+
+
 def former_commits(git: Git, commits: set[str], base: str | None) -> set[str]:
     """Return where a branch stood between first reaching `base` and last being at these commits."""
     former: set[str] = set()
@@ -26,14 +33,29 @@ def former_commits(git: Git, commits: set[str], base: str | None) -> set[str]:
     return former
 
 
+def pulled_from(git: Git, head: str | None, commits: set[str]) -> set[str]:
+    """Return where HEAD stood before the pulls, merges and rebases that this work went through."""
+    log, earlier = _entries(git, "HEAD") if head else [], set()
+    for (commit, _, subject), (before, _, _) in pairwise(log if log and log[0][0] == head else []):
+        is_own = commit == before or (commit in commits and subject.startswith("commit"))
+        if not (is_own or subject.startswith(("pull", "merge", "rebase"))):
+            break
+        earlier.add(before)
+    return earlier
+
+
+def _entries(git: Git, *refs: str) -> list[list[str]]:
+    """Return the commit, the selector and the subject of each reflog entry, the newest first."""
+    options = (f"--max-count={_MOST_COMMITS}", "--no-show-signature", "--format=%H %gD %gs")
+    listing = git.attempt("log", "--walk-reflogs", *options, *refs, "--").stdout
+    return [entry.split(" ", 2) for entry in listing.decode(errors="replace").split("\n") if entry]
+
+
 def _reflogs(git: Git) -> list[list[str]]:
     """Return each branch's commits, the newest first. Each visit of HEAD counts as a branch."""
-    options = (f"--max-count={_MOST_COMMITS}", "--no-show-signature", "--format=%H %gD %gs")
-    listing = git.attempt("log", "--walk-reflogs", *options, "--branches", "HEAD", "--").stdout
     logs: dict[object, list[str]] = defaultdict(list)
     visit = 0
-    for entry in filter(None, listing.decode(errors="replace").split("\n")):
-        commit, selector, subject = entry.split(" ", 2)
+    for commit, selector, subject in _entries(git, "--branches", "HEAD"):
         name = selector.rpartition("@")[0]
         logs[visit if name == "HEAD" else name].append(commit)
         visit += name == "HEAD" and subject.startswith("checkout:")

@@ -262,3 +262,128 @@ def test_a_seat_that_loses_its_tools_gets_the_whole_change(user, project, models
 
     assert (result["verdict"], result["receipt"]["since"]) == ("approve", None)
     assert "EARLIER_2" in models.sent("first")
+
+
+def split(user, *names):
+    """The first seat raises the bug and holds to it, and the others refute it."""
+    user.api_seat("first", voter(answer(finding()), "confirm"))
+    for name in names:
+        user.api_seat(name, voter(answer(), "refute"))
+
+
+def test_a_seat_that_is_asked_again_with_another_model_refutes_once(user, project):
+    split(user, "second")
+    user.review(project)
+
+    assert user.review(project, "--model", "second=other")["verdict"] == "request-changes"
+    split(user, "second", "third")
+    assert user.review(project)["rows"][0]["set_aside"] == "refuted"
+
+
+def test_a_raiser_in_doubt_still_supports_its_row_at_the_push(user, project, push):
+    project.commit(README)
+    seats(user, "refute", finding())
+    user.api_seat("second", voter(answer(finding()), "unsure"))
+    user.api_seat("third", voter(answer(), "refute"))
+    assert user.review(project)["verdict"] == "request-changes"
+    project.git("push", "--quiet", "origin", "topic~:refs/heads/topic")
+    user.models.requests.clear()
+
+    assert (push(), user.models.requests) == (1, [])
+
+
+def test_an_acceptance_holds_whichever_review_of_the_row_it_names(user, project):
+    split(user, "second", "third")
+    earlier = user.review(project)["run_id"]
+    assert user.review(project)["verdict"] == "approve-with-fixes"
+    assert user.quorum("resolve", earlier, "F1", "--accept").returncode == 0
+
+    assert user.review(project)["verdict"] == "request-changes"
+    assert user.quorum("resolve", earlier, "F1", "--undo").returncode == 0
+    assert user.review(project)["verdict"] == "approve-with-fixes"
+
+
+def test_a_fix_in_two_steps_rests_on_both(user, project):
+    block(user, project)
+    project.commit(GUARDED)
+    user.review(project)
+    project.commit({"export.py": GUARDED["report.py"]})
+    seats(user, "refute")
+    assert user.review(project)["verdict"] == "approve"
+    project.commit(UNGUARDED)
+    seats(user, "confirm")
+
+    assert user.review(project)["verdict"] == "request-changes"
+
+
+def test_a_commit_is_examined_for_what_was_found_in_it_later(user, project, push):
+    split(user, "second", "third")
+    assert user.review(project)["verdict"] == "approve-with-fixes"
+    project.write(README)
+    block(user, project, found=finding(detail="The export passes an empty list."))
+
+    assert push() == 1
+
+
+def test_uncommitted_work_keeps_its_rows_through_a_pull(user, project):
+    project.git("switch", "--quiet", "--create", "upstream", "main")
+    project.commit(README)
+    project.git("switch", "--quiet", "main")
+    project.write({"app.py": BUGGY_APP})
+    block(user, project)
+    project.git("pull", "--quiet", "--ff-only", ".", "upstream")
+    project.write({"app.py": BUGGY_APP.replace("values", "numbers")})
+
+    assert_blocks_until_fixed(user, project)
+
+
+def test_a_removal_has_not_landed_when_the_base_rewords_the_line(user, project):
+    check = "def report(values):\n    assert values, 'No values'\n    return mean(values)\n"
+    project.git("switch", "--quiet", "main")
+    project.commit({"report.py": check})
+    project.git("switch", "--quiet", "--create", "lax")
+    project.commit(UNGUARDED)
+    block(user, project, found=finding(path="report.py", quote="assert values, 'No values'"))
+    project.git("switch", "--quiet", "main")
+    project.commit({"report.py": check.replace("No values", "The list is empty")})
+    project.git("rebase", "--quiet", "--strategy-option=theirs", "main", "lax")
+
+    assert user.review(project)["verdict"] == "request-changes"
+    project.git("branch", "--force", "main")
+    project.commit(GUARDED)
+    assert user.review(project)["verdict"] == "approve"
+
+
+def test_a_common_line_in_another_file_holds_up_nothing(user, project):
+    project.commit({"load.py": "def load(path):\n    return None\n"})
+    block(user, project, found=finding(path="load.py", quote="return None"))
+    project.git("switch", "--quiet", "--create", "unrelated", "main")
+    project.commit({"log.py": "def log(text):\n    return None\n"})
+
+    assert user.review(project)["verdict"] == "approve"
+
+
+def test_a_row_that_one_raiser_puts_in_scope_stays_there(user, project):
+    project.git("switch", "--quiet", "main")
+    project.commit({"SCOPE.md": "Only the mean.\n"})
+    project.git("rebase", "--quiet", "main", "topic")
+    user.council(first=answer(finding()), second=answer(finding(out_of_scope=True)))
+    user.review(project, "--scope", "SCOPE.md")
+    project.commit(README)
+    seats(user, "confirm")
+
+    assert user.review(project, "--scope", "SCOPE.md")["verdict"] == "request-changes"
+
+
+def test_a_program_that_only_reviews_refutes_no_row_that_it_was_not_asked_about(user, project):
+    project.commit(UNGUARDED)
+    other = finding("The report has no title", path="report.py", quote="return mean(values)")
+    command_seat(user, "only", f"print({json.dumps(answer(finding(), other))!r})")
+    user.review(project)
+    command_seat(user, "only", f"print({json.dumps(answer())!r})")
+    user.review(project, "--path", "report.py")
+    project.commit(GUARDED)
+
+    (row,) = user.review(project, "--path", "report.py")["rows"]
+
+    assert (row["title"], row["blocks"]) == (finding()["title"], True)

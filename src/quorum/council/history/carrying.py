@@ -9,7 +9,10 @@ from quorum.council.history.lineage import Present, Reviewed
 from quorum.council.history.record import Entry
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import Carried, CastVote, Ground, Matrix, Row
+from quorum.git.former_commits import is_ancestor
 from quorum.store.database import reading
+
+_Version = tuple[Reviewed, Row, Carried]
 
 
 class Carrier:
@@ -18,19 +21,17 @@ class Carrier:
         self._entries = [(entry, now.continues(entry.reviewed)) for entry in entries]
         self._edits = cache(self._find_edits)
         self.continued = [entry.reviewed for entry, continues in self._entries if continues]
+        with reading() as db:
+            self._accepted = repository.acceptances(db, now.material.project.key)
 
     def matrix(self) -> Matrix:
         """Return the matrix that the new run starts with."""
-        versions: dict[str, list[tuple[Reviewed, Row, Carried]]] = {}
+        versions: dict[str, list[_Version]] = {}
         for entry, continues in self._entries:
             for row in entry.rows:
                 if row.carried and (continues or self._now.holds(row.carried.marks)):
                     versions.setdefault(row.key, []).append((entry.reviewed, row, row.carried))
-        # A judgement of this very content beats a later one of other content.
-        latest = [
-            max(each, key=lambda v: (self._now.is_content(v[0].content), v[2].judged_at))
-            for each in versions.values()
-        ]
+        latest = map(self._in_force, versions.values())
         inherited = [each for each in latest if not self._has_landed(*each)]
         sources = self.continued + [then for then, _, _ in inherited]
         matrix = Matrix(previous_run=sources[0].run_id if sources else None)
@@ -47,13 +48,25 @@ class Carrier:
         matrix.rows = sorted(rows.values(), key=lambda row: row.number)
         return matrix
 
+    def _in_force(self, versions: list[_Version]) -> _Version:
+        """A judgement of this very content beats later ones, if it saw each claim that is open."""
+        _, row, carried = latest = max(versions, key=lambda v: v[2].judged_at)
+        claims = set(row.claims) if row.serious and not carried.rest else set()
+        same = (v for v in versions if self._now.is_content(v[0].content))
+        informed = (v for v in same if claims.issubset(v[1].claims))
+        return max(informed, key=lambda v: v[2].judged_at, default=latest)
+
     def _has_landed(self, then: Reviewed, row: Row, carried: Carried) -> bool:
         now, path, code = self._now, row.lead.path, carried.code
         is_pushed = now.run.spec.options.publishes and now.is_content(then.content)
         if is_pushed or then.base == now.reviewed.base or not now.has_landed(carried.marks):
             return False
-        if not (path and code) or code.removed:
+        if not (path and code):
             return True
+        if code.removed:
+            # The lines are just as absent when the base has only reworded them.
+            is_merged = not then.uncommitted and is_ancestor(now.git, then.head, now.reviewed.base)
+            return is_merged or path not in now.reviewed.files
         # The base may hold a twin of the cited lines, which only their neighbours tell apart.
         found = self._checker.find_again(path, code)
         return found is not None and found[1].anchor == code.anchor
@@ -96,8 +109,10 @@ class Carrier:
         now, carried.was_dismissed = self._now, before.rest == "dismissed"
         is_back = before.code_changed and not carried.code_changed
         is_undone = is_back or not all(still_holds(ground, now) for ground in before.grounds)
+        carried.accepted = self._accepted.get(old.key, before.accepted)
+        is_overruled = carried.accepted and before.rest != ("fixed" if old.serious else "gone")
         # A dismissal and a scope are looked up anew, since a person can take either back.
-        if is_undone or before.rest in ("dismissed", "out-of-scope"):
+        if is_undone or is_overruled or before.rest in ("dismissed", "out-of-scope"):
             carried.rest = None
         if old.serious and not (carried.rest or now.is_content(then.content)):
             grounds = [each for ground in before.grounds for each in what_remains(ground, now)]
@@ -108,11 +123,7 @@ class Carrier:
         """Keep the votes if the same question is put about the same content."""
         now, votes = self._now, carried.votes
         with reading() as db:
-            decision = repository.decisions_in_force(db, then.run_id).get(old.id)
             is_named = repository.may_reuse(db, now.run, then.run_id)
-        if decision:
-            carried.accepted = decision.decision == "accept"
-            carried.rest = None if carried.accepted else carried.rest
         is_same = now.is_content(then.content) and then.terms == now.reviewed.terms
         is_repeat = is_same and not now.run.spec.options.fresh
         carried.votes = [self._vote(vote, then, is_named) for vote in votes if is_repeat]

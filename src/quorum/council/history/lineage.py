@@ -1,7 +1,7 @@
 """Tells whether the change under review holds a row's code, or continues an earlier change."""
 
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,7 @@ from quorum.council.records import Run
 from quorum.council.rows.matrix import Code, Mark
 from quorum.council.rows.quotes import SHOWN_LINE_CHARACTERS, TELLING_CHARACTERS, squeezed
 from quorum.git.client import Git
-from quorum.git.former_commits import commits_between, former_commits
+from quorum.git.former_commits import commits_between, former_commits, pulled_from
 from quorum.material.diff.since import changed_lines
 from quorum.material.documents import is_under
 from quorum.material.model import Collected, Diff
@@ -26,6 +26,10 @@ def _mark(path: str, line: str) -> Mark:
     return path, line[0] + key_of(squeezed(line[1:SHOWN_LINE_CHARACTERS]))[:12]
 
 
+def _is_telling(line: str) -> bool:
+    return len(squeezed(line)) > TELLING_CHARACTERS
+
+
 def marks_of(diff: Diff, path: str | None = None, code: Code | None = None) -> list[Mark]:
     """Return the change's lines that the code covers, or else a sample of its most telling ones."""
     lines = changed_lines(diff)
@@ -36,7 +40,7 @@ def marks_of(diff: Diff, path: str | None = None, code: Code | None = None) -> l
         return sorted(shared)
     # Two unrelated changes often remove the same line, and seldom add the same long one.
     added = [line for line in lines if line[1][0] == "+"]
-    telling = [line for line in added if len(squeezed(line[1])) > TELLING_CHARACTERS]
+    telling = [line for line in added if _is_telling(line[1])]
     marks = {_mark(*line) for line in telling or added or lines}
     return sorted(marks, key=lambda mark: mark[::-1])[:_SAMPLE]
 
@@ -85,16 +89,24 @@ class Present:
         self.run, self.material, self.git = run, material, Git(material.project.root)
         self.reviewed = Reviewed.of(run, material.parts)
         self.read = lru_cache(maxsize=256)(lambda path: read_text(snapshot, path))
-        self._marks = {_mark(*line) for line in changed_lines(material.parts)}
-        self._hashes = {line for _, line in self._marks}
+        lines, base, head = changed_lines(material.parts), self.reviewed.base, self.reviewed.head
+        self._marks = {_mark(*line) for line in lines}
+        self._telling = {_mark(*line)[1] for line in lines if _is_telling(line[1])}
+        renamed = {file.renamed_from for file in material.changed_files.values()}
+        self._touched = {*self.reviewed.files, *renamed}
+        self._commits = commits_between(self.git, base, head)
+        self._former = former_commits(self.git, self._commits, base)
+        own = self._commits | self._former
+        # The change may have been uncommitted work on any of these commits.
+        self._heads = {head, *own, *pulled_from(self.git, head, own.difference([base]))}
 
     def is_content(self, content: str) -> bool:
         # Earlier releases and a pull request's comments know only the receipt's digest.
         return content in (self.reviewed.content, self.material.receipt.digest)
 
     def search_terms(self) -> set[str]:
-        names = {self.reviewed.content, self.reviewed.line, self.reviewed.head} - {None}
-        return self._hashes | self._commits | self._former | set(map(str, names))
+        names = {self.reviewed.content, self.reviewed.line, *self._heads}
+        return {line for _, line in self._marks} | set(filter(None, names))
 
     def continues(self, then: Reviewed) -> bool:
         """Say whether this is that change again, or continued, committed, amended or rebased."""
@@ -107,8 +119,7 @@ class Present:
             return False
         shares_a_file = not set(then.files).isdisjoint(self._touched)
         if then.uncommitted or then.head == then.base:
-            heads = self._commits | self._former | {now.head}
-            return shares_a_file and then.root == now.root and then.head in heads
+            return shares_a_file and then.root == now.root and then.head in self._heads
         is_rewritten = then.head in self._former and then.head != now.base
         return then.head in self._commits or (is_rewritten and shares_a_file)
 
@@ -138,26 +149,13 @@ class Present:
         path, line = mark
         if not path:
             return line in self._commits
-        # A line of a file that is gone may have moved with a rename.
-        return mark in self._marks or (line in self._hashes and self.read(path) is None)
+        # A telling line of a file that is gone may have moved with a rename.
+        return mark in self._marks or (line in self._telling and self.read(path) is None)
 
     def _stands(self, mark: Mark) -> bool:
         path, sign = mark[0], mark[1][0]
         lines = (self.read(path) or "").split("\n")
         return any(_mark(path, sign + line) == mark for line in lines) == (sign == "+")
-
-    @cached_property
-    def _touched(self) -> set[str | None]:
-        renamed = {file.renamed_from for file in self.material.changed_files.values()}
-        return {*self.reviewed.files, *renamed}
-
-    @cached_property
-    def _commits(self) -> set[str]:
-        return commits_between(self.git, self.reviewed.base, self.reviewed.head)
-
-    @cached_property
-    def _former(self) -> set[str]:
-        return former_commits(self.git, self._commits, self.reviewed.base)
 
 
 def _most(answers: Iterable[bool]) -> bool:

@@ -70,9 +70,6 @@ def recall(now: Present) -> list[Entry]:
     if not database_path().exists():
         return []
     query = select(record).where(record.c.project == now.material.project.key)
-    with reading() as db:
-        if not db.scalar(query.exists().select()):
-            return []
     if not now.material.whole_project:
         wanted = func.json_each(json.dumps([*now.search_terms()])).table_valued("value")
         sharing = select(record_terms.c.run_id).where(record_terms.c.term.in_(select(wanted)))
@@ -107,10 +104,11 @@ def _for_later(
         carried.judged_at = time.time() if run.spec.resumed_after else run.created_at
     if row.supporters:
         carried.digest = reviewed.content
-        # Edits that every voice finds wanting are nothing for a later judgement to rest on.
-        carried.grounds = carried.grounds if row.voters("refute") else []
     votes = {seat: CastVote(seat=seat, round=1, vote="confirm", reason="") for seat in seats}
     votes |= {v.seat: v.model_copy(update={"reason": redact(v.reason)}) for v in row.votes}
+    for seat in () if row.challenge else seats & row.supporters:
+        # A raiser's doubt takes no support away, also where its finding is not heard again.
+        votes[seat].vote = "confirm"
     reasons = sorted(vote.reason for vote in votes.values() if vote.vote == "refute")
     carried.run_id, carried.votes = run.id, sorted(votes.values(), key=lambda vote: vote.seat)
     carried.refutations = carried.refutations if row.is_dormant else reasons
@@ -118,6 +116,6 @@ def _for_later(
     carried.raisers = sorted({*carried.raisers, *seats})
     carried.dismissal, carried.challenged = row.dismissed or row.resembles, bool(row.challenge)
     members = (_without_names(member, redact) for member in row.members)
-    distinct = {(each.claim, each.severity, each.seat): each for each in members}
+    distinct = {(each.claim, each.severity, each.seat, each.out_of_scope): each for each in members}
     proof = row.proof and row.proof.rewritten(redact)
     return Row(id=row.id, key=row.key, members=[*distinct.values()], carried=carried, proof=proof)

@@ -41,17 +41,20 @@ def _set_aside(row: Row, bench: Bench) -> SetAside | None:
 
 def by_votes(row: Row, bench: Bench) -> SetAside | None:
     # A refutation holds only for the words that its seat was shown.
-    against = [v for v in row.votes if v.vote == "refute" and v.saw in (None, row.wording)]
-    voters = bench.seats - sum(vote.only_reviews and vote.vote == "unsure" for vote in row.votes)
+    refutes = [v for v in row.votes if v.vote == "refute" and v.saw in (None, row.wording)]
+    # Brackets mark a seat that has left, or has another model now. Each seat counts once.
+    against = {vote.seat.strip("()") for vote in refutes}
+    present = (vote for vote in row.votes if not vote.seat.startswith("("))
+    voters = bench.seats - sum(vote.only_reviews and vote.vote == "unsure" for vote in present)
     quorum = max(min(bench.min_seats, voters), 1)
     if row.challenge:
         # The host's findings arrive after the seats have voted.
         if voters <= 0 or (row.raisers == {HOST} and not row.votes):
             return "dismissed" if row.challenge.is_repeat else None
         return "dismissed" if len(against) >= quorum and not row.voters("confirm") else None
-    withdrawn = {vote.seat for vote in against if vote.withdraws}
+    withdrawn = {vote.seat for vote in refutes if vote.withdraws}
     ever = row.raisers | row.voters("confirm") | {v.seat for v in row.votes if v.withdraws}
-    refuters = len(against) - len(withdrawn)
+    refuters = len(against - {seat.strip("()") for seat in withdrawn})
     if row.carried and row.carried.changed and not ever and refuters >= quorum:
         return "fixed"
     if row.carried and row.carried.accepted:

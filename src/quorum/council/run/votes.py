@@ -92,6 +92,8 @@ def _review(call: Call, rows: dict[str, Row]) -> Iterator[tuple[Row, CastVote]]:
         cast.only_reviews = True
         if call.seat in row.raisers and not row.challenge:
             cast.vote = "confirm"
+        elif row.id not in call.row_ids:
+            continue
         elif row.carried and call.seat in row.carried.raisers and not row.challenge:
             cast.vote, cast.reason = "refute", _NO_LONGER_RAISED
         yield row, cast
