@@ -165,6 +165,12 @@ def acceptances(db: Connection, project: str) -> dict[str, bool]:
     return {row_key: bool(accepted) for row_key, accepted in db.execute(query.group_by(key))}
 
 
+def recent_runs(limit: int) -> list[str]:
+    query = select(runs.c.id).where(NOT_FOR_EVAL).order_by(runs.c.created_at.desc()).limit(limit)
+    with reading() as db:
+        return list(db.scalars(query))
+
+
 def stored(db: Connection, run_ids: list[str]) -> list[str]:
     """Return those of the runs that have not been pruned, in the same order."""
     kept = set(db.scalars(select(runs.c.id).where(runs.c.id.in_(run_ids))))

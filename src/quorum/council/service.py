@@ -15,10 +15,11 @@ from quorum.council.fixes.applying import apply_patches, gather
 from quorum.council.fixes.making import Asked, make_patches, rows_to_fix
 from quorum.council.fixes.stored import add_patches
 from quorum.council.history import cleanup, decisions
-from quorum.council.history.cleanup import recent_runs, sweep
+from quorum.council.history.cleanup import sweep
 from quorum.council.history.decisions import undo
 from quorum.council.history.lookup import find_run
 from quorum.council.records import Run, RunSpec
+from quorum.council.repository import recent_runs
 from quorum.council.rows.matrix import Decision
 from quorum.council.run.background import detach
 from quorum.council.run.calls import Update

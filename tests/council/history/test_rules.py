@@ -334,7 +334,10 @@ def test_uncommitted_work_keeps_its_rows_through_a_pull(user, project):
     project.git("pull", "--quiet", "--ff-only", ".", "upstream")
     project.write({"app.py": BUGGY_APP.replace("values", "numbers")})
 
-    assert_blocks_until_fixed(user, project)
+    assert user.review(project)["verdict"] == "request-changes"
+    project.write(FIX)
+    seats(user, "refute")
+    assert user.review(project)["verdict"] == "approve"
 
 
 def test_a_removal_has_not_landed_when_the_base_rewords_the_line(user, project):

@@ -1,4 +1,4 @@
-"""Lists the stored runs, and removes what is no longer needed."""
+"""Removes the stored runs and folders that are no longer needed."""
 
 import shutil
 import time
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from quorum.core.errors import QuorumError
-from quorum.council.repository import NOT_FOR_EVAL
 from quorum.store import spare_snapshots
 from quorum.store.database import compact, reading, writing
 from quorum.store.run_folder import RunFolder
@@ -22,12 +21,6 @@ DAY_SECONDS = 86_400
 class Pruned:
     runs: int
     snapshots: int
-
-
-def recent_runs(limit: int) -> list[str]:
-    query = select(runs.c.id).where(NOT_FOR_EVAL).order_by(runs.c.created_at.desc()).limit(limit)
-    with reading() as db:
-        return list(db.scalars(query))
 
 
 def sweep() -> None:

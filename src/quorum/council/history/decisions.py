@@ -27,7 +27,7 @@ def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
         _require_report(run)
         in_force = repository.decisions_in_force(db, run_id)
         for decision in wanted:
-            row = _find_row(run, decision.row)
+            row = pick_row(run.matrix.rows, decision.row, run.id, run.spec.options.workflow)
             earlier = in_force.get(row.id)
             if by == PERSON or not earlier or earlier.by != PERSON:
                 _record(db, run, row, decision, _reason(row, decision, earlier))
@@ -51,7 +51,7 @@ def undo(run_id: str, row_id: str) -> tuple[str, str]:
             return target
         run = repository.load_run(db, run_id)
         _require_report(run)
-        row = _find_row(run, row_id)
+        row = pick_row(run.matrix.rows, row_id, run.id, run.spec.options.workflow)
         origin = (row.dismissed or row.resembles) if row.set_aside == "dismissed" else None
         if origin and _withdraw(db, origin.run_id, origin.row):
             return origin.run_id, origin.row
@@ -67,10 +67,6 @@ def _require_report(run: Run) -> None:
         )
     if run.state == "running":
         raise UsageError("The run is still going", remedy="Wait for its report first")
-
-
-def _find_row(run: Run, typed: str) -> Row:
-    return pick_row(run.matrix.rows, typed, run.id, run.spec.options.workflow)
 
 
 def _reason(row: Row, decision: Decision, earlier: Decision | None) -> str:

@@ -26,10 +26,6 @@ def _mark(path: str, line: str) -> Mark:
     return path, line[0] + key_of(squeezed(line[1:SHOWN_LINE_CHARACTERS]))[:12]
 
 
-def _is_telling(line: str) -> bool:
-    return len(squeezed(line)) > TELLING_CHARACTERS
-
-
 def marks_of(diff: Diff, path: str | None = None, code: Code | None = None) -> list[Mark]:
     """Return the change's lines that the code covers, or else a sample of its most telling ones."""
     lines = changed_lines(diff)
@@ -40,7 +36,7 @@ def marks_of(diff: Diff, path: str | None = None, code: Code | None = None) -> l
         return sorted(shared)
     # Two unrelated changes often remove the same line, and seldom add the same long one.
     added = [line for line in lines if line[1][0] == "+"]
-    telling = [line for line in added if _is_telling(line[1])]
+    telling = [line for line in added if len(squeezed(line[1])) > TELLING_CHARACTERS]
     marks = {_mark(*line) for line in telling or added or lines}
     return sorted(marks, key=lambda mark: mark[::-1])[:_SAMPLE]
 
@@ -91,7 +87,7 @@ class Present:
         self.read = lru_cache(maxsize=256)(lambda path: read_text(snapshot, path))
         lines, base, head = changed_lines(material.parts), self.reviewed.base, self.reviewed.head
         self._marks = {_mark(*line) for line in lines}
-        self._telling = {_mark(*line)[1] for line in lines if _is_telling(line[1])}
+        self._telling = {_mark(*at)[1] for at in lines if len(squeezed(at[1])) > TELLING_CHARACTERS}
         renamed = {file.renamed_from for file in material.changed_files.values()}
         self._touched = {*self.reviewed.files, *renamed}
         self._commits = commits_between(self.git, base, head)

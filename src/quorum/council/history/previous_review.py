@@ -7,6 +7,7 @@ from quorum.council import repository
 from quorum.council.history.lineage import Present, Reviewed
 from quorum.council.records import Run, Since
 from quorum.council.verdict import coverage_gaps, groups_answered, missing_quorum, parts_answered
+from quorum.git.former_commits import is_ancestor
 from quorum.material.diff.since import changed_since
 from quorum.material.diff.split import PART_BYTES, byte_size, split
 from quorum.material.model import Diff, Diffs
@@ -63,9 +64,8 @@ def _vouches(run: Run, now: Present) -> bool:
     if (earlier := then.material.receipt.base) == base:
         return True
     # A push may hold only the last commits of a change that was reviewed as a whole.
-    if not (spec.options.publishes and earlier and base and now.is_content(then.content)):
-        return False
-    return now.git.attempt("merge-base", "--is-ancestor", earlier, base).returncode == 0
+    is_pushed = spec.options.publishes and now.is_content(then.content)
+    return is_pushed and is_ancestor(now.git, earlier, base)
 
 
 def _was_deep(run: Run) -> bool:
