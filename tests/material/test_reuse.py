@@ -180,7 +180,7 @@ def test_spares_are_masked_private_and_bounded_and_prune_removes_them(
     project.commit({"t.py": TOKEN})
     user.review(project)
     spares, blob = user.state / "spare", project.git("rev-parse", "HEAD:t.py").strip()
-    kept = "".join(path.read_text() for path in spares.rglob("*") if path.is_file())
+    kept = "".join(path.read_text("latin-1") for path in spares.rglob("*") if path.is_file())
     assert "[REDACTED]" in kept
     assert TOKEN not in kept
     assert blob not in kept

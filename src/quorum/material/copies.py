@@ -1,7 +1,7 @@
 """Records what each file of a snapshot was made from, so that a later run can keep the file."""
 
 import hashlib
-import json
+import marshal
 import os
 import shutil
 import sys
@@ -24,7 +24,7 @@ class Copy(NamedTuple):
     """Describes one file of a snapshot."""
 
     mode: str
-    digest: str
+    digest: bytes
     """This is the SHA-256 of the masked content."""
     size: int
     blank: bool
@@ -43,35 +43,36 @@ def stamp(info: os.stat_result) -> int:
     return hash((info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns))
 
 
-def dump(copies: Mapping[str, Copy], file: IO[str]) -> None:
-    """Write the reusable copies as JSON, a batch on each line, which keeps memory low."""
-    rows = ((path, *copy) for path, copy in copies.items() if copy.blob)
-    while batch := list(islice(rows, _BATCH)):
-        file.write(json.dumps(batch, check_circular=False) + "\n")
+def dump(copies: Mapping[str, Copy], file: IO[bytes]) -> None:
+    """Write the reusable copies. Batches keep memory low, and `marshal` is quicker than JSON."""
+    rows = ((path, tuple(copy)) for path, copy in copies.items() if copy.blob)
+    while batch := dict(islice(rows, _BATCH)):
+        marshal.dump(marshal.dumps(batch), file)
+    marshal.dump(None, file)
 
 
-def load(file: IO[str]) -> dict[str, Copy]:
-    return {
-        intern(path): Copy(intern(mode), digest, size, blank, script, intern(blob), *rest)
-        for line in file
-        for path, mode, digest, size, blank, script, blob, *rest in json.loads(line)
-    }
+def load(file: IO[bytes]) -> dict[str, Copy]:
+    copies: dict[str, Copy] = {}
+    while data := marshal.load(file):
+        batch = marshal.loads(data)
+        copies.update(zip(map(intern, batch), map(Copy._make, batch.values()), strict=True))
+    return copies
 
 
 def write_index(snapshot: Path, label: Label, copies: Mapping[str, Copy], limit: int) -> None:
     if copies:
-        with open(index_of(snapshot), "w", opener=_private) as index:
-            index.write(label.line() + _version(limit))
+        with open(index_of(snapshot), "wb", opener=_private) as index:
+            index.write(label.line().encode() + _version(limit))
             dump(copies, index)
 
 
 def read_index(snapshot: Path, limit: int) -> dict[str, Copy]:
     """Return the copies that today's rules would make again, and delete the index."""
     try:
-        with index_of(snapshot).open() as index:
+        with index_of(snapshot).open("rb") as index:
             _, version = index.readline(), index.readline()
             return load(index) if version == _version(limit) else {}
-    except (OSError, ValueError):
+    except (OSError, EOFError, TypeError, ValueError):
         return {}
     finally:
         index_of(snapshot).unlink(missing_ok=True)
@@ -114,8 +115,8 @@ def keep_only(snapshot: Path, copies: Mapping[str, Copy]) -> dict[str, Copy]:
     return kept
 
 
-def _version(limit: int) -> str:
-    return f"{_code_digest()} {sys.hexversion} {limit}\n"
+def _version(limit: int) -> bytes:
+    return f"{_code_digest()} {sys.hexversion} {limit}\n".encode()
 
 
 @cache

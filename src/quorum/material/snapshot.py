@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, KeysView, Mapping
 from itertools import dropwhile
 from pathlib import Path
+from sys import intern
 
 from quorum.core.masking import Secret, mask
 from quorum.core.system.paths import resolve_inside
@@ -102,14 +103,14 @@ class Snapshot:
             entry.problem = "unusable-name"
             return
         entry.blank, entry.script = not data or data.isspace(), data.startswith(b"#!")
-        digest = hashlib.sha256(masked).hexdigest()
+        digest = hashlib.sha256(masked).digest()
         described = entry.mode, digest, len(data), entry.blank, entry.script
         # The id of a file with a secret is not kept, since guesses could be tested against it.
         if secrets or entry.mode == LINK or is_notebook(path):
             self.copies[path] = Copy(*described)
         else:
             with_lf = blob_with_lf(data, "sha1" if len(entry.blob) == _SHA1_LENGTH else "sha256")
-            self.copies[path] = Copy(*described, entry.blob, with_lf, entry.stamp, written)
+            self.copies[path] = Copy(*described, intern(entry.blob), with_lf, entry.stamp, written)
         if secrets:
             self.secrets[path] = secrets
             entry.masked_lines = masked_lines(data, masked)
@@ -145,7 +146,7 @@ class Snapshot:
         digest = hashlib.sha256()
         for path in sorted(self.copies):
             copy = self.copies[path]
-            digest.update(os.fsencode(f"{path}\0{copy.mode}") + bytes.fromhex(copy.digest))
+            digest.update(f"{path}\0{copy.mode}".encode(errors="surrogateescape") + copy.digest)
         return digest.digest()
 
     def _write(self, path: str, mode: str, data: bytes) -> int | None:

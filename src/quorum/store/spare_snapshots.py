@@ -109,8 +109,8 @@ def _spares() -> list[tuple[Path, Label]]:
     """Return the spares, newest first."""
     found = []
     for spare in sorted(_folder("spare").glob("*"), reverse=True):
-        with suppress(OSError, ValueError), index_of(spare / "snapshot").open() as index:
-            project, worktree, size = index.readline(1000).split()
+        with suppress(OSError, ValueError), index_of(spare / "snapshot").open("rb") as index:
+            project, worktree, size = index.readline(1000).decode().split()
             found.append((spare, Label(project, worktree, int(size))))
     return found
 

@@ -4,6 +4,7 @@ A worker skips any file that holds a secret or is unusual in some way. The reade
 file as it does all those of a small project, so a worker that fails costs only time.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -76,8 +77,8 @@ def _with_unique_names(paths: Collection[str]) -> list[str]:
     return [path for path, name in folded.items() if counts[name] == 1]
 
 
-def _start(stack: ExitStack, job: dict[str, Any]) -> tuple[subprocess.Popen[bytes], IO[str]]:
-    output = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+def _start(stack: ExitStack, job: dict[str, Any]) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+    output = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with tempfile.TemporaryFile() as given:
         given.write(json.dumps(job).encode())
         given.seek(0)
@@ -118,4 +119,5 @@ def _contents(job: dict[str, Any], limit: int) -> Iterator[tuple[str, Entry, byt
 
 
 if __name__ == "__main__":
-    dump(_work(json.load(sys.stdin)), sys.stdout)
+    gc.disable()
+    dump(_work(json.load(sys.stdin)), sys.stdout.buffer)

@@ -12,12 +12,12 @@ from quorum.git.client import Git
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
-_TREE_RECORD = re.compile(r"(\d+) \w+ (\w+)\t([^\0]*)\0")
+_TREE_RECORD = re.compile(r"([0-7]++) [a-z]++ ([0-9a-f]++)\t([^\0]*+)\0")
 _CHANGE_RECORD = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0")
 # Only `--debug` gives the index's time stamps without git opening a file, and so running filters.
 _INDEX_RECORD = re.compile(
-    r"(\d+) (\w+) (\d)\t([^\0]*)\0 +ctime: (\d+:\d+)\n +mtime: (\d+:\d+)\n.*\n.*\n"
-    r" +size: (\d+)\tflags: (\w+)\n"
+    r"([0-7]++) ([0-9a-f]++) ([0-3])\t([^\0]*+)\0 +ctime: ([0-9:]++)\n +mtime: ([0-9:]++)\n"
+    r".*+\n.*+\n +size: ([0-9]++)\tflags: ([0-9a-f]++)\n"
 )
 _SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
 _UNOPENED = re.compile(r"(?ms)^warning: could not open directory '(.*?)/?': [^'\n]*$")
@@ -75,7 +75,7 @@ def read_tree(git: Git, commit: str | None) -> dict[str, Entry]:
     listing = git.text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
     for record in _TREE_RECORD.finditer(listing):
         # Each listing repeats the same names and ids, which a large project would hold many times.
-        mode, blob, path = map(intern, record.groups())
+        mode, blob, path = intern(record[1]), intern(record[2]), intern(record[3])
         # A forged tree can hold one name twice, and only one of the two could be shown.
         entries[path] = Entry(mode, "", "unsafe-path") if path in entries else Entry(mode, blob)
     return entries
@@ -128,7 +128,8 @@ def missing_blobs(git: Git, settings: Mapping[str, str], commits: Iterable[str])
 
 def is_unsafe(path: str) -> bool:
     """Return whether writing this path could leave the snapshot, or plant a repository in it."""
-    return bool(_UNSAFE_PATH.search(f"/{path}/"))
+    path = f"/{path}/"
+    return ("/." in path or "//" in path) and bool(_UNSAFE_PATH.search(path))
 
 
 def blob_id(data: bytes, algorithm: str) -> str:

@@ -6,6 +6,7 @@ meanwhile. A file that an earlier snapshot holds unchanged is not read at all.
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 
@@ -59,12 +60,17 @@ class SourceReader:
         self.git, self.snapshot, self.limits = target.git, snapshot, limits
         self._root, self._target, self._settings, self._paths = root, target, settings, paths
         self._missing = missing_blobs(self.git, settings, filter(None, (target.base, target.head)))
-        self.old = read_tree(self.git, target.base)
         self.new: dict[str, Entry] = {}
         self.notes: list[str] = []
         self._not_checked_out: set[str] = set()
+        # Git makes its listings side by side.
+        with ThreadPoolExecutor() as pool:
+            if target.source == "worktree":
+                untracked = pool.submit(search_untracked, self.git)
+                index = pool.submit(read_index, self.git)
+            self.old = read_tree(self.git, target.base)
         if target.source == "worktree":
-            self._read_worktree()
+            self._read_worktree(index.result(), *untracked.result())
         else:
             self._read_stored()
         for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
@@ -152,12 +158,12 @@ class SourceReader:
     def _copy_in_bulk(self, files: Mapping[str, Entry | Indexed | None], root: Path | None) -> None:
         self.snapshot.adopt(copy_in_bulk(self.snapshot, files, self.git, root, self._settings))
 
-    def _read_worktree(self) -> None:
-        index = read_index(self.git)
+    def _read_worktree(
+        self, index: dict[str, Indexed], found_files: list[str], unopened: list[str]
+    ) -> None:
         own = self._own_folders()
-        found_files, unopened = search_untracked(self.git)
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
-        listed = sorted({*index, *(path for path in untracked if not path.startswith(own))})
+        listed = sorted([*index, *{p for p in untracked if not (p in index or p.startswith(own))}])
         local = self._working_rules(index)
         # Rules that git ignores are the user's own, and no part of the change.
         reviewed = set() if self._target.whole_project else set(filter(is_ignore_file, listed))
@@ -303,7 +309,7 @@ def _unchanged(
 ) -> dict[str, Copy]:
     """Return the copies that are still wanted, and whose working files have not changed."""
     unchanged = {}
-    for path in sorted(copies.keys() & wanted):
+    for path in sorted(path for path in copies if path in wanted):
         indexed = index.get(path)
         if copy := worktree.confirm(path, indexed.mode if indexed else FILE, copies[path]):
             unchanged[path] = copy

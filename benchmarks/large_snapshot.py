@@ -1,0 +1,18 @@
+"""How a review's time and memory grow from 20,000 files to 200,000, the default limit."""
+
+from measuring import Figure, machine
+from snapshot import FILES, compare
+
+from rig.user import answer
+
+# The project has a few files of its own besides.
+MANY = 10 * FILES - 10
+
+
+def measure():
+    with machine() as user:
+        user.council(first=answer())
+        few, many = compare(user, FILES, samples=3), compare(user, MANY, samples=1)
+    yield Figure("What ten times as many files add to a first review", many[0], few[0], 11)
+    yield Figure("What they add to the next review", many[1], few[1], 11)
+    yield Figure(f"Peak memory of a review of {MANY:,} files", many[3], None, 400, unit="MB")
