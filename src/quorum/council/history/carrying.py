@@ -6,7 +6,7 @@ from functools import cache
 from quorum.council import repository
 from quorum.council.history.grounds import edits_since, still_holds, what_remains
 from quorum.council.history.lineage import Present, Reviewed
-from quorum.council.history.record import Entry
+from quorum.council.history.record import RecordEntry
 from quorum.council.rows.citations import CitationChecker
 from quorum.council.rows.matrix import Carried, CastVote, Ground, Matrix, Row
 from quorum.git.former_commits import is_ancestor
@@ -16,7 +16,9 @@ _Version = tuple[Reviewed, Row, Carried]
 
 
 class Carrier:
-    def __init__(self, now: Present, checker: CitationChecker, entries: Sequence[Entry]) -> None:
+    def __init__(
+        self, now: Present, checker: CitationChecker, entries: Sequence[RecordEntry]
+    ) -> None:
         self._now, self._checker = now, checker
         self._entries = [(entry, now.continues(entry.reviewed)) for entry in entries]
         self._edits = cache(self._find_edits)

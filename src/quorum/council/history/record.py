@@ -21,7 +21,7 @@ from quorum.store.database import damaged, database_path, reading, writing
 from quorum.store.tables.council import record, record_terms
 
 
-class Entry(BaseModel):
+class RecordEntry(BaseModel):
     """Holds how one review left its rows. This is a stored format."""
 
     reviewed: Reviewed
@@ -43,7 +43,7 @@ def remember(db: Connection, run: Run, diff: Diff) -> None:
             project=material.project.key,
             created_at=run.created_at,
             lasts=any(row.serious for row in rows),
-            entry=Entry(reviewed=reviewed, rows=rows).model_dump_json(),
+            entry=RecordEntry(reviewed=reviewed, rows=rows).model_dump_json(),
         )
     )
     marks = reviewed.marks + [mark for row in rows if row.carried for mark in row.carried.marks]
@@ -64,7 +64,7 @@ def enter_waiting_runs() -> None:
             remember(db, run, repository.load_diffs(db, run_id).whole)
 
 
-def recall(now: Present) -> list[Entry]:
+def recall(now: Present) -> list[RecordEntry]:
     """Return the entries that share anything with the change, the newest first."""
     # A dry run must not be what creates the store.
     if not database_path().exists():
@@ -77,7 +77,7 @@ def recall(now: Present) -> list[Entry]:
     with reading() as db:
         found = db.execute(query.order_by(record.c.created_at.desc())).all()
     try:
-        return [Entry.model_validate_json(stored.entry) for stored in found if stored.entry]
+        return [RecordEntry.model_validate_json(stored.entry) for stored in found if stored.entry]
     except ValidationError:
         raise damaged("the record of open rows cannot be read") from None
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from quorum.core.text import key_of
 from quorum.council.history.lineage import Reviewed
-from quorum.council.history.record import Entry
+from quorum.council.history.record import RecordEntry
 from quorum.council.recovered import RecoveredRow
 from quorum.council.rows.matrix import EARLIER, EARLIER_HOST, Carried, Member, Row
 
 
 def posted_entries(
-    posted: Sequence[RecoveredRow], stored: Sequence[Entry], line: str | None
-) -> list[Entry]:
+    posted: Sequence[RecoveredRow], stored: Sequence[RecordEntry], line: str | None
+) -> list[RecordEntry]:
     """The store knows better what became of its own runs' rows, and ours are raised afresh."""
     known = {entry.reviewed.run_id for entry in stored}
     entries = []
@@ -19,7 +19,7 @@ def posted_entries(
         then = Reviewed(run_id=each.run_id, line=line, last_number=int(each.id[1:]))
         then.our_ids = {each.code.anchor: each.id} if each.code and each.is_ours else {}
         rows = [] if each.refuted or each.is_ours else [as_row(each)]
-        entries.append(Entry(reviewed=then, rows=rows))
+        entries.append(RecordEntry(reviewed=then, rows=rows))
     return entries
 
 
