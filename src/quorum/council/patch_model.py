@@ -36,7 +36,7 @@ class Patches(ReplyKind):
     )
 
 
-class Edit(BaseModel, frozen=True):
+class LineEdit(BaseModel, frozen=True):
     """Replaces whole lines of a reviewed file. Lines end in LF here, whatever the file uses."""
 
     path: str
@@ -57,4 +57,4 @@ class Patch(BaseModel):
     """The end of what the proof or the check printed, if the patch failed there."""
     diff: str = ""
     """This is empty, like `edits`, if the seat's edits could not be used."""
-    edits: list[Edit] = []
+    edits: list[LineEdit] = []

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from quorum.core.errors import UsageError
 from quorum.core.replies.answers import Answer
 from quorum.council.fixes.applying import apply_patches, gather
-from quorum.council.fixes.making import Asked, make_patches, rows_to_fix
+from quorum.council.fixes.making import FixCalls, make_patches, rows_to_fix
 from quorum.council.fixes.stored import add_patches
 from quorum.council.history import cleanup, decisions
 from quorum.council.history.cleanup import sweep
@@ -35,8 +35,8 @@ from quorum.council.view.reveal import open_gate
 from quorum.council.view.scoreboard import original_usage, scoreboard
 
 __all__ = [
-    "Asked",
     "DryRun",
+    "FixCalls",
     "OpenRun",
     "Update",
     "apply_patches",

@@ -12,7 +12,7 @@ from quorum.publish import text
 from quorum.publish.lines import DiffLines
 from quorum.publish.memory import Memory, PostedRow, is_open
 from quorum.publish.stamps import Fingerprint, Stamp
-from quorum.publish.suggestions import Offer
+from quorum.publish.suggestions import Suggestion
 from quorum.publish.text import size
 from quorum.report import wording
 from quorum.report.alerts import digest
@@ -87,8 +87,8 @@ class Drafter:
         return [(row, self.memory.posted(row)) for row in self.result.rows if is_open(row)]
 
     @cached_property
-    def _offers(self) -> list[Offer]:
-        return Offer.all_new(self.result, self.memory)
+    def _offers(self) -> list[Suggestion]:
+        return Suggestion.all_new(self.result, self.memory)
 
     def _thread(self, row: ShownRow, seen: PostedRow | None, words: str) -> str:
         return f"{words}\n\n{Stamp(rows=[self._fingerprint(row, seen)])}"
@@ -112,7 +112,7 @@ class Drafter:
         threads: int,
         rows: list[tuple[ShownRow, PostedRow | None]],
         known: list[str],
-        offers: list[Offer],
+        offers: list[Suggestion],
     ) -> str:
         result, stamp = self.result, self._stamp()
         blocks, closing = [text.opening(result, self.cautions)], text.closing(result)

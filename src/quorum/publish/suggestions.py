@@ -6,7 +6,7 @@ from typing import Self
 from quorum.core.masking import MASK
 from quorum.core.text import fenced, inert
 from quorum.core.text.markdown import escape
-from quorum.council.patch_model import Edit, Patch
+from quorum.council.patch_model import LineEdit, Patch
 from quorum.council.view.result import Result, ShownRow
 from quorum.github.pulls import Comment
 from quorum.publish.lines import DiffLines
@@ -18,7 +18,7 @@ _PATCH_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
-class Offer:
+class Suggestion:
     row: ShownRow
     patch: Patch
 
@@ -70,7 +70,7 @@ class Offer:
         tested = "With it, the row's proof no longer sees the defect. A model wrote it, so read it."
         return f"**A patch for {self.row.id}:** {escape(self.row.title, 300)}\n\n{tested}"
 
-    def _edited(self, old: list[str], start: int, edits: list[Edit]) -> str:
+    def _edited(self, old: list[str], start: int, edits: list[LineEdit]) -> str:
         """Return nothing unless GitHub's lines are the ones that the patch was tested on."""
         # GitHub's lines are not masked, and a suggestion cannot say how its lines end.
         tested = {line[1:] for line in self.patch.diff.split("\n") if MASK not in line}
@@ -89,5 +89,5 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _changes_the_last_line_end(edit: Edit) -> bool:
+def _changes_the_last_line_end(edit: LineEdit) -> bool:
     return len({not text or text.endswith("\n") for text in (edit.old, edit.new)}) > 1

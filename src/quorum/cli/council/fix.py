@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from quorum.council.fixes.diff import Changes
     from quorum.council.patch_model import Patch
-    from quorum.council.service import Asked
+    from quorum.council.service import FixCalls
     from quorum.council.view.result import Result
 
 _OUTPUT_LINES = 10
@@ -96,7 +96,7 @@ def _refuse_another_worktree(result: "Result") -> None:
         )
 
 
-async def _ask_until_signal(run_id: str, rows: list[str], cap: float | None) -> "Asked | None":
+async def _ask_until_signal(run_id: str, rows: list[str], cap: float | None) -> "FixCalls | None":
     from quorum.core.settings import load_settings
     from quorum.core.system.signals import until_signal
     from quorum.council import service
@@ -118,7 +118,7 @@ def show_diff(changes: "Changes", console: "Console") -> None:
 
 
 def describe(
-    rows: list[str], patches: "list[Patch]", asked: "Asked", left_out: dict[str, str]
+    rows: list[str], patches: "list[Patch]", asked: "FixCalls", left_out: dict[str, str]
 ) -> None:
     from quorum.report import wording
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from quorum.core.masking import MASK
 from quorum.council.fixes.files import TextFile, lines_of, new_lines, span
-from quorum.council.patch_model import Edit
+from quorum.council.patch_model import LineEdit
 from quorum.material.diff.hunks import (
     NO_NEWLINE,
     Header,
@@ -25,9 +25,9 @@ class Changes:
     """Holds edits that do not overlap, with the masked files that they were made in."""
 
     files: dict[str, TextFile] = field(default_factory=dict)
-    rows: dict[Edit, str] = field(default_factory=dict)
+    rows: dict[LineEdit, str] = field(default_factory=dict)
 
-    def add(self, row: str, edits: Sequence[Edit], files: dict[str, TextFile]) -> str | None:
+    def add(self, row: str, edits: Sequence[LineEdit], files: dict[str, TextFile]) -> str | None:
         """Take in a row's patch, or else return the row whose patch stands in its way."""
         for other, other_row in self.rows.items():
             differs = files.get(other.path, self.files[other.path]) != self.files[other.path]
@@ -37,7 +37,7 @@ class Changes:
         self.rows |= dict.fromkeys(edits, row)
         return None
 
-    def of(self, path: str) -> list[Edit]:
+    def of(self, path: str) -> list[LineEdit]:
         return sorted((edit for edit in self.rows if edit.path == path), key=lambda e: e.line)
 
     def as_text(self) -> str:
@@ -59,7 +59,7 @@ class Changes:
         return write_file_diff(header, "".join(map(write_hunk, hunks)))
 
 
-def _overlap(one: Edit, other: Edit) -> bool:
+def _overlap(one: LineEdit, other: LineEdit) -> bool:
     """Two rows may be cured by the very same edit, which is then made once."""
     if one.path != other.path or one == other:
         return False
@@ -67,7 +67,7 @@ def _overlap(one: Edit, other: Edit) -> bool:
     return second.line < first.line + max(len(lines_of(first.old)), 1)
 
 
-def _hunks(lines: list[str], edits: list[Edit]) -> Iterator[list[Line]]:
+def _hunks(lines: list[str], edits: list[LineEdit]) -> Iterator[list[Line]]:
     def context(indexes: range) -> list[int]:
         # A masked line differs from the real file's, so git would not find it.
         return list(takewhile(lambda index: MASK not in lines[index], indexes[:CONTEXT_LINES]))

@@ -7,14 +7,14 @@ from pathlib import PurePosixPath
 from quorum.core.masking import MASK
 from quorum.core.text import inert
 from quorum.council.fixes.files import TextFile, Unusable, lines_of, with_lf
-from quorum.council.patch_model import Edit, Proposal
+from quorum.council.patch_model import LineEdit, Proposal
 
 PATCH_CHARACTERS = 100_000
 
 
 def read_proposal(
     proposal: Proposal, read: Callable[[str], TextFile]
-) -> tuple[list[Edit], dict[str, TextFile]]:
+) -> tuple[list[LineEdit], dict[str, TextFile]]:
     """Return the edits, and the files that they change as the seat saw them."""
     if sum(len(each.old) + len(each.new) for each in proposal.edits) > PATCH_CHARACTERS:
         raise Unusable(f"The patch is over the limit of {PATCH_CHARACTERS:,} characters")
@@ -38,7 +38,7 @@ def read_proposal(
     return edits, {edit.path: files[edit.path] for edit in edits}
 
 
-def _edits(path: str, file: TextFile, after: str) -> Iterator[Edit]:
+def _edits(path: str, file: TextFile, after: str) -> Iterator[LineEdit]:
     old, new = lines_of(file.plain), lines_of(after)
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if kind == "equal":
@@ -49,4 +49,4 @@ def _edits(path: str, file: TextFile, after: str) -> Iterator[Edit]:
         # The person who reads the diff must see all that it adds.
         if inert(added) != added:
             raise Unusable(f"The new text for {path} holds a control character")
-        yield Edit(path=path, line=start + 1, old=removed, new=added)
+        yield LineEdit(path=path, line=start + 1, old=removed, new=added)

@@ -12,7 +12,7 @@ from quorum.core.errors import UsageError
 from quorum.core.masking import is_secret_path
 from quorum.core.text import one_line
 from quorum.core.text.decoding import decode
-from quorum.council.patch_model import Edit
+from quorum.council.patch_model import LineEdit
 from quorum.material.exclusions import is_ignore_file
 from quorum.material.notebooks import is_notebook
 
@@ -45,7 +45,7 @@ class TextFile(BaseModel):
     def plain(self) -> str:
         return with_lf(self.text)
 
-    def edited(self, edits: Iterable[Edit]) -> bytes:
+    def edited(self, edits: Iterable[LineEdit]) -> bytes:
         """Return the file's bytes after these edits, which must not overlap."""
         lines = lines_of(self.text)
         for edit in sorted(edits, key=lambda edit: -edit.line):
@@ -94,12 +94,12 @@ def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def span(edit: Edit) -> slice:
+def span(edit: LineEdit) -> slice:
     """Return the indexes of the lines that an edit replaces."""
     return slice(edit.line - 1, edit.line - 1 + len(lines_of(edit.old)))
 
 
-def new_lines(edit: Edit, lines: list[str]) -> list[str]:
+def new_lines(edit: LineEdit, lines: list[str]) -> list[str]:
     """Return an edit's new lines, ending as the nearest line of the file does."""
     nearest = next((line for line in reversed(lines[: edit.line]) if line.endswith("\n")), "")
     return lines_of(edit.new.replace("\n", "\r\n") if nearest.endswith("\r\n") else edit.new)

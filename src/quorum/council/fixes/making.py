@@ -28,7 +28,7 @@ from quorum.store.run_folder import LEASE_PATIENCE_SECONDS, RunFolder
 
 
 @dataclass(frozen=True)
-class Asked:
+class FixCalls:
     """Says what one request for patches cost, and which rows it left without an answer."""
 
     usage: Usage | None
@@ -61,7 +61,7 @@ async def make_patches(
     *,
     max_cost: float | None = None,
     watch: Callable[[Update], None] = lambda update: None,
-) -> Asked:
+) -> FixCalls:
     """Ask for each patch that is not stored yet, and test it. `max_cost` replaces the run's cap."""
     refuse_inside_seat()
     if max_cost is not None and not max_cost >= 0:
@@ -84,7 +84,7 @@ async def make_patches(
             if due_cover(run, row, stored.get(row.id)) or due_test(run, row, stored.get(row.id))
         ]
         if not rows:
-            return Asked(None, {})
+            return FixCalls(None, {})
         bench = await run_slow(stack.enter_context, open_workbench(run))
         stale = [row for row in rows if row.lead.path and bench.has_changed(row.lead.path)]
         if unpatched := [row for row in stale if row.id not in stored]:
@@ -95,7 +95,7 @@ async def make_patches(
     made = [call for call in run.calls if call.id > run.spec.resumed_after]
     owed = [row.id for row in rows if due_cover(run, row, stored.get(row.id))]
     usage = total_usage(made) if made and run.gate == "open" else None
-    return Asked(usage, {row: _why_unanswered(run, row, made) for row in owed})
+    return FixCalls(usage, {row: _why_unanswered(run, row, made) for row in owed})
 
 
 async def _ask(run: Run, stage: Fix, settings: Settings, watch: Callable[[Update], None]) -> None:

@@ -22,7 +22,7 @@ from quorum.sandbox.command import Command, Outcome, run_on_copy, scratch
 from quorum.sandbox.policy import Policy
 
 
-class Judgement(NamedTuple):
+class TrialResult(NamedTuple):
     status: PatchStatus
     reason: str
     output: str = ""
@@ -34,40 +34,40 @@ class Trial:
     settings: Settings
     _runner: ProofRunner | None = None
 
-    async def judge(self, changes: Changes, proof: Proof | None) -> Judgement:
+    async def judge(self, changes: Changes, proof: Proof | None) -> TrialResult:
         # A proof may come from an earlier review, and only `--prove` allows running this code.
         if not (proof and proof.sees_defect and self.bench.run.spec.options.prove):
-            return Judgement("untested", "No proof has seen the defect, so nothing was run.")
+            return TrialResult("untested", "No proof has seen the defect, so nothing was run.")
         try:
             self._runner = self._runner or await make_runner(self.bench.run, self.settings)
             return await self._judge(self._runner, changes, proof)
         except QuorumError as error:
-            return Judgement("untested", safe_line(f"It could not be tested. {error}"))
+            return TrialResult("untested", safe_line(f"It could not be tested. {error}"))
 
-    async def _judge(self, runner: ProofRunner, changes: Changes, proof: Proof) -> Judgement:
+    async def _judge(self, runner: ProofRunner, changes: Changes, proof: Proof) -> TrialResult:
         snapshot = self.bench.snapshot
         if not self.bench.is_as_reviewed:
             unpatched = await runner.execute(proof, snapshot)
             if unpatched.exit_code != DEFECT_SEEN:
-                return Judgement("untested", "The proof no longer sees the defect without it.")
+                return TrialResult("untested", "The proof no longer sees the defect without it.")
         edited = {path: file.edited(changes.of(path)) for path, file in changes.files.items()}
         async with scratch(snapshot.parent) as folder:
             await run_slow(self._copy, edited, folder / "patched")
             ran = await runner.execute(proof, folder / "patched")
         if ran.exit_code != CODE_BEHAVES:
             ending = "still sees the defect" if ran.exit_code == DEFECT_SEEN else ran.ending
-            return Judgement("fails", f"With the patch, the proof {ending}.", ran.output)
+            return TrialResult("fails", f"With the patch, the proof {ending}.", ran.output)
         cured = "With the patch, the proof no longer sees the defect"
         saved = self.settings.for_project(self.bench.run.spec.material.project).serve
         if not saved.check:
-            return Judgement("cures", f"{cured}.")
+            return TrialResult("cures", f"{cured}.")
         check = partial(self._check, runner, saved.check, saved.timeout)
         named = f"`{safe_line(saved.check, 200)}`"
         if (checked := await check(edited)).status == 0:
-            return Judgement("cures", f"{cured}, and {named} passes.")
+            return TrialResult("cures", f"{cured}, and {named} passes.")
         also = "" if (await check({})).status == 0 else " It fails without the patch too."
         output = safe_text(checked.output)[-OUTPUT_CHARACTERS:]
-        return Judgement("fails", f"{cured}, but {named} {checked.ending}.{also}", output)
+        return TrialResult("fails", f"{cured}, but {named} {checked.ending}.{also}", output)
 
     async def _check(
         self, runner: ProofRunner, command: str, seconds: float, edited: Mapping[str, bytes]
