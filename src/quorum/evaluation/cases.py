@@ -193,7 +193,7 @@ def _blame(git: Git, commit: str, path: str, spans: Sequence[tuple[int, int]]) -
     """Return the commit of each line of code in the spans. A file that is new has none."""
     if not spans:
         return []
-    options = ("--porcelain", "-w", "-M", "--no-textconv", "--no-ignore-revs-file")
+    options = ("--porcelain", "-w", "-C", "--no-textconv", "--no-ignore-revs-file")
     ranges = (f"-L{first},{last}" for first, last in spans)
     listing = git.attempt("blame", *options, *ranges, commit, "--", path).stdout
     lines = _BLAMED.findall(listing.decode(errors="replace"))

@@ -94,7 +94,7 @@ async def _run_until_signal(evaluation: "Evaluation") -> bool:
     def tell(number: int, case: "Case", outcome: "Outcome | None") -> None:
         place = f"Case {number} of {len(evaluation.plan.found.cases)}"
         if outcome:
-            say(f"{place}: {outcome.problem or _finders(scored_case(outcome))}")
+            say(f"{place}: {outcome.problem or _finders(scored_case(outcome), evaluation.plan)}")
         else:
             say(f"{place}: reviewing {case.commit[:10]}, {one_line(case.commit_subject, 60)}")
 
@@ -124,7 +124,7 @@ def _report(evaluation: "Evaluation", *, dry_run: bool) -> "Report":
     return report
 
 
-def _finders(case: "ScoredCase") -> str:
+def _finders(case: "ScoredCase", plan: "Plan") -> str:
     if not case.judged:
         return "not finished"
     return f"found by {', '.join(case.found_by)}" if case.found_by else "missed"
@@ -140,7 +140,7 @@ def _print(report: "Report", plan: "Plan") -> None:
         print_table(["COMMIT", "FIX", "TEST", "THE FIX SAYS"], rows)
         lines = ["", *_who(plan), "", report.caveats[0], "Dry run: nothing was sent."]
     elif report.cases:
-        rows = [[c.commit[:10], c.fix[:10], c.fix_subject, _finders(c)] for c in report.cases]
+        rows = [[c.commit[:10], c.fix[:10], c.fix_subject, _finders(c, plan)] for c in report.cases]
         print_table(["COMMIT", "FIX", "THE FIX SAYS", "RESULT"], rows, clip=["THE FIX SAYS"])
         typer.echo()
         _print_scores(report)

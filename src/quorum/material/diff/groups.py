@@ -12,6 +12,8 @@ from quorum.material.model import Diff, FileDiff
 GROUP_LINES = 600
 # Each group costs a call for each seat, so a very large change gets larger groups instead.
 _SHARES = 10
+# So few lines are not worth calls of their own.
+_FEW_LINES = 20
 _CHANGED_LINE = re.compile(r"(?m)^[-+]")
 
 _Placed = tuple[tuple[str, ...], FileDiff]
@@ -31,7 +33,8 @@ def related_groups(diff: Diff) -> Diff:
     placed = sorted(((_place(file.path, sources), file) for file in files), key=lambda p: p[0])
     groups: Diff = [[]]
     for unit in _units(placed, limit, 0):
-        if groups[-1] and count_changed_lines(groups[-1] + unit) > limit:
+        held = count_changed_lines(groups[-1])
+        if held > _FEW_LINES and held + count_changed_lines(unit) > limit:
             groups.append([])
         groups[-1] += unit
     return [part for group in groups for part in split(group, PART_BYTES)]
