@@ -23,7 +23,8 @@ def test_a_second_identical_review_makes_no_model_call(user, project, models, me
     assert len(models.requests) == 3
     assert (first["usage"]["cost_usd"], second["usage"]["cost_usd"]) == (pytest.approx(0.9), 0)
     assert (second["verdict"], len(second["rows"][0]["confirmed_by"])) == ("request-changes", 1)
-    assert f"Reused 3 answers from run {first['run_id']}" in " ".join(second["notes"])
+    # The vote comes with its row from the record, so only the blind answers are looked up.
+    assert f"Reused 2 answers from run {first['run_id']}" in " ".join(second["notes"])
 
 
 def test_anything_that_could_change_an_answer_asks_again(user, project, models):

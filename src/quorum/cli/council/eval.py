@@ -127,6 +127,8 @@ def _report(evaluation: "Evaluation", *, dry_run: bool) -> "Report":
 def _finders(case: "ScoredCase", plan: "Plan") -> str:
     if not case.judged:
         return "not finished"
+    if len(case.found_by) == len(plan.roster.seats) > 1:
+        return "found by all"
     return f"found by {', '.join(case.found_by)}" if case.found_by else "missed"
 
 
