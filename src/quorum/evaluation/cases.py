@@ -42,7 +42,7 @@ _SAYS_NOTHING = re.compile(r'\s*(?:\W*$|#|//|/?\* |"""|import\b|from \S+ import\
 _DIFF = ("diff-tree", "-r", "--root", "--no-ext-diff", "--no-textconv")
 
 
-class Case(BaseModel):
+class PastBug(BaseModel):
     commit: str
     """This commit is blamed for the bug, and the seats review it."""
     fix: str
@@ -51,8 +51,8 @@ class Case(BaseModel):
     has_test: bool
 
 
-class Found(NamedTuple):
-    cases: list[Case]
+class PastBugs(NamedTuple):
+    cases: list[PastBug]
     why_none: str
 
 
@@ -71,7 +71,7 @@ class _Commit(NamedTuple):
         return bool(_NAMES_A_CURE.match(self.subject) or _TELLS_A_FAULT.search(self.body))
 
 
-def find_cases(git: Git, limit: int, paths: Sequence[str] = ()) -> Found:
+def find_cases(git: Git, limit: int, paths: Sequence[str] = ()) -> PastBugs:
     """Return the surest fixes first, and the newest among equals. `paths` narrows the search."""
     commits = {commit.id: commit for commit in _history(git, paths)}
     said = [
@@ -89,12 +89,12 @@ def find_cases(git: Git, limit: int, paths: Sequence[str] = ()) -> Found:
     ]
     small.sort(key=lambda commit: (not commit.says_fix, commit.id not in tested))
     is_shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
-    cases: list[Case] = []
+    cases: list[PastBug] = []
     for fix in small[:_MOST_BLAMED]:
         culprit = _culprit(git, fix, list(_code_of(changes[fix.id])))
         # At a shallow clone's edge, blame gives every older line to the first commit.
         if culprit and (culprit.parents or not is_shallow) and _is_reviewable(git, culprit):
-            case = Case(
+            case = PastBug(
                 commit=culprit.id,
                 fix=fix.id,
                 commit_subject=safe_line(culprit.subject),
@@ -104,7 +104,9 @@ def find_cases(git: Git, limit: int, paths: Sequence[str] = ()) -> Found:
             cases.append(case)
         if len(cases) == limit:
             break
-    return Found(cases, "" if cases else _why_none(len(commits), len(said), len(small), is_shallow))
+    return PastBugs(
+        cases, "" if cases else _why_none(len(commits), len(said), len(small), is_shallow)
+    )
 
 
 def _why_none(commits: int, said: int, small: int, is_shallow: bool) -> str:

@@ -17,7 +17,7 @@ _ROWS_A_CALL = 20
 _PROMPT = Path(__file__).with_name("judge.md.j2")
 
 
-class Judge(Stage):
+class JudgeMatches(Stage):
     """The only stage of a run on the fix, which is masked, capped and stored like any other."""
 
     name = "judge"

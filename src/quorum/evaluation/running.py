@@ -13,9 +13,9 @@ from quorum.council import service
 from quorum.council.options import RunOptions
 from quorum.council.records import Guidance, Run
 from quorum.council.stage import Stage
-from quorum.evaluation.cases import Case, Found, find_cases
-from quorum.evaluation.judge import Judge
-from quorum.evaluation.scores import Outcome
+from quorum.evaluation.cases import PastBug, PastBugs, find_cases
+from quorum.evaluation.judge import JudgeMatches
+from quorum.evaluation.scores import CaseOutcome
 from quorum.git.client import Git
 from quorum.git.project import find_project
 from quorum.seats import roster
@@ -23,9 +23,9 @@ from quorum.seats.model import Roster, Seat
 
 
 @dataclass(frozen=True)
-class Plan:
+class EvalPlan:
     options: RunOptions
-    found: Found
+    found: PastBugs
     roster: Roster
     judge: Seat | None
     max_cost: float | None
@@ -41,7 +41,7 @@ def plan(
     limit: int,
     deep: bool | None,
     max_cost: float | None,
-) -> Plan:
+) -> EvalPlan:
     """Find the cases and choose the seats. Nothing is stored or called."""
     project = find_project(cwd)
     if not project.is_git:
@@ -63,12 +63,12 @@ def plan(
         problem = judges.unusable[judges.seats[0].name]
         raise UsageError(f"The judge cannot be asked. {problem.cause}", remedy=problem.remedy)
     found = find_cases(Git(project.root), limit, options.only or options.paths)
-    return Plan(
+    return EvalPlan(
         options, found, chosen, min(usable, key=lambda s: s.metered, default=None), max_cost
     )
 
 
-def require_seats(planned: Plan) -> None:
+def require_seats(planned: EvalPlan) -> None:
     if len(planned.roster.unusable) == len(planned.roster.seats):
         problems = [f"{name}: {problem}" for name, problem in planned.roster.unusable.items()]
         raise roster.no_seats(Roster([], notes=planned.roster.notes + problems))
@@ -78,14 +78,14 @@ def require_seats(planned: Plan) -> None:
 class Evaluation:
     """Keeps what it has so far, so that a stopped eval still has a result."""
 
-    plan: Plan
+    plan: EvalPlan
     settings: Settings
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[CaseOutcome] = field(default_factory=list)
     spent: float = 0
     """The dollars that were billed this time, as far as the providers tell."""
     is_capped: bool = False
 
-    async def carry_out(self, tell: Callable[[int, Case, Outcome | None], None]) -> None:
+    async def carry_out(self, tell: Callable[[int, PastBug, CaseOutcome | None], None]) -> None:
         """`tell` gets each case with its number when it starts, and again with its outcome."""
         for number, case in enumerate(self.plan.found.cases, start=1):
             tell(number, case, None)
@@ -93,7 +93,7 @@ class Evaluation:
                 outcome = await self._try(case)
             except UsageError as error:
                 # One old commit that cannot be read, or is over a limit, must not end the rest.
-                outcome = Outcome(case, problem=str(error))
+                outcome = CaseOutcome(case, problem=str(error))
             self.outcomes.append(outcome)
             tell(number, case, outcome)
             await run_slow(service.sweep)
@@ -107,21 +107,23 @@ class Evaluation:
         said += [each.problem for each in self.outcomes if each.problem]
         return list(dict.fromkeys(said + ["The cost cap was reached."] * self.is_capped))
 
-    async def _try(self, case: Case) -> Outcome:
+    async def _try(self, case: PastBug) -> CaseOutcome:
         review = await self._run(replace(self.plan.options, subject=case.commit))
         if review.state != "done":
-            return Outcome(case, review, problem="Its review stopped before the end.")
+            return CaseOutcome(case, review, problem="Its review stopped before the end.")
         if not any(call.state == "answered" for call in review.calls):
-            return Outcome(case, review, problem=_failure(review, "No seat reviewed the commit"))
-        judge = Judge(review)
+            return CaseOutcome(
+                case, review, problem=_failure(review, "No seat reviewed the commit")
+            )
+        judge = JudgeMatches(review)
         if not judge.claims:
-            return Outcome(case, review, cured=set())
+            return CaseOutcome(case, review, cured=set())
         judging = await self._run(self._options_to_judge(case), [judge])
         cured = judge.cured_rows(judging)
         problem = _failure(judging, "The judge did not vote") if cured is None else None
-        return Outcome(case, review, cured, problem)
+        return CaseOutcome(case, review, cured, problem)
 
-    def _options_to_judge(self, case: Case) -> RunOptions:
+    def _options_to_judge(self, case: PastBug) -> RunOptions:
         judge = (self.plan.judge.name,) if self.plan.judge else ()
         return replace(self.plan.options, subject=case.fix, agents=judge, roles=(), deep=False)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from quorum.council.records import Run
 from quorum.council.rows.matrix import Row
 from quorum.council.view.seats import seconds_of, state_of, total_usage
-from quorum.evaluation.cases import Case
+from quorum.evaluation.cases import PastBug
 from quorum.seats.model import Seat
 
 CAVEATS = (
@@ -20,8 +20,8 @@ CAVEATS = (
 
 
 @dataclass(frozen=True)
-class Outcome:
-    case: Case
+class CaseOutcome:
+    case: PastBug
     review: Run | None = None
     cured: set[str] | None = None
     """The rows that the fix cures. Without the judge's word it is None, and nothing counts."""
@@ -48,7 +48,7 @@ class Outcome:
         )
 
 
-class ScoredCase(Case):
+class ScoredCase(PastBug):
     found_by: list[str]
     blocked: bool
     judged: bool
@@ -58,7 +58,7 @@ class ScoredCase(Case):
     problem: str | None
 
 
-class Score(BaseModel):
+class EvalScore(BaseModel):
     name: str
     model: str | None = None
     found: int
@@ -71,7 +71,7 @@ class Score(BaseModel):
     """This is 0 for a seat that is not metered, and None if a price is unknown."""
 
 
-class Report(BaseModel):
+class EvalReport(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True)
 
     schema_version: int = Field(default=1, serialization_alias="schema")
@@ -79,8 +79,8 @@ class Report(BaseModel):
     deep: bool
     judge: str | None
     cases: list[ScoredCase]
-    seats: list[Score]
-    council: Score
+    seats: list[EvalScore]
+    council: EvalScore
     cheapest_roster: list[str]
     spent_usd: float = 0
     notes: list[str] = []
@@ -88,20 +88,20 @@ class Report(BaseModel):
 
 
 def report(
-    cases: Sequence[Case],
-    outcomes: Sequence[Outcome],
+    cases: Sequence[PastBug],
+    outcomes: Sequence[CaseOutcome],
     seats: Sequence[Seat],
     *,
     judge: str | None,
     deep: bool,
-) -> Report:
+) -> EvalReport:
     reached = {each.case.fix: each for each in outcomes}
-    scored = [scored_case(reached.get(case.fix) or Outcome(case)) for case in cases]
+    scored = [scored_case(reached.get(case.fix) or CaseOutcome(case)) for case in cases]
     scores = [_score(seat.name, [seat], outcomes) for seat in seats]
     for seat, score in zip(seats, scores, strict=True):
         score.model = seat.model
         score.alone = sum(case.found_by == [seat.name] for case in scored)
-    return Report(
+    return EvalReport(
         deep=deep,
         judge=judge,
         cases=scored,
@@ -111,7 +111,7 @@ def report(
     )
 
 
-def scored_case(outcome: Outcome) -> ScoredCase:
+def scored_case(outcome: CaseOutcome) -> ScoredCase:
     review = outcome.review
     names = {seat.name for seat in review.spec.seats} if review else set()
     return ScoredCase(
@@ -125,7 +125,7 @@ def scored_case(outcome: Outcome) -> ScoredCase:
     )
 
 
-def _score(name: str, seats: Sequence[Seat], outcomes: Sequence[Outcome]) -> Score:
+def _score(name: str, seats: Sequence[Seat], outcomes: Sequence[CaseOutcome]) -> EvalScore:
     names, metered = {seat.name for seat in seats}, {seat.name for seat in seats if seat.metered}
     counted = [each for each in outcomes if each.counts_for(names)]
     # Two fixes may blame one commit, whose review then counts once.
@@ -133,7 +133,7 @@ def _score(name: str, seats: Sequence[Seat], outcomes: Sequence[Outcome]) -> Sco
     cured = {(each.case.commit, row.id) for each in counted for row in each.matches(names)}
     calls = [[c for c in each.review.calls if c.seat in names] for each in once if each.review]
     billed = [call for own in calls for call in own if call.seat in metered or call.usage.cost_usd]
-    return Score(
+    return EvalScore(
         name=name,
         found=sum(bool(each.matches(names)) for each in counted),
         of=len(counted),
@@ -145,10 +145,10 @@ def _score(name: str, seats: Sequence[Seat], outcomes: Sequence[Outcome]) -> Sco
     )
 
 
-def _cheapest(scores: Sequence[Score], finders: Sequence[set[str]]) -> list[str]:
+def _cheapest(scores: Sequence[EvalScore], finders: Sequence[set[str]]) -> list[str]:
     """Return the seats that find every found bug for the least money, and then the fewest."""
 
-    def expense(roster: Sequence[Score]) -> tuple[float, ...]:
+    def expense(roster: Sequence[EvalScore]) -> tuple[float, ...]:
         unpriced = sum(score.cost_usd is None for score in roster)
         cost = sum((score.cost_usd or 0) / score.of for score in roster)
         return unpriced, round(cost, 6), len(roster), max(s.seconds / s.of for s in roster)

@@ -11,9 +11,9 @@ from quorum.cli.output import AsJson, Cwd, print_json, print_table, project_fold
 from quorum.core.text import counted, for_a_log, one_line
 
 if TYPE_CHECKING:
-    from quorum.evaluation.cases import Case
-    from quorum.evaluation.running import Evaluation, Plan
-    from quorum.evaluation.scores import Outcome, Report, ScoredCase
+    from quorum.evaluation.cases import PastBug
+    from quorum.evaluation.running import EvalPlan, Evaluation
+    from quorum.evaluation.scores import CaseOutcome, EvalReport, ScoredCase
 
 
 def evaluate(
@@ -68,7 +68,7 @@ def evaluate(
         raise typer.Exit(INTERRUPTED if interrupted else INCOMPLETE)
 
 
-def _who(plan: "Plan") -> list[str]:
+def _who(plan: "EvalPlan") -> list[str]:
     reviews = counted(len({case.commit for case in plan.found.cases}), "commit")
     lines = [f"Each seat reviews {reviews}{', with a deep pass' * plan.options.deep}:"]
     for seat in plan.roster.seats:
@@ -79,7 +79,7 @@ def _who(plan: "Plan") -> list[str]:
     return lines if plan.roster.seats else ["There is no seat to ask. See `quorum doctor`."]
 
 
-def _announce(plan: "Plan", *, asks: bool) -> None:
+def _announce(plan: "EvalPlan", *, asks: bool) -> None:
     for line in _who(plan):
         say(line)
     if asks and not typer.confirm("Start? `--max-cost USD` would set a cap", err=True):
@@ -91,7 +91,7 @@ async def _run_until_signal(evaluation: "Evaluation") -> bool:
     from quorum.core.system.signals import until_signal
     from quorum.evaluation.scores import scored_case
 
-    def tell(number: int, case: "Case", outcome: "Outcome | None") -> None:
+    def tell(number: int, case: "PastBug", outcome: "CaseOutcome | None") -> None:
         place = f"Case {number} of {len(evaluation.plan.found.cases)}"
         if outcome:
             say(f"{place}: {outcome.problem or _finders(scored_case(outcome), evaluation.plan)}")
@@ -103,7 +103,7 @@ async def _run_until_signal(evaluation: "Evaluation") -> bool:
     return block.signalled
 
 
-def _report(evaluation: "Evaluation", *, dry_run: bool) -> "Report":
+def _report(evaluation: "Evaluation", *, dry_run: bool) -> "EvalReport":
     from quorum.evaluation import scores
 
     plan = evaluation.plan
@@ -124,7 +124,7 @@ def _report(evaluation: "Evaluation", *, dry_run: bool) -> "Report":
     return report
 
 
-def _finders(case: "ScoredCase", plan: "Plan") -> str:
+def _finders(case: "ScoredCase", plan: "EvalPlan") -> str:
     if not case.judged:
         return "not finished"
     if len(case.found_by) == len(plan.roster.seats) > 1:
@@ -132,7 +132,7 @@ def _finders(case: "ScoredCase", plan: "Plan") -> str:
     return f"found by {', '.join(case.found_by)}" if case.found_by else "missed"
 
 
-def _print(report: "Report", plan: "Plan") -> None:
+def _print(report: "EvalReport", plan: "EvalPlan") -> None:
     lines = report.notes
     if report.cases and report.dry_run:
         rows = [
@@ -151,7 +151,7 @@ def _print(report: "Report", plan: "Plan") -> None:
         typer.echo(for_a_log(one_line(line)))
 
 
-def _print_scores(report: "Report") -> None:
+def _print_scores(report: "EvalReport") -> None:
     from quorum.report.wording import dollars
 
     rows = [
@@ -169,7 +169,7 @@ def _print_scores(report: "Report") -> None:
     print_table(["SEAT", "FOUND", "BLOCKED", "ALONE", "OTHER FINDINGS", "TIME", "COST"], rows)
 
 
-def _advice(report: "Report") -> list[str]:
+def _advice(report: "EvalReport") -> list[str]:
     from quorum.report.wording import dollars
 
     lines = []
