@@ -114,3 +114,17 @@ def test_every_reply_has_fields_and_every_example_runs(shared_servers):
         command = f"{example} --silent --fail-with-body"
         done = subprocess.run(["sh", "-c", command], env=variables, capture_output=True, text=True)
         assert done.returncode == 0, (example, done.stdout, done.stderr)
+
+
+def test_a_stream_carries_nothing_more_once_its_key_is_revoked(server, org):
+    ann, bob = server.person("ann", org), server.person("bob", org)
+    bob.call("declare_intent", agent_name="a", **THEME)
+
+    with ann.agent.stream("GET", "/board/stream", params=ON_BOARD) as stream:
+        lines = stream.iter_lines()
+        assert THEME["plan_text"] in next(lines)
+        [key] = ann.browser.get("/api/me/api-keys").json()
+        ann.browser.delete(f"/api/me/api-keys/{key['id']}")
+        bob.call("declare_intent", agent_name="b", **TOKENS)
+
+        assert TOKENS["plan_text"] not in "".join(lines)

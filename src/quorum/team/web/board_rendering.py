@@ -27,6 +27,8 @@ from quorum.team.web.board_view import BoardQuery, BoardSummary, ListName, Rows
 from quorum.team.web.rendering import link, render_part
 
 _ANYONE = Person(id="", email="")
+# No text from a board can hold this character.
+_GAP = Markup("\0")
 _MOST_TO_REVISE = 5
 _MOST_SPENDERS = 6
 
@@ -34,7 +36,7 @@ _MOST_SPENDERS = 6
 @dataclass(frozen=True)
 class BoardPage:
     title: str
-    html: str
+    html: Markup
 
 
 @dataclass
@@ -52,7 +54,7 @@ class BoardRendering:
     def __post_init__(self) -> None:
         self._page, self._header = cache(self._render_page), cache(self._render_header)
         self._clash, self._cards = cache(self._render_clash), cache(self._render_cards)
-        self._lists, self._memory = cache(self._render_lists), cache(self._render_memory)
+        self._lists, self._layout = cache(self._render_lists), cache(self._render_layout)
         self._newest = sorted(self.store.plans.values(), key=lambda plan: -plan.turn)
         self._plans_of: dict[str | None, list[Plan]] = defaultdict(list)
         for plan in self._newest:
@@ -75,18 +77,20 @@ class BoardRendering:
             on_page = query.cut("plans", self._newest if query.more == "plans" else own).items
             cards.pop(you, None)
             cards = {you: self._card(reader, you, [p for p in on_page if p.owner == you])} | cards
-        html = render_part(
-            "board/page",
-            header=self._header(anyone, len(to_revise)),
-            waiting=self._waiting(reader, query, to_revise[:_MOST_TO_REVISE]),
-            open_plans=len(self._newest),
-            cards=cards.values(),
-            **self._memory(anyone, query),
-            **self._lists(replace(anyone, role="viewer", key_id=None), query),
-        )
+        header = self._header(anyone, len(to_revise))
+        waiting = self._waiting(reader, query, to_revise[:_MOST_TO_REVISE])
+        middle, end = self._layout(anyone, query)
+        html = Markup().join([header, waiting, middle, *cards.values(), end])
         needs_you = len(self.store.clashes) + len(to_revise)
         title = f"({needs_you}) {self.record.repository}" if needs_you else self.record.repository
         return BoardPage(title, html)
+
+    def _render_layout(self, anyone: TeamMember, query: BoardQuery) -> list[Markup]:
+        """Return what comes before the cards of plans, and what comes after them."""
+        parts = self._render_memory(anyone, query)
+        parts |= self._lists(replace(anyone, role="viewer", key_id=None), query)
+        layout = render_part("board/page", open_plans=len(self._newest), cards=_GAP, **parts)
+        return layout.split(_GAP)
 
     def _render_header(self, anyone: TeamMember, to_revise: int) -> Markup:
         return self._part(
@@ -168,7 +172,8 @@ class BoardRendering:
             pager = self._pager(anyone, query, name, rows)
             return self._part(name, anyone, rows=rows.items, pager=pager)
 
-        happenings = activity.latest(store, *query.window("activity"))
+        latest = activity.latest(store, *query.window("activity"))
+        happenings = [self._part("happening", anyone, happening=each) for each in latest]
         return {
             "settled": self._part("settled", anyone, cases=board_view.settled(store)),
             "more_plans": self._pager(anyone, query, "plans", query.cut("plans", self._newest)),

@@ -10,7 +10,7 @@ from functools import cache
 import anyio
 from markupsafe import Markup
 from pydantic_core import to_json
-from sqlalchemy import Connection, null, select, union_all
+from sqlalchemy import Connection, Float, String, bindparam, null, select, union_all
 
 from quorum.core.errors import QuorumError
 from quorum.core.system.threads import run_slow
@@ -31,6 +31,21 @@ FETCH_AGAIN = b"null"
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 5
 # The pause is this many times what the rendering took, which leaves the process to other boards.
 _PAUSE_FACTOR = 15
+
+_GIVEN, _NOW = bindparam("given", type_=String, expanding=True), bindparam("now", type_=Float)
+_LIVE = union_all(
+    select(
+        sessions.c.digest.label("credential"), sessions.c.person_id, sessions.c.invited_to
+    ).where(sessions.c.digest.in_(_GIVEN), sessions.c.expires_at > _NOW),
+    select(api_keys.c.id, api_keys.c.person_id, null()).where(
+        api_keys.c.id.in_(_GIVEN), api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > _NOW)
+    ),
+).subquery()
+_ROLES = (
+    select(_LIVE.c.credential, _LIVE.c.invited_to, members.c.role)
+    .join(members, members.c.person_id == _LIVE.c.person_id)
+    .where(members.c.organisation_id == bindparam("organisation"), members.c.removed_at.is_(None))
+)
 
 
 @dataclass(eq=False)
@@ -151,21 +166,10 @@ def _state_of(store: BoardStore, claim_ids: list[str]) -> bytes:
 
 def _still_admitted(db: Connection, organisation_id: str, watchers: list[Watcher]) -> set[Watcher]:
     """Return the pages whose sign-in or key still reaches the organisation, in the same role."""
-    given, now = list({watcher.credential for watcher in watchers}), time.time()
-    signed_in = select(sessions.c.digest, sessions.c.person_id, sessions.c.invited_to).where(
-        sessions.c.digest.in_(given), sessions.c.expires_at > now
-    )
-    with_key = select(api_keys.c.id, api_keys.c.person_id, null()).where(
-        api_keys.c.id.in_(given), api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now)
-    )
-    live = union_all(signed_in, with_key).subquery()
-    query = select(live.c.digest, live.c.invited_to, members.c.role).join(
-        members, members.c.person_id == live.c.person_id
-    )
-    ours = members.c.organisation_id == organisation_id, members.c.removed_at.is_(None)
+    given = {"given": list({watcher.credential for watcher in watchers}), "now": time.time()}
     roles = {
-        row.digest: row.role
-        for row in db.execute(query.where(*ours))
+        row.credential: row.role
+        for row in db.execute(_ROLES, given | {"organisation": organisation_id})
         if row.invited_to is None or organisation_id in row.invited_to
     }
     return {w for w in watchers if roles.get(w.credential) == w.client.member.role}
