@@ -1,8 +1,11 @@
 """Finds the commits of a piece of work, and those that amending, squashing or rebasing replaced."""
 
 from collections import defaultdict
+from contextlib import suppress
 from itertools import pairwise
 
+from quorum.core.errors import QuorumError
+from quorum.git.branches import Branches
 from quorum.git.client import Git
 
 _MOST_COMMITS = 20_000
@@ -31,6 +34,16 @@ def former_commits(git: Git, commits: set[str], base: str | None) -> set[str]:
         oldest = max((at for at, commit in enumerate(log) if commit == base), default=len(log))
         former.update(log[newest : oldest + 1])
     return former
+
+
+def unmerged_work(git: Git, head: str | None) -> set[str]:
+    """Return the present and former commits that lead from the default branch to `head`."""
+    with suppress(QuorumError):
+        if head:
+            fork = Branches(git, git.settings()).fork_point(head, None, pushed=True)[0]
+            commits = commits_between(git, fork, head)
+            return (commits | former_commits(git, commits, fork)) - {fork}
+    return set()
 
 
 def pulled_from(git: Git, head: str | None, commits: set[str]) -> set[str]:

@@ -390,3 +390,10 @@ def test_a_program_that_only_reviews_refutes_no_row_that_it_was_not_asked_about(
     (row,) = user.review(project, "--path", "report.py")["rows"]
 
     assert (row["title"], row["blocks"]) == (finding()["title"], True)
+
+
+def test_a_look_at_one_commit_checks_the_blocker_whose_line_it_edits(user, project):
+    block(user, project)
+    project.commit({"app.py": BUGGY_APP.replace("sum(values)", "float(sum(values))")})
+
+    assert_blocks_until_fixed(user, project, "HEAD")

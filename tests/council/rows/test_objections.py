@@ -159,7 +159,8 @@ def examiner(reply):
 )
 def test_a_confirmation_counts_however_it_is_spelled(user, verdict_of, row, vote, verdict):
     user.council(first=answer(finding()))
-    user.api_seat("second", voter(CLEAN, "refute"))
+    for name in ("second", "fourth"):
+        user.api_seat(name, voter(CLEAN, "refute"))
     user.api_seat("third", examiner({"row": row, "vote": vote, "reason": "I traced it."}))
 
     assert verdict_of() == verdict
@@ -176,6 +177,7 @@ def test_a_confirmation_counts_however_it_is_spelled(user, verdict_of, row, vote
 )
 def test_a_refutation_needs_a_reason(user, project, said, verdict):
     user.council(first=answer(finding()))
+    user.api_seat("third", voter(CLEAN, "refute"))
     user.api_seat("second", examiner({"row": "F1", "vote": "refute"} | said))
 
     assert user.review(project)["verdict"] == verdict
@@ -186,9 +188,10 @@ def test_a_refutation_needs_a_reason(user, project, said, verdict):
     [
         ("F1 is still there: an empty list crashes.", "incomplete"),
         (json.dumps(answer(finding())), "incomplete"),
-        (json.dumps(CLEAN), "approve"),
+        (json.dumps(CLEAN), "incomplete"),
+        ({"row": "F1", "vote": "refute", "reason": "It is guarded now."}, "approve"),
     ],
-    ids=["in prose", "as a finding", "cannot vote"],
+    ids=["in prose", "as a finding", "with a review", "with a vote"],
 )
 def test_an_examiner_that_objects_without_a_ballot_closes_nothing(user, project, reply, verdict):
     user.council(only=answer(finding()))
@@ -201,14 +204,15 @@ def test_an_examiner_that_objects_without_a_ballot_closes_nothing(user, project,
 
 @pytest.mark.parametrize(
     ("raisers", "vote", "verdict"),
-    [(2, "unsure", BLOCKS), (1, "confirm", BLOCKS), (1, "unsure", FIXES), (1, "refute", FIXES)],
+    [(2, "unsure", BLOCKS), (1, "confirm", BLOCKS), (1, "unsure", BLOCKS), (1, "refute", FIXES)],
 )
 def test_a_refutation_does_not_outlive_the_guard_that_it_rested_on(
     user, project, raisers, vote, verdict
 ):
     project.commit({"report.py": "def report(values):\n    return mean(values) if values else 0\n"})
     user.council(first=answer(finding()))
-    user.api_seat("second", voter(CLEAN, "refute", "report() checks for an empty list."))
+    for name in ("second", "third"):
+        user.api_seat(name, voter(CLEAN, "refute", "report() checks for an empty list."))
     assert user.review(project)["verdict"] == FIXES
     project.commit({"report.py": "def report(values):\n    return mean(values)\n"})
     user.api_seat("second", voter(answer(finding()) if raisers == 2 else CLEAN, vote))
@@ -220,13 +224,13 @@ def test_a_refutation_does_not_outlive_the_guard_that_it_rested_on(
 def test_refuting_one_claim_of_a_row_does_not_end_another(user, project, models, other):
     other = other or "mean raises TypeError on an empty generator, not only on an empty list"
     user.council(first=answer(finding(severity="critical")), second=answer(finding(other)))
-    for name in ("third", "fourth"):
+    for name in ("third", "fourth", "fifth"):
         user.api_seat(name, voter(CLEAN, "refute"))
 
     (row,) = user.review(project)["rows"]
 
     ballots = [request.text for request in models.requests if is_ballot(request)]
-    assert (row["refuted"], [text.count(other) for text in ballots]) == (True, [1, 1])
+    assert (row["refuted"], [text.count(other) for text in ballots]) == (True, [1, 1, 1])
 
 
 @pytest.mark.parametrize(("quote", "citation"), [("café", "verified"), ("tea", "false")])

@@ -12,7 +12,7 @@ from quorum.council.records import Run
 from quorum.council.rows.matrix import Code, Mark
 from quorum.council.rows.quotes import SHOWN_LINE_CHARACTERS, TELLING_CHARACTERS, squeezed
 from quorum.git.client import Git
-from quorum.git.former_commits import commits_between, former_commits, pulled_from
+from quorum.git.former_commits import commits_between, former_commits, pulled_from, unmerged_work
 from quorum.material.diff.since import changed_lines
 from quorum.material.documents import is_under
 from quorum.material.model import Collected, Diff
@@ -91,8 +91,9 @@ class Present:
         renamed = {file.renamed_from for file in material.changed_files.values()}
         self._touched = {*self.reviewed.files, *renamed}
         self._commits = commits_between(self.git, base, head)
-        self._former = former_commits(self.git, self._commits, base)
-        own = self._commits | self._former
+        former = former_commits(self.git, self._commits, base)
+        self._earlier = (former - {base}) | unmerged_work(self.git, head)
+        own = self._commits | former | self._earlier
         # The change may have been uncommitted work on any of these commits.
         self._heads = {head, *own, *pulled_from(self.git, head, own.difference([base]))}
 
@@ -116,8 +117,7 @@ class Present:
         shares_a_file = not set(then.files).isdisjoint(self._touched)
         if then.uncommitted or then.head == then.base:
             return shares_a_file and then.root == now.root and then.head in self._heads
-        is_rewritten = then.head in self._former and then.head != now.base
-        return then.head in self._commits or (is_rewritten and shares_a_file)
+        return then.head in self._commits or (shares_a_file and then.head in self._earlier)
 
     def holds(self, marks: list[Mark]) -> bool:
         test = self._stands if self.material.whole_project else self._is_in_change
