@@ -1,4 +1,4 @@
-"""Checks where each plan tool is called from, and passes the call to `plans/tools.py`."""
+"""Checks where each plan tool is called from, and passes the call to `plans/agents/tools.py`."""
 
 import time
 from collections.abc import Awaitable, Callable
