@@ -28,6 +28,7 @@ NOT_FORWARDED = {
     "it ends an OpenCode switch's name": "CLAUDE_CODE|.*_(PLUGINS|SKILLS|DOWNLOAD|FETCH|CONFIG)",
     "git sets it for a hook, which runs the shell": "GIT_(INDEX_FILE|CONFIG_PARAMETERS)",
     "pre-commit sets it for a hook": "PRE_COMMIT_.*|(FROM|TO)_REF",
+    "Actions sets it for the action, which runs the shell": "GITHUB_EVENT_(NAME|PATH)",
     "it is no variable": "MERGE_HEAD|CHANGES_REQUESTED|SC_PAGE_SIZE",
 }
 
