@@ -192,7 +192,7 @@ def test_spares_are_masked_private_and_bounded_and_prune_removes_them(
     other.commit({"other.py": "x = 1\n"})
     review(other)
     assert [path.name for path in spares.glob("*/snapshot/*")] == ["other.py"]
-    eventually(lambda: not list((user.state / "trash").iterdir()))
+    eventually(lambda: not (user.state / "trash").exists())
 
     user.quorum("prune")
     assert not list(spares.iterdir())

@@ -71,7 +71,7 @@ def discard(folder: Path) -> None:
         if any(index.stat().st_size > _LARGE_INDEX_BYTES for index in folder.glob("*.index")):
             _to_trash(folder)
             # This also takes along whatever an earlier, killed `rm` has left.
-            command = ["/bin/sh", "-c", 'rm -rf -- "$0"/* &', _folder("trash")]
+            command = ["/bin/sh", "-c", 'rm -rf -- "$0" &', str(_folder("trash"))]
             quiet = subprocess.DEVNULL
             subprocess.call(
                 command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True
@@ -80,14 +80,14 @@ def discard(folder: Path) -> None:
 
 
 def remove_all() -> None:
-    for spare in _folder("spare").glob("*"):
+    for spare in _listed():
         _to_trash(spare)
     shutil.rmtree(_folder("trash"), ignore_errors=True)
 
 
 def _trim() -> None:
     kept, size, oldest = set(), 0, f"{time.time() - OLDEST_SECONDS:.6f}"
-    listed = list(_folder("spare").iterdir())
+    listed = _listed()
     for spare, label in _spares()[:MOST_SPARES]:
         if size + label.size <= MOST_BYTES and spare.name > oldest:
             kept.add(spare)
@@ -108,11 +108,15 @@ def _to_trash(folder: Path) -> Path | None:
 def _spares() -> list[tuple[Path, Label]]:
     """Return the spares, newest first."""
     found = []
-    for spare in sorted(_folder("spare").glob("*"), reverse=True):
+    for spare in _listed():
         with suppress(OSError, ValueError), index_of(spare / "snapshot").open("rb") as index:
             project, worktree, size = index.readline(1000).decode().split()
             found.append((spare, Label(project, worktree, int(size))))
     return found
+
+
+def _listed() -> list[Path]:
+    return sorted(_folder("spare").glob("*-spare-*"), reverse=True)
 
 
 def _folder(name: str) -> Path:

@@ -6,6 +6,7 @@ file as it does all those of a small project, so a worker that fails costs only 
 
 import gc
 import json
+import math
 import os
 import subprocess
 import sys
@@ -56,7 +57,8 @@ def copy_in_bulk(
         "root": root and str(root),
         "settings": {name: settings[name] for name in SETTINGS if name in settings},
     }
-    share, copies = -(-len(listed) // count), {}
+    share = math.ceil(len(listed) / count)
+    copies: dict[str, Copy] = {}
     with ExitStack() as stack:
         workers = [
             _start(stack, job | {"files": listed[n * share : (n + 1) * share]})
