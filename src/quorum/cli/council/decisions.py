@@ -11,7 +11,7 @@ from quorum.core.errors import UsageError
 
 def resolve(
     run: RunId,
-    row: Annotated[list[str], typer.Argument(metavar="ROW...", help="Row ids, such as F1 F3.")],
+    row: Annotated[list[str], typer.Argument(metavar="ROW", help="Row ids, such as F1 F3.")],
     accept: Annotated[bool, typer.Option("--accept", help="The finding is right.")] = False,
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="It is no problem while its code stays the same.")

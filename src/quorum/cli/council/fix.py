@@ -27,7 +27,7 @@ def fix(
     run: RunId,
     row: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ROW...]", help="Such as F1 F3. Default: the rows that block."),
+        typer.Argument(metavar="ROW", help="Such as F1 F3. Default: the rows that block."),
     ] = None,
     apply: Annotated[
         bool, typer.Option("--apply", help="Write the patches to your files, all or nothing.")

@@ -112,7 +112,7 @@ COMMANDS = {
     "q-review": _command(
         "review",
         "Have a change reviewed.",
-        "[TARGET]",
+        "TARGET",
         "working, staged, A..B, A...B, a branch, a commit, pr:123, a pull request's URL, or all. "
         "Default: this branch with its uncommitted work.",
     ),
