@@ -195,6 +195,8 @@ class RunOptions:
     """What the change's author says of it. The seats get it as an untrusted claim."""
     publishes: bool = False
     """Set when an approval pushes or merges the reviewed commits."""
+    fork: str | None = None
+    """For a push, the commit at which its branch left the others. Later work has not landed."""
     only_persons_dismiss: bool = False
     """Set when the verdict is acted on unattended, so that no agent's dismissal carries over."""
     for_eval: bool = False

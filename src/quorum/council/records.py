@@ -30,7 +30,7 @@ BLIND = (FIND, DEEP)
 # A deep pass keeps its own account, so a review with one and a review without build on each other.
 _INCIDENTAL = frozenset(
     ("agents", "models", "roles", "cwd", "subject", "base", "line", "author_summary", "publishes")
-) | {"only_persons_dismiss", "fresh", "timeout", "grace", "max_cost", "deep", "for_eval"}
+) | {"only_persons_dismiss", "fresh", "timeout", "grace", "max_cost", "deep", "for_eval", "fork"}
 
 
 class Problem(BaseModel):

@@ -139,9 +139,15 @@ def load_run(db: Connection, run_id: str) -> Run:
         raise damaged(f"the run {run_id} cannot be read") from None
 
 
-def running() -> list[str]:
-    """Return the runs that are stored as running, whether or not their processes live."""
+def running(heads: set[str] | None = None) -> list[str]:
+    """Return the runs that are stored as running, whether or not their processes live.
+
+    With `heads`, return only the reviews of those commits, or of uncommitted work on them.
+    """
     query = select(runs.c.id).where(runs.c.state == "running")
+    if heads is not None:
+        head = func.json_extract(runs.c.brief, "$.material.receipt.head")
+        query = query.where(runs.c.workflow == "review", NOT_FOR_EVAL, head.in_(heads))
     with reading() as db:
         return list(db.scalars(query))
 

@@ -9,6 +9,8 @@ The functions that are not `async` block, so a server calls them in a thread.
 
 from collections.abc import Callable, Sequence
 
+import anyio
+
 from quorum.core.errors import UsageError
 from quorum.core.replies.answers import Answer
 from quorum.council.fixes.applying import apply_patches, gather
@@ -19,7 +21,7 @@ from quorum.council.history.cleanup import sweep
 from quorum.council.history.decisions import undo
 from quorum.council.history.lookup import find_run
 from quorum.council.records import Run, RunSpec
-from quorum.council.repository import recent_runs
+from quorum.council.repository import recent_runs, running
 from quorum.council.rows.matrix import Decision
 from quorum.council.run.background import detach
 from quorum.council.run.calls import Update
@@ -33,6 +35,9 @@ from quorum.council.view.one_row import find_row
 from quorum.council.view.result import Result, UnreadableReply
 from quorum.council.view.reveal import open_gate
 from quorum.council.view.scoreboard import original_usage, scoreboard
+from quorum.git.client import Git
+from quorum.git.former_commits import commits_between
+from quorum.store.run_folder import RunFolder
 
 __all__ = [
     "DryRun",
@@ -66,6 +71,7 @@ __all__ = [
     "undo",
     "unreadable_replies",
     "view",
+    "wait_for_reviews_of",
     "wait_until_stopped",
     "with_original_usage",
 ]
@@ -82,6 +88,15 @@ async def run(
     `stages` take the place of the workflow's own.
     """
     await carry_out(opened, watch, stages)
+
+
+def wait_for_reviews_of(git: Git, span: str, tell: Callable[[str], None]) -> None:
+    """Let the running reviews of `BASE..HEAD` end, so that the next has their rows and answers."""
+    base, _, head = span.partition("..")
+    for run_id in running({base, head, *commits_between(git, git.commit(base), head)}):
+        if RunFolder(run_id).is_leased():
+            tell(f"Waiting for the run {run_id}, which is reviewing this work.")
+            anyio.run(wait_until_stopped, run_id)
 
 
 def with_original_usage(run_id: str) -> Run:

@@ -96,7 +96,7 @@ class Branches:
         if is_push := self._is_push(base, head):
             # A fast-forward to the default branch leaves no merge commit.
             sides.append((None, head))
-        if not sides or not (default := self._known_default()):
+        if not sides or not (default := self.known_default()):
             return ()
         published = self.remote_copies(default) or self._commits[default]
         others = dict(published)
@@ -144,7 +144,7 @@ class Branches:
             remedy="Name the branch to compare against with `--base`, fetching it first if need be",
         )
 
-    def _known_default(self) -> str | None:
+    def known_default(self) -> str | None:
         with suppress(UsageError):
             return self.default()
         return None
@@ -152,7 +152,7 @@ class Branches:
     def _is_push(self, base: str, head: str) -> bool:
         """Return whether a range is what the pushed copy of a side branch lacks."""
         return base != head and any(
-            tips.get(name) == head and base in tips.values() and name != self._known_default()
+            tips.get(name) == head and base in tips.values() and name != self.known_default()
             for name, tips in self._commits.items()
         )
 

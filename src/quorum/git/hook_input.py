@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
+from quorum.git.branches import Branches
 from quorum.git.client import Git
+from quorum.git.former_commits import is_ancestor
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,8 @@ class Push:
     remote_ref: str
     range: str
     """`BASE..HEAD` holds what the remote is about to gain."""
+    fork: str | None
+    """The branch left the others at this commit. Its earlier pushes since have not landed."""
 
 
 def pushes(git: Git, remote: str | None, listing: str) -> list[Push]:
@@ -31,7 +35,7 @@ def pushes(git: Git, remote: str | None, listing: str) -> list[Push]:
         _, pushed, remote_ref, replaced = words
         head = git.commit(pushed)
         if head and (base := _base(git, remote, head, git.commit(replaced))) != head:
-            found.append(Push(remote_ref, f"{base}..{head}"))
+            found.append(Push(remote_ref, f"{base}..{head}", _fork(git, remote_ref, base)))
     return found
 
 
@@ -60,11 +64,23 @@ def _from_pre_commit() -> tuple[str, str]:
 
 def _base(git: Git, remote: str, head: str, replaced: str | None) -> str:
     """Return the last commit before the push's new ones, or else the empty tree."""
-    if replaced and git.attempt("merge-base", "--is-ancestor", replaced, head).returncode == 0:
+    if replaced and is_ancestor(git, replaced, head):
         return replaced
     # After a rebase, the commits that the remote has on another branch are not this push's work.
     named = remote in git.text("remote").split("\n")
     known = [f"--remotes={remote}" if named else "--remotes", *filter(None, [replaced])]
+    return _last_known(git, head, known) or git.text("hash-object", "-t", "tree", "--stdin")
+
+
+def _fork(git: Git, remote_ref: str, base: str) -> str | None:
+    branch = remote_ref.removeprefix("refs/heads/")
+    if not git.commit(base) or Branches(git, git.settings()).known_default() in (branch, None):
+        return None
+    return _last_known(git, base, [f"--exclude=*/{branch}", "--remotes"])
+
+
+def _last_known(git: Git, head: str, known: list[str]) -> str | None:
+    """Return the newest commit up to `head` that the `known` revisions hold."""
     commits = git.text(
         "rev-list", "--boundary", "--topo-order", head, "--not", *known, "--"
     ).split()
@@ -72,4 +88,4 @@ def _base(git: Git, remote: str, head: str, replaced: str | None) -> str:
         return head
     if edges := [commit[1:] for commit in commits if commit.startswith("-")]:
         return git.text("merge-base", "--independent", *edges).split()[0]
-    return git.text("hash-object", "-t", "tree", "--stdin")
+    return None

@@ -200,7 +200,7 @@ class Work(RuleBasedStateMachine):
             if not (pushes := hook_input.pushes(Git(self.repo.path), "origin", listing)):
                 return
             base = pushes[0].range.partition("..")[0]
-            options = {"subject": pushes[0].range, "publishes": True}
+            options = {"subject": pushes[0].range, "publishes": True, "fork": pushes[0].fork}
 
         self.bug = next((bug for bug in BUGS if self.find(bug, *where)), None)
         is_live = bool(self.bug) and not self.find("if not values", *where)

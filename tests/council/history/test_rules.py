@@ -397,3 +397,82 @@ def test_a_look_at_one_commit_checks_the_blocker_whose_line_it_edits(user, proje
     project.commit({"app.py": BUGGY_APP.replace("sum(values)", "float(sum(values))")})
 
     assert_blocks_until_fixed(user, project, "HEAD")
+
+
+def test_a_pushed_branch_keeps_its_rows_until_another_branch_has_them(user, project, push):
+    project.commit(UNGUARDED)
+    block(user, project)
+    project.commit(GUARDED)
+    seats(user, "refute")
+    assert push() == 0
+    project.commit(UNGUARDED | README)
+    seats(user, "confirm")
+
+    assert push() == 1
+    project.git("push", "--quiet", "origin", "topic", "topic:main")
+    project.commit({"report.py": f"{UNGUARDED['report.py']}\n\nTITLE = 'Report'\n"})
+    assert push() == 0
+
+
+def test_words_that_name_a_seat_stay_the_same_words(user, project, models):
+    found = finding("For a reply from Claude or first-model, mean divides by zero")
+    user.api_seat("first", voter(answer(found), "confirm"))
+    user.api_seat("second", voter(answer(), "refute"))
+    user.review(project)
+    models.requests.clear()
+    result = user.review(project)
+    assert (result["verdict"], models.requests) == ("request-changes", [])
+
+    dismiss(user, result["run_id"], "The list is never empty.")
+    assert (user.review(project)["verdict"], models.requests) == ("approve", [])
+
+
+def test_a_failed_third_seat_makes_no_quorum_pay_again_at_the_push(user, project, models, push):
+    project.git("push", "--quiet", "origin", "topic")
+    project.commit(FIX)
+    seats(user, "confirm")
+    user.api_seat("third", lambda request: {"status": 401})
+    assert user.review(project)["verdict"] == "approve"
+    models.requests.clear()
+
+    assert (push(), models.requests) == (0, [])
+
+
+def test_a_push_waits_for_the_review_of_its_commit(user, project, models, push):
+    def slow(request):
+        if is_ballot(request) or len(models.requests) > 2:
+            return voter(answer(), "confirm")(request)
+        return {"answer": answer(finding()), "delay": 3}
+
+    for name in ("first", "second"):
+        user.api_seat(name, slow)
+    with user.fork("q-review", cwd=project.path) as review:
+        eventually(lambda: len(models.requests) == 2)
+
+        assert (push(), len(models.requests)) == (1, 2)
+        review.communicate()
+
+
+def test_a_row_in_a_file_that_is_not_sent_can_be_fixed(user, project):
+    project.commit({"app.js.map": '{"sources": ["/srv/app.js"]}\n'})
+    block(user, project, found=finding(path="app.js.map", line=1, quote='["/srv/app.js"]'))
+    project.commit({"app.js.map": '{"sources": ["app.js"]}\n'})
+    seats(user, "refute")
+
+    assert user.review(project)["verdict"] == "approve"
+
+
+def test_a_fix_ends_the_comparison_with_a_dismissal(user, project):
+    dismiss(user, block(user, project), "The list is never empty.")
+    project.commit(README)
+    other = voter(answer(finding(detail="The sum can overflow.")))
+    user.api_seat("first", lambda r: {"status": 401} if is_ballot(r) else other(r))
+    user.api_seat("second", lambda r: {"status": 401} if is_ballot(r) else other(r))
+    assert user.review(project)["verdict"] == "request-changes"
+    project.commit(FIX)
+    for name in ("first", "second"):
+        user.api_seat(
+            name, lambda r: voter(answer(), "confirm" if "Dismissed:" in r.text else "refute")(r)
+        )
+
+    assert user.review(project)["verdict"] == "approve"

@@ -84,14 +84,14 @@ def run(
     folder, settings = project_folder(Path()), load_settings()
     rule, target = exit_rule(fail_on, allow_incomplete), Destination(quiet=quiet, terse=True)
 
-    def start(subject: str, *, publishes: bool = False) -> service.OpenRun:
+    def start(subject: str, **of_push: object) -> service.OpenRun:
         options = service.choose_options(
             settings,
             profile=profile,
             workflow="review",
             cwd=folder,
             subject=subject,
-            publishes=publishes,
+            **of_push,
         )
         return service.start(options, settings, guidance)
 
@@ -103,7 +103,8 @@ def run(
     stopped = "The push is stopped. `git push --no-verify` skips the review."
     for push in hook_input.pushes(Git(folder), from_git[0] if from_git else None, listing):
         try:
-            opened = start(push.range, publishes=True)
+            service.wait_for_reviews_of(Git(folder), push.range, say)
+            opened = start(push.range, publishes=True, fork=push.fork)
         except QuorumError:
             say(stopped)
             raise

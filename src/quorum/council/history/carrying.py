@@ -61,7 +61,7 @@ class Carrier:
     def _has_landed(self, then: Reviewed, row: Row, carried: Carried) -> bool:
         now, path, code = self._now, row.lead.path, carried.code
         is_pushed = now.run.spec.options.publishes and now.is_content(then.content)
-        if is_pushed or then.base == now.reviewed.base or not now.has_landed(carried.marks):
+        if is_pushed or then.base in now.bases or not now.has_landed(carried.marks):
             return False
         if not (path and code):
             return True
@@ -130,7 +130,8 @@ class Carrier:
         is_repeat = is_same and not now.run.spec.options.fresh
         carried.votes = [self._vote(vote, then, is_named) for vote in votes if is_repeat]
         carried.due = now.shows(old.lead.path) and (carried.due or not carried.votes)
-        carried.challenged &= is_repeat or all(vote.round == 1 for vote in votes)
+        is_pending = not carried.code_changed and all(vote.round == 1 for vote in votes)
+        carried.challenged &= is_repeat or is_pending
 
     def _vote(self, vote: CastVote, then: Reviewed, is_named: bool) -> CastVote:
         if then.seats.get(vote.seat, "") != self._now.reviewed.seats.get(vote.seat):

@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from quorum.core.replies.answers import Finding, Severity, severity_rank
+from quorum.core.replies.answers import Severity, severity_rank
 from quorum.core.text import one_line
 from quorum.council.grouping.same_issue import same_issue
 from quorum.council.history.recovery import as_row
 from quorum.council.records import Run
-from quorum.council.rows.matrix import PERSON, Challenge, Dismissal, Row
+from quorum.council.rows.matrix import PERSON, Challenge, Claim, Dismissal, Row
 from quorum.council.rows.quotes import squeezed
 from quorum.store.tables.council import decisions
 
@@ -23,7 +23,7 @@ class Evidence(BaseModel):
     severity: Severity
     anchors: list[str]
     code: str | None = None
-    findings: list[Finding]
+    findings: list[Claim]
     digest: str | None = None
     """Identifies the content that the person saw."""
 
@@ -36,8 +36,8 @@ class Evidence(BaseModel):
             anchors=sorted(_anchors(row)),
             code=code and code.text,
             findings=[
-                Finding(title=each.title, detail=each.detail).rewritten(redact)
-                for each in row.claims.values()
+                Claim(title=each.title, detail=each.detail, unredacted=claim).rewritten(redact)
+                for claim, each in row.claims.items()
             ],
             digest=digest,
         )
@@ -52,7 +52,7 @@ class Evidence(BaseModel):
 
     def says(self, row: Row) -> bool:
         """Serious words have to be the same. For a row that cannot block, a rewording will do."""
-        agree = _word_for_word if row.serious else same_issue
+        agree = (lambda old, new: old.claim == new.claim) if row.serious else same_issue
         return severity_rank(row.severity) >= severity_rank(self.severity) and all(
             row.is_ours or any(agree(old, new) for old in self.findings)
             for new in row.claims.values()
@@ -135,11 +135,6 @@ def _decided(db: Connection, run: Run, rows: Sequence[Row]) -> list[_Decided]:
         seen = Evidence.of(as_row(row), row.digest)
         found.append(_Decided(row.path, seen, dismissal, covers=thread.covers))
     return sorted(found, key=lambda each: each.dismissal.by != PERSON)
-
-
-def _word_for_word(old: Finding, new: Finding) -> bool:
-    pairs = (old.title, new.title), (old.detail or "", new.detail or "")
-    return all(one_line(a).casefold() == one_line(b).casefold() for a, b in pairs)
 
 
 def _anchors(row: Row) -> set[str]:

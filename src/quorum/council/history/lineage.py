@@ -90,12 +90,15 @@ class Present:
         self._telling = {_mark(*at)[1] for at in lines if len(squeezed(at[1])) > TELLING_CHARACTERS}
         renamed = {file.renamed_from for file in material.changed_files.values()}
         self._touched = {*self.reviewed.files, *renamed}
-        self._commits = commits_between(self.git, base, head)
-        former = former_commits(self.git, self._commits, base)
-        self._earlier = (former - {base}) | unmerged_work(self.git, head)
+        fork = run.spec.options.fork or base
+        self._commits = commits_between(self.git, fork, head)
+        # Nothing has landed since a review whose base was one of these.
+        self.bases = {fork, *self._commits}
+        former = former_commits(self.git, self._commits, fork)
+        self._earlier = (former - {fork}) | unmerged_work(self.git, head)
         own = self._commits | former | self._earlier
         # The change may have been uncommitted work on any of these commits.
-        self._heads = {head, *own, *pulled_from(self.git, head, own.difference([base]))}
+        self._heads = {head, *own, *pulled_from(self.git, head, own.difference([fork]))}
 
     def is_content(self, content: str) -> bool:
         # Earlier releases and a pull request's comments know only the receipt's digest.
@@ -128,16 +131,17 @@ class Present:
         receipt, lines = self.material.receipt, [mark for mark in marks if mark[0]]
         if self.material.whole_project or any(map(self._is_in_change, marks)):
             return False
-        unshown = {path for path, _ in lines}.difference(receipt.files)
-        if unshown and (receipt.changed_outside_paths or not all(map(self.shows, unshown))):
+        unsent = {path for path, _ in lines}.difference(receipt.files)
+        if unsent and (receipt.changed_outside_paths or not all(map(self._is_covered, unsent))):
             return False
         return _most(map(self._stands, lines))
 
     def shows(self, path: str | None) -> bool:
         """Say whether the seats can see the file. One that is left out has not been fixed."""
+        return not path or self._is_covered(path) or self.read(path) is not None
+
+    def _is_covered(self, path: str) -> bool:
         receipt = self.material.receipt
-        if not path or path in receipt.files:
-            return True
         is_selected = not receipt.paths or is_under(path, tuple(receipt.paths))
         return is_selected and all(omission.path != path for omission in receipt.omitted)
 

@@ -18,7 +18,7 @@ _MOST_TRIED = 5
 
 def build_on(now: Present, continued: Sequence[Reviewed], snapshot: Path) -> Diffs:
     """Return the diffs, and make the review incremental if an earlier one vouches for the rest."""
-    spec, material = now.run.spec, now.material
+    spec, material, receipt = now.run.spec, now.material, now.material.receipt
     nearest = sorted(continued, key=lambda then: not now.is_content(then.content))
     with reading() as db:
         ids = repository.stored(db, [then.run_id for then in nearest])[:_MOST_TRIED]
@@ -26,50 +26,43 @@ def build_on(now: Present, continued: Sequence[Reviewed], snapshot: Path) -> Dif
     if not runs:
         return Diffs(material.parts)
     vouching = next((run for run in runs if _vouches(run, now)), None)
-    previous, since = vouching or runs[0], []
+    previous = vouching or runs[0]
+    then, since = previous.spec, []
     with reading() as db:
         diff = _in_view(repository.load_diffs(db, previous.id).whole, previous, now)
         texts = repository.load_changed_files(db, previous.id)
         is_reusable = repository.may_reuse(db, now.run, previous.id)
-    if previous.spec.material.receipt.base == material.receipt.base or not vouching:
+    if then.material.receipt.base == receipt.base or not vouching:
         since = changed_since(diff, texts, material, snapshot)
     diffs = Diffs(material.parts, split(since, PART_BYTES))
-    spec.previous_digest = previous.spec.content
+    spec.previous_digest = then.content
     # The very same questions get the very same answers, which then show in the report.
-    is_repeat = previous.spec.material.receipt.digest == material.receipt.digest
-    if not vouching or (is_repeat and is_reusable and not previous.spec.since):
+    is_repeat = (then.material.receipt.digest, then.roster_key) == (receipt.digest, spec.roster_key)
+    if not vouching or (is_repeat and is_reusable and not then.since):
         return diffs
     # A seat without tools cannot look up what the edits break in the rest of the change.
     is_blind = any(call.lost_tools for call in previous.calls)
     if not since or not (is_blind or 2 * _size(diffs.since) > _size(diffs.whole)):
-        files = sorted({file.path for file in since})
-        spec.since = Since(
-            run_id=previous.id,
-            files=files,
-            part_count=len(diffs.since),
-            was_deep=_was_deep(previous),
-        )
+        files, count = sorted({file.path for file in since}), len(diffs.since)
+        was_deep = bool(then.deep) and all(all(groups_answered(previous, s)) for s in then.stances)
+        spec.since = Since(run_id=previous.id, files=files, part_count=count, was_deep=was_deep)
     return diffs
 
 
 def _vouches(run: Run, now: Present) -> bool:
     then, spec, base = run.spec, now.run.spec, now.material.receipt.base
-    if spec.options.fresh or spec.material.whole_project:
+    if spec.options.fresh or spec.material.whole_project or then.terms != spec.terms:
         return False
-    is_whole = all(all(parts_answered(run, seat.name)) for seat in then.seats)
-    if not is_whole or missing_quorum(run) or coverage_gaps(run):
+    if missing_quorum(run) or coverage_gaps(run):
         return False
-    if (then.terms, then.roster_key) != (spec.terms, spec.roster_key):
-        return False
-    if (earlier := then.material.receipt.base) == base:
-        return True
-    # A push may hold only the last commits of a change that was reviewed as a whole.
-    is_pushed = spec.options.publishes and now.is_content(then.content)
-    return is_pushed and is_ancestor(now.git, earlier, base)
-
-
-def _was_deep(run: Run) -> bool:
-    return bool(run.spec.deep) and all(all(groups_answered(run, s.name)) for s in run.spec.seats)
+    read = {key for name, key in then.seat_keys.items() if all(parts_answered(run, name))}
+    earlier, seats = then.material.receipt.base, set(spec.seat_keys.values())
+    if not (spec.options.publishes and now.is_content(then.content)):
+        return earlier == base and read == seats
+    # A push may hold only the last commits of a change that a quorum of its seats has read.
+    is_chosen = then.options.agents != spec.options.agents and not then.host
+    is_read = len(read & seats) >= (len(seats) if is_chosen else spec.min_seats)
+    return is_read and (earlier == base or is_ancestor(now.git, earlier, base))
 
 
 def _in_view(diff: Diff, run: Run, now: Present) -> Diff:

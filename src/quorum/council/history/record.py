@@ -86,7 +86,8 @@ def _without_names(member: Member, redact: Callable[[str], str]) -> Member:
     """A later run may show names, which must not unmask the letters of this one."""
     said = {name: getattr(member, name) for name in ("title", "detail", "fix", "quote")}
     seat = EARLIER_HOST if member.seat in (HOST, EARLIER_HOST) else EARLIER
-    return member.model_copy(update={k: v and redact(v) for k, v in said.items()} | {"seat": seat})
+    redacted = {name: words and redact(words) for name, words in said.items()}
+    return member.model_copy(update=redacted | {"seat": seat, "unredacted": member.claim})
 
 
 def _for_later(

@@ -31,7 +31,16 @@ class Code(BaseModel):
     """A hash that survives a move of these lines, but no edit of them."""
 
 
-class Member(Finding):
+class Claim(Finding):
+    unredacted: str | None = None
+    """The `claim` of the words as they were said, before names were taken out of them."""
+
+    @property
+    def claim(self) -> str:
+        return self.unredacted or key_of(*f"{self.title} {self.detail or ''}".casefold().split())
+
+
+class Member(Claim):
     """One raiser's own words, with the citation checked and its line corrected."""
 
     seat: str
@@ -41,10 +50,6 @@ class Member(Finding):
     @property
     def serious(self) -> bool:
         return self.severity in ("critical", "high")
-
-    @property
-    def claim(self) -> str:
-        return " ".join(f"{self.title} {self.detail or ''}".casefold().split())
 
     @property
     def is_earlier(self) -> bool:

@@ -192,7 +192,7 @@ class _Words:
         )
 
     def _member(self, member: Member) -> ShownMember:
-        said = member.model_dump(exclude={"seat", "code"})
+        said = member.model_dump(exclude={"seat", "code", "unredacted"})
         # A real path and a verified quote are the project's words, not the seat's.
         own = ["title", "detail", "fix"] + ([] if member.code else ["quote"])
         own += ["path"] if member.citation == "false" else []
