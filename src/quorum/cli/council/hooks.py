@@ -84,14 +84,15 @@ def run(
     folder, settings = project_folder(Path()), load_settings()
     rule, target = exit_rule(fail_on, allow_incomplete), Destination(quiet=quiet, terse=True)
 
-    def start(subject: str, **of_push: object) -> service.OpenRun:
+    def start(subject: str, *, publishes: bool = False, fork: str | None = None) -> service.OpenRun:
         options = service.choose_options(
             settings,
             profile=profile,
             workflow="review",
             cwd=folder,
             subject=subject,
-            **of_push,
+            publishes=publishes,
+            fork=fork,
         )
         return service.start(options, settings, guidance)
 
