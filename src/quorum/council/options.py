@@ -83,7 +83,7 @@ class RunOptions:
         Offer(
             "--deep/--no-deep",
             "Add a second, closer search for bugs. It costs as much again.",
-            "A second pass.",
+            "A closer pass; doubles the cost.",
             only_for="review",
         ),
     )

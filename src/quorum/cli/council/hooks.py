@@ -66,7 +66,7 @@ def remove(hook: Hook, cwd: Cwd = Path()) -> None:
 def run(
     hook: Hook,
     from_git: Annotated[
-        list[str] | None, typer.Argument(metavar="[REMOTE URL]", help="Git's arguments.")
+        list[str] | None, typer.Argument(metavar="ARGS", help="Git's arguments.")
     ] = None,
     profile: Profile = None,
     fail_on: FailOn = None,
