@@ -1,4 +1,4 @@
-"""Two rounds with the four real CLIs, where each is set up to load Code Quorum itself."""
+"""A council of the four real CLIs, where each is set up to load Code Quorum itself."""
 
 import json
 import subprocess
@@ -68,7 +68,8 @@ def test_each_cli_answers_and_then_votes_on_the_rows_of_the_others(council):
     }
     assert tallies == {bug: (3, 0) if cli == "opencode" else (2, 1) for cli, bug in BUGS.items()}
     for cli, own in BUGS.items():
-        (ballot,) = (r.text for r in council.requests if r.script == cli and is_ballot(r))
+        ballot, *replies = (r.text for r in council.requests if r.script == cli and is_ballot(r))
+        assert [own in reply for reply in replies] == [True] * (cli != "opencode")
         assert {bug for bug in BUGS.values() if bug in ballot} == set(BUGS.values()) - {own}
     assert not clis.left_behind(council.user)
 

@@ -155,6 +155,7 @@ class _Words:
             )
             for vote in cast
         ]
+        raised_by = self._letters(row.raisers)
         refuted_by = {vote.label for vote in votes if vote.vote == "refute"}
         confirmed_by = {vote.label for vote in votes if vote.vote == "confirm"}
         if row.carried and row.refuted and not refuted_by:
@@ -173,8 +174,8 @@ class _Words:
             set_aside=row.set_aside,
             out_of_scope=all(member.out_of_scope for member in members),
             dismissed=(row.dismissed or row.resembles) if is_dismissed else None,
-            raised_by=self._letters(row.raisers),
-            confirmed_by=sorted(confirmed_by, key=label_order),
+            raised_by=raised_by,
+            confirmed_by=sorted(confirmed_by.difference(raised_by), key=label_order),
             refuted_by=sorted(refuted_by, key=label_order),
             members=sorted(members, key=lambda member: label_order(member.label)),
             counts=row.counts,
