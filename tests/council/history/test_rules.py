@@ -476,3 +476,14 @@ def test_a_fix_ends_the_comparison_with_a_dismissal(user, project):
         )
 
     assert user.review(project)["verdict"] == "approve"
+
+
+@pytest.mark.anyio
+async def test_the_hosts_support_still_counts_at_the_push(user, project, push):
+    seats(user, "refute")
+    user.api_seat("third", voter(answer(finding()), "confirm"))
+    async with connect(user) as host:
+        assert (await host.report(await host.start(project))).startswith("# approve")
+        report = await host.report(await host.start(project), finding())
+
+    assert (report.startswith("# request-changes"), push()) == (True, 1)

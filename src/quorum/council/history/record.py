@@ -94,7 +94,8 @@ def _for_later(
     run: Run, row: Row, reviewed: Reviewed, diff: Diff, redact: Callable[[str], str]
 ) -> Row:
     carried = (row.carried or Carried(run_id="", digest=reviewed.content)).model_copy()
-    lead, seats = row.lead, row.raisers - {HOST}
+    # A row that only the host has raised has no votes, so that the next review examines it.
+    lead, seats = row.lead, set() if row.raisers == {HOST} else row.raisers
     if row.raisers or not carried.marks:
         carried.code = lead.code if row.raisers else carried.code
         cited = marks_of(diff, lead.path, lead.code) if lead.code else []
