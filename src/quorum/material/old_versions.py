@@ -22,6 +22,8 @@ def write_old_versions(snapshot: Path, files: ChangedFiles) -> str | None:
     for path, text in ({".ignore": "*\n"} | texts).items():
         # The file system may be unable to hold a deleted file's name. Its diff is still sent.
         with suppress(OSError):
-            (snapshot / name / path).parent.mkdir(parents=True, exist_ok=True)
+            for folder in reversed(Path(path).parents):
+                (snapshot / name / folder).mkdir(mode=0o700, exist_ok=True)
+            (snapshot / name / path).touch(mode=0o600)
             (snapshot / name / path).write_bytes(text.encode())
     return name

@@ -95,7 +95,8 @@ class Present:
         # Nothing has landed since a review whose base was one of these.
         self.bases = {fork, *self._commits}
         former = former_commits(self.git, self._commits, fork)
-        self._earlier = (former - {fork}) | unmerged_work(self.git, head)
+        is_part = run.spec.options.subject or run.spec.options.base
+        self._earlier = (former - {fork}) | unmerged_work(self.git, head if is_part else None)
         own = self._commits | former | self._earlier
         # The change may have been uncommitted work on any of these commits.
         self._heads = {head, *own, *pulled_from(self.git, head, own.difference([fork]))}
