@@ -173,6 +173,21 @@ def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote,
     assert not any(map(is_proof, models.requests))
 
 
+@pytest.mark.parametrize(
+    ("vote", "verdict"), [("unsure", "request-changes"), ("refute", "approve")]
+)
+def test_a_flaky_proof_closes_no_row_by_itself(user, project, vote, verdict):
+    flaky = "raise SystemExit(0 if 'More' in open('README.md').read() else 10)"
+    user.api_seat("first", prover(flaky))
+    user.council(second=answer())
+    user.review(project, "--prove")
+    project.commit({"README.md": "More.\n"})
+    for seat in ("first", "second"):
+        user.api_seat(seat, voter(answer(), vote))
+
+    assert user.review(project, "--prove")["verdict"] == verdict
+
+
 def test_a_proof_outlasts_an_edit_that_keeps_it_from_running(user, project):
     user.api_seat("first", prover(SEES_IT))
     user.review(project, "--prove")
