@@ -87,3 +87,26 @@ def test_a_program_that_no_seat_can_read_merges_only_once_a_person_dismisses_it(
     queue.serve()
 
     assert queue.merges() == [2, 1]
+
+
+@pytest.mark.parametrize("vote", ["unsure", "refute"])
+def test_a_blocker_from_a_later_review_holds_the_merge_unless_it_is_refuted(queue, user, vote):
+    flaw = finding("It trusts its input", path="new.py", line=1, quote="eval(x)")
+    for name in ("first", "second"):
+        user.api_seat(name, voter(answer(), vote))
+    user.api_seat("third", voter(answer(flaw), "confirm"), disabled=True)
+    queue.file("echo 'eval(x)' > new.py")
+    queue.serve("--approve-merges", "--max-rework", "0")
+    later = user.review(queue.repo, queue.task().branch, "--agent", "third")
+    assert later["verdict"] == "request-changes"
+
+    service.approve(queue.queue_dir, 1)
+    queue.serve()
+
+    task = queue.task()
+    assert len(task.runs) == 2
+    if vote == "refute":
+        assert queue.merges() == [1]
+    else:
+        assert (queue.merges(), task.released) == ([], None)
+        assert "It trusts its input" in task.feedback

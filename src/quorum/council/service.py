@@ -27,7 +27,7 @@ from quorum.council.run.background import detach
 from quorum.council.run.calls import Update
 from quorum.council.run.engine import cancel, carry_out, wait_until_stopped
 from quorum.council.run.merge import load_settled, settle, settle_all
-from quorum.council.run.start import DryRun, OpenRun, preview, resume, start
+from quorum.council.run.start import DryRun, OpenRun, inherits_blocker, preview, resume, start
 from quorum.council.saved import check_saved, choose_options, host_cost_cap, notes_for_host
 from quorum.council.stage import Stage
 from quorum.council.view import gate
@@ -54,6 +54,7 @@ __all__ = [
     "find_run",
     "gather",
     "host_cost_cap",
+    "inherits_blocker",
     "make_patches",
     "notes_for_host",
     "preview",

@@ -64,6 +64,12 @@ def enter_waiting_runs() -> None:
             remember(db, run, repository.load_diffs(db, run_id).whole)
 
 
+def has_serious_rows(project: str) -> bool:
+    query = select(record.c.run_id).where(record.c.project == project, record.c.lasts).limit(1)
+    with reading() as db:
+        return db.scalar(query) is not None
+
+
 def recall(now: Present) -> list[RecordEntry]:
     """Return the entries that share anything with the change, the newest first."""
     # A dry run must not be what creates the store.

@@ -20,7 +20,7 @@ from quorum.council.history.carrying import Carrier
 from quorum.council.history.dismissals import apply_dismissals
 from quorum.council.history.lineage import Present
 from quorum.council.history.previous_review import build_on
-from quorum.council.history.record import recall
+from quorum.council.history.record import has_serious_rows, recall
 from quorum.council.history.recovery import posted_entries
 from quorum.council.options import RunOptions
 from quorum.council.records import Gate, Guidance, Host, Run, RunSpec
@@ -33,6 +33,7 @@ from quorum.council.run.merge import settle, settle_all
 from quorum.council.run.votes import judge_rows, tally
 from quorum.council.stage import Question
 from quorum.council.workflows import WORKFLOWS
+from quorum.git.project import find_project
 from quorum.material.collect import collect
 from quorum.material.diff.groups import count_changed_lines
 from quorum.material.model import ChangedFiles, Collected, Diffs, Selection
@@ -137,6 +138,17 @@ def preview(options: RunOptions, settings: Settings, guide: Guide) -> DryRun:
         run, diffs, _ = _build_run(options, settings, chosen, None, guide, folder)
     questions = {stage.name: stage.due(run, diffs) for stage in (Find(), Deep())}
     return DryRun(run.spec, chosen, questions, least_costs(run, questions))
+
+
+def inherits_blocker(options: RunOptions, settings: Settings) -> bool:
+    """Say whether the record has a row that blocks this change. No seat is called."""
+    settle_all()
+    if not has_serious_rows(find_project(options.cwd).key):
+        return False
+    chosen = _choose(options, settings, None)
+    with scratch_folder("preview") as folder:
+        run, _, _ = _build_run(options, settings, chosen, None, lambda _: Guidance(), folder)
+    return any(row.blocks for row in run.matrix.rows)
 
 
 def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roster:

@@ -9,7 +9,7 @@ from quorum.pipeline import repository
 from quorum.pipeline.context import DaemonContext
 from quorum.pipeline.steps import checking, planning
 from quorum.pipeline.steps.check_policy import check_change
-from quorum.pipeline.steps.reviewing import follow_branch, review_on_newer_base
+from quorum.pipeline.steps.reviewing import follow_branch, review_if_blocked, review_on_newer_base
 from quorum.pipeline.steps.working import commit_of
 from quorum.pipeline.targets import MergeRefused, NeedsPerson, review_required
 from quorum.pipeline.task import Note, Task
@@ -98,7 +98,9 @@ async def _land(context: DaemonContext, task: Task) -> TaskEvent | None:
         if event := await _try_merged(context, task, tip, merged.tree):
             return event
         await run_quick(repository.amend, task, checked_merge=merged.tree)
-    # The checks may have taken long, and people may have spoken meanwhile.
+    # The wait may have been long, and other reviews or people may have spoken meanwhile.
+    if event := await _unless_approved(task, await review_if_blocked(context, task)):
+        return event
     if event := await _heed_people(context, task):
         return event
     await run_quick(planning.hand_off, context, task)
@@ -125,12 +127,17 @@ async def _try_merged(context: DaemonContext, task: Task, tip: str, tree: str) -
         reason = f"The check failed once it was merged with {base}."
         return Rejected(reason, f"{lead} {failure}", tip) if failure else None
     event = await review_on_newer_base(context, task, tip, tree)
-    if isinstance(event, Approved):
-        for note in event.notes:
-            await run_quick(repository.add_note, task, note)
-        return None
     if isinstance(event, Rejected):
         reason = f"{event.reason} That is on the newer {base}."
         feedback = f"{lead} the council finds:\n\n{event.feedback}"
         return Rejected(reason, feedback, tip, disputable=True)
-    return event
+    return await _unless_approved(task, event)
+
+
+async def _unless_approved(task: Task, event: TaskEvent | None) -> TaskEvent | None:
+    """Return the outcome of a further review. Of an approval, only the notes are kept."""
+    if not isinstance(event, Approved):
+        return event
+    for note in event.notes:
+        await run_quick(repository.add_note, task, note)
+    return None

@@ -9,6 +9,7 @@ from quorum.core.errors import QuorumError
 from quorum.core.system.threads import run_quick, run_slow
 from quorum.core.text import one_line
 from quorum.council import service
+from quorum.council.options import RunOptions
 from quorum.council.view.result import Result, ShownRow
 from quorum.git.branches import merge_base
 from quorum.pipeline import budget, repository
@@ -52,6 +53,18 @@ async def review(context: DaemonContext, task: Task) -> TaskEvent:
         task = await run_quick(repository.amend, task, pr=number)
     if rejected := await _check(context, task):
         return rejected
+    return await _review_and_post(context, task)
+
+
+async def review_if_blocked(context: DaemonContext, task: Task) -> TaskEvent | None:
+    """Review the approved commit again if any review has since left a row that blocks it."""
+    options = await run_quick(_options, context, task)
+    if not await run_slow(service.inherits_blocker, options, context.settings):
+        return None
+    return await _review_and_post(context, await run_quick(repository.get, task.project, task.id))
+
+
+async def _review_and_post(context: DaemonContext, task: Task) -> TaskEvent:
     result = await _consult(context, task)
     if isinstance(result, Parked):
         return result
@@ -157,12 +170,13 @@ async def _check(context: DaemonContext, task: Task) -> Rejected | None:
 
 
 async def _run_council(context: DaemonContext, task: Task, news: str) -> Result:
+    # Starting a run reuses every stored answer, so asking again never pays twice.
+    options = await run_quick(_options, context, task, news)
     try:
-        with await run_slow(_open, context, task, news) as opened:
+        with await run_slow(service.start, options, context.settings, guidance) as opened:
             run = CouncilRun(run_id=opened.run.id, commit=str(task.head))
-            earlier = [each for each in task.runs if each.run_id != run.run_id]
             await run_quick(
-                repository.amend, task, runs=(*earlier, run), reason=None, uncounted=run.run_id
+                repository.amend, task, runs=(*task.runs, run), reason=None, uncounted=run.run_id
             )
             await service.run(opened)
     finally:
@@ -170,13 +184,12 @@ async def _run_council(context: DaemonContext, task: Task, news: str) -> Result:
             await run_quick(budget.count_rest, task)
     result = await run_quick(service.view, run.run_id)
     decided = run.model_copy(update={"verdict": result.verdict})
-    await run_quick(repository.amend, task, runs=(*earlier, decided))
+    await run_quick(repository.amend, task, runs=(*task.runs, decided))
     await run_slow(service.sweep)
     return result
 
 
-def _open(context: DaemonContext, task: Task, news: str) -> service.OpenRun:
-    """Start a run. It reuses every stored answer, so asking again never pays twice."""
+def _options(context: DaemonContext, task: Task, news: str = "") -> RunOptions:
     complexity = task.complexity or 0
     options = service.choose_options(
         context.settings,
@@ -196,8 +209,7 @@ def _open(context: DaemonContext, task: Task, news: str) -> service.OpenRun:
     saved_cap = math.inf if options.max_cost is None else options.max_cost
     max_cost = min(max(budget.allowance(context.options, task).left, 0), saved_cap)
     focus = "\n\n".join(filter(None, [_focus(task), news, options.focus]))
-    options = replace(options, max_cost=max_cost, focus=focus)
-    return service.start(options, context.settings, guidance)
+    return replace(options, max_cost=max_cost, focus=focus)
 
 
 def _focus(task: Task) -> str:
