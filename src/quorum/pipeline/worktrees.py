@@ -7,10 +7,11 @@ worker's `.git` nor the user's index, hooks and filters have any part in it.
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from quorum.git.client import NO_USER_SETTINGS, Git
@@ -50,12 +51,12 @@ class Unreviewable(Exception):
         """This maps each path to the reason why it cannot be committed."""
 
 
-@dataclass(frozen=True)
 class Worktrees:
-    git: Git
-    """This runs in the user's repository."""
-    scratch: Path
-    _secrets: TreeSecrets = field(default_factory=TreeSecrets)
+    """`git` runs in the user's repository. Commits and trees are always named by their ids."""
+
+    def __init__(self, git: Git, scratch: Path) -> None:
+        self.git, self.scratch, self._secrets = git, scratch, TreeSecrets()
+        self.tree = lru_cache(lambda commit: git.text("rev-parse", f"{commit}^{{tree}}"))
 
     def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
         """Fill a folder with `tree`, and return the paths that are withheld.
@@ -67,16 +68,16 @@ class Worktrees:
         folder.mkdir(mode=0o700)
         with self._scratch_git(folder) as git:
             shown, exclusions = [], None if whole else self._exclusions(base)
-            for each in (base, tree):
+            for each in dict.fromkeys((base, tree)):
                 git.run("read-tree", each)
                 files = read_tree(git, each) if exclusions else {}
                 hidden = list(filter(exclusions.reason, files)) if exclusions else []
-                git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(hidden))
+                _update_index(git, "--force-remove", hidden)
                 self._secrets.hide(git, _without(files, hidden))
                 shown.append(git.text("write-tree"))
             git.run("checkout-index", "--all")
             own = Git(folder, NO_USER_SETTINGS | _identity({}))
-            own.run("init", "--quiet", "--template=", "--initial-branch=task", self._format())
+            own.run("init", "--quiet", "--template=", "--initial-branch=task", self._format)
             wanted = f"{shown[0]}\n".encode()
             with tempfile.TemporaryDirectory(dir=self.scratch) as packs:
                 git.run("pack-objects", "--quiet", "--revs", f"{packs}/pack", stdin=wanted)
@@ -98,11 +99,11 @@ class Worktrees:
         # A file stored with line ends that its attributes forbid is dirty in every checkout.
         with self._scratch_git(folder, _NO_DRIVERS) as git:
             git.run("read-tree", start)
-            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(gone - withheld))
-            git.run("update-index", "--add", "-z", "--stdin", stdin=_list(changed))
+            _update_index(git, "--force-remove", gone - withheld)
+            _update_index(git, "--add", changed)
             written = read_tree(git, git.text("write-tree"))
             own = {path: written[path] for path in changed}
-            if misplaced := self._secrets.restore(git, own, (base, start)):
+            if misplaced := self._secrets.restore(git, own, dict.fromkeys((base, start))):
                 raise Unreviewable(misplaced)
             return git.text("write-tree")
 
@@ -126,6 +127,8 @@ class Worktrees:
 
     def combine(self, base: str, ours: str, theirs: str) -> Combined:
         """Merge two changes of `base`, whatever their histories."""
+        if ours == base:
+            return Combined(self.tree(theirs), None)
         with self._scratch_git() as git:
 
             def stand_in(commit: str, *options: str) -> str:
@@ -167,9 +170,6 @@ class Worktrees:
         git = Git(self.git.folder, _identity(self.git.settings()) | dates)
         return git.run("commit-tree", *options, tree, stdin=message.encode()).decode().strip()
 
-    def tree(self, commit: str) -> str:
-        return self.git.text("rev-parse", f"{commit}^{{tree}}")
-
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
 
@@ -185,7 +185,7 @@ class Worktrees:
             # `git add` is avoided, because it would start git in any repository the worker made.
             new = [path for path in read_untracked(git) if _is_there(folder, path)]
             new += [f"{path}/" for path in before.keys() - known if _is_filled(folder / path)]
-            git.run("update-index", "--info-only", "-z", "--stdin", stdin=_list(kept))
+            _update_index(git, "--info-only", kept)
             altered = git.text("diff-index", "--cached", "--name-only", "-z", shown, "--")
         return sorted([*new, *altered.split("\0")[:-1]]), known - kept
 
@@ -205,23 +205,42 @@ class Worktrees:
         root, settings = self.git.folder, self.git.settings()
         return Exclusions(root, settings, before=rules, in_change=rules, local=local_rules(root))
 
+    @cached_property
     def _format(self) -> str:
         return f"--object-format={self.git.text('rev-parse', '--show-object-format')}"
+
+    @cached_property
+    def _objects(self) -> str:
+        return self.git.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
+
+    @cached_property
+    def _empty_git(self) -> dict[str, bytes]:
+        """Return the files of a new git folder. Its settings say what this file system can do."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as name:
+            own = Path(name)
+            Git(own, NO_USER_SETTINGS).run("init", "-q", "--bare", "--template=", self._format)
+            files = filter(Path.is_file, own.rglob("*"))
+            return {str(file.relative_to(own)): file.read_bytes() for file in files}
 
     @contextmanager
     def _scratch_git(
         self, folder: Path | None = None, attributes: str = _AS_THEY_ARE
     ) -> Iterator[Git]:
-        objects = self.git.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        rules = {"info/attributes": attributes.encode(), "info/exclude": _ALWAYS_IGNORED.encode()}
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:
             own = Path(name)
-            Git(own, NO_USER_SETTINGS).run("init", "-q", "--bare", "--template=", self._format())
-            (own / "info").mkdir()
-            (own / "info/attributes").write_text(attributes)
-            (own / "info/exclude").write_text(_ALWAYS_IGNORED)
-            places = {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": objects}
+            (own / "refs").mkdir()
+            for path, content in (self._empty_git | rules).items():
+                (own / path).parent.mkdir(exist_ok=True)
+                (own / path).write_bytes(content)
+            places = {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": self._objects}
             places |= {"GIT_WORK_TREE": str(folder)} if folder else {}
             yield Git(folder or own, NO_USER_SETTINGS | places | _identity({}))
+
+
+def _update_index(git: Git, how: str, paths: Collection[str]) -> None:
+    if paths:
+        git.run("update-index", how, "-z", "--stdin", stdin=_list(paths))
 
 
 def _without(files: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, Entry]:

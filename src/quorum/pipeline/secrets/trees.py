@@ -1,7 +1,7 @@
 """Puts placeholders into the files of a git tree, and takes them out again."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from quorum.git.client import Git
@@ -27,7 +27,7 @@ class TreeSecrets:
             _stage(git, path, files[path].mode, shown)
 
     def restore(
-        self, git: Git, changed: Mapping[str, Entry], shown_trees: Sequence[str]
+        self, git: Git, changed: Mapping[str, Entry], shown_trees: Iterable[str]
     ) -> dict[str, str]:
         """Give each changed file back the secrets that it had, under that path, in those trees.
 

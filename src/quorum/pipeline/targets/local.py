@@ -104,7 +104,8 @@ class LocalTarget:
                 f"A rebase, merge or bisection of {self.base} is under way in {place}."
             )
         options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        listed = git.text("status", *options).split("\0")[:-1]
+        if not (listed := git.text("status", *options).split("\0")[:-1]):
+            return place
         touched = git.text("diff-tree", "-r", "--name-only", "-z", old, new).split("\0")[:-1]
         is_in_the_way = _overlap_with(touched)
         if changed := [line for line in listed if line[0] != "?" or is_in_the_way(line[3:])]:

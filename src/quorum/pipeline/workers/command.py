@@ -6,7 +6,6 @@ import shutil
 from collections import deque
 from dataclasses import replace
 
-from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.pipeline.workers.env import AttachedEnv
 from quorum.sandbox.programs import system_path
 from quorum.sandbox.supervisor import Output
@@ -69,7 +68,7 @@ def _own_git(worker_env: AttachedEnv, workspace: Workspace) -> dict[str, str]:
     if not (git := tools.get("git")):
         return {}
     copy = shutil.copytree(worker_env.worktree / ".git", workspace.root / "git", symlinks=True)
-    for key, value in (("user.name", "Worker"), ("user.email", "worker@localhost")):
-        Git(copy, NO_USER_SETTINGS).run("config", "--file", "config", key, value)
+    with (copy / "config").open("a") as settings:
+        settings.write("[user]\nname = Worker\nemail = worker@localhost\n")
     places = {"git": git, "copy": copy, "worktree": worker_env.view.cwd}
     return {"git": _GIT.format_map({name: shlex.quote(str(at)) for name, at in places.items()})}
