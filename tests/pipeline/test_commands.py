@@ -167,7 +167,7 @@ def test_the_status_fits_80_columns_and_says_what_it_leaves_out(queue, run, monk
 
 
 def test_a_watched_status_follows_the_queue(queue, user):
-    with user.spawn("status", "--watch", cwd=queue.repo.path) as watching:
+    with user.fork("status", "--watch", cwd=queue.repo.path) as watching:
         try:
             assert any("No tasks yet" in line for line in watching.stdout)
             queue.file("Work.", "A newcomer")

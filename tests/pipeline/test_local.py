@@ -46,6 +46,7 @@ def test_tasks_land_by_priority_and_dependency_and_leave_nothing_behind(queue, m
     assert "+broken" not in models.sent()
     assert (queue.task(4).rework_round, len(queue.task(4).runs)) == (1, 1)
     low = queue.json("task-get", "--task-id", 1)
+    assert low["max_rework"] == 7
     assert low["notes"] == [{"by": "council", "text": "[low] It adds a NIT"}]
     assert [(run["commit"], run["verdict"]) for run in low["runs"]] == [
         (low["approved"], "approve-with-fixes")
@@ -130,7 +131,7 @@ def test_of_two_that_conflict_both_land_and_of_two_that_fail_together_one(queue,
     queue.file("echo 1 > left.txt")
     queue.file("echo 1 > right.txt")
 
-    queue.serve("--check", "! ls left.txt right.txt")
+    queue.serve("--check", "! ls left.txt right.txt", "--max-rework", "2")
 
     assert sorted((queue.repo.path / "README.md").read_text().split()) == ["blue", "red"]
     later = max(queue.task(1), queue.task(2), key=lambda task: task.rework_round)
@@ -139,7 +140,7 @@ def test_of_two_that_conflict_both_land_and_of_two_that_fail_together_one(queue,
     assert "<<<<<<<" not in models.sent()
     assert len(list(queue.repo.path.glob("*t.txt"))) == 1
     outcomes = {(queue.task(n).status, queue.task(n).rework_round) for n in (3, 4)}
-    assert outcomes == {("done", 0), ("failed", 7)}
+    assert outcomes == {("done", 0), ("failed", 2)}
 
 
 def test_with_no_check_a_task_is_reviewed_again_on_a_base_that_has_moved(queue, user, models):

@@ -44,7 +44,7 @@ def test_a_disputed_row_goes_to_the_worker_unless_it_is_withdrawn(queue, user, r
     user.api_seat("second", voter(answer(), "refute", "IT-IS-ESCAPED"))
     queue.file("""echo "$PROMPT" | grep -c 'injects'' SQL\\|IS-''ESCAPED' > told; true""")
 
-    queue.serve()
+    queue.serve("--max-rework", "1")
 
     assert queue.merges() == [1] * (reply == "refute")
     assert queue.repo.git("show", f"{queue.task().head}:told") == (

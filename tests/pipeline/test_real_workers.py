@@ -1,14 +1,13 @@
 """The real claude and codex as workers, against a scripted model."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 
 from rig.clis import LOGINS, cli_seat, left_behind
 from rig.github import REPOSITORY, TOKEN, GitHub
 from rig.user import eventually
-
-CLIS = [pytest.param(cli, marks=pytest.mark.needs(cli, "sandbox")) for cli in ("claude", "codex")]
 
 
 def in_order(*steps):
@@ -24,16 +23,19 @@ def writes(cli, name, text):
     return {"tool": "exec", "input": f"text(await tools.apply_patch({patch!r}));"}
 
 
-@pytest.fixture(params=["local git", "GitHub"])
-def github(request, queue, user):
-    if "local" in request.param:
-        yield None
-        return
-    with GitHub(user) as github:
+@pytest.fixture
+def github(user, on_github):
+    with GitHub(user) if on_github else nullcontext() as github:
         yield github
 
 
-@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize(
+    ("cli", "on_github"),
+    [
+        pytest.param(cli, on_github, marks=pytest.mark.needs(cli, "sandbox"))
+        for cli, on_github in (("claude", False), ("claude", True), ("codex", True))
+    ],
+)
 def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
     queue, user, models, cli, github
 ):

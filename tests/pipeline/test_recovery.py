@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -49,14 +50,17 @@ os.close(gun)
 for _ in range({RIVALS}):
     os.wait()
 """
-# The real daemon, which kills itself just before or just after it next records a transition of
-# the kind that is named, or of any kind.
+# For each line of stdin this forks the real daemon, which kills itself just before or just after it
+# next records a transition of the kind that is named, or of any kind.
 MORTAL = """
-import os, signal, sys
+import json, os, signal, sys
+from rig.fork_server import load
+
+load(["quorum.cli.pipeline.*", "quorum.pipeline.*", "quorum.council.*", "bs4", "httpcore", "httpx"])
 from quorum.cli import main
 from quorum.pipeline import repository
 
-record, when, kind = repository.apply, sys.argv.pop(1), sys.argv.pop(1)
+record = repository.apply
 
 def apply(task, event):
     if kind not in ("any", event.kind):
@@ -66,18 +70,29 @@ def apply(task, event):
     os.kill(os.getpid(), signal.SIGKILL)
 
 repository.apply = apply
-main()
+for line in sys.stdin:
+    when, kind, *sys.argv[1:] = json.loads(line)
+    if os.fork() == 0:
+        os.dup2(2, 1)
+        signal.alarm(60)
+        main()
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 
 
-def kill_around(queue, kind, *options):
-    for when in ("before", "after"):
-        serve = ["serve", "--until-idle", *queue.options, *options]
-        command = [sys.executable, "-c", MORTAL, when, kind, *serve]
-        done = subprocess.run(
-            command, cwd=queue.repo.path, env=queue.user.env, capture_output=True, timeout=60
-        )
-        assert done.returncode == -9, done.stderr
+@pytest.fixture
+def kill_around(queue):
+    def kill_around(kind, *options):
+        serve = ["serve", "--until-idle", "--cwd", str(queue.repo.path), *queue.options, *options]
+        for when in ("before", "after"):
+            parent.stdin.write(json.dumps([when, kind, *serve]) + "\n")
+            parent.stdin.flush()
+            assert parent.stdout.readline() == "-9\n"
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command, tests = [sys.executable, "-c", MORTAL], Path(__file__).parents[1]
+    with subprocess.Popen(command, cwd=tests, env=queue.user.env, **pipes) as parent:
+        yield kill_around
 
 
 def test_twenty_processes_race_for_a_task_and_for_the_lock_and_each_has_one_winner(queue):
@@ -110,7 +125,7 @@ def test_a_killed_daemon_is_replaced_and_takes_in_the_handoff_that_it_missed(que
 
 
 @pytest.mark.needs("sandbox")
-def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models):
+def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models, kill_around):
     """Each step is done once and not recorded, and then again and recorded."""
     queue.file("""
         echo turn >> turns.txt
@@ -131,7 +146,7 @@ def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models)
     while (task := queue.task()).status != "done":
         if task.status == "parked":
             answers.pop(task.awaits)()
-        kill_around(queue, "any")
+        kill_around("any")
     queue.serve()
 
     assert " ".join(queue.events()) == (
@@ -148,7 +163,7 @@ def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models)
 
 
 @pytest.mark.needs("sandbox")
-def test_sigkill_at_a_cap_and_at_a_request_for_changes_repeats_no_turn(queue, github):
+def test_sigkill_at_a_cap_and_at_a_request_for_changes_repeats_no_turn(queue, github, kill_around):
     def lead_objects(sha):
         if not github.pulls[1].reviews:
             github.decide("lead", "CHANGES_REQUESTED", "Once more.")
@@ -157,9 +172,9 @@ def test_sigkill_at_a_cap_and_at_a_request_for_changes_repeats_no_turn(queue, gi
     github.check_runs = lead_objects
     queue.file("echo turn >> turns.txt")
 
-    kill_around(queue, "parked", "--max-cost", "0")
-    kill_around(queue, "resumed", "--max-cost", "1")
-    kill_around(queue, "changes-requested")
+    kill_around("parked", "--max-cost", "0")
+    kill_around("resumed", "--max-cost", "1")
+    kill_around("changes-requested")
     github.decide("lead", "APPROVED")
     queue.serve()
 
