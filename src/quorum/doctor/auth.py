@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+
+import anyio
 
 from quorum.core.errors import QuorumError, UsageError
 from quorum.core.settings import Settings
-from quorum.doctor.checks import Check, passed, run_concurrently
+from quorum.doctor.checks import Check
 from quorum.doctor.probe_launch import prepare_probe
 from quorum.doctor.seats import left_out, problem_of, route_of, setup_command, subject_of
 from quorum.seats import roster
@@ -25,7 +26,7 @@ class SeatAccess:
 
     @property
     def ok(self) -> bool:
-        return passed(self.checks)
+        return all(check.status != "fail" for check in self.checks)
 
 
 async def check_seats(settings: Settings, names: list[str], host: str | None) -> list[Check]:
@@ -44,8 +45,7 @@ async def check_seats(settings: Settings, names: list[str], host: str | None) ->
                 remedy="Leave out `--host` to check it for the shell and the other host",
                 code="own_adapter",
             )
-    results = await run_concurrently(partial(check, seat) for seat in seats)
-    checks = [check for found in results for check in found]
+    checks = [each for found in await anyio.amap(check, seats) for each in found]
     if not any(check.name == "login" for check in checks):
         remedy = "Run `quorum setup-models` to get one"
         checks.append(Check("seats", "roster", "fail", "there is no seat", remedy, "no_seats"))
@@ -64,7 +64,7 @@ async def check_access(seat: Seat, settings: Settings) -> SeatAccess:
     detail = f"{proof.proved}. Not proved: {proof.unproved}"
     checks = [route, Check(subject, "login", "ok", detail, facts=facts)]
     # This is only a warning, because llama.cpp accepts any model name.
-    if proof.models is not None and not is_listed(seat.model, proof.models):
+    if proof.models is not None and not _is_listed(seat.model, proof.models):
         listed = ", ".join(proof.models[:8]) or "it has none"
         detail = f"`{seat.model}` is not among its models: {listed}"
         remedy = f"Run {setup_command(seat, '--model ID')}"
@@ -72,7 +72,7 @@ async def check_access(seat: Seat, settings: Settings) -> SeatAccess:
     return SeatAccess(checks, list(proof.models or ()))
 
 
-def is_listed(model: str | None, models: Sequence[str]) -> bool:
+def _is_listed(model: str | None, models: Sequence[str]) -> bool:
     return model in models or f"{model}:latest" in models
 
 

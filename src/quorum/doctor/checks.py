@@ -1,14 +1,10 @@
-"""Defines the result of one check, and runs checks concurrently."""
+"""Defines the result of one check."""
 
-from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, Self, TypeVar
-
-import anyio
+from typing import Literal, Self
 
 from quorum.core.errors import QuorumError
 
-T = TypeVar("T")
 CheckStatus = Literal["ok", "off", "warn", "fail"]
 
 
@@ -28,20 +24,3 @@ class Check:
     @classmethod
     def of(cls, subject: str, name: str, error: QuorumError, status: CheckStatus = "fail") -> Self:
         return cls(subject, name, status, error.cause, error.remedy, error.code)
-
-
-def passed(checks: Iterable[Check]) -> bool:
-    return all(check.status != "fail" for check in checks)
-
-
-async def run_concurrently(jobs: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
-    """Run the jobs concurrently, and return their results in the order of the jobs."""
-    results: dict[int, T] = {}
-
-    async def run(place: int, job: Callable[[], Awaitable[T]]) -> None:
-        results[place] = await job()
-
-    async with anyio.create_task_group() as group:
-        for place, job in enumerate(jobs):
-            group.start_soon(run, place, job)
-    return [results[place] for place in sorted(results)]

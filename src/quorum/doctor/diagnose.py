@@ -1,9 +1,10 @@
 """Examines the whole set-up, with no model call and no network."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+
+import anyio
 
 from quorum.core.errors import QuorumError
 from quorum.core.settings import Settings, load_settings
@@ -11,7 +12,7 @@ from quorum.core.system.threads import run_slow
 from quorum.core.text import counted
 from quorum.council.saved import check_saved
 from quorum.doctor import machine
-from quorum.doctor.checks import Check, run_concurrently
+from quorum.doctor.checks import Check
 from quorum.doctor.codex_host import examine_codex
 from quorum.doctor.project import examine_project
 from quorum.doctor.seats import examine, problem_of, subject_of
@@ -39,12 +40,12 @@ async def diagnose(named_hosts: Sequence[str], cwd: Path | None = None) -> list[
         return [*await _basics(), broken, unseen]
     hosts = named_hosts or [host for host in HOSTS if programs.find(host)]
     only_host = named_hosts[0] if len(named_hosts) == 1 else None
-    jobs: list[Callable[[], Awaitable[list[Check]]]] = [partial(_own_set_up, settings)]
-    jobs += [partial(run_slow, examine_project, cwd, settings)] if cwd else []
-    jobs += [partial(examine, seat, settings, only_host) for seat in seats]
+    jobs = [_own_set_up(settings)]
+    jobs += [run_slow(examine_project, cwd, settings)] if cwd else []
+    jobs += [examine(seat, settings, only_host) for seat in seats]
     if "codex" in hosts and programs.find("codex"):
-        jobs.append(partial(examine_codex, roster.choose(settings, host="codex").seats))
-    checks = [check for found in await run_concurrently(jobs) for check in found]
+        jobs.append(examine_codex(roster.choose(settings, host="codex").seats))
+    checks = [check for found in await anyio.gather(*jobs) for check in found]
 
     failed = {check.subject for check in checks if check.status == "fail"}
     ready = [seat for seat in roster.choose(settings).seats if subject_of(seat) not in failed]
@@ -65,9 +66,7 @@ def _hosts_last(check: Check) -> str:
 
 
 async def _basics() -> list[Check]:
-    return await run_concurrently(
-        partial(run_slow, check) for check in (machine.check_git, machine.check_store)
-    )
+    return [await run_slow(machine.check_git), await run_slow(machine.check_store)]
 
 
 async def _own_set_up(settings: Settings) -> list[Check]:

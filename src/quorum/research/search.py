@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, zip_longest
 
 import anyio
@@ -41,30 +42,22 @@ async def research(
     if not query.terms:
         raise UsageError("The topic holds no word to search for", remedy="Give a few key words")
 
-    reports: dict[str, SourceReport] = {}
-    found: dict[str, list[SearchResult]] = {name: [] for name in names}
-
-    async def consult(name: str) -> None:
-        try:
-            found[name] = await _search(name, query)
-        except Exception as error:  # noqa: BLE001 - the other sources must still be reported
-            known = explain(error)
-            failure = SourceFailure(code=known.code, cause=known.cause, remedy=known.remedy)
-            reports[name] = SourceReport(name=name, error=failure)
-        else:
-            reports[name] = SourceReport(name=name, count=len(found[name]))
-
-    async with anyio.create_task_group() as group:
-        for name in names:
-            group.start_soon(consult, name)
+    reports, found = zip(*await anyio.amap(partial(_consult, query), names), strict=True)
     # The sources are interleaved by rank, so that a shortened digest keeps the best of each.
-    ranked = filter(None, chain.from_iterable(zip_longest(*found.values())))
+    ranked = filter(None, chain.from_iterable(zip_longest(*found)))
     return Digest(
-        topic=one_line(topic),
-        exploratory=exploratory,
-        sources=[reports[name] for name in names],
-        results=merge(ranked),
+        topic=one_line(topic), exploratory=exploratory, sources=list(reports), results=merge(ranked)
     )
+
+
+async def _consult(query: Query, name: str) -> tuple[SourceReport, list[SearchResult]]:
+    try:
+        found = await _search(name, query)
+    except Exception as error:  # noqa: BLE001 - the other sources must still be reported
+        known = explain(error)
+        failure = SourceFailure(code=known.code, cause=known.cause, remedy=known.remedy)
+        return SourceReport(name=name, error=failure), []
+    return SourceReport(name=name, count=len(found)), found
 
 
 def _source_name(typed: str) -> str:
