@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from quorum.core.settings import Effort
+from quorum.sandbox import programs
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
 from quorum.seats.cli.probe import AccessCheck
@@ -15,13 +16,19 @@ from quorum.seats.model import Reply, Request, Schema, Seat
 
 @dataclass(frozen=True)
 class VendorCli:
-    """Tells `doctor` how to find a vendor's program and check its version."""
+    """Says how to find a vendor's program, how to install it, and which version was tested."""
 
     program: str
     npm_package: str | None = None
     tested_version: str | None = None
     starts_slowly: bool = False
     """If true, the version is read from the package, which is quicker than `--version`."""
+    remedy: str | None = None
+    """Says how to install a program that is not on npm."""
+
+    def require(self) -> programs.Program:
+        remedy = self.remedy or f"Run `npm install -g {self.npm_package}`"
+        return programs.require(self.program, remedy)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.sandbox import programs
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
@@ -17,11 +16,10 @@ from quorum.seats.cli import gemini, keychain, own_settings, probe, runner
 from quorum.seats.cli.transcript import ANOTHER_MODEL, Action, CliEvent, Transcript, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-PROGRAM = "agy"
-
-_INSTALL = (
-    "Install it from https://antigravity.google/docs/cli/install, "
-    'or set `backend = "gemini-cli"` for this seat to use the gemini CLI with a key'
+_CLI = VendorCli(
+    "agy",
+    remedy="Install it from https://antigravity.google/docs/cli/install, "
+    'or set `backend = "gemini-cli"` for this seat to use the gemini CLI with a key',
 )
 _LOGIN = (
     "Run `agy` and sign in; on a Linux desktop run `DBUS_SESSION_BUS_ADDRESS=disabled: agy`, "
@@ -58,7 +56,7 @@ _SPARE_SECONDS = 60
 
 
 def check(seat: Seat) -> None:
-    programs.require(PROGRAM, _INSTALL)
+    _CLI.require()
     named = (seat.model or "").rpartition("-")[2]
     runner.check_choices(seat, (named,) if named in _EFFORTS else ())
     gemini.refuse_vertex_variables(seat)
@@ -115,8 +113,7 @@ def invocation(
     args += ["--json-schema", json.dumps(schema)]
     args += ["--model", seat.model] if seat.model else []
     stdin = json.dumps({"event": "user", "message": {"content": request.prompt + _HINT}}) + "\n"
-    program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(program, args, stdin, workspace.start, env, files, Policy(login=login))
+    return Invocation(_CLI.require(), args, stdin, workspace.start, env, files, Policy(login=login))
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
@@ -196,7 +193,7 @@ ADAPTER = Adapter(
     call=call,
     # The last word of a model's name sets the effort.
     default_model="gemini-3.8-flash-high",
-    cli=VendorCli(PROGRAM),
+    cli=_CLI,
     prove_login=prove_login,
     invocation=invocation,
     default_role="architect",

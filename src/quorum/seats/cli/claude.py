@@ -15,7 +15,6 @@ from pathlib import Path
 
 from quorum.core.errors import SeatError
 from quorum.core.system.threads import run_quick
-from quorum.sandbox import programs
 from quorum.sandbox.backends.choose import sandbox_for
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch, Output, supervise
@@ -26,10 +25,8 @@ from quorum.seats.cli.transcript import Action, CliEvent, Transcript, total
 from quorum.seats.lines_read import numbers_in
 from quorum.seats.model import Reply, Request, Schema, Seat, cap_reached
 
-PROGRAM = "claude"
-PACKAGE = "@anthropic-ai/claude-code"
+_CLI = VendorCli("claude", "@anthropic-ai/claude-code", tested_version="2.1.358")
 
-_INSTALL = f"Run `npm install -g {PACKAGE}`"
 LOGIN = "Run `claude auth login`"
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -69,7 +66,7 @@ _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 
 def check(seat: Seat) -> None:
-    programs.require(PROGRAM, _INSTALL)
+    _CLI.require()
     runner.check_choices(seat, _EFFORTS)
     clouds.require_arrived(seat, _SWITCHES)
     folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
@@ -141,8 +138,7 @@ def signed_in(request: Request, workspace: Workspace, args: Sequence[str]) -> In
         env |= _login_variables()
     links = clouds.folder_links(seat, workspace) if cloud else {}
     policy = Policy(readable=clouds.credential_files(seat), login=login, runs_commands=False)
-    program = programs.require(PROGRAM, _INSTALL)
-    return Invocation(program, args, request.prompt, workspace.start, env, links, policy)
+    return Invocation(_CLI.require(), args, request.prompt, workspace.start, env, links, policy)
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
@@ -287,7 +283,7 @@ ADAPTER = Adapter(
     call=call,
     default_model="claude-opus-5-6",
     default_effort="medium",
-    cli=VendorCli(PROGRAM, PACKAGE, tested_version="2.1.358"),
+    cli=_CLI,
     prove_login=prove_login,
     invocation=invocation,
     default_role="skeptic",

@@ -13,7 +13,6 @@ from pathlib import Path
 import anyio
 
 from quorum.core.errors import SeatError
-from quorum.sandbox import programs
 from quorum.sandbox.backends.choose import UNBLOCK, NoSandbox
 from quorum.sandbox.policy import Login, Policy, real
 from quorum.sandbox.supervisor import Launch
@@ -24,10 +23,8 @@ from quorum.seats.cli.transcript import CliEvent, Transcript, total
 from quorum.seats.lines_read import texts_in
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-PROGRAM = "codex"
-PACKAGE = "@openai/codex"
+_CLI = VendorCli("codex", "@openai/codex", tested_version="0.177.3")
 
-_INSTALL = f"Run `npm install -g {PACKAGE}`"
 LOGIN = "Run `codex login`"
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _LONGEST_PROMPT = 1_048_576
@@ -64,7 +61,7 @@ _SANDBOX_REMEDIES = {
 
 
 def check(seat: Seat) -> None:
-    programs.require(PROGRAM, _INSTALL)
+    _CLI.require()
     runner.check_choices(seat, _EFFORTS)
     if not seat.base_url:
         _require_openai(seat)
@@ -125,7 +122,7 @@ def signed_in(
     writable: Sequence[Path] = (),
 ) -> Invocation:
     """Start `codex exec` on the seat's login, confined to these paths and its install."""
-    seat, program = request.seat, programs.require(PROGRAM, _INSTALL)
+    seat, program = request.seat, _CLI.require()
     # Outside npm, its helpers lie beside it or beside its `bin`.
     helpers = [folder / name for folder in real(program.path).parents[:2] for name in _HELPERS]
     settings = _settings(seat, [*program.files, *helpers, *seat.read_paths, *readable], writable)
@@ -300,7 +297,7 @@ ADAPTER = Adapter(
     call=call,
     default_model="gpt-5.6-terra",
     default_effort="medium",
-    cli=VendorCli(PROGRAM, PACKAGE, tested_version="0.177.3"),
+    cli=_CLI,
     prove_login=prove_login,
     invocation=invocation,
     default_role="skeptic",

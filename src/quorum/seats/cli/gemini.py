@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from quorum.core.errors import SeatError
-from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
@@ -17,11 +16,9 @@ from quorum.seats.cli import clouds, own_settings, probe, runner
 from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, total
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-PROGRAM = "gemini"
-PACKAGE = "@google/gemini-cli"
+_CLI = VendorCli("gemini", "@google/gemini-cli", tested_version="0.72.0", starts_slowly=True)
 HOST = "generativelanguage.googleapis.com"
 
-_INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "GEMINI_API_KEY"
 _VERTEX = "Google Vertex AI"
 _VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
@@ -80,7 +77,7 @@ _ESCAPE_NOTE = "\n\nA backslash was put before some at signs above. It is not in
 
 
 def check(seat: Seat) -> None:
-    programs.require(PROGRAM, _INSTALL)
+    _CLI.require()
     runner.check_choices(seat, efforts=())
     clouds.require_arrived(seat, [_VERTEX_SWITCH])
     if _VERTEX_SWITCH not in seat.env:
@@ -139,9 +136,8 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
         request.prompt,
     )
     prompt += _ESCAPE_NOTE if prompt != request.prompt else ""
-    program = programs.require(PROGRAM, _INSTALL)
     policy = Policy(readable=clouds.credential_files(seat), runs_commands=False)
-    return Invocation(program, args, prompt, workspace.start, env, files, policy)
+    return Invocation(_CLI.require(), args, prompt, workspace.start, env, files, policy)
 
 
 async def prove_login(seat: Seat, launch: Launch) -> probe.AccessCheck:
@@ -224,7 +220,7 @@ ADAPTER = Adapter(
     route=route,
     call=call,
     default_model="gemini-3.1-pro-preview",
-    cli=VendorCli(PROGRAM, PACKAGE, tested_version="0.72.0", starts_slowly=True),
+    cli=_CLI,
     prove_login=prove_login,
     invocation=invocation,
     default_role="architect",

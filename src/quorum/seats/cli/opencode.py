@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 from quorum.core.errors import SeatError
 from quorum.core.settings import Effort
-from quorum.sandbox import programs
 from quorum.sandbox.policy import Policy, real
 from quorum.sandbox.supervisor import Launch
 from quorum.sandbox.workspace import Invocation, Workspace
@@ -19,10 +18,8 @@ from quorum.seats.cli.transcript import Action, CliEvent, Transcript, cut_off, t
 from quorum.seats.lines_read import numbers_in
 from quorum.seats.model import Reply, Request, Schema, Seat
 
-PROGRAM = "opencode"
-PACKAGE = "opencode-ai"
+_CLI = VendorCli("opencode", "opencode-ai", tested_version="1.19.5", starts_slowly=True)
 
-_INSTALL = f"Run `npm install -g {PACKAGE}`"
 _KEY = "OPENROUTER_API_KEY"
 _PREFIX = "openrouter/"
 _ACTIONS: dict[str, Action] = {"read": "reading", "grep": "searching", "glob": "listing"}
@@ -41,7 +38,7 @@ _PACKAGE_LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}
 
 
 def check(seat: Seat) -> None:
-    programs.require(PROGRAM, _INSTALL)
+    _CLI.require()
     runner.check_choices(seat, get_args(Effort))
     if not (seat.model or "").startswith(_PREFIX):
         raise SeatError(
@@ -80,7 +77,7 @@ def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invoca
     # Without a title, it sends the prompt to a second model to get one.
     args = ["run", "--format=json", "--agent=council", "--title=council"]
     args += [f"--model={request.seat.model}"]
-    program, policy = programs.require(PROGRAM, _INSTALL), Policy(runs_commands=False)
+    program, policy = _CLI.require(), Policy(runs_commands=False)
     return Invocation(program, args, request.prompt, workspace.start, env, files, policy)
 
 
@@ -190,7 +187,7 @@ ADAPTER = Adapter(
     route=route,
     call=call,
     default_model="openrouter/deepseek/deepseek-v4-flash",
-    cli=VendorCli(PROGRAM, PACKAGE, tested_version="1.19.5", starts_slowly=True),
+    cli=_CLI,
     prove_login=prove_login,
     invocation=invocation,
 )
