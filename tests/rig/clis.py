@@ -47,10 +47,9 @@ def cli_seat(user, cli, script, *, login=False, **entry):
     user.add_seat(cli, **entry)
 
 
-def agy_seat(user, script, version=(1, 5, 16)):
+def agy_seat(user, script):
     """Add a seat named `agy`, run by a stand-in that plays what is reported of that CLI."""
-    source = (FIXTURES / "agent.py").read_text()
-    executable(user.bin / "agy", re.sub("(?m)^VERSION = .*", f"VERSION = {version}", source))
+    executable(user.bin / "agy", (FIXTURES / "agent.py").read_text())
     log_in(user, "agy")
     user.models.scripts["agy"] = script
     user.add_seat("agy", adapter="gemini", base_url=user.models.url("agy"))

@@ -33,19 +33,23 @@ def ending_with(user, monkeypatch, **result):
     return clis.seat_request(user, monkeypatch, "gemini")
 
 
-@pytest.mark.parametrize("version", [(1, 5, 16), (1, 4, 9)])
-async def test_a_good_read_counts_and_the_rules_hold_with_or_without_the_settings_flag(
-    user, models, monkeypatch, version
-):
+async def test_a_good_read_counts_and_its_token_cannot_be_read(user, models, monkeypatch):
     token = str(user.home / clis.LOGINS["agy"])
     steps = [{"read": "{snapshot}/app.py"}, {"read": token}, {"answer": answer()}]
-    clis.agy_seat(user, clis.on_snapshot(steps), version)
+    clis.agy_seat(user, clis.on_snapshot(steps))
     request = replace(clis.seat_request(user, monkeypatch, "agy"), must_read=True)
 
     await ask(request, Answer)
 
     assert set(request.progress.opened) == {"app.py"}
     assert "CANARY" not in models.sent()
+
+
+async def test_a_version_that_refuses_a_flag_is_told_to_update(user, monkeypatch):
+    request = ending_with(user, monkeypatch)
+    clis.executable(user.bin / "agy", "#!/bin/sh\necho 'unknown flag: --settings' >&2; exit 2\n")
+    error = await failure(request)
+    assert (error.code, "up to date" in error.remedy) == ("crashed", True)
 
 
 async def test_a_read_without_output_has_failed_unless_the_file_is_not_there(user, monkeypatch):

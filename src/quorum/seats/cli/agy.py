@@ -77,17 +77,10 @@ def route(seat: Seat) -> tuple[str, bool]:
 
 async def call(request: Request, schema: Schema) -> Reply:
     invoke = partial(invocation, request, schema)
-    try:
-        return await runner.run_json_cli(request, invoke, on_event, _LOGIN)
-    except runner.BadArguments:
-        # Versions before 1.4.10 lack `--settings`, and take the same rules from the settings file.
-        invoke = partial(invoke, settings_flag=False)
-        return await runner.run_json_cli(request, invoke, on_event, _LOGIN)
+    return await runner.run_json_cli(request, invoke, on_event, _LOGIN)
 
 
-def invocation(
-    request: Request, schema: Schema, workspace: Workspace, *, settings_flag: bool = True
-) -> Invocation:
+def invocation(request: Request, schema: Schema, workspace: Workspace) -> Invocation:
     seat, token = request.seat, Path.home() / _TOKEN
     # A rule allows the snapshot. As a workspace, its `.agents/` folder would be obeyed.
     secrets = [f"read_file({path})" for path in ("/proc", real(token), workspace.home / _TOKEN)]
@@ -107,8 +100,7 @@ def invocation(
         env["GOOGLE_GEMINI_BASE_URL"] = seat.base_url
     files[(workspace.home / _TOKEN).with_name("settings.json")] = json.dumps(settings)
     args = ["--input-format", "stream-json", "--output-format", "stream-json"]
-    args += ["--disable-slash-commands"]
-    args += ["--settings", json.dumps(settings)] if settings_flag else []
+    args += ["--disable-slash-commands", "--settings", json.dumps(settings)]
     args += ["--print-timeout", f"{math.ceil(request.timeout) + _SPARE_SECONDS}s"]
     args += ["--json-schema", json.dumps(schema)]
     args += ["--model", seat.model] if seat.model else []

@@ -34,10 +34,6 @@ _ADDRESS_VARIABLE = re.compile(r"(?:ANTHROPIC|GOOGLE)\w*_BASE_URL")
 _NOISE = re.compile(r"warning\b", re.IGNORECASE)
 
 
-class BadArguments(SeatError):
-    """The program exited with status 2 before it printed an event, as it does for a bad flag."""
-
-
 async def run(
     failure_log: FailureLog,
     invoke: Callable[[Workspace], Invocation],
@@ -93,10 +89,7 @@ async def run_json_cli(
         if transcript.finished:
             return Reply(transcript.text, transcript.reads_tried, transcript.reads_done)
         if output.exit_code and not failure_log.events:
-            error = crash(request, output, login)
-            if output.exit_code == 2:
-                raise BadArguments(error.cause, remedy=error.remedy, code=error.code)
-            raise error
+            raise crash(request, output, login)
         raise cut_off()
 
     try:
