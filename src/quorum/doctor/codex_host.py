@@ -1,7 +1,6 @@
 """Checks that Codex has the plugin, trusts its hook, and passes the seats' keys to the server."""
 
 import json
-import os
 import socket
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from quorum.core.errors import QuorumError
 from quorum.core.text.decoding import decode_document
 from quorum.doctor.checks import Check
 from quorum.doctor.probe_launch import prepare_probe
+from quorum.seats.cli import codex, own_settings
 from quorum.seats.cli.probe import run_instead
 from quorum.seats.model import Seat
 
@@ -40,7 +40,7 @@ _DISTRUST = {
 
 async def examine_codex(seats: Sequence[Seat]) -> list[Check]:
     """`seats` are those that Codex would ask."""
-    path = _home() / "config.toml"
+    path = codex.users_folder() / "config.toml"
     try:
         config = tomllib.loads(decode_document(path.read_bytes()))
     except FileNotFoundError:
@@ -83,7 +83,7 @@ async def _check_hooks(config: dict[str, Any], plugins: dict[str, Any]) -> Check
 
 async def _list_hooks(settings: dict[str, Any]) -> list[dict[str, Any]]:
     """Ask Codex, which alone can check its hashes. It runs in a sandbox, offline and signed out."""
-    cache = _home() / "plugins/cache"
+    cache = codex.users_folder() / "plugins/cache"
     async with prepare_probe(Seat(name="codex", adapter="codex", read_paths=(cache,))) as prepared:
         launch = prepared.launch
         home = Path(launch.env["CODEX_HOME"])
@@ -131,17 +131,12 @@ def _check_keys(config: dict[str, Any], seats: Sequence[Seat]) -> Iterator[Check
 
 
 def _shipped_server() -> dict[str, Any]:
-    for path in _home().glob("plugins/cache/*/code-quorum/*/plugin/codex.mcp.json"):
+    for path in codex.users_folder().glob("plugins/cache/*/code-quorum/*/plugin/codex.mcp.json"):
         with suppress(OSError, ValueError):
             return _table(json.loads(path.read_bytes()), "mcpServers", "quorum")
     return {}
 
 
-def _table(value: object, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+def _table(settings: object, *keys: str) -> dict[str, Any]:
+    value = own_settings.value_at(settings, *keys)
     return value if isinstance(value, dict) else {}
-
-
-def _home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()

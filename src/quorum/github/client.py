@@ -130,6 +130,11 @@ class GitHub:
             raise GitHubError(refusal, remedy=_REMEDIES[403])
         return _parsed(response, _Answered[shape]).data  # type: ignore[valid-type]
 
+    async def listing(self, path: str, shape: type[T]) -> list[T]:
+        """Return the items on all the pages of a list."""
+        pages = self.pages(path, list[shape])  # type: ignore[valid-type]
+        return [item async for page in pages for item in page]
+
     async def pages(self, path: str, shape: type[T], **query: str) -> AsyncGenerator[T]:
         # Pages are counted here, since following `Link` would let the server redirect the token.
         for page in range(1, MAX_PAGES + 1):

@@ -136,7 +136,7 @@ class PullApi:
         return f"{self.github.site.web}/{self.repository}/pull/{self.number}"
 
     @property
-    def _path(self) -> str:
+    def path(self) -> str:
         return f"/repos/{self.repository}/pulls/{self.number}"
 
     @property
@@ -145,38 +145,35 @@ class PullApi:
         return f"/repos/{self.repository}/issues/{self.number}/comments"
 
     async def read(self) -> Pull:
-        return await self.github.call("GET", self._path, Pull)
+        return await self.github.call("GET", self.path, Pull)
 
     async def commits(self) -> list[str]:
-        pages = self.github.pages(f"{self._path}/commits", list[Commit])
-        return [commit.sha async for page in pages for commit in page]
+        return [each.sha for each in await self.github.listing(f"{self.path}/commits", Commit)]
 
     async def files(self) -> list[PullFile]:
-        pages = self.github.pages(f"{self._path}/files", list[PullFile])
-        return [file async for page in pages for file in page]
+        return await self.github.listing(f"{self.path}/files", PullFile)
 
     async def remarks(self, kind: Literal["reviews", "comments"]) -> list[Remark]:
         """Return the reviews or the comments, oldest first."""
-        pages = self.github.pages(f"{self._path}/{kind}", list[Remark])
-        return [remark async for page in pages for remark in page]
+        return await self.github.listing(f"{self.path}/{kind}", Remark)
 
     async def post(self, review: ReviewDraft) -> Remark:
         wanted = review.model_dump(exclude_none=True)
-        return await self.github.call("POST", f"{self._path}/reviews", Remark, wanted)
+        return await self.github.call("POST", f"{self.path}/reviews", Remark, wanted)
 
     async def comment_on_file(self, comment: FileComment) -> Remark:
-        path = f"{self._path}/comments"
+        path = f"{self.path}/comments"
         return await self.github.call("POST", path, Remark, comment.model_dump())
 
     async def reply(self, comment: Remark, body: str) -> Remark:
-        path = f"{self._path}/comments/{comment.id}/replies"
+        path = f"{self.path}/comments/{comment.id}/replies"
         return await self.github.call("POST", path, Remark, {"body": body})
 
     async def merge(self, head: str, method: str, title: str, message: str) -> str:
         """Merge, and return the new commit. GitHub refuses if the head is no longer `head`."""
         words = {"commit_title": title, "commit_message": message}
         wanted = {"sha": head, "merge_method": method} | words
-        return (await self.github.call("PUT", f"{self._path}/merge", Commit, wanted)).sha
+        return (await self.github.call("PUT", f"{self.path}/merge", Commit, wanted)).sha
 
     async def comment(self, body: str) -> Remark:
         return await self.github.call("POST", self._conversation, Remark, {"body": body})
@@ -186,8 +183,7 @@ class PullApi:
         return await self.github.call("PATCH", path, Remark, {"body": body})
 
     async def conversation(self) -> list[Remark]:
-        pages = self.github.pages(self._conversation, list[Remark])
-        return [remark async for page in pages for remark in page]
+        return await self.github.listing(self._conversation, Remark)
 
 
 async def read_repository(github: GitHub, repository: str) -> HostedRepository:

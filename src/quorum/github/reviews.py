@@ -53,11 +53,9 @@ class _Mergeable(BaseModel):
 
 
 async def read_reviews(api: PullApi) -> PeoplesReviews:
-    path = f"/repos/{api.repository}/pulls/{api.number}"
     latest = {
         review.user.login: review
-        async for page in api.github.pages(f"{path}/reviews", list[_Review])
-        for review in page
+        for review in await api.github.listing(f"{api.path}/reviews", _Review)
         if review.user and review.state in _DECISIONS
     }
     standing = {
@@ -66,13 +64,12 @@ async def read_reviews(api: PullApi) -> PeoplesReviews:
         if review.state != "DISMISSED" and await _is_insider(api, login, review)
     }
     if against := {login: r for login, r in standing.items() if r.state == "CHANGES_REQUESTED"}:
-        pages = api.github.pages(f"{path}/comments", list[_Comment])
-        comments = [comment async for page in pages for comment in page]
+        comments = await api.github.listing(f"{api.path}/comments", _Comment)
         return PeoplesReviews(
             tuple(ChangeRequest(r.id, login, _words(r, comments)) for login, r in against.items())
         )
     # An administrator's token may merge past a required review, so a refusal is not waited for.
-    state = (await api.github.call("GET", path, _Mergeable)).mergeable_state
+    state = (await api.github.call("GET", api.path, _Mergeable)).mergeable_state
     return PeoplesReviews(is_review_required=state == "blocked")
 
 

@@ -41,7 +41,7 @@ def show(result: Result, console: Console) -> None:
 def is_clean(result: Result) -> bool:
     """Say whether the verdict line tells all that there is to know."""
     is_approved = result.verdict in ("approve", "nothing-to-review")
-    troubles = result.rows or wording.warnings(result) or any(seat.error for seat in result.seats)
+    troubles = result.rows or wording.warnings(result) or wording.troubles(result)
     return is_approved and not troubles
 
 
@@ -53,8 +53,7 @@ class _Page:
 
     def lines(self) -> Iterator[Text]:
         result = self.result
-        troubles = [f"{s.title}: {wording.seat_trouble(s)}" for s in result.seats if s.error]
-        for warning in (*wording.warnings(result), *troubles):
+        for warning in (*wording.warnings(result), *wording.troubles(result)):
             yield from self._prose(Text(one_line(warning), "yellow"))
         if result.rows:
             yield Text()

@@ -312,6 +312,10 @@ def seat_trouble(seat: ShownSeat) -> str | None:
     return f"{seat.error.cause}. {seat.error.remedy}." if seat.error else None
 
 
+def troubles(result: Result) -> list[str]:
+    return [f"{seat.title}: {seat_trouble(seat)}" for seat in result.seats if seat.error]
+
+
 def consumption(usage: Usage) -> str:
     tokens = "tokens unknown"
     if usage.input_tokens is not None and usage.output_tokens is not None:

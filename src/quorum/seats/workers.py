@@ -3,11 +3,11 @@
 Such a program edits files and prints no findings, and nothing in its entry shows that.
 """
 
-import hashlib
 from pathlib import Path
 
 from quorum.core.settings import Settings
 from quorum.core.system.paths import make_private, state_folder
+from quorum.core.text import key_of
 from quorum.seats.model import Seat
 
 
@@ -25,5 +25,5 @@ def remember_worker(seat: Seat) -> None:
 
 def _mark(seat: Seat) -> Path:
     # A seat that keeps its name but gets another program starts afresh.
-    name = hashlib.sha256(ascii((seat.name, seat.command)).encode()).hexdigest()[:16]
+    name = key_of(ascii((seat.name, seat.command)))[:16]
     return state_folder() / "workers" / name

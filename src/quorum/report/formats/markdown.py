@@ -49,11 +49,7 @@ def _blocks(result: Result) -> Iterator[str]:
     yield f"# {literal(wording.verdict_line(result), LINE_CHARACTERS)}"
     yield f"Run `{result.run_id}` ({result.workflow}, {result.state})."
     yield from _bullets(wording.warnings(result))
-    yield from _bullets(
-        f"{seat.title}: {trouble}"
-        for seat in result.seats
-        if (trouble := wording.seat_trouble(seat))
-    )
+    yield from _bullets(wording.troubles(result))
     if result.answers:
         yield UNTRUSTED
     yield from _matrix(result)

@@ -148,7 +148,7 @@ def _stand_in(result: Result) -> str:
 
 def _notices(result: Result, gaps: list[str]) -> list[SarifObject]:
     said = [("error", gap) for gap in gaps]
-    said += [("warning", f"{s.title}: {wording.seat_trouble(s)}") for s in result.seats if s.error]
+    said += [("warning", trouble) for trouble in wording.troubles(result)]
     said += [
         ("note", f"{row.id} is left out ({wording.set_aside(row)}).")
         for row in result.rows

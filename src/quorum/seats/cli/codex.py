@@ -261,12 +261,16 @@ def _toml(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+def users_folder() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
 def _token() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute() / "auth.json"
+    return users_folder() / "auth.json"
 
 
 def _require_openai(seat: Seat) -> None:
-    file = _token().with_name("config.toml")
+    file = users_folder() / "config.toml"
     config = own_settings.read(file)
 
     def setting(name: str) -> object:

@@ -20,7 +20,7 @@ from quorum.seats.model import Reply, Request, Schema, Seat
 
 _CLI = VendorCli("opencode", "opencode-ai", tested_version="1.19.5", starts_slowly=True)
 
-_KEY = "OPENROUTER_API_KEY"
+_KEY = endpoint.OPENROUTER_KEY
 _PREFIX = "openrouter/"
 _ACTIONS: dict[str, Action] = {"read": "reading", "grep": "searching", "glob": "listing"}
 _DISABLED = (
