@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from rig.hosts import ROOT, Claude, Codex, clone, run
-from rig.user import Repo, answer, finding, voter
+from rig.model_server import ModelServer
+from rig.user import BUGGY_APP, CLEAN_APP, Repo, User, answer, finding, voter
 
 HOSTS = [pytest.param(host, marks=pytest.mark.needs(host.name)) for host in (Claude, Codex)]
 SKILLS = sorted(path.name for path in (ROOT / "skills").iterdir())
@@ -38,38 +40,6 @@ def test_claude_validates_the_plugin_strictly(user, source, part):
     assert "Validation passed" in run(
         user, "claude", "plugin", "validate", "--strict", source / part
     )
-
-
-@pytest.mark.parametrize("kind", HOSTS)
-def test_a_background_review_outlives_its_host_and_reaches_the_next(kind, user, project, source):
-    host = kind(user, source)
-    host.approve("q_start")
-    host.approve("q_await")
-    host.trust_hooks()
-    host_is_gone = threading.Event()
-
-    def seat(request):
-        host_is_gone.wait(120)
-        return voter(answer(finding()))(request)
-
-    user.api_seat("slow", seat)
-    results = []
-
-    def calls(tool, **arguments):
-        def model(request):
-            results[:] = host.results(request)
-            return {"text": "Done."} if results else host.call(tool, **arguments)
-
-        host.run_prompt(host.review_skill, model, project.path)
-        return results[0]
-
-    asked = {"workflow": "review", "cwd": str(project.path), "agents": ["slow"]}
-    run_id = run_id_in(calls("q_start", background=True, **asked))
-    assert user.json("show", run_id)["state"] == "running"
-    host_is_gone.set()
-
-    assert "mean divides by zero" in calls("q_await", run_id="last", answer=answer())
-    assert REMINDER not in user.models.sent("host")
 
 
 @pytest.mark.parametrize("kind", HOSTS)
@@ -130,46 +100,77 @@ def test_a_host_holds_a_slow_council_through_the_installed_plugin(kind, user, pr
     assert Repo(host.folder, user.env).fingerprint() == installed
 
 
-@pytest.mark.parametrize("kind", HOSTS)
-def test_a_host_that_stops_before_the_report_is_reminded_once(kind, user, project, source):
-    host = kind(user, source)
-    host.approve("q_start")
-    host.trust_hooks()
-    user.council(only=answer())
-    folder = moved_out_of_the_default_roots(project, user)
-    # Codex reports a folder outside git in another way.
-    shutil.rmtree(folder / ".git")
-    results = []
-
-    def forgetful(request):
-        results[:] = host.results(request)
-        if results:
-            return {"text": "I have started the review."}
-        return host.call("q_start", workflow="review", cwd=str(folder))
-
-    options = ["--skip-git-repo-check"] if kind is Codex else []
-    host.run_prompt(host.review_skill, forgetful, folder, *options)
-
-    turns = [request.text for request in user.models.requests if request.script == "host"]
-    assert [REMINDER in turn for turn in turns] == [False, False, True]
-    assert f"{REMINDER}: {run_id_in(results[0])}" in turns[-1]
+def session(host, cwd, calls, *options):
+    """Have the host make these calls and stop. Return their results, and each turn's request."""
+    requests = host.user.models.requests
+    before, steps = len(requests), [*calls, {"text": "Done."}]
+    host.run_prompt(host.review_skill, lambda r: steps[len(host.results(r))], cwd, *options)
+    turns = [request for request in requests[before:] if request.script == "host"]
+    return host.results(turns[-1]), [turn.text for turn in turns]
 
 
-@pytest.mark.parametrize("kind", HOSTS)
-def test_nothing_leaves_the_machine_without_the_users_approval(kind, user, project, source):
-    host = kind(user, source)
-    user.council(only=answer())
-    calls = [
-        host.call("q_start", workflow="review", cwd=str(project.path)),
-        host.call("q_research", topic="means"),
-        host.call("q_cancel", run_id="0123456789ab"),
-        {"text": "I was not allowed to."},
-    ]
+@pytest.fixture(scope="module", params=HOSTS)
+def sessions(request, tmp_path_factory, source):
+    """The first session starts two reviews and forgets them. The second may not start any."""
+    with ModelServer({}) as models:
+        user = User(tmp_path_factory.mktemp("sessions").resolve(), models)
+        project, folder = user.repo(), Repo(user.home / "client work", user.env)
+        project.commit({"app.py": CLEAN_APP})
+        project.write({"app.py": BUGGY_APP})
+        # Codex reports a folder outside git in another way.
+        folder.write({"app.py": CLEAN_APP})
+        host_is_gone = threading.Event()
+        user.api_seat("slow", lambda r: host_is_gone.wait(120) and voter(answer(finding()))(r))
+        user.council(quick=answer(), unasked=answer())
+        host = request.param(user, source)
+        host.trust_hooks()
 
-    host.run_prompt(host.review_skill, lambda r: calls[len(host.results(r))], project.path)
+        def start(repo, seat, **options):
+            asked = {"workflow": "review", "cwd": str(repo.path), "agents": [seat]}
+            return host.call("q_start", **asked | options)
 
-    start, research, cancel = host.results(user.models.requests[-1])
+        host.approve("q_start")
+        calls = [start(folder, "quick"), start(project, "slow", background=True)]
+        options = ["--skip-git-repo-check"] if request.param is Codex else []
+        started, first_turns = session(host, folder.path, calls, *options)
+        forgotten, background = map(run_id_in, started)
+        state_between = user.json("show", background)["state"]
+        host_is_gone.set()
+
+        host.withdraw_approvals()
+        calls = [
+            start(project, "unasked"),
+            host.call("q_research", topic="means"),
+            host.call("q_cancel", run_id="0123456789ab"),
+            host.call("q_await", run_id="last", answer=answer()),
+        ]
+        (*unapproved, report), second_turns = session(host, project.path, calls)
+    return SimpleNamespace(
+        models=models,
+        forgotten=forgotten,
+        first_turns=first_turns,
+        state_between=state_between,
+        second_turns=second_turns,
+        unapproved=unapproved,
+        report=report,
+    )
+
+
+def test_a_host_that_stops_before_the_report_is_reminded_once(sessions):
+    assert [REMINDER in turn for turn in sessions.first_turns] == [False, False, False, True]
+    # The review in the background is not named.
+    assert f"{REMINDER}: {sessions.forgotten}." in sessions.first_turns[-1]
+
+
+def test_a_background_review_outlives_its_host_and_reaches_the_next(sessions):
+    assert sessions.state_between == "running"
+    assert "mean divides by zero" in sessions.report
+    assert not any(REMINDER in turn for turn in sessions.second_turns)
+
+
+def test_nothing_leaves_the_machine_without_the_users_approval(sessions):
+    start, research, cancel = sessions.unapproved
     assert re.search("approv|permission", start)
     assert re.search("approv|permission", research)
     assert "quorum runs" in cancel
-    assert not user.models.sent("only")
+    assert not sessions.models.sent("unasked")

@@ -1,6 +1,7 @@
 """The real Claude Code and Codex with the plugin from any `source`, driven by a scripted model."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +11,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def clone(target):
-    """Copy what a clone would hold if everything were committed."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    """Copy what a clone would hold if everything were committed, but for the tests."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", ":!tests"]
     names = subprocess.run(listing, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     for name in names.split("\0"):
         if (ROOT / name).is_file():
@@ -64,6 +65,9 @@ class Claude:
     def approve(self, tool):
         self.options += ["--allowedTools", self.call(tool)["tool"]]
 
+    def withdraw_approvals(self):
+        self.options = []
+
     def trust_hooks(self):
         """Claude Code runs an installed plugin's hooks without asking."""
 
@@ -112,6 +116,10 @@ class Codex:
     def approve(self, tool):
         table = f'plugins."code-quorum@code-quorum".mcp_servers.quorum.tools.{tool}'
         self.configure(f'[{table}]\napproval_mode = "approve"')
+
+    def withdraw_approvals(self):
+        approval = r'\[.*\]\napproval_mode = "approve"'
+        self.config.write_text(re.sub(approval, "", self.config.read_text()))
 
     def run_prompt(self, prompt, script, cwd, *options):
         self.user.models.scripts["host"] = script
