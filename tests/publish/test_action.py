@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from copy import copy
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,8 @@ def prover(request):
 class Job:
     def __init__(self, github, user, project):
         self.github, self.user, self.project = github, user, project
+        self.uses_bash = False
+        """Bash starts a new interpreter, which is slow, so most steps are forked instead."""
         github.login = "github-actions[bot]"
         github.publish(project)
         self.pull = github.open(project, "topic")
@@ -61,17 +64,20 @@ class Job:
         values = {key: each["default"] for key, each in ACTION["inputs"].items()}
         values |= {"github-token": TOKEN, "seats": "first,\nsecond"} | inputs
         step = ACTION["runs"]["steps"][-1]
-        env = self.user.env | {
+        user = copy(self.user)
+        user.env = self.user.env | {
             "PATH": f"{self.user.env['PATH']}:{SCRIPTS}",
             "GITHUB_EVENT_NAME": name,
             "GITHUB_EVENT_PATH": str(home / "event"),
             "GITHUB_OUTPUT": str(home / "output"),
         }
         for variable, expression in step["env"].items():
-            env[variable] = values[re.fullmatch(r"\$\{\{ inputs\.(\S+) }}", expression)[1]]
+            user.env[variable] = values[re.fullmatch(r"\$\{\{ inputs\.(\S+) }}", expression)[1]]
+        if not self.uses_bash:
+            return user.quorum(*step["run"].split()[1:], cwd=self.project.path)
         command = ["bash", "-eo", "pipefail", "-c", step["run"]]
         done = subprocess.run(
-            command, cwd=self.project.path, env=env, capture_output=True, text=True
+            command, cwd=self.project.path, env=user.env, capture_output=True, text=True
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
@@ -117,6 +123,7 @@ def test_a_fork_is_reviewed_only_for_a_maintainer_and_its_code_never_runs(job, u
     assert "only `api` seats" in job.on_comment("maintainer", seats="first codex").stderr
     assert (models.requests, job.pull.reviews) == ([], [])
 
+    job.uses_bash = True
     done = job.on_comment("maintainer", "/quorum please\r\n", prove="true")
 
     assert (done.returncode, len(job.pull.comments)) == (0, 1), done.stderr

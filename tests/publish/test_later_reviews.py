@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 from quorum.github.pulls import Remark
+from quorum.material.model import PullRequest
+from quorum.publish.recovery import recover
 from quorum.publish.stamps import Stamp, stamp_of
 from rig.host import connect
 from rig.user import BUGGY_APP, answer, finding, is_ballot, voter
@@ -17,6 +19,7 @@ FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}
 FIRST = finding(detail="An empty list raises `ZeroDivisionError` & stops <the> report.")
 SECOND = finding("Division by zero in mean for an empty list", detail="len(values) may be 0.")
 LONG = finding(detail="```python\nmean([])\n```\n" + "An empty list raises an error. " * 40)
+REMARKS = ("reviews", "comments", "conversation")
 REASON = "The empty list is handled now."
 
 
@@ -29,8 +32,19 @@ class Runner:
         project.commit(FILLER)
         github.publish(project)
         self.pull = github.open(project, "topic")
-        self.first = self.review(raises=True)
+
+    def review_for_the_first_time(self):
+        """Return the result and what was posted, as JSON that fits any test's server."""
+        first = self.review(raises=True)
         self.post()
+        posted = {kind: getattr(self.pull, kind) for kind in REMARKS}
+        return json.dumps({"first": first} | posted).replace(self.github.url, "GITHUB-URL")
+
+    def take_over(self, recorded):
+        recorded = json.loads(recorded.replace("GITHUB-URL", self.github.url))
+        self.first = recorded["first"]
+        for kind in REMARKS:
+            setattr(self.pull, kind, recorded[kind])
 
     def push(self, files):
         self.project.commit(files)
@@ -61,8 +75,26 @@ class Runner:
 
 
 @pytest.fixture
-def runner(github, user, project):
-    return Runner(github, user, project)
+def user(user):
+    """With fixed dates, every test's pull request has the same commits."""
+    user.env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:00:00Z")
+    return user
+
+
+@pytest.fixture(scope="module")
+def first_reviews():
+    """Maps a commit to its first review. A runner keeps nothing of that but what is on GitHub."""
+    return {}
+
+
+@pytest.fixture
+def runner(github, user, project, first_reviews):
+    runner, head = Runner(github, user, project), project.git("rev-parse", "HEAD")
+    if head not in first_reviews:
+        first_reviews[head] = runner.review_for_the_first_time()
+        shutil.rmtree(user.state)
+    runner.take_over(first_reviews[head])
+    return runner
 
 
 def rows(result):
@@ -133,9 +165,11 @@ def test_only_another_person_with_write_access_dismisses_by_resolving(runner):
     github.login, github.page_size = "reviewer", 1
     github.writers.add("helper[bot]")
     pull.comments.insert(0, {"id": 9, "node_id": "other", "body": "Why?", "path": "app.py"})
-    for login in ("author", "reader", "helper[bot]", "reviewer", None):
+    for login in ("maintainer", "reader", "helper[bot]", "reviewer", None, "author"):
         pull.resolved_by[1] = login
-        assert runner.review()["verdict"] == "request-changes", login
+        recovered = recover(PullRequest(**runner.first["pull_request"]))
+        assert (len(recovered.resolved), recovered.notes) == (login == "maintainer", []), login
+    assert runner.review()["verdict"] == "request-changes"
 
     pull.resolved_by[1] = "maintainer"
     assert runner.review()["verdict"] == "approve"
@@ -177,7 +211,6 @@ def test_a_fix_in_another_file_is_believed_until_that_file_changes(runner, model
 def test_a_dispute_shows_both_sides_and_how_to_dismiss(runner, user, project):
     user.api_seat("first", voter(answer(FIRST), "confirm", "The report passes an empty list."))
     user.api_seat("second", voter(answer(), "refute", REASON))
-    shutil.rmtree(user.state)
     assert user.review(project, "pr:1")["rows"][0]["disputed"]
 
     runner.post()
@@ -262,7 +295,6 @@ def test_what_cannot_be_read_on_github_never_approves(runner, user, project):
 @pytest.mark.anyio
 async def test_a_host_gets_the_recovered_row_only_after_its_own_answer(runner, user, project):
     user.council(first=answer(), second=answer())
-    shutil.rmtree(user.state)
 
     async with connect(user) as host:
         asked = {"workflow": "review", "cwd": str(project.path), "subject": "pr:1"}
