@@ -1,14 +1,10 @@
 """Finding programs that are not on PATH, and what their launchers start."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from quorum.sandbox import programs
 from rig import clis
 from rig.seats import become
-from rig.user import answer, finding
 
 
 def test_only_the_homebrew_in_use_is_searched(user, monkeypatch):
@@ -57,15 +53,3 @@ def test_a_launcher_is_followed_to_a_program_and_to_nothing_else(user, line):
     files = programs.describe(launcher).files
 
     assert {file for file in files if file.is_relative_to(user.home)} == {launcher, started}
-
-
-@pytest.mark.anyio
-@pytest.mark.needs("sandbox", "gemini", "pnpm")
-async def test_the_gemini_cli_answers_from_a_global_install_by_pnpm(user, monkeypatch):
-    # `.ci/run` installs it there, since the tests have no network.
-    tools = Path(shutil.which("pnpm")).parents[3]
-    clis.cli_seat(user, "gemini", [{"answer": answer(finding())}])
-    (user.bin / "gemini").unlink()
-    user.env["PATH"] += f":{tools}/pnpm/bin"
-
-    assert (await clis.ask_seat(user, monkeypatch, "gemini")).findings

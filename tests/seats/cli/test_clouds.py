@@ -1,5 +1,8 @@
 """The real claude and gemini, switched to a cloud whose endpoint is the scripted server."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from quorum.core.errors import SeatError
@@ -59,9 +62,15 @@ async def test_a_switch_that_did_not_arrive_does_not_fall_back_to_the_login(user
         cloud_seat(user, monkeypatch, [], {}, env=list(AWS))
 
 
-async def test_gemini_goes_to_vertex_and_leaves_a_private_key_alone(user, models, monkeypatch):
+@pytest.mark.needs("pnpm")
+async def test_gemini_as_pnpm_installs_it_goes_to_vertex_and_leaves_a_private_key_alone(
+    user, models, monkeypatch
+):
     user.env |= {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GEMINI_API_KEY": "PRIVATE-KEY"}
     clis.cli_seat(user, "gemini", [{"answer": answer()}], env=["GOOGLE_GENAI_USE_VERTEXAI"])
+    (user.bin / "gemini").unlink()
+    # `.ci/run` installs it there, since the tests have no network.
+    user.env["PATH"] += f":{Path(shutil.which('pnpm')).parents[3]}/pnpm/bin"
     request = clis.seat_request(user, monkeypatch, "gemini")
 
     await ask(request, Answer)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import stat
+from dataclasses import replace
 
 import pytest
 
@@ -109,6 +110,18 @@ async def test_a_recorded_success_is_a_reply_only_if_its_last_event_arrives(
     assert request.progress.usage.cached_tokens == 80
     assert request.progress.usage.output_tokens in (40, 50)
     assert (await failure(replaying(user, monkeypatch, cli, lines[:-1]))).code == "cut_off"
+
+
+@pytest.mark.parametrize("cli", ["gemini", "opencode"])
+async def test_a_prompt_that_the_server_at_base_url_cut_fails_the_seat(user, monkeypatch, cli):
+    # opencode's 60 leaves out the 40 tokens that were cached.
+    output = "\n".join(recorded(f"{cli}-ok")["stdout"]).replace('"input":60', '"input":4056')
+    output = output.replace('"input_tokens":200', '"input_tokens":4096').replace(":250,", ":4146,")
+    request = replaying(user, monkeypatch, cli, [output], base_url=user.models.url(cli))
+
+    error = await failure(replace(request, prompt="total = price * count + tax\n" * 6000))
+
+    assert (error.code, "took in 4,096 tokens" in error.cause) == ("context", True)
 
 
 async def test_what_the_model_wrote_before_its_stream_broke_is_kept(user, monkeypatch):

@@ -73,6 +73,8 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         assert WORKDIR_HINT in models.sent(cli)
         assert "FROM-THE-SNAPSHOT" in models.sent(cli)
         assert request.progress.usage.output_tokens >= 40
+        _, *counted = (sent.tokens for sent in models.requests if sent.script == cli)
+        assert request.progress.usage.input_tokens == sum(counted), cli
         unseen = unseen_lines(request.snapshot, ["other.py", "long.py"], request.progress)
         sent = set(map(int, re.findall(r"value_(\d+) = ", models.sent(cli))))
         missed = {n for first, last in unseen["long.py"] for n in range(first, last + 1)}
@@ -83,7 +85,8 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
     assert all(clis.KEY in str(request.headers) for request in models.requests)
 
 
-@pytest.mark.parametrize("cli", clis.CLIS)
+# The other two start slowly, so `test_events` replays their output with such a count.
+@pytest.mark.parametrize("cli", ["codex", "claude"])
 async def test_a_prompt_that_the_server_at_base_url_cut_fails_the_seat(user, monkeypatch, cli):
     clis.cli_seat(user, cli, [{"answer": answer(), "prompt_tokens": 4096}])
 
