@@ -104,7 +104,7 @@ def test_the_shell_completes_commands_flags_and_runs(user):
     def completed(line):
         words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
         user.env |= {"_QUORUM_COMPLETE": "complete_bash"} | words
-        with user.spawn() as shell:
+        with user.fork() as shell:
             return shell.communicate(timeout=120)[0].split()
 
     assert completed("quorum q-rev") == ["q-review"]

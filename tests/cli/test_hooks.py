@@ -31,17 +31,26 @@ def push(repo, *args):
     return subprocess.run(command, cwd=repo.path, env=repo.env, capture_output=True, text=True)
 
 
+def run_pre_push(user, repo):
+    """Run what the installed hook runs for a push of `topic`, with what git would give it."""
+    pushed = repo.git("for-each-ref", "--format=%(objectname)", "refs/remotes/origin/topic")
+    head = repo.git("rev-parse", "topic")
+    listing = f"refs/heads/topic {head} refs/heads/topic {pushed or NOTHING}\n"
+    return user.quorum("hook", "run", "pre-push", "--", "origin", cwd=repo.path, stdin=listing)
+
+
 def test_pre_push_stops_each_secret_until_a_person_dismisses_that_value(user, project, remote):
     user.council(first=answer())
-    user.quorum("hook", "install", "pre-push", cwd=project.path)
     token, other = ("ghp_" + word * 9 for word in ("a1B2", "c3D4"))
 
     def stopped_by():
-        pushed = push(project, "topic")
+        pushed = run_pre_push(user, project)
         assert token not in pushed.stdout + pushed.stderr
         rows = user.json("show", "last", cwd=project.path)["rows"]
         blocking = [row for row in rows if row["counts"] and row["severity"] == "high"]
         assert pushed.returncode == bool(blocking), pushed.stdout
+        if not blocking:
+            project.git("push", "--quiet", "origin", "topic")
         for row in blocking:
             user.quorum(
                 "resolve", "last", row["id"], "--dismiss", "--reason=Fake", cwd=project.path
@@ -83,9 +92,7 @@ def test_pre_push_reviews_what_is_pushed_and_stops_a_blocker(user, project, mode
 
 def test_a_clean_push_says_one_line(user, project, remote):
     user.council(first=answer())
-    user.quorum("hook", "install", "pre-push", cwd=project.path)
-
-    done = push(project, "--quiet", "topic")
+    done = run_pre_push(user, project)
 
     assert done.stdout + done.stderr == "approve: 1 of 1 seat answered · 0 findings\n"
 

@@ -8,14 +8,15 @@ from contextlib import suppress
 
 import pytest
 
-from rig.user import answer, finding
+from rig.user import User, answer, finding
 
+MASKING = "quorum.core.masking"
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*(?:3[0-8]|4[0-8]|9[0-7])[;m]")
 
 
 def at_a_terminal(user, *args, cwd):
     ours, theirs = pty.openpty()
-    with user.spawn(*args, cwd=cwd, stdout=theirs, stderr=theirs):
+    with user.fork(*args, cwd=cwd, stdout=theirs, stderr=theirs):
         os.close(theirs)
         screen = b""
         # Linux ends a terminal's output with an error.
@@ -111,8 +112,15 @@ def test_bad_usage_exits_2_before_anything_is_paid_for(user, project, models):
     assert not models.requests
 
 
-def test_the_demo_needs_no_account_and_leaves_nothing(user):
-    done = user.quorum("demo", "--json")
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Returns the user who ran the demo, and what it printed."""
+    user = User(tmp_path_factory.mktemp("demo").resolve(), models=None)
+    return user, user.quorum("demo", "--json")
+
+
+def test_the_demo_needs_no_account_and_leaves_nothing(demo):
+    user, done = demo
 
     result = json.loads(done.stdout)
     assert (done.returncode, result["verdict"]) == (0, "request-changes")
@@ -129,8 +137,8 @@ def test_the_demo_needs_no_account_and_leaves_nothing(user):
 
 
 @pytest.mark.needs("sandbox")
-def test_the_demo_really_runs_its_proof(user):
-    done = user.quorum("demo", "--json")
+def test_the_demo_really_runs_its_proof(demo):
+    _, done = demo
 
     proof = json.loads(done.stdout)["rows"][0]["proof"]
     assert (proof["status"], proof["head"]["output"]) == ("regression", "10% off 50 is -450")
@@ -140,8 +148,7 @@ def test_the_demo_really_runs_its_proof(user):
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
-        ("quorum.cli.app", {"pydantic", "sqlalchemy", "httpx", "jinja2", "anyio", "mcp"}),
-        ("quorum.cli.app", {"quorum.core.masking"}),
+        ("quorum.cli.app", {"pydantic", "sqlalchemy", "httpx", "jinja2", "anyio", "mcp", MASKING}),
         ("quorum.server.app", {"sqlalchemy", "httpx", "jinja2", "typer"}),
     ],
 )

@@ -53,7 +53,7 @@ def test_a_machine_with_nothing_installed_is_told_what_to_install(user):
 def test_absent_seats_are_no_failure_and_only_a_terminal_gets_colour(healthy):
     def on_terminal():
         ours, theirs = pty.openpty()
-        with healthy.spawn("doctor", stdout=theirs), open(ours, "rb", buffering=0) as screen:
+        with healthy.fork("doctor", stdout=theirs), open(ours, "rb", buffering=0) as screen:
             os.close(theirs)
             shown = b""
             while b"Ready" not in shown:

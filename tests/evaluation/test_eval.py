@@ -131,7 +131,7 @@ def test_it_asks_first_and_counts_no_case_that_was_not_judged(user, models, hist
     user.api_seat("umpire", [{"status": 401}], disabled=True)
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\n")
-    with user.spawn("eval", cwd=repo.path, stdin=terminal) as process:
+    with user.fork("eval", cwd=repo.path, stdin=terminal) as process:
         _, said = process.communicate(timeout=120)
     os.close(keyboard)
     os.close(terminal)

@@ -149,8 +149,18 @@ async def ask_seat(user, monkeypatch, name, **options):
 
 def running(mark):
     """Return the command lines of all processes that contain `mark`."""
-    listing = subprocess.run(["/bin/ps", "-Aww", "-o", "args="], capture_output=True).stdout
-    return [line for line in listing.decode(errors="replace").splitlines() if mark in line]
+    return [line for line in _command_lines() if mark in line]
+
+
+def _command_lines():
+    if sys.platform != "linux":
+        listing = subprocess.run(["/bin/ps", "-Aww", "-o", "args="], capture_output=True).stdout
+        yield from listing.decode(errors="replace").splitlines()
+        return
+    # Tests ask again and again while they wait, and this is much cheaper than `ps`.
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
+            yield file.read().replace(b"\0", b" ").decode(errors="replace")
 
 
 def left_behind(user):

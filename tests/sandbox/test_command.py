@@ -3,6 +3,7 @@
 import shutil
 import socket
 import sys
+import venv
 from dataclasses import replace
 
 import pytest
@@ -16,7 +17,7 @@ from quorum.sandbox.command import run_proof, why_no_proofs
 from quorum.sandbox.install import SetupFailed, install_for_change, install_shared
 from quorum.sandbox.policy import Limits
 from rig import clis
-from rig.projects import BROKEN, PYTHON_CODE, python_project
+from rig.projects import BROKEN, GOOD, PYTHON_CODE
 from rig.seats import become
 
 pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox")]
@@ -70,10 +71,11 @@ def way(request, monkeypatch):
 @pytest.mark.parametrize("install", ["path", "finder", "plain"])
 async def test_imports_lead_to_the_copy_also_from_a_linked_worktree(prover, user, way, install):
     repo, linked = prover.repo, user.home / "Code/linked"
-    python_project(repo)
+    repo.commit({PYTHON_CODE: GOOD[PYTHON_CODE], ".gitignore": ".venv/\n"})
+    venv.create(repo.path / ".venv", symlinks=True)
     (site,) = repo.path.glob(".venv/lib/*/site-packages")
-    if install != "path":
-        next(site.glob("__editable__*")).unlink()
+    if install == "path":
+        (site / "__editable__.shapes-1.0.pth").write_text(f"{repo.path / 'src'}\n")
     if install == "finder":
         mapping = {"shapes": str(repo.path / "src/shapes")}
         (site / "__editable___shapes_finder.py").write_text(f"MAPPING: dict = {mapping}\n")

@@ -48,7 +48,7 @@ def detaching_seat(user, tier, seconds):
 def test_a_detached_grandchild_ends_with_code_quorum(user, project, tier, ending):
     mark = detaching_seat(user, tier, 600)
 
-    with user.spawn("q-review", "--agent", "claude", cwd=project.path) as quorum:
+    with user.fork("q-review", "--agent", "claude", cwd=project.path) as quorum:
         try:
             eventually(lambda: clis.running(mark))
             quorum.send_signal(ending)
@@ -106,7 +106,7 @@ async def test_the_limit_holds_across_processes_and_a_killed_one_frees_its_slot(
     async with AsyncExitStack() as held:
         for _ in range(MAX_PROCESSES - 1):
             await held.enter_async_context(process_slot())
-        with user.spawn("q-review", "--agent", "slow", cwd=project.path) as quorum:
+        with user.fork("q-review", "--agent", "slow", cwd=project.path) as quorum:
             try:
                 eventually(lambda: clis.running(str(script)))
                 with anyio.move_on_after(0.3) as waiting:

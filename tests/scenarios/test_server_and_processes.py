@@ -33,8 +33,9 @@ echo '{answer}'
 @pytest.mark.parametrize("ending", ["EOF", "SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_detached_grandchild_ends_with_the_server(user, project, ending):
     program = clis.command_seat(user, "mine", DETACHING)
-    # Only a new interpreter ends exactly as the real one does.
-    with serve(user, SCRIPTS / "quorum-mcp") as server:
+    # A signal kills any process alike, but only a new interpreter exits exactly as the real one.
+    command = [SCRIPTS / "quorum-mcp"] if ending == "EOF" else []
+    with serve(user, *command) as server:
         run_id = server.start(project)
         waiting = {"run_id": run_id, "answer": answer()}
         server.begin("tools/call", name="q_await", arguments=waiting)
