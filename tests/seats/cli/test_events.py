@@ -155,6 +155,15 @@ async def test_a_stream_that_loops_is_stopped(user, monkeypatch, cli, event, cod
     assert (await failure(request)).code == code
 
 
+async def test_opencode_is_stopped_after_the_step_that_passes_the_cap(user, monkeypatch):
+    request = replaying(user, monkeypatch, "opencode", **recorded("opencode-ok"))
+    progress = request.progress
+    progress.dollars_left = lambda: 1e-9 - (progress.usage.cost_usd or 0)
+
+    assert (await failure(request)).code == "capped"
+    assert progress.usage.input_tokens == 100
+
+
 @pytest.mark.parametrize(
     ("command", "printed", "code", "reads"),
     [

@@ -75,6 +75,7 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         assert request.progress.usage.output_tokens >= 40
         _, *counted = (sent.tokens for sent in models.requests if sent.script == cli)
         assert request.progress.usage.input_tokens == sum(counted), cli
+        assert bool(request.progress.usage.cost_usd) == (cli in ("claude", "opencode"))
         unseen = unseen_lines(request.snapshot, ["other.py", "long.py"], request.progress)
         sent = set(map(int, re.findall(r"value_(\d+) = ", models.sent(cli))))
         missed = {n for first, last in unseen["long.py"] for n in range(first, last + 1)}
@@ -96,11 +97,10 @@ async def test_a_prompt_that_the_server_at_base_url_cut_fails_the_seat(user, mon
     assert raised.value.code == "context"
 
 
-@pytest.mark.parametrize("cli", ["claude", "opencode"])
-async def test_a_cli_that_knows_its_price_stops_at_the_cap(user, models, monkeypatch, cli):
+async def test_claude_stops_itself_at_the_cap(user, models, monkeypatch):
     steps = [{"read": f"{{snapshot}}/{n}.py", "prompt_tokens": 50_123} for n in range(9)]
-    clis.cli_seat(user, cli, clis.on_snapshot([*steps, {"answer": answer()}]))
-    request = clis.seat_request(user, monkeypatch, cli)
+    clis.cli_seat(user, "claude", clis.on_snapshot([*steps, {"answer": answer()}]))
+    request = clis.seat_request(user, monkeypatch, "claude")
     request.progress.dollars_left = lambda: 0.001 - (request.progress.usage.cost_usd or 0)
 
     with pytest.raises(SeatError) as raised:
