@@ -5,7 +5,8 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from quorum.core.replies.answers import Finding
@@ -78,16 +79,12 @@ class Profile:
 
 def profiles(keys: Sequence[FindingKey]) -> list[Profile]:
     """Read each finding, weighing its terms by how rare they are among these findings."""
-    clipped = [key.clipped() for key in keys]
-    # The title is counted twice, or a long detail would drown it.
-    bags = [
-        terms(words(f"{c.title} {c.title if c.detail else ''} {c.detail} {c.fix}")) for c in clipped
-    ]
-    spread = Counter(term for bag in bags for term in bag)
-    rarity = {term: _rarity(count, len(bags)) for term, count in spread.items()}
+    alone = [_profile(key.clipped()) for key in keys]
+    spread = Counter(term for each in alone for term in each.weights)
+    rarity = {term: _rarity(count, len(alone)) for term, count in spread.items()}
     return [
-        _profile(key, {term: weight * rarity[term] for term, weight in bag.items()})
-        for key, bag in zip(clipped, bags, strict=True)
+        replace(each, weights={term: w * rarity[term] for term, w in each.weights.items()})
+        for each in alone
     ]
 
 
@@ -138,7 +135,11 @@ def _rarity(holders: int, total: int) -> float:
     return 0.3 + math.log((max(total, _FEWEST_FINDINGS) + 3) / (holders + 3))
 
 
-def _profile(key: FindingKey, weights: Weights) -> Profile:
+# Each merge of a run groups its findings again, and reading them is most of that work.
+@lru_cache(maxsize=1024)
+def _profile(key: FindingKey) -> Profile:
+    # The title is counted twice, or a long detail would drown it.
+    text = f"{key.title} {key.title if key.detail else ''} {key.detail} {key.fix}"
     named = names(f"{key.title}\n{key.detail}") | identifiers(key.quote)
     whereabouts = _WHEREABOUTS.search(key.title)
     title = words(key.title)
@@ -146,7 +147,7 @@ def _profile(key: FindingKey, weights: Weights) -> Profile:
         key.path,
         key.line,
         code="".join(key.quote.split()),
-        weights=weights,
+        weights=terms(words(text)),
         context=frozenset(terms([*named, *words(whereabouts[0] if whereabouts else "")])),
         title_terms=frozenset(terms(title)),
         templates=(Template.of(title, named), Template.of(title + words(key.detail), named)),
