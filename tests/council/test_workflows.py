@@ -1,8 +1,12 @@
 import pytest
+import respx
 
+from quorum.research.sources import arxiv
 from rig import web
 from rig.host import connect
 from rig.user import answer, finding, is_ballot, voter
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 PLAN = "# Plan\n\n1. Call `median` from app.py.\n"
 UNCITED = {"path": None, "line": None, "quote": None, "severity": None}
@@ -111,16 +115,20 @@ def test_too_few_answers_make_any_workflow_incomplete(user, project):
     [([], False, True), (["--no-research"], False, False), ([], True, False)],
 )
 def test_a_brainstorm_is_grounded_in_research_unless_told_not_to_be(
-    user, project, models, flags, local_only, grounded
+    user, project, models, monkeypatch, flags, local_only, grounded
 ):
-    sent = web.script(user)
+    monkeypatch.setattr(arxiv, "PACE", arxiv.Pace())
     user.council(first=answer(point("Stream the input")), second=answer())
     user.configure(local_only=local_only)
 
-    result = user.json("q-brainstorm", "cache eviction", *flags, cwd=project.path)
+    with respx.mock(assert_all_called=False) as router:
+        router.route(host="127.0.0.1").pass_through()
+        web.route(router)
+        result = user.json("q-brainstorm", "cache eviction", *flags, cwd=project.path)
+        searched = any(router[source].called for source in web.URLS)
 
     assert (web.TITLES["arxiv"] in models.sent("first")) is grounded
-    assert bool(sent()) is grounded
+    assert searched is grounded
     assert [row["title"] for row in result["rows"]] == ["Stream the input"]
 
 

@@ -1,11 +1,29 @@
-"""Whole runs in this process, for the property tests that need hundreds of them."""
+"""Whole runs in this process, which take under half of the time of a forked command."""
+
+import asyncio
+import functools
+import io
+import os
+import subprocess
+import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from unittest import mock
 
 import anyio
+import typer
 
+from quorum.cli.app import app
+from quorum.core.errors import QuorumError, explain
 from quorum.core.settings import load_settings
 from quorum.council import service
 from quorum.council.options import check_options
 from quorum.plans.local.guidance import guidance
+from rig.user import SCRIPTS, User
+
+
+def long_run(steps):
+    """Return a seeded property test's steps. `QUORUM_TESTS_LONGER=10` takes ten times as many."""
+    return steps * int(os.environ.get("QUORUM_TESTS_LONGER", 1))
 
 
 def review(repo, **options):
@@ -14,3 +32,37 @@ def review(repo, **options):
     with service.start(checked, load_settings(), guidance) as opened:
         anyio.run(service.run, opened)
     return service.view(opened.run.id)
+
+
+def quorum_in_process(user, *args, cwd=None, stdin=""):
+    """Do as `User.quorum` does, with the real command line but no new process."""
+    if asyncio._get_running_loop():
+        # A command runs an event loop of its own.
+        return User.quorum(user, *args, cwd=cwd, stdin=stdin)
+    args, stdout, stderr = list(map(str, args)), _stream(), _stream()
+    with (
+        mock.patch.dict(os.environ, user.env, clear=True),
+        mock.patch.multiple(sys, stdin=_stream(stdin), argv=[str(SCRIPTS / "quorum"), *args]),
+        chdir(cwd or user.home),
+        redirect_stdout(stdout),
+        redirect_stderr(stderr),
+    ):
+        try:
+            _command_line().main(args, prog_name="quorum")
+        except SystemExit as end:
+            code = end.code or 0
+        except (QuorumError, ExceptionGroup) as raised:
+            error = explain(raised)
+            stderr.write(f"quorum: {error}\n")
+            code = error.exit_code
+    printed = (stream.buffer.getvalue().decode() for stream in (stdout, stderr))
+    return subprocess.CompletedProcess(args, code, *printed)
+
+
+@functools.cache
+def _command_line():
+    return typer.main.get_command(app)
+
+
+def _stream(text=""):
+    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", write_through=True)

@@ -11,6 +11,8 @@ import pytest
 from rig.host import connect
 from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 PROOF = """\
 import app
 try:

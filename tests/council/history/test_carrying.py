@@ -8,6 +8,8 @@ from rig.host import connect
 from rig.releases import restore_store
 from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, is_ballot, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 FILLER = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
 README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
 FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}

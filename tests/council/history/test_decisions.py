@@ -3,6 +3,8 @@ import pytest
 from rig.host import connect
 from rig.user import BUGGY_APP, answer, finding, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 REASON = "Callers never pass an EMPTY-LIST."
 
 

@@ -5,10 +5,13 @@ import re
 
 import pytest
 
-from rig.council import review
+from rig.council import long_run, review
 from rig.seats import become
 from rig.user import answer
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
+STEPS = long_run(24)
 FILES = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
 EDIT = {"m0.py": FILES["m0.py"].replace("value_0_20 = 20", "value_0_20 = 'EDITED'")}
 
@@ -77,7 +80,7 @@ def test_every_changed_line_was_sent_to_a_quorum(user, project, models, monkeypa
     user.council(first=answer(), second=answer())
     become(user, monkeypatch)
     rng, sent, follows, incremental = random.Random(13), {}, {}, 0
-    for step in range(60):
+    for step in range(STEPS):
         change(project, rng, step)
         models.scripts["second"] = [{"status": 401} if rng.random() < 0.1 else {"answer": answer()}]
         models.requests.clear()
@@ -101,7 +104,7 @@ def test_every_changed_line_was_sent_to_a_quorum(user, project, models, monkeypa
             assert set(re.findall(r"(?m)^[-+](?:old|new|value)_\w+", changed)) <= read, step
             incremental += len(chain) > 1
 
-    assert incremental > 20
+    assert incremental > STEPS / 3
 
 
 def marked_lines(sent):

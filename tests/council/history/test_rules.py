@@ -8,6 +8,8 @@ from rig.clis import command_seat
 from rig.host import connect
 from rig.user import BUGGY_APP, answer, eventually, finding, is_ballot, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
 FIX = {"app.py": BUGGY_APP.replace("len(values)", "(len(values) or 1)")}
 GUARDED = {"report.py": "def report(values):\n    return mean(values) if values else 0\n"}

@@ -11,7 +11,7 @@ from quorum.publish import text
 from rig.host import connect
 from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, is_ballot, voter
 
-pytestmark = pytest.mark.needs("sandbox")
+pytestmark = [pytest.mark.needs("sandbox"), pytest.mark.usefixtures("in_process")]
 
 SEES_IT = """
 import sys, app

@@ -7,6 +7,8 @@ import pytest
 from rig.host import connect
 from rig.user import answer, finding, is_ballot, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 QUERY = 'return db.execute("SELECT * FROM users WHERE name = " + name)'
 INJECTION = finding("SQL injection through name", severity="critical")
 INJECTION |= {"path": "src/db.py", "line": 2, "quote": QUERY}

@@ -9,11 +9,11 @@ from quorum.council import service
 from quorum.council.rows.matrix import PERSON, Decision
 from quorum.store.database import writing
 from quorum.store.tables.council import record
-from rig.council import review
+from rig.council import long_run, review
 from rig.seats import become
 from rig.user import answer, is_ballot
 
-RUNS = 120
+RUNS = long_run(32)
 QUOTE = "return sum(values) / len(values)"
 TITLES = [
     "mean divides by zero on an empty list",
@@ -43,7 +43,7 @@ def generate_seat(rng, marks):
     findings = []
     for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):
         (rating, is_serious), mark = rng.choice(RATINGS), f"mark{rng.getrandbits(40)}"
-        said = {"title": rng.choice(TITLES), "fix": mark, "out_of_scope": rng.random() < 0.25}
+        said = {"title": rng.choice(TITLES), "fix": mark, "out_of_scope": rng.random() < 0.4}
         findings.append(said | rating | rng.choice(PLACES))
         marks += [mark] if is_serious else []
     reply = rng.choice([answer(*findings)] * 3 + [answer() | {"issues": findings}])
@@ -71,8 +71,10 @@ def test_an_approval_shows_what_set_each_serious_finding_aside(user, project, mo
     rng, seen = random.Random(12), Counter()
     for number in range(RUNS):
         marks = []
-        for seat in ("first", "second", "third"):
-            models.scripts[seat] = generate_seat(rng, marks)
+        # A run without a serious finding would check nothing.
+        while not marks:
+            for seat in ("first", "second", "third"):
+                models.scripts[seat] = generate_seat(rng, marks)
         options = {"scope_path": rng.choice([None, "scope.md"]), "rounds": rng.choice([1, 2, 2, 2])}
 
         result = review(project, fresh=True, **options)
@@ -92,8 +94,8 @@ def test_an_approval_shows_what_set_each_serious_finding_aside(user, project, mo
                 ways |= {"refutation": len(row.refuted_by) >= 2}
             assert any(ways.values()), (number, row)
             seen.update(way for way, shown in ways.items() if shown)
-        if result.rows and rng.random() < 0.05:
+        if result.rows and rng.random() < 0.1:
             made = Decision(row=result.rows[0].id, decision="dismiss", reason="No.", by=PERSON)
             service.resolve(result.run_id, [made], by=PERSON)
 
-    assert seen.keys() >= {"scope", "refutation", "refuted false citation"}, seen
+    assert seen.keys() == {"dismissal", "scope", "refutation", "refuted false citation"}, seen

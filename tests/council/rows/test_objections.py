@@ -4,9 +4,14 @@ import json
 
 import pytest
 
-from rig.council import review
-from rig.seats import become
+from quorum.core.errors import SeatError
+from quorum.core.replies.answers import Review
+from quorum.council.records import FIND, Call
+from quorum.council.verdict import seems_to_object
+from rig.seats import ApiSeat, become
 from rig.user import answer, finding, is_ballot, voter
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 CLEAN = answer()
 BUG = {"title": "mean divides by zero", "path": "app.py", "line": 2}
@@ -17,10 +22,10 @@ BLOCKS, FIXES = "request-changes", "approve-with-fixes"
 
 
 @pytest.fixture
-def verdict_of(user, project, monkeypatch):
-    """Review in this process, since there are many cases."""
+def seat(user, monkeypatch):
+    """One seat without a run around it, since there are many cases."""
     become(user, monkeypatch)
-    return lambda: review(project).verdict
+    return ApiSeat(user)
 
 
 def in_turn(*replies):
@@ -86,11 +91,27 @@ REPLIES = {
 
 
 @pytest.mark.parametrize("kind", REPLIES)
-def test_an_objection_counts_in_any_words(user, verdict_of, models, kind):
+def test_an_objection_counts_in_any_words(seat, models, kind):
+    replies, verdict, calls = REPLIES[kind]
+
+    try:
+        findings = seat.ask(in_turn(*replies), Review).with_objection().findings
+        is_serious = any(each.severity in ("critical", "high") for each in findings)
+        meant = BLOCKS if is_serious else FIXES if findings else "approve"
+    except SeatError:
+        meant = "incomplete"
+
+    assert (meant, len(models.requests)) == (verdict, calls)
+
+
+@pytest.mark.parametrize(
+    "kind", ["insists on a medium", "approves, unrated", "harmless prose", "prose, tidied away"]
+)
+def test_the_verdict_follows_what_a_reply_meant(user, project, models, kind):
     replies, verdict, calls = REPLIES[kind]
     user.api_seat("only", in_turn(*replies))
 
-    assert (verdict_of(), len(models.requests)) == (verdict, calls)
+    assert (user.review(project)["verdict"], len(models.requests)) == (verdict, calls)
 
 
 UNREADABLE = {
@@ -110,11 +131,20 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("text", UNREADABLE, ids=range(len(UNREADABLE)))
-def test_the_others_do_not_approve_over_an_unreadable_objection(user, verdict_of, text):
+def test_an_objection_is_seen_in_an_unreadable_reply(seat, text):
+    seat.fails([{"text": text}], shape=Review)
+
+    kept = seat.progress.unreadable
+    call = Call(seat="local", stage=FIND, covers=[], state="failed", unreadable=kept)
+    assert seems_to_object(call) == (UNREADABLE[text] == "incomplete")
+
+
+@pytest.mark.parametrize("text", [text for text in UNREADABLE if text.startswith(("##", "I can"))])
+def test_the_others_do_not_approve_over_an_unreadable_objection(user, project, text):
     user.council(first=CLEAN, second=CLEAN)
     user.api_seat("third", [{"text": text}])
 
-    assert verdict_of() == UNREADABLE[text]
+    assert user.review(project)["verdict"] == UNREADABLE[text]
 
 
 @pytest.mark.parametrize(("text", "noted"), [("Critical: it crashes", True), ("Hm.", False)])
@@ -157,13 +187,13 @@ def examiner(reply):
         ("F12", "confirm", FIXES),
     ],
 )
-def test_a_confirmation_counts_however_it_is_spelled(user, verdict_of, row, vote, verdict):
+def test_a_confirmation_counts_however_it_is_spelled(user, project, row, vote, verdict):
     user.council(first=answer(finding()))
     for name in ("second", "fourth"):
         user.api_seat(name, voter(CLEAN, "refute"))
     user.api_seat("third", examiner({"row": row, "vote": vote, "reason": "I traced it."}))
 
-    assert verdict_of() == verdict
+    assert user.review(project)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

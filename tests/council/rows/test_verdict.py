@@ -115,6 +115,7 @@ def test_an_empty_change_calls_no_seat(user, project, models):
     assert not models.requests
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_change_of_which_nothing_can_be_sent_is_not_approved(user, project, models):
     user.council(first=answer(), second=answer())
     project.write({"app.min.js": "run()\n"})
@@ -123,6 +124,7 @@ def test_a_change_of_which_nothing_can_be_sent_is_not_approved(user, project, mo
     assert not models.requests
 
 
+@pytest.mark.usefixtures("in_process")
 def test_seats_that_give_no_answer_are_named_and_the_rest_go_on(user, project):
     faults = {
         "denied": ({"status": 401}, "auth"),
@@ -146,6 +148,7 @@ def test_seats_that_give_no_answer_are_named_and_the_rest_go_on(user, project):
     assert enough["verdict"] == "approve"
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_seat_that_never_answers_times_out(user, project):
     user.api_seat("stalled", [{"stall": True}])
 
@@ -161,6 +164,7 @@ def big_change(project):
     )
 
 
+@pytest.mark.usefixtures("in_process")
 def test_every_file_of_a_large_change_reaches_every_seat(user, project, models):
     big_change(project)
     bug = finding("The last file is misnamed", path="m29.py", line=1, quote="FILE29")
@@ -183,6 +187,7 @@ def test_every_file_of_a_large_change_reaches_every_seat(user, project, models):
     assert max(len(r.text) for r in models.requests if r.script == "small") < 32_000 * 2
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_part_that_too_few_answered_is_not_approved(user, project):
     big_change(project)
     user.council(first=answer())
@@ -197,6 +202,7 @@ def test_a_part_that_too_few_answered_is_not_approved(user, project):
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(200, "approve-with-fixes"), (201, "incomplete")])
+@pytest.mark.usefixtures("in_process")
 def test_findings_past_the_limit_make_the_coverage_incomplete(user, project, count, verdict):
     user.council(only=answer(*[finding(f"Nit {n}", severity="low") for n in range(count)]))
 

@@ -31,13 +31,14 @@ def release(user):
     released.set()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_it_returns_at_once_and_wait_reports_as_the_review_would(user, project, release):
     project.commit({"anyio.py": "raise SystemExit('the project was imported')\n"})
     with user.spawn("q-review", "--background", cwd=project.path) as shell:
         run_id = shell.communicate(timeout=120)[0].strip()
     assert (shell.returncode, user.json("show", run_id)["state"]) == (0, "running")
 
-    with user.spawn("wait", "last", cwd=project.path) as waiting:
+    with user.fork("wait", "last", cwd=project.path) as waiting:
         assert "Waiting" in waiting.stderr.readline()
         release.set()
         assert waiting.communicate(timeout=120)[0].startswith("request-changes")
@@ -58,6 +59,7 @@ def test_cancel_and_the_deadline_still_end_it(user, project, models):
     assert (late["verdict"], late["seats"][0]["error"]["code"]) == ("incomplete", "timeout")
 
 
+@pytest.mark.usefixtures("in_process")
 def test_flags_for_the_report_are_refused_before_a_run_starts(user, project, release):
     done = user.quorum("q-review", "--background", "--output", "r.html", cwd=project.path)
 
@@ -110,7 +112,7 @@ async def test_only_a_person_at_a_terminal_reveals_an_abandoned_run(user, projec
 
     def reveal():
         ours, theirs = pty.openpty()
-        with user.spawn("reveal", run_id, "--json", stdin=theirs) as person:
+        with user.fork("reveal", run_id, "--json", stdin=theirs) as person:
             printed = person.communicate(timeout=120)
         os.close(ours)
         os.close(theirs)

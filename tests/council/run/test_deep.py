@@ -6,6 +6,8 @@ from quorum.material.diff.groups import related_groups
 from quorum.material.model import FileDiff
 from rig.user import answer, finding, is_ballot, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 LARGE = {
     f"{folder}/m{n}.py": "".join(f"{folder}_{n}_{k} = {k}\n" for k in range(200))
     for folder in ("billing", "search")

@@ -43,10 +43,11 @@ def callers(models):
         ("cancel", "cancelled", 1),
     ],
 )
+@pytest.mark.usefixtures("in_process")
 def test_a_stopped_run_keeps_its_answers_and_resumes_on_the_same_material(
     user, project, models, release, stop, state, code
 ):
-    with user.spawn("q-review", cwd=project.path) as process:
+    with user.fork("q-review", cwd=project.path) as process:
         run_id = two_have_answered(user)
         assert "still going" in user.quorum("resume", run_id).stderr
         if stop == "cancel":
@@ -72,9 +73,10 @@ def test_a_stopped_run_keeps_its_answers_and_resumes_on_the_same_material(
     assert not list((user.state / "runs").iterdir())
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_stopped_run_is_never_an_approval(user, project, release):
     user.council(first=answer(), second=answer())
-    with user.spawn("q-review", "--json", cwd=project.path) as process:
+    with user.fork("q-review", "--json", cwd=project.path) as process:
         user.quorum("cancel", two_have_answered(user))
         stdout, _ = process.communicate(timeout=120)
 
@@ -103,6 +105,7 @@ async def test_another_server_resumes_a_run_and_seats_never_see_the_hosts_rows(
     assert "HOST-WORDS" not in models.sent()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_seat_that_trails_the_quorum_is_late_and_can_be_resumed(user, project, release):
     result = user.review(project, "--grace", "0.1")
     release.set()
@@ -114,6 +117,7 @@ def test_a_seat_that_trails_the_quorum_is_late_and_can_be_resumed(user, project,
 
 
 @pytest.mark.parametrize("changed", [False, True])
+@pytest.mark.usefixtures("in_process")
 def test_a_failed_seat_is_resumed_only_on_the_same_material(user, project, models, changed):
     user.council(first=answer())
     user.api_seat("second", [{"status": 401}])
@@ -138,6 +142,7 @@ def test_shells_that_start_together_share_a_new_store(user, project):
     assert {run["run_id"] for run in user.json("runs")} == {each["run_id"] for each in results}
 
 
+@pytest.mark.usefixtures("in_process")
 def test_pruning_bounds_the_history_and_spares_a_live_run(user, project, release):
     old, newer = (user.review(project, "--agent", "first")["run_id"] for _ in range(2))
     (user.state / "runs/left-by-a-crash/snapshot").mkdir(parents=True)
@@ -145,7 +150,7 @@ def test_pruning_bounds_the_history_and_spares_a_live_run(user, project, release
     assert [run["run_id"] for run in user.json("runs")] == [newer]
     assert "There is no run" in user.quorum("show", old).stderr
 
-    with user.spawn("q-review", cwd=project.path) as process:
+    with user.fork("q-review", cwd=project.path) as process:
         live = two_have_answered(user)
         user.quorum("prune", "--older-than", "0")
         assert [run["run_id"] for run in user.json("runs")] == [live]

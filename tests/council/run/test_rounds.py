@@ -4,6 +4,8 @@ import pytest
 
 from rig.user import answer, finding, is_ballot, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 README_GAP = finding(
     "The heading promises statistics that are absent",
     severity="low",

@@ -3,6 +3,8 @@ import pytest
 from rig.host import connect
 from rig.user import answer, finding, voter
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 
 def priced(script, cost):
     return lambda request: script(request) | {"cost": cost}

@@ -7,9 +7,7 @@ import pytest
 from quorum.core.replies.answers import ReplyKind, closed_object
 from quorum.council.run.stages import STAGES
 from quorum.council.stage import Question, Stage
-from rig.council import review
 from rig.releases import frozen, restore
-from rig.seats import become
 from rig.user import BUGGY_APP, answer, eventually, finding, voter
 
 
@@ -33,20 +31,21 @@ class SuggestRemedies(Stage):
             row.members = [m.model_copy(update={"fix": said.get(row.id)}) for m in row.members]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_workflow_gains_a_stage_without_a_change_to_the_engine(
     user, project, models, monkeypatch
 ):
     remedy, found = {"remedy": "Guard it."}, answer(finding())
     user.api_seat("first", lambda request: {"answer": remedy if "CURE" in request.text else found})
-    become(user, monkeypatch)
     monkeypatch.setitem(STAGES, "review", [*STAGES["review"], SuggestRemedies])
 
-    first, again = review(project), review(project)
+    first, again = user.review(project), user.review(project)
 
-    assert (first.rows[0].fix, again.rows[0].fix) == ("Guard it.", "Guard it.")
+    assert [result["rows"][0]["fix"] for result in (first, again)] == ["Guard it."] * 2
     assert ["CURE mean divides" in request.text for request in models.requests] == [False, True]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_reading_a_dead_run_shows_its_rows_and_writes_nothing(user, project):
     user.council(first=answer(finding()), second=answer(finding()))
     user.api_seat("third", [{"stall": True}])
@@ -58,7 +57,7 @@ def test_reading_a_dead_run_shows_its_rows_and_writes_nothing(user, project):
         with closing(sqlite3.connect(user.state / "quorum.db")) as db:
             return list(db.iterdump())
 
-    with user.spawn("q-review", cwd=project.path) as process:
+    with user.fork("q-review", cwd=project.path) as process:
         eventually(lambda: len(answered()) == 2)
         process.kill()
     before = stored()
@@ -72,6 +71,7 @@ def test_reading_a_dead_run_shows_its_rows_and_writes_nothing(user, project):
 @pytest.mark.parametrize(
     ("release", "run_id"), [("0.1.0", "f97baeae1c09"), ("0.2.0", "9c121de9cd71")]
 )
+@pytest.mark.usefixtures("in_process")
 def test_an_unfinished_run_of_a_release_asks_only_for_what_it_lacks(
     release, run_id, user, project, models
 ):
