@@ -4,12 +4,13 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import anyio
 
 from quorum.core.settings import load_settings
 from quorum.git.project import find_project
-from quorum.plans.agents.views import plan_status
+from quorum.plans.agents.views import show_report
 from quorum.plans.local.checkout import Checkout
 from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import finishing, rulings
@@ -92,6 +93,11 @@ def judge(decide, **step):
     return lambda request: {"answer": relations(prompt_of(request), decide)} | step
 
 
+def as_told(report):
+    """Return the fields of the reply that an agent gets."""
+    return SimpleNamespace(**show_report(report), may_proceed=report.may_proceed)
+
+
 class Board:
     def __init__(self, repo):
         self.project = find_project(repo.path)
@@ -108,10 +114,10 @@ class Board:
 
     def declare_text(self, agent, plan, branch=None, session=None, **options):
         checkout = Checkout(self.project, load_settings(), session=session)
-        return plan_status(finish(checkout.declare, agent, Intent(plan, **options), branch))
+        return as_told(finish(checkout.declare, agent, Intent(plan, **options), branch))
 
     def check(self, told):
-        return plan_status(finish(Checkout(self.project, load_settings()).check, told.claim_id))
+        return as_told(finish(Checkout(self.project, load_settings()).check, told.claim_id))
 
     def verdicts(self, *told):
         """Return the verdicts, with `proceed` for either kind and None for a retired plan."""

@@ -49,11 +49,6 @@ class ByAgent(BaseModel):
         return self.owner == other.owner and self.agent.casefold() == (other.agent or "").casefold()
 
     @property
-    def agent_key(self) -> tuple[str | None, str]:
-        """Return a key that is equal for two records of one agent."""
-        return self.owner, self.agent.casefold()
-
-    @property
     def author(self) -> str:
         return f"{self.agent} ({self.owner})" if self.owner else self.agent
 

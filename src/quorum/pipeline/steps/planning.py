@@ -13,12 +13,15 @@ from quorum.pipeline.queue_dir import QueueDir
 from quorum.pipeline.targets import NeedsPerson
 from quorum.pipeline.task import Task
 from quorum.pipeline.workers.command import SILENT
+from quorum.plans import validation
 from quorum.plans.local.checkout import Checkout
 from quorum.plans.local.guidance import guidance, matching_notes
 from quorum.plans.local.membership import joined
 from quorum.plans.results import PlanReport
+from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import finishing
 from quorum.plans.service.declaring import Intent
+from quorum.plans.service.status import look
 
 _PLAN_CHARACTERS = 20_000
 
@@ -73,8 +76,11 @@ def memory(context: DaemonContext, task: Task) -> list[str]:
 @_unless_on_another_board()
 def hand_off(context: DaemonContext, task: Task) -> None:
     """File the worker's summary in the memory. The merge retires the plan, so this comes first."""
-    if task.claim_id and task.summary != SILENT:
-        Checkout(context.queue_dir.as_project).file_summary(task.claim_id, task.summary)
+    summary = validation.clean(task.summary)[: validation.LONGEST_NOTE]
+    if task.claim_id and summary not in ("", SILENT):
+        call = Checkout(context.queue_dir.as_project).client.call
+        if call(look, task.claim_id).may_proceed:
+            call(finishing.hand_off, task.claim_id, Handoff(summary))
 
 
 def _are_on(context: DaemonContext) -> bool:

@@ -14,10 +14,10 @@ from quorum.plans.agents.views import (
     UNTRUSTED,
     PlanJson,
     first_that_fit,
-    plan_status,
     show_clash,
     show_plan,
     show_recalled,
+    show_report,
     show_ruling,
 )
 from quorum.plans.records import Clash, Plan
@@ -54,7 +54,7 @@ class PlanTools:
         while told.verdict == "wait" and await self._wait(told, asked.wait_seconds):
             told = await client.run(status.check, told.plan.id)
         told.notes = list(dict.fromkeys(notes + told.notes))
-        return plan_status(told).model_dump()
+        return show_report(told)
 
     async def check_verdict(self, asked: given.CheckVerdict) -> PlanJson:
         client = self.client.as_agent(asked.agent_name)
@@ -78,7 +78,7 @@ class PlanTools:
             told, case = await look()
         told.notes += notes + ([case.clash.ended] if case.status == "cleared" else [])
         ruling = case.ruling and show_ruling(case.ruling)
-        return {"status": case.status, "ruling": ruling} | plan_status(told).model_dump()
+        return {"status": case.status, "ruling": ruling} | show_report(told)
 
     async def query_memory(self, asked: given.Ask) -> PlanJson:
         found = await run_quick(self.client.call, memory.recall, asked.question, asked.limit)

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
-
 from quorum.plans.records import BoardEvent, Clash, MemoryEntry, Plan, Ruling
-from quorum.plans.results import PlanReport, PlanVerdict, Recalled
+from quorum.plans.results import PlanReport, Recalled
 
 PlanJson = dict[str, Any]
 T = TypeVar("T")
@@ -18,24 +16,7 @@ _EXCERPT = 1000
 MOST_CLASHES = 20
 
 
-class PlanStatus(BaseModel):
-    claim_id: str
-    verdict: PlanVerdict | None
-    """This is None once the plan is retired."""
-    clashes: list[PlanJson]
-    context: list[PlanJson]
-    rulings: list[PlanJson]
-    stance: PlanJson
-    notes: list[str]
-    next: str
-    unchecked: bool = False
-
-    @property
-    def may_proceed(self) -> bool:
-        return self.verdict in ("proceed", "proceed_with_context")
-
-
-def plan_status(report: PlanReport) -> PlanStatus:
+def show_report(report: PlanReport) -> PlanJson:
     plan = report.plan
     context = [{"type": "plan"} | show_plan(other) for other in report.related]
     context += [show_entry(entry, _EXCERPT) for entry in report.entries]
@@ -44,17 +25,17 @@ def plan_status(report: PlanReport) -> PlanStatus:
     notes = list(report.notes)
     if len(report.clashes) > MOST_CLASHES:
         notes.append(f"These are the first {MOST_CLASHES} of {len(report.clashes):,} clashes.")
-    return PlanStatus(
-        claim_id=plan.id,
-        verdict=report.verdict,
-        clashes=[show_clash(clash, plan.id) for clash in report.clashes[:MOST_CLASHES]],
-        context=context,
-        rulings=list(map(show_ruling, report.rulings)),
-        stance=plan.stance.model_dump(),
-        notes=[UNTRUSTED, *notes] if quotes else notes,
-        next=report.next,
-        unchecked=plan.is_unchecked,
-    )
+    return {
+        "claim_id": plan.id,
+        "verdict": report.verdict,
+        "clashes": [show_clash(clash, plan.id) for clash in report.clashes[:MOST_CLASHES]],
+        "context": context,
+        "rulings": list(map(show_ruling, report.rulings)),
+        "stance": plan.stance.model_dump(),
+        "notes": [UNTRUSTED, *notes] if quotes else notes,
+        "next": report.next,
+        "unchecked": plan.is_unchecked,
+    }
 
 
 def show_plan(plan: Plan, limit: int = _EXCERPT) -> PlanJson:

@@ -22,7 +22,6 @@ from quorum.plans.local.merge_detection import History
 from quorum.plans.models.embedding import LocalEmbedder
 from quorum.plans.records import Actor, Branch
 from quorum.plans.results import Filed, PlanReport
-from quorum.plans.rules.handoff import Handoff
 from quorum.plans.service import declaring, finishing, status
 from quorum.plans.service.declaring import Intent, Origin
 from quorum.plans.storage.sqlite import LocalDatabase, sqlite_storage
@@ -44,7 +43,7 @@ def repository(cwd: Path) -> Project:
     return project
 
 
-def connect(project: Project, settings: Settings | None, host: str | None) -> BoardClient:
+def _connect(project: Project, settings: Settings | None, host: str | None) -> BoardClient:
     """Return the way to the board that all of a repository's worktrees share."""
     if team := joined(project):
         return team_client(team, settings or load_settings())
@@ -69,7 +68,7 @@ class Checkout(Surroundings):
         session: str | None = None,
     ) -> None:
         self.project, self.worktree = project, str(project.root)
-        self.client = connect(project, settings, host)
+        self.client = _connect(project, settings, host)
         self._session, self._next_github = session, 0.0
         # A team's server deals with GitHub itself.
         asks_github = settings and settings.plans.pull_requests
@@ -104,16 +103,6 @@ class Checkout(Surroundings):
     async def check(self, claim_id: str) -> PlanReport:
         await self.notice_merges()
         return await self.client.run(status.check, claim_id)
-
-    def file_summary(self, claim_id: str, summary: str) -> str | None:
-        """File a worker's summary as the plan's handoff, and return the entry's id.
-
-        It returns None if the summary is blank, or if the plan is retired or held.
-        """
-        text = validation.clean(summary)[: validation.LONGEST_NOTE]
-        if not (text and self.client.call(status.look, claim_id).may_proceed):
-            return None
-        return self.client.call(finishing.hand_off, claim_id, Handoff(text)).entry_id
 
     async def notice_merges(self) -> list[str]:
         await run_quick(self.follow_branches)
