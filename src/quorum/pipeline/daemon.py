@@ -116,7 +116,7 @@ class _Daemon:
     is_ready: bool = False
     notifier: Notifier = field(init=False)
     next_look: float = 0
-    task_ended: anyio.Event | None = None
+    woken: anyio.Event = field(default_factory=anyio.Event)
 
     async def run(self) -> Ending:
         async with until_signal() as block:
@@ -135,7 +135,7 @@ class _Daemon:
         await self._check_base()
         pause = await self._hear_reviews()
         self.is_ready = True
-        self._wake()
+        self.woken.set()
         while self.context.options.repo:
             await anyio.sleep(pause)
             pause = await self._hear_reviews()
@@ -180,23 +180,19 @@ class _Daemon:
 
     async def _dispatch(self, tasks: TaskGroup) -> Ending:
         while True:
-            self.task_ended = task_ended = anyio.Event()
+            self.woken = anyio.Event()
             await self._grant_requests()
             if self.is_ready:
                 for task in await self._due():
                     self.running[task.id] = scope = anyio.CancelScope()
                     tasks.start_soon(self._run_task, task.id, scope)
-                if not task_ended.is_set() and self.waiting.issuperset(self.running):
+                if not self.woken.is_set() and self.waiting.issuperset(self.running):
                     if self.draining:
                         return "drained"
                     if self.context.options.until_idle:
                         return "idle"
             with anyio.move_on_after(_TICK_SECONDS):
-                await task_ended.wait()
-
-    def _wake(self) -> None:
-        if self.task_ended:
-            self.task_ended.set()
+                await self.woken.wait()
 
     async def _grant_requests(self) -> None:
         for task in await run_quick(service.requested, self.context.queue_dir.project):
@@ -264,7 +260,7 @@ class _Daemon:
                     break
                 await self._report(task)
         del self.running[task_id]
-        self._wake()
+        self.woken.set()
 
     async def _step(self, task: Task) -> TaskEvent:
         if task.pr and not self.context.options.repo:

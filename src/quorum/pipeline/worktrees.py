@@ -15,6 +15,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from quorum.git.client import NO_USER_SETTINGS, Git
+from quorum.git.former_commits import is_ancestor
 from quorum.material.exclusions import Exclusions, local_rules, stored_rules
 from quorum.material.source.listing import SUBMODULE, Entry, read_tree, read_untracked
 from quorum.pipeline.secrets.trees import TreeSecrets
@@ -171,7 +172,7 @@ class Worktrees:
         return git.run("commit-tree", *options, tree, stdin=message.encode()).decode().strip()
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+        return is_ancestor(self.git, ancestor, commit)
 
     def _changes(self, folder: Path, start: str, withheld: Set[str]) -> tuple[list[str], set[str]]:
         """Return the paths that are new or altered, and those that are gone. Store no new file."""

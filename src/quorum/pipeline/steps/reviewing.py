@@ -42,11 +42,9 @@ _WITHHELD = ("secret", "ignored")
 async def review(context: DaemonContext, task: Task) -> TaskEvent:
     if await run_slow(_is_unsafe_to_push, context, task):
         # The council goes first. A secret's row stops the push, unless a person dismissed it.
-        result = await _consult(context, task)
-        if isinstance(result, Parked):
-            return result
-        if result.verdict not in _APPROVALS:
-            return _decide(result)
+        outcome = _decide(await _consult(context, task))
+        if not isinstance(outcome, Approved):
+            return outcome
     if event := await follow_branch(context, task):
         return event
     if task.pr is None and (number := await context.target.propose(task)):
@@ -66,9 +64,8 @@ async def review_if_blocked(context: DaemonContext, task: Task) -> TaskEvent | N
 
 async def _review_and_post(context: DaemonContext, task: Task) -> TaskEvent:
     result = await _consult(context, task)
-    if isinstance(result, Parked):
-        return result
-    await context.target.post(task, result)
+    if isinstance(result, Result):
+        await context.target.post(task, result)
     return _decide(result)
 
 
@@ -83,8 +80,7 @@ async def review_on_newer_base(
         "The base has moved since the change was written. See that the change still works with "
         f"these files as they are now: {', '.join(moved)[:_FOCUS_CHARACTERS]}"
     )
-    result = await _consult(context, task.changed(base=tip, head=commit), news)
-    return result if isinstance(result, Parked) else _decide(result)
+    return _decide(await _consult(context, task.changed(base=tip, head=commit), news))
 
 
 def _is_unsafe_to_push(context: DaemonContext, task: Task) -> bool:
@@ -120,7 +116,9 @@ async def _consult(context: DaemonContext, task: Task, news: str = "") -> Result
     return result
 
 
-def _decide(result: Result) -> TaskEvent:
+def _decide(result: Result | Parked) -> TaskEvent:
+    if isinstance(result, Parked):
+        return result
     if result.verdict in _APPROVALS:
         return Approved(str(result.receipt.head), _notes(result))
     blocking = [row for row in result.rows if row.blocks]

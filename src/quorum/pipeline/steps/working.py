@@ -237,7 +237,8 @@ async def _run_worker(
         watching.start_soon(watch)
         try:
             with limit:
-                return (await WORKERS[request.seat.adapter](worker_env)).text, None
+                async with worker_env.attached() as attached:
+                    return (await WORKERS[request.seat.adapter](attached)).text, None
         except SeatError as error:
             return "", None if error.code == "empty" else error
         finally:
