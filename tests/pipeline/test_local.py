@@ -303,16 +303,6 @@ def test_a_check_that_cannot_run_parks_after_one_round_unless_the_worker_supplie
     assert "./check: " in queue.task().reason
 
 
-def test_the_log_keeps_its_released_kinds_for_events_that_are_not_transitions(queue):
-    queue.file("echo 1 > one.txt")
-    (queue.repo.path / "one.txt").write_text("This makes the merge wait.")
-
-    queue.serve()
-
-    kinds = {line["kind"] for line in queue.json("log")}
-    assert kinds >= {"created", "daemon-started", "waiting", "daemon-ended"}
-
-
 @pytest.mark.parametrize("set_up_by", ["settings", "flag"])
 def test_a_command_seat_that_is_a_worker_reviews_only_when_named(queue, set_up_by):
     def is_asked(*options):

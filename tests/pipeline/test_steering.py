@@ -85,6 +85,9 @@ def test_an_untracked_file_holds_only_a_merge_that_it_is_in_the_way_of(queue):
     (waiting,) = queue.json("status", "--json")["attention"]
     assert (waiting["id"], waiting["awaits"]) == (2, "checkout")
     assert (queue.repo.path / "lib").read_text() == "mine\n"
+    # The log's kinds for events that are not transitions are released names too.
+    kinds = {line["kind"] for line in queue.json("log")}
+    assert kinds >= {"created", "daemon-started", "waiting", "daemon-ended"}
 
 
 def test_a_writers_request_for_changes_causes_one_rework_and_then_holds_the_merge(queue, github):
