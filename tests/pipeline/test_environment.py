@@ -30,17 +30,16 @@ def test_the_check_fails_on_broken_code_and_passes_on_good_code(queue, user, pro
     user.add_seat("hand", **user.settings["seats"]["hand"], read_paths=opened)
     queue.file(f"""
         case $ROUND in
-          0) {write(BROKEN, PYTHON_CODE)} ;;
-          1) {write(GOOD, PYTHON_CODE)}; {write(BROKEN, NODE_CODE)} ;;
-          *) {write(GOOD, NODE_CODE)} ;;
+          0) {write(BROKEN, PYTHON_CODE)}; {write(BROKEN, NODE_CODE)} ;;
+          *) {write(GOOD, PYTHON_CODE)}; {write(GOOD, NODE_CODE)} ;;
         esac
         echo "$PROMPT" | grep -e 'assert 5 == 4' -e "'BYE' == 'HELLO'" >> reports.txt
         python -c 'import shapes; print("WORKER", shapes.SIDES)' >> reports.txt
     """)
 
-    queue.serve("--check", "pytest -q && npm test")
+    queue.serve("--check", "pytest -q; ended=$?; npm test && exit $ended")
 
-    assert (queue.task().status, queue.task().rework_round) == ("done", 2)
+    assert (queue.task().status, queue.task().rework_round) == ("done", 1)
     reports = (projects.path / "reports.txt").read_text()
     assert all(said in reports for said in ("WORKER 5", "assert 5 == 4", "'BYE' == 'HELLO'"))
     changed = projects.git("diff", "--name-only", "main^", "main").split()
