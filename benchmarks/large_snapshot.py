@@ -1,7 +1,7 @@
 """How a review's time and memory grow from 20,000 files to 200,000, the default limit."""
 
-from measuring import Figure, machine
-from snapshot import FILES, compare
+from measuring import Figure, machine, side_by_side
+from snapshot import FILES, reviews
 
 from rig.user import answer
 
@@ -12,7 +12,7 @@ MANY = 10 * FILES - 10
 def measure():
     with machine() as user:
         user.council(first=answer())
-        few, many = compare(user, FILES, samples=3), compare(user, MANY, samples=1)
+        few, many = side_by_side(reviews(user, FILES)[1], reviews(user, MANY)[1], samples=3)
     yield Figure("What ten times as many files add to a first review", many[0], few[0], 11)
     yield Figure("What they add to the next review", many[1], few[1], 11)
-    yield Figure(f"Peak memory of a review of {MANY:,} files", many[3], None, 400, unit="MB")
+    yield Figure(f"Peak memory of a review of {MANY:,} files", many[2], None, 400, unit="MB")

@@ -7,53 +7,73 @@ import itertools
 import os
 import shutil
 import subprocess
-import time
+import sys
+from statistics import median
 
 from corpus import source_files
 from measuring import Figure, machine, project, side_by_side, timed
 
-from rig.user import answer
+from rig.user import SCRIPTS, answer
 
 FILES = int(os.environ.get("SNAPSHOT_FILES", 20_000))
 _numbers = itertools.count()
+# A child's peak memory starts at that of its parent, so a small process has to start the review.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def review(user, repo, *, is_first):
     """Return the seconds and the peak megabytes of one review, after a small edit."""
-    if is_first and (spares := user.state / "spare").exists():
+    spares = user.state / "spare"
+    if is_first and spares.exists():
         # Nothing is deleted until the end: ext4 is slow to create files where many have just gone.
         shutil.move(spares, user.home / f"aside{next(_numbers)}")
     repo.write({"edit.py": f"number = {next(_numbers)}\n"})
     os.sync()
-    started = time.perf_counter()
-    with user.spawn("q-review", "--fresh", "--quiet", cwd=repo.path) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, process.stderr.read()
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    warm(repo, spares, contents=is_first)
+    command = [sys.executable, "-c", _MEASURE, SCRIPTS / "quorum", "q-review", "--fresh", "--quiet"]
+    done = subprocess.run(command, cwd=repo.path, env=user.env, capture_output=True, check=True)
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1024
 
 
-def compare(user, count, samples):
-    """Return what a first and a next review add, the time of `cp -r`, and the peak memory."""
+def warm(repo, *folders, contents):
+    """Bring a project into the page cache, which a virtual machine may empty within a minute."""
+    reads = [["du", "-s", ".", *folders], ["git", "ls-tree", "-r", "main"]]
+    for command in reads + [["git", "grep", "--count", "mean"]] * contents:
+        subprocess.run(command, cwd=repo.path, env=repo.env, capture_output=True)
+
+
+def copy(user, repo):
+    (target := user.home / f"copy{next(_numbers)}").mkdir()
+    folders = [path for path in repo.path.iterdir() if path.name != ".git"]
+    os.sync()
+    warm(repo, contents=True)
+    return timed(subprocess.run, ["cp", "-r", *folders, target], check=True)
+
+
+def reviews(user, count):
+    """Return a contender that gives what a first and a next review add, and the peak memory."""
     large = project(user, f"large{count}", source_files(count))
     small = project(user, f"small{count}")
-    folders = [path for path in large.path.iterdir() if path.name != ".git"]
 
-    def both_reviews():
-        return *review(user, large, is_first=True), *review(user, large, is_first=False)
+    def contender():
+        first, peak = review(user, large, is_first=True)
+        later, later_peak = review(user, large, is_first=False)
+        alone = median(review(user, small, is_first=False)[0] for _ in range(3))
+        return first - alone, later - alone, max(peak, later_peak)
 
-    def copy():
-        (target := user.home / f"copy{next(_numbers)}").mkdir()
-        os.sync()
-        return timed(subprocess.run, ["cp", "-r", *folders, target], check=True)
-
-    contenders = (both_reviews, lambda: review(user, small, is_first=False)[0], copy)
-    (first, peak, later, later_peak), alone, bare = side_by_side(*contenders, samples=samples)
-    return first - alone, later - alone, bare, max(peak, later_peak)
+    return large, contender
 
 
 def measure():
     with machine() as user:
         user.council(first=answer())
-        first, later, bare, _ = compare(user, FILES, samples=3)
+        repo, ours = reviews(user, FILES)
+        (first, later, _), bare = side_by_side(ours, lambda: copy(user, repo), samples=5)
     yield Figure(f"What {FILES:,} files add to a first review, against `cp -r`", first, bare, 3)
     yield Figure("What they add to the next review, after a small edit", later, bare, 0.75)
