@@ -1,5 +1,6 @@
 """Gathers a run's material: the snapshot, the diff in parts, the documents and the receipt."""
 
+import gc
 import hashlib
 import json
 import os
@@ -72,6 +73,8 @@ def collect(selection: Selection, snapshot: Path) -> Collected:
     project = find_project(selection.cwd)
     snapshot = snapshot.absolute()
     snapshot.mkdir(mode=0o700)
+    # A large project's listings are a million objects, which the collector would go over in vain.
+    gc.disable()
     try:
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=snapshot.parent) as scratch:
             return _collect(selection, project, snapshot, Path(scratch))
@@ -79,6 +82,8 @@ def collect(selection: Selection, snapshot: Path) -> Collected:
         index_of(snapshot).unlink(missing_ok=True)
         shutil.rmtree(snapshot, ignore_errors=True)
         raise
+    finally:
+        gc.enable()
 
 
 def _collect(selection: Selection, project: Project, folder: Path, scratch: Path) -> Collected:

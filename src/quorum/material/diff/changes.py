@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 from quorum.core.masking import is_secret_path, mask
 from quorum.core.text import counted, display_name
@@ -61,8 +62,10 @@ class Change:
 
 def changed_paths(reader: SourceReader) -> list[str]:
     """Return every changed path, including those outside `--path`."""
-    paths = reader.old.keys() | reader.new.keys()
-    return sorted(path for path in paths if _differs(reader.old.get(path), reader.new.get(path)))
+    old, new = reader.old, reader.new
+    # Going through the listings in their own order is several times quicker than through a set.
+    deleted = [path for path in old if path not in new]
+    return sorted(deleted + [path for path in new if _differs(old.get(path), new[path])])
 
 
 def differs_from(reader: SourceReader, changed: list[str], target: Target) -> bool:
@@ -172,7 +175,8 @@ def _withhold_moved_secrets(
     reader: SourceReader, before: dict[str, Entry], changes: list[Change]
 ) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
-    not_stored = (before.keys() | reader.new.keys()) - reader.snapshot.paths
+    stored_paths = reader.snapshot.paths
+    not_stored = {path for path in chain(before, reader.new) if path not in stored_paths}
     secrets = [
         (path, entry)
         for path in sorted(filter(is_secret_path, not_stored))

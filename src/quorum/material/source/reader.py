@@ -5,7 +5,7 @@ meanwhile. A file that an earlier snapshot holds unchanged is not read at all.
 """
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
@@ -146,7 +146,7 @@ class SourceReader:
                 and entry.mode == copy.mode
             }
         )
-        self._copy_in_bulk({p: stored[p] for p in stored.keys() - self.snapshot.paths}, None)
+        self._copy_in_bulk({p: stored[p] for p in stored if p not in self.snapshot.paths}, None)
         for path, copy in self.snapshot.copies.items():
             entry = files.pop(path)
             entry.blank, entry.script = copy.blank, copy.script
@@ -171,8 +171,8 @@ class SourceReader:
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
             self.snapshot.reuse(lambda copies: _unchanged(worktree, copies, wanted, index))
-            self._copy_in_bulk({p: index.get(p) for p in wanted - self.snapshot.paths}, self._root)
             copies = self.snapshot.copies
+            self._copy_in_bulk({p: index.get(p) for p in wanted if p not in copies}, self._root)
             for path in listed:
                 indexed = index.get(path)
                 if copy := copies.get(path):
@@ -201,7 +201,7 @@ class SourceReader:
         for file in differing:
             if file.entry.problem == "secret":
                 self.snapshot.remove(file.path)
-        self._store_blobs({path: self.new[path] for path in not_checked_out & wanted})
+        self._store_blobs({path: self.new[path] for path in not_checked_out if path in wanted})
         for folder in unopened:
             # Nothing is missed in a folder where a file of any name would be hidden.
             any_file = f"{folder}/*"
@@ -262,8 +262,8 @@ class SourceReader:
 
     def _choose(
         self, listed: Collection[str], in_change: IgnoreFiles, local: IgnoreFiles
-    ) -> set[str]:
-        """Decide what is excluded, and return the paths that belong in the snapshot."""
+    ) -> KeysView[str]:
+        """Decide what is excluded, and return the paths that belong in the snapshot, in order."""
         before = stored_rules(self.git, self.old)
         self.exclusions = Exclusions(
             self._root, self._settings, before=before, in_change=in_change, local=local
@@ -271,9 +271,9 @@ class SourceReader:
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
         self._stores = store_folders([*listed, *self.old])
-        wanted = {p for p in listed if self.is_selected(p) and not self.reason_to_hide(p)}
+        wanted = [p for p in listed if self.is_selected(p) and not self.reason_to_hide(p)]
         self.limits.check(files=len(wanted))
-        return wanted
+        return dict.fromkeys(wanted).keys()
 
     def _store_blobs(self, files: Mapping[str, Entry]) -> None:
         readable = []
@@ -305,11 +305,14 @@ class SourceReader:
 
 
 def _unchanged(
-    worktree: Worktree, copies: Mapping[str, Copy], wanted: set[str], index: Mapping[str, Indexed]
+    worktree: Worktree,
+    copies: Mapping[str, Copy],
+    wanted: Iterable[str],
+    index: Mapping[str, Indexed],
 ) -> dict[str, Copy]:
     """Return the copies that are still wanted, and whose working files have not changed."""
     unchanged = {}
-    for path in sorted(path for path in copies if path in wanted):
+    for path in filter(copies.__contains__, wanted):
         indexed = index.get(path)
         if copy := worktree.confirm(path, indexed.mode if indexed else FILE, copies[path]):
             unchanged[path] = copy
