@@ -3,9 +3,11 @@
 import os
 import random
 import shutil
+import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 
@@ -21,10 +23,24 @@ TOKEN = "ghp_" + "a1B2" * 9
 NAMES = ["a.py", "b.yml", "d/c.py", "d/e/f.txt", "d/e", "g", "g/h.py", "k.ipynb", ".env"]
 TEXTS = ["x = 1\n", "x = 2\n", "x = 3\r\n", "", "#!/bin/sh\n", "password: apple\n", f"{TOKEN}\n"]
 TICK_SECONDS = 0.02
+# This review gets SIGKILL just before one of its changes to a snapshot.
+DYING_REVIEW = """
+import os, pathlib, signal, sys
+from quorum.material.collect import collect
+from quorum.material.model import Selection
+from quorum.store.run_folder import scratch_folder
 
+steps = iter(range(int(sys.argv[1])))
 
-class Killed(BaseException):
-    pass
+def die(event, details):
+    creates = event == "open" and details[2] & os.O_CREAT and "snapshot" in str(details[0])
+    if (creates or event in ("os.rename", "os.remove")) and next(steps, None) is None:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die)
+with scratch_folder("killed") as folder:
+    collect(Selection(cwd=pathlib.Path.cwd(), target="working"), folder.snapshot)
+"""
 
 
 def contents(folder):
@@ -103,29 +119,14 @@ def tamper(user, rng):
         file.with_name("planted").write_text("?")
 
 
-def kill_a_review(project, rng, monkeypatch):
-    """Stop a review at one of its writes, and let it do no cleaning up."""
-    steps = iter(range(rng.randrange(6)))
-
-    def dying(call):
-        def step(*args, **options):
-            if next(steps, None) is None:
-                raise Killed
-            return call(*args, **options)
-
-        return step
-
-    with suppress(Killed), scratch_folder("killed") as folder, monkeypatch.context() as patch:
-        for name in ("rename", "unlink", "write"):
-            patch.setattr(os, name, dying(getattr(os, name)))
-        patch.setattr(shutil, "rmtree", lambda *_, **__: None)
-        collect(Selection(cwd=project.path, target="working"), folder.snapshot)
+def kill_a_review(project, rng):
+    command = [sys.executable, "-c", DYING_REVIEW, str(rng.randrange(12))]
+    done = subprocess.run(command, cwd=project.path, env=project.env)
+    assert done.returncode in (0, -signal.SIGKILL)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("QUORUM_TEST_SEEDS", 2))))
-def test_a_reused_snapshot_equals_a_fresh_one_after_anything(
-    user, project, fresh, monkeypatch, seed
-):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QUORUM_TESTS_SEEDS", 2))))
+def test_a_reused_snapshot_equals_a_fresh_one_after_anything(user, project, fresh, seed):
     rng = random.Random(seed)
     project.commit({name: rng.choice(TEXTS) for name in NAMES if name not in ("d/e", "g")})
     for _ in range(12):
@@ -136,7 +137,7 @@ def test_a_reused_snapshot_equals_a_fresh_one_after_anything(
         if event == 0:
             tamper(user, rng)
         elif event == 1:
-            kill_a_review(project, rng, monkeypatch)
+            kill_a_review(project, rng)
         runs = 2 if event == 2 else 1
         with ThreadPoolExecutor() as pool:
             reused = list(pool.map(review, [project] * runs, [target] * runs))
