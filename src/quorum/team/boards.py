@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import anyio
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from quorum.core.errors import UsageError
 from quorum.core.projects.repository_name import repository_name
@@ -20,7 +20,7 @@ from quorum.plans.service.judging import JudgeSession
 from quorum.store.tables.plans import BOARD_TABLES, claims, memories
 from quorum.team.accounts.model import Right, TeamMember
 from quorum.team.context import Team, TeamBoard
-from quorum.team.database.base import DatabaseUnavailable, upsert
+from quorum.team.database.base import DatabaseUnavailable, any_row, upsert
 from quorum.team.database.tables import boards, new_id, outbox, repository_links
 from quorum.team.errors import NoSuchThing
 from quorum.team.integrations import handoffs, tasks
@@ -160,13 +160,13 @@ def remove(client: MemberClient) -> None:
     key, name = client.record.id, client.record.repository
     with open_board(client.team, client.record).write_plans() as store:
         has_text = memories.c.project == key, memories.c.digest != ""
-        if store.plans or store.rulebook.rulings or _exists(store.db, *has_text):
+        if store.plans or store.rulebook.rulings or any_row(store.db, *has_text):
             raise UsageError(
                 f"The board of {name} is not empty",
                 remedy="Withdraw its plans, retract its rulings and delete its notes first",
                 code="conflict",
             )
-        if any(_exists(store.db, table.c.board_id == key) for table in (repository_links, outbox)):
+        if any(any_row(store.db, table.c.board_id == key) for table in (repository_links, outbox)):
             raise UsageError(
                 f"The board of {name} is linked to GitHub, or has something waiting to be sent",
                 remedy="See to that on the integrations page first",
@@ -178,10 +178,7 @@ def remove(client: MemberClient) -> None:
 
 
 def list_boards(team: Team, member: TeamMember) -> list[TeamBoard]:
-    ours = select(boards).filter_by(organisation_id=member.organisation.id)
-    with team.database.reading() as db:
-        rows = db.execute(ours.order_by(boards.c.repository))
-        return [TeamBoard(row.id, row.organisation_id, row.repository) for row in rows]
+    return _records(team, boards.c.organisation_id == member.organisation.id)
 
 
 def open_board(team: Team, record: TeamBoard) -> Board:
@@ -189,7 +186,7 @@ def open_board(team: Team, record: TeamBoard) -> Board:
 
     def on_event(db: Connection, event: BoardEvent) -> None:
         # A call that began before its board was removed finds the log empty.
-        if event.number == 1 and not _exists(db, boards.c.id == record.id):
+        if event.number == 1 and not any_row(db, boards.c.id == record.id):
             cause = f"The board of {record.repository} has just been removed"
             raise NoSuchThing(cause, remedy="Call again, which makes a new one")
         for observe in team.observers:
@@ -207,19 +204,17 @@ def open_board(team: Team, record: TeamBoard) -> Board:
 
 async def recheck_plans(team: Team) -> None:
     """Have the server's seat judge the plans that went unchecked while it was away."""
-
-    def find() -> list[TeamBoard]:
-        record = claims.c.record
-        never_judged = record.contains('"judging":null') & record.contains('"stance_from":"words"')
-        unchecked = record.contains('"failed":true') | never_judged
-        keys = select(claims.c.project).where(claims.c.state.in_(["open", "in_review"]), unchecked)
-        with team.database.reading() as db:
-            rows = db.execute(select(boards).where(boards.c.id.in_(keys)))
-            return [TeamBoard(row.id, row.organisation_id, row.repository) for row in rows]
-
-    for record in await run_quick(find) if team.settings.seat_model else ():
+    if not team.settings.seat_model:
+        return
+    plan = claims.c.record
+    never_judged = plan.contains('"judging":null') & plan.contains('"stance_from":"words"')
+    unchecked = plan.contains('"failed":true') | never_judged
+    keys = select(claims.c.project).where(claims.c.state.in_(["open", "in_review"]), unchecked)
+    for record in await run_quick(_records, team, boards.c.id.in_(keys)):
         await JudgeSession(open_board(team, record)).recheck()
 
 
-def _exists(db: Connection, *where: ColumnElement[bool]) -> bool:
-    return bool(db.scalar(select(exists().where(*where))))
+def _records(team: Team, where: ColumnElement[bool]) -> list[TeamBoard]:
+    with team.database.reading() as db:
+        rows = db.execute(select(boards).where(where).order_by(boards.c.repository))
+        return [TeamBoard(row.id, row.organisation_id, row.repository) for row in rows]

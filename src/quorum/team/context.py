@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from quorum.core.errors import Fault
 from quorum.plans.records import BoardEvent
-from quorum.team.database.base import DatabaseUnavailable, TeamDatabase, upsert
+from quorum.team.database.base import DatabaseUnavailable, TeamDatabase, put
 from quorum.team.database.sqlite import SqliteDatabase
 from quorum.team.database.tables import server_facts
 from quorum.team.requests.strangers import Strangers
@@ -57,10 +57,7 @@ def open_team(
     with open_database(settings, address or None) as database:
         with database.writing("server facts") as db:
             if serving_at:
-                row = upsert(db, server_facts).values(name="url", value=serving_at)
-                db.execute(
-                    row.on_conflict_do_update(index_elements=["name"], set_={"value": serving_at})
-                )
+                put(db, server_facts, {"name": "url", "value": serving_at})
             served = db.scalar(select(server_facts.c.value).filter_by(name="url"))
         yield Team(settings, database, settings.public_url or served or DEFAULT_URL, observers)
 

@@ -12,7 +12,7 @@ from quorum.team.accounts import members, people
 from quorum.team.accounts.model import MemberRole, Person, TeamMember
 from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
-from quorum.team.database.base import upsert
+from quorum.team.database.base import put
 from quorum.team.database.tables import domains
 from quorum.team.errors import NoSuchThing
 
@@ -70,10 +70,9 @@ def remove(team: Team, admin: TeamMember, name: str) -> None:
 def claim(db: Connection, organisation_id: str, name: str, role: MemberRole) -> str:
     if role == "admin":
         raise UsageError("A domain cannot make administrators", remedy="Choose member or viewer")
-    key = {"organisation_id": organisation_id, "name": _checked(name)}
-    row = upsert(db, domains).values(**key, role=role, challenge=f"code-quorum={new_token()}")
-    db.execute(row.on_conflict_do_update(index_elements=list(key), set_={"role": role}))
-    return key["name"]
+    row = {"organisation_id": organisation_id, "name": _checked(name), "role": role}
+    put(db, domains, row, challenge=f"code-quorum={new_token()}")
+    return row["name"]
 
 
 def mark_proved(db: Connection, organisation_id: str, name: str) -> None:

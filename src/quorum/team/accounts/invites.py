@@ -12,6 +12,7 @@ from quorum.team.accounts.model import MemberRole, Moment, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.accounts.tokens import DAY, digest_of, new_token
 from quorum.team.context import Team
+from quorum.team.database.base import any_row
 from quorum.team.database.tables import invites, new_id, organisations
 from quorum.team.errors import NoSuchThing, NotAllowed, NotSignedIn
 
@@ -82,13 +83,11 @@ def look(team: Team, token: str, visitor: Visitor | None) -> Invitation:
 
 
 def is_live(db: Connection, token: str) -> bool:
-    return bool(
-        db.scalar(select(invites.c.id).filter_by(digest=digest_of(token)).where(_is_live()))
-    )
+    return any_row(db, invites.c.digest == digest_of(token), _is_live())
 
 
 def awaits(db: Connection, email: str) -> bool:
-    return bool(db.scalar(select(invites.c.id).filter_by(email=email).where(_is_live()).limit(1)))
+    return any_row(db, invites.c.email == email, _is_live())
 
 
 def accept(team: Team, token: str, visitor: Visitor | None) -> str:

@@ -16,7 +16,7 @@ from quorum.team.accounts import domains, invites, links, members, people
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
 from quorum.team.database import tables
-from quorum.team.database.base import DatabaseUnavailable, upsert
+from quorum.team.database.base import DatabaseUnavailable, put
 from quorum.team.requests import limits
 from quorum.team.requests.refusals import log
 
@@ -130,9 +130,7 @@ def _reason(error: Exception) -> str:
 def _note_failure(team: Team, error: Exception) -> None:
     failure = MailFailure(at=time.time(), reason=_reason(error))
     with team.database.writing(_FACT) as db:
-        value = {"value": failure.model_dump_json()}
-        row = upsert(db, tables.server_facts).values(name=_FACT, **value)
-        db.execute(row.on_conflict_do_update(index_elements=["name"], set_=value))
+        put(db, tables.server_facts, {"name": _FACT, "value": failure.model_dump_json()})
 
 
 def _note_success(team: Team) -> None:

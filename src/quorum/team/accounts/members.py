@@ -13,7 +13,7 @@ from quorum.team.accounts import sessions
 from quorum.team.accounts.model import MemberRole, Moment, Organisation, Person, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
-from quorum.team.database.base import upsert
+from quorum.team.database.base import put
 from quorum.team.database.tables import (
     api_keys,
     invites,
@@ -108,9 +108,7 @@ def admit(db: Connection, organisation_id: str, person: Person, role: MemberRole
     if role != "admin" and (member := current(db, organisation_id, person.id)):
         _step_down(db, member)
     key = {"organisation_id": organisation_id, "person_id": person.id}
-    row = upsert(db, members).values(**key, role=role, joined_at=time.time())
-    again = {"role": role, "removed_at": None}
-    db.execute(row.on_conflict_do_update(index_elements=list(key), set_=again))
+    put(db, members, key | {"role": role, "removed_at": None}, joined_at=time.time())
 
 
 def has_belonged(db: Connection, organisation_id: str, person: Person) -> bool:

@@ -1,11 +1,11 @@
 """Holds what the two databases share: transactions, errors and migration."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, Table
+from sqlalchemy import ColumnElement, Connection, Engine, Table, exists, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, OperationalError, TimeoutError
 
@@ -76,3 +76,14 @@ def explained() -> Iterator[None]:
 def upsert(db: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """Return an INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return (postgresql if db.dialect.name == "postgresql" else sqlite).insert(table)  # type: ignore[no-any-return]
+
+
+def put(db: Connection, table: Table, values: Mapping[str, object], **if_new: object) -> None:
+    """Store the values in the row whose primary key they hold, and add that row if need be."""
+    changes = {name: value for name, value in values.items() if name not in table.primary_key.c}
+    row = upsert(db, table).values(**values, **if_new)
+    db.execute(row.on_conflict_do_update(index_elements=table.primary_key, set_=changes))
+
+
+def any_row(db: Connection, *where: ColumnElement[bool]) -> bool:
+    return bool(db.scalar(select(exists().where(*where))))

@@ -19,7 +19,7 @@ from quorum.team.accounts.model import TeamMember
 from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
 from quorum.team.database import tables
-from quorum.team.database.base import upsert
+from quorum.team.database.base import put
 from quorum.team.errors import NoSuchThing
 from quorum.team.integrations import outbox
 from quorum.team.integrations.connections import SERVICES, Integration, ServiceName
@@ -94,9 +94,7 @@ async def link_repository(team: Team, admin: TeamMember, typed: str) -> str:
         with team.database.writing(ours.lock) as db:
             if not ours.row(db):
                 raise _not_connected("github")
-            link = upsert(db, tables.repository_links)
-            link = link.values(board_id=board.id, read_until=time.time(), **found)
-            db.execute(link.on_conflict_do_update(index_elements=["board_id"], set_=found))
+            put(db, tables.repository_links, found | {"board_id": board.id}, read_until=time.time())
             outbox.hasten(db, ours)
 
     await run_quick(store)

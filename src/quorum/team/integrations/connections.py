@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from quorum.core.errors import QuorumError
 from quorum.team.context import Team
-from quorum.team.database.base import upsert
+from quorum.team.database.base import put
 from quorum.team.database.tables import connections
 from quorum.team.integrations.encryption import decrypt, encrypt
 from quorum.team.integrations.errors import IntegrationError
@@ -61,8 +61,7 @@ class Integration:
         """Store new settings. They get a fresh start, with no error and no pause."""
         values |= {"paused_until": 0, "poll_at": 0, "poll_failed": False}
         values |= {"last_error": None, "last_error_at": None}
-        row = upsert(db, connections).values(**self.key, **values, used_at=0)
-        db.execute(row.on_conflict_do_update(index_elements=list(self.key), set_=values))
+        put(db, connections, self.key | values, used_at=0)
 
     def update(self, db: Connection, **values: object) -> None:
         db.execute(connections.update().filter_by(**self.key).values(values))

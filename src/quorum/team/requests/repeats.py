@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from quorum.core.system.threads import run_quick
 from quorum.team.context import Team
-from quorum.team.database.base import upsert
+from quorum.team.database.base import put, upsert
 from quorum.team.database.tables import form_replies
 from quorum.team.requests.auth import cookie, cookie_name, has_key
 
@@ -56,13 +56,9 @@ class _Sending:
 
     def keep(self, reply: list[Message]) -> None:
         text = json.dumps(reply, default=lambda data: data.decode("latin-1"))
-        row = {
-            "reply": self._cipher.encrypt(text.encode()),
-            "expires_at": time.time() + _KEPT_SECONDS,
-        }
+        row = {"digest": self._digest, "reply": self._cipher.encrypt(text.encode())}
         with self.team.database.writing(self._digest) as db:
-            kept = upsert(db, form_replies).values(digest=self._digest, **row)
-            db.execute(kept.on_conflict_do_update(index_elements=["digest"], set_=row))
+            put(db, form_replies, row | {"expires_at": time.time() + _KEPT_SECONDS})
 
     def reply(self) -> list[Message] | None:
         with self.team.database.reading() as db:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from quorum.core.masking import safe_line
 from quorum.core.system.threads import run_quick
-from quorum.team.database.base import upsert
+from quorum.team.database.base import put
 from quorum.team.database.tables import former_task_names, tasks
 from quorum.team.integrations.connections import Integration
 from quorum.team.integrations.notion.client import (
@@ -133,12 +133,9 @@ def _keep_former_names(
     def names(rows: list[dict[str, Any]]) -> set[tuple[str, str]]:
         return {(row[column], row["id"]) for row in rows for column in ("ref_key", "title_key")}
 
-    bearers, until = Counter(key for key, _ in names(before)), {"until": time.time()}
+    bearers, until = Counter(key for key, _ in names(before)), time.time()
     for key, task_id in names(before) - names(now):
         if key and bearers[key] == 1:
-            row = upsert(db, former_task_names).values(**ours, key=key, task_id=task_id, **until)
-            db.execute(
-                row.on_conflict_do_update(index_elements=former_task_names.primary_key, set_=until)
-            )
+            put(db, former_task_names, ours | {"key": key, "task_id": task_id, "until": until})
     gone = former_task_names.c.task_id.not_in(select(tasks.c.id).filter_by(**ours))
     db.execute(former_task_names.delete().filter_by(**ours).where(gone))
