@@ -56,11 +56,8 @@ ROUTERS: list[APIRouter] = [
     webhook.router,
     integration_pages.router,
 ]
-JOBS: list[jobs.BackgroundJob] = [
-    jobs.EXPIRY,
-    jobs.BackgroundJob(boards.recheck_plans, lambda _: 5),
-    *workers.JOBS,
-]
+# Each has the seconds between the end of one round and the start of the next.
+JOBS: dict[jobs.Job, float] = {jobs.delete_expired: 3600, boards.recheck_plans: 5, **workers.JOBS}
 # Each runs inside the transaction that logs a board's event.
 OBSERVERS: list[BoardObserver] = [posting.queue, mirror.queue]
 
@@ -95,8 +92,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
             _stop_on(number, team)
         _end_with_parent()
         async with anyio.create_task_group() as background:
-            for job in JOBS:
-                background.start_soon(job.repeat, team)
+            for job, pause in JOBS.items():
+                background.start_soon(jobs.repeat, team, job, pause)
             yield {"team": team}
             background.cancel_scope.cancel()
 

@@ -25,10 +25,10 @@ from quorum.team.database.tables import boards, new_id, outbox, repository_links
 from quorum.team.errors import NoSuchThing
 from quorum.team.integrations import handoffs, tasks
 from quorum.team.models import with_models
+from quorum.team.web import board_view
 
 P = ParamSpec("P")
 T = TypeVar("T")
-UseCase = TypeVar("UseCase", bound=Callable[..., Any])
 
 _RETRY_SECONDS = 0.5
 # This key stands in for a board that nobody has written to. No row has it.
@@ -38,7 +38,7 @@ _READS = (
     *(memory.history, memory.matching, memory.newest, memory.recall, rulings.in_force),
     *(status.case, status.check, status.events, status.look, status.overview, status.own_plans),
     *(status.party, status.plan, status.tokens_by_agent),
-    *(finishing.publication, tasks.planned),
+    *(finishing.publication, tasks.planned, board_view.plan_report, *_WAITS),
 )
 # Every other use case needs something that is on a board already.
 FIRST_WRITES = (declaring.declare, memory.write, status.report_usage)
@@ -47,21 +47,11 @@ _WRITES = (
     *(finishing.hand_off, finishing.link_pull_request, finishing.report_branches),
     *(finishing.retire, finishing.withdraw),
 )
-_RIGHTS: dict[Callable[..., Any], Right] = {}
-_RIGHTS |= dict.fromkeys(_READS, "read")
-_RIGHTS |= dict.fromkeys(_WAITS, "read")
-_RIGHTS |= dict.fromkeys(_WRITES, "write")
 
 
 def right_for(use_case: Callable[..., Any]) -> Right:
     """A use case that is not listed is closed to keys and viewers, as a ruling is."""
-    return _RIGHTS.get(use_case, "rule")
-
-
-def read_only(use_case: UseCase) -> UseCase:
-    """Open a use case of the server's own to viewers and keys."""
-    _RIGHTS[use_case] = "read"
-    return use_case
+    return "read" if use_case in _READS else "write" if use_case in _WRITES else "rule"
 
 
 @dataclass(frozen=True)

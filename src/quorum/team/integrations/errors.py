@@ -2,6 +2,9 @@
 
 from quorum.core.errors import QuorumError
 
+GIVE_NEW_TOKEN = "Give a new token on the integrations page"
+AWAIT_NEXT_TRY = "Wait for the next try. If that fails too, tell the server's operator"
+
 
 class IntegrationError(QuorumError):
     code = "integration"

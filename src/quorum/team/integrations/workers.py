@@ -21,7 +21,7 @@ from quorum.team.integrations.connections import (
 from quorum.team.integrations.errors import IntegrationError
 from quorum.team.integrations.github import merges, posting
 from quorum.team.integrations.notion import mirror, task_sync
-from quorum.team.operation.jobs import BackgroundJob
+from quorum.team.operation.jobs import Job
 from quorum.team.requests.refusals import explain_to_caller
 
 _LOOK_SECONDS = 0.5
@@ -75,7 +75,5 @@ _WORKERS = (
     _Worker("notion", mirror.send, task_sync.poll),
 )
 # Each has a job of its own, so that a slow service or a long poll delays nothing else.
-JOBS = [
-    *(BackgroundJob(worker.send_outbox, lambda _: _LOOK_SECONDS) for worker in _WORKERS),
-    *(BackgroundJob(worker.poll_services, lambda _: 2 * _LOOK_SECONDS) for worker in _WORKERS),
-]
+JOBS: dict[Job, float] = {worker.send_outbox: _LOOK_SECONDS for worker in _WORKERS}
+JOBS |= {worker.poll_services: 2 * _LOOK_SECONDS for worker in _WORKERS}

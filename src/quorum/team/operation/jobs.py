@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 import anyio
 
@@ -11,24 +10,19 @@ from quorum.team.context import Team
 from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.database.tables import allowances, form_replies, invites, sessions, sign_in_links
 from quorum.team.requests.refusals import log
-from quorum.team.settings import TeamSettings
+
+Job = Callable[[Team], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class BackgroundJob:
-    work: Callable[[Team], Awaitable[None]]
-    pause: Callable[[TeamSettings], float]
-    """This gives the seconds between the end of one round and the start of the next."""
-
-    async def repeat(self, team: Team) -> None:
-        while True:
-            try:
-                await self.work(team)
-            except DatabaseUnavailable as error:
-                log.warning("%s must wait for the database: %s", self.work.__name__, error.detail)
-            except Exception:  # noqa: BLE001 - the top-level handler of a job
-                log.exception("%s failed, and will be tried again.", self.work.__name__)
-            await anyio.sleep(self.pause(team.settings))
+async def repeat(team: Team, job: Job, pause_seconds: float) -> None:
+    while True:
+        try:
+            await job(team)
+        except DatabaseUnavailable as error:
+            log.warning("%s must wait for the database: %s", job.__name__, error.detail)
+        except Exception:  # noqa: BLE001 - the top-level handler of a job
+            log.exception("%s failed, and will be tried again.", job.__name__)
+        await anyio.sleep(pause_seconds)
 
 
 async def delete_expired(team: Team) -> None:
@@ -39,6 +33,3 @@ async def delete_expired(team: Team) -> None:
                 db.execute(end.table.delete().where(end < time.time()))
 
     await run_quick(delete)
-
-
-EXPIRY = BackgroundJob(delete_expired, lambda _: 3600)

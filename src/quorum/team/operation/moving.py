@@ -7,9 +7,6 @@ from sqlalchemy import Connection, Table, func, select
 from quorum.core.errors import UsageError
 from quorum.plans.storage.interfaces import TextIndex
 from quorum.store.tables.plans import BOARD_TABLES, memories, memory_vectors
-
-# Its routers bring in every module that defines a table.
-from quorum.team import app  # noqa: F401
 from quorum.team.accounts import organisations
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import open_database

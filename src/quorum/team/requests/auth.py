@@ -95,9 +95,7 @@ def _needing(right: Right) -> Any:
 AnyVisitor = Annotated[Visitor | None, Depends(visitor_if_any)]
 SignedIn = Annotated[Visitor, Depends(signed_in_visitor)]
 Reader = Annotated[TeamMember, _needing("read")]
-Writer = Annotated[TeamMember, _needing("write")]
 KeyKeeper = Annotated[TeamMember, _needing("keep_keys")]
-Ruler = Annotated[TeamMember, _needing("rule")]
 Administrator = Annotated[TeamMember, _needing("administer")]
 
 

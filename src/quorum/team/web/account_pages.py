@@ -8,9 +8,8 @@ from quorum.team.accounts import domains, invites, keys, members
 from quorum.team.accounts.model import MemberRole, TeamMember
 from quorum.team.context import Team
 from quorum.team.requests.auth import Administrator, KeyKeeper, Reader, TheTeam
-from quorum.team.web.rendering import go_to, render
+from quorum.team.web.rendering import Typed, go_to, render
 
-Typed = Annotated[str, Form()]
 ChosenRole = Annotated[MemberRole, Form()]
 
 router = APIRouter(include_in_schema=False)

@@ -12,9 +12,7 @@ from quorum.team import boards
 from quorum.team.api.board_routes import NamedBoard
 from quorum.team.boards import MemberClient
 from quorum.team.web.board_pages import render_on
-from quorum.team.web.rendering import go_to
-
-Typed = Annotated[str, Form()]
+from quorum.team.web.rendering import Typed, go_to
 
 router = APIRouter(prefix="/board", include_in_schema=False)
 

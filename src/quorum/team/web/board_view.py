@@ -14,7 +14,6 @@ from quorum.plans.service.status import case_of
 from quorum.plans.storage import entries
 from quorum.plans.storage.repository import BoardStore
 from quorum.store.tables.plans import clashes, memories, plan_events
-from quorum.team import boards
 from quorum.team.database import tables
 
 T = TypeVar("T")
@@ -90,7 +89,6 @@ def summaries(db: Connection, organisation_id: str) -> list[BoardSummary]:
     return sorted(found, key=lambda each: (not each.open_clashes, -each.last_active))
 
 
-@boards.read_only
 def plan_report(board: Board, actor: Actor, claim_id: str) -> PlanReport:
     """Unlike an agent's look, an open page does not keep a plan from going idle."""
     with board.read_plans() as store:

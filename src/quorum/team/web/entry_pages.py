@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from quorum.core.errors import QuorumError
 from quorum.team.accounts import invites, links, mail, members, organisations, sessions
 from quorum.team.api.sign_in import HOME, local_path, sign_in_path
 from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.requests.auth import AnyVisitor, SignedIn, TheTeam
-from quorum.team.web.rendering import go_to, render, render_for
+from quorum.team.web.rendering import Typed, go_to, render, render_for
 
 router = APIRouter(include_in_schema=False)
 
@@ -58,12 +57,12 @@ def organisations_page(team: TheTeam, request: Request, visitor: SignedIn) -> Re
 
 
 @router.post("/organisations")
-def create_organisation(team: TheTeam, visitor: SignedIn, name: Annotated[str, Form()]) -> Response:
+def create_organisation(team: TheTeam, visitor: SignedIn, name: Typed) -> Response:
     return go_to(None, HOME, org=organisations.create(team, visitor, name).slug)
 
 
 @router.post("/organisations/current")
-def switch_organisation(team: TheTeam, visitor: SignedIn, org: Annotated[str, Form()]) -> Response:
+def switch_organisation(team: TheTeam, visitor: SignedIn, org: Typed) -> Response:
     member = members.membership(team, visitor, org)
     sessions.make_default(team, visitor, member)
     return go_to(member, HOME)

@@ -11,8 +11,7 @@ from quorum.team.integrations.connections import ServiceName
 from quorum.team.integrations.notion.task_sync import MOST_TASKS
 from quorum.team.integrations.overview import overview
 from quorum.team.requests.auth import Administrator, TheTeam
-from quorum.team.web.account_pages import Typed
-from quorum.team.web.rendering import go_to, render
+from quorum.team.web.rendering import Typed, go_to, render
 
 _PAGE = "/integrations"
 

@@ -2,9 +2,10 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Request
+from fastapi import Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
@@ -18,6 +19,8 @@ from quorum.team.accounts.tokens import new_token
 from quorum.team.context import Team
 from quorum.team.requests.auth import visitor_if_any
 from quorum.team.web import assets, quotes, times
+
+Typed = Annotated[str, Form()]
 
 NAVIGATION: list[tuple[str, str, Right]] = [
     ("Board", "/board", "read"),

@@ -10,7 +10,7 @@ from quorum.github.client import GitHub, GitHubError, Site, connect
 from quorum.github.pulls import HostedRepository, read_repository
 from quorum.team.context import TeamBoard
 from quorum.team.database.tables import boards, repository_links
-from quorum.team.integrations.errors import IntegrationError
+from quorum.team.integrations.errors import AWAIT_NEXT_TRY, GIVE_NEW_TOKEN, IntegrationError
 from quorum.team.settings import TeamSettings
 
 _GIVE_ACCESS = (
@@ -18,11 +18,10 @@ _GIVE_ACCESS = (
 )
 # The client's own remedies are for a person at a shell.
 _REMEDIES: dict[int | None, str] = {
-    401: "Give a new token on the integrations page",
+    401: GIVE_NEW_TOKEN,
     403: _GIVE_ACCESS,
     404: f"Check the repository's name. {_GIVE_ACCESS}",
 }
-_OTHERWISE = "Wait for the next try. If that fails too, tell the server's operator"
 
 LINKS = select(repository_links, boards.c.organisation_id, boards.c.repository).join(boards)
 
@@ -44,7 +43,7 @@ async def github_client(settings: TeamSettings, token: str) -> AsyncIterator[Git
     except GitHubError as error:
         remedy = "Wait until then" if error.wait is not None else _REMEDIES.get(error.status)
         raise IntegrationError(
-            error.cause, remedy=remedy or _OTHERWISE, status=error.status, wait=error.wait
+            error.cause, remedy=remedy or AWAIT_NEXT_TRY, status=error.status, wait=error.wait
         ) from None
 
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from quorum.core.masking import MASK, safe_line
 from quorum.core.network import http
-from quorum.team.integrations.errors import IntegrationError
+from quorum.team.integrations.errors import AWAIT_NEXT_TRY, GIVE_NEW_TOKEN, IntegrationError
 from quorum.team.settings import TeamSettings
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -27,9 +27,8 @@ _REPLY_SECONDS = 60
 _LIMITED = (429, 529)
 _UNSTATED_WAIT_SECONDS = 60
 _ATTEMPTS = 4
-_OTHERWISE = "Wait for the next try. If that fails too, tell the server's operator"
 _REMEDIES = {
-    401: "Give a new token on the integrations page",
+    401: GIVE_NEW_TOKEN,
     403: "Let the connection read, update and insert content, and check the workspace's limits",
     404: "Check the database's link, and add the connection under the database's Connections",
 }
@@ -163,20 +162,20 @@ class Notion:
                 )
         except (http.Unreachable, http.TooLarge, TimeoutError) as error:
             cause = f"The call to Notion failed: {str(error) or 'no whole reply came'}"
-            raise IntegrationError(cause, remedy=_OTHERWISE) from None
+            raise IntegrationError(cause, remedy=AWAIT_NEXT_TRY) from None
 
     def _refusal(self, response: http.Response) -> IntegrationError:
         cause = f"Notion answered {response.status}"
         with suppress(ValidationError):
             said = _Refusal.model_validate_json(response.body).message
             cause += f": {safe_line(said.replace(self._token, MASK), 300)}"
-        remedy = _REMEDIES.get(response.status, _OTHERWISE)
+        remedy = _REMEDIES.get(response.status, AWAIT_NEXT_TRY)
         return IntegrationError(cause, remedy=remedy, status=response.status)
 
 
 def unreadable() -> IntegrationError:
     cause = "Notion's reply is not in the form that its API documents"
-    return IntegrationError(cause, remedy=_OTHERWISE)
+    return IntegrationError(cause, remedy=AWAIT_NEXT_TRY)
 
 
 def plain(texts: Iterable[NotionText]) -> str:
