@@ -177,7 +177,27 @@ def test_proving_an_address_signs_out_whoever_took_it_by_an_invite(server, org):
 
     laptop, phone = signed_in(server, address), signed_in(server, address)
 
-    assert [each.get("/api/me").status_code for each in (other, laptop, phone)] == [401, 200, 200]
+    replies = [each.get("/api/me", params={"org": org}) for each in (other, laptop, phone)]
+    assert [reply.status_code for reply in replies] == [401, 200, 200]
+
+
+def test_nobody_lands_where_another_joined_as_their_address_until_they_choose_it(server, org):
+    admin, address = server.person("admin", org, "admin"), f"bob@{org}.example.com"
+    (impostor := server.client()).post(invite(admin, email=address))
+    assert impostor.post("/organisations/current", data={"org": org}).status_code == 303
+    admin.browser.patch(f"/api/members/{admin.id_of(address)}", json={"role": "admin"})
+    bob = signed_in(server, address)
+
+    asked = bob.get("/settings", headers={"Accept": "text/html"}, follow_redirects=True)
+
+    assert "Choose it only if that was you" in asked.text
+    assert f"org={org}" not in asked.text
+    assert "an invite for your address" in bob.post("/api/me/api-keys").json()["error"]["cause"]
+    own = server.person("admin", server.organisation(), "admin")
+    bob.post(invite(own, email=address))
+    assert signed_in(server, address).get("/api/me").json()["org"] == own.org
+    bob.post("/organisations/current", data={"org": org})
+    assert signed_in(server, address).get("/api/me").json()["org"] == org
 
 
 def test_an_open_page_ends_with_its_invite_though_the_address_is_admitted_again(server, org):

@@ -115,6 +115,8 @@ def accept(team: Team, token: str, visitor: Visitor | None) -> str:
                 remedy="Only an invite that names your address can bring you back",
             )
         members.admit(db, invite.organisation_id, person, role)
+        is_proved = bool(visitor and visitor.has_proved_address and visitor.person == person)
+        members.set_confirmed(db, invite.organisation_id, person, is_confirmed=is_proved)
         db.execute(invites.update().filter_by(id=invite.id).values(ended="accepted"))
         return sessions.start(db, person, invite.organisation_id, visitor, by_invite=True)
 

@@ -40,7 +40,7 @@ class ListedMember:
 
 
 def memberships(team: Team, visitor: Visitor) -> list[TeamMember]:
-    """Return the visitor's place in each organisation, with the default one first."""
+    """Return the visitor's place in each organisation, with the chosen one first."""
     with team.database.reading() as db:
         found = matching(db, members.c.person_id == visitor.person.id)
     reached = [each for each in found if visitor.reaches(each.organisation.id)]
@@ -48,10 +48,34 @@ def memberships(team: Team, visitor: Visitor) -> list[TeamMember]:
 
 
 def membership(team: Team, visitor: Visitor, slug: str | None = None) -> TeamMember:
-    for member in memberships(team, visitor):
-        if not slug or slug == member.organisation.slug:
-            return member
+    places = memberships(team, visitor)
+    named = (each for each in places if each.organisation.slug == slug)
+    if member := next(named, None) if slug else default_among(places, visitor):
+        return member
+    if places and not slug:
+        cause = "Somebody joined by an invite for your address, and you have not said it was you"
+        remedy = f"If it was, choose the organisation at {team.url}/organisations"
+        raise NotAllowed(cause, remedy=remedy, code="no_organisation")
     raise not_a_member(named=bool(slug))
+
+
+def default_among(places: list[TeamMember], visitor: Visitor) -> TeamMember | None:
+    """An administrator can join as any address, and must not be sent its owner's keys and plans."""
+    for member in places:
+        is_doubted = member.is_unconfirmed and visitor.has_proved_address
+        if not is_doubted or member.organisation.id == visitor.organisation_id:
+            return member
+    return None
+
+
+def choose(team: Team, visitor: Visitor, slug: str) -> TeamMember:
+    """Make an organisation this browser's default. That confirms it, if the address is proved."""
+    member = membership(team, visitor, slug)
+    with team.database.writing(ACCOUNTS) as db:
+        sessions.make_default(db, visitor, member.organisation.id)
+        if visitor.has_proved_address:
+            set_confirmed(db, member.organisation.id, member.person, is_confirmed=True)
+    return member
 
 
 def list_members(team: Team, member: TeamMember) -> list[ListedMember]:
@@ -111,6 +135,13 @@ def admit(db: Connection, organisation_id: str, person: Person, role: MemberRole
     put(db, members, key | {"role": role, "removed_at": None}, joined_at=time.time())
 
 
+def set_confirmed(
+    db: Connection, organisation_id: str, person: Person, *, is_confirmed: bool
+) -> None:
+    theirs = members.update().filter_by(organisation_id=organisation_id, person_id=person.id)
+    db.execute(theirs.values(is_unconfirmed=not is_confirmed))
+
+
 def has_belonged(db: Connection, organisation_id: str, person: Person) -> bool:
     """Tell whether the person is a member, or was one and has been removed."""
     ours = select(members.c.role).filter_by(organisation_id=organisation_id, person_id=person.id)
@@ -128,7 +159,8 @@ def matching(db: Connection, *where: ColumnElement[bool]) -> list[TeamMember]:
 
 def as_member(row: Row[Any], key_id: str | None = None) -> TeamMember:
     organisation = Organisation(row.organisation_id, row.slug, row.name)
-    return TeamMember(Person(row.person_id, row.email), organisation, row.role, key_id)
+    person = Person(row.person_id, row.email)
+    return TeamMember(person, organisation, row.role, key_id, bool(row.is_unconfirmed))
 
 
 def not_a_member(*, named: bool) -> NotAllowed:

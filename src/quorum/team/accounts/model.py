@@ -66,6 +66,8 @@ class TeamMember:
     organisation: Organisation
     role: MemberRole
     key_id: str | None = None
+    is_unconfirmed: bool = False
+    """An invite's holder joined as this address, and may not have been its owner."""
 
     @property
     def actor(self) -> Actor:

@@ -7,11 +7,11 @@ from sqlalchemy import Connection, select
 
 from quorum.core.errors import UsageError
 from quorum.plans import validation
-from quorum.team.accounts import members
+from quorum.team.accounts import members, sessions
 from quorum.team.accounts.model import Organisation, Visitor
 from quorum.team.accounts.people import ACCOUNTS
 from quorum.team.context import Team
-from quorum.team.database.tables import new_id, organisations, sessions
+from quorum.team.database.tables import new_id, organisations
 from quorum.team.errors import NotAllowed
 
 _LONGEST_NAME = 80
@@ -34,8 +34,7 @@ def create(team: Team, visitor: Visitor, name: str) -> Organisation:
             raise UsageError(cause, remedy="Choose another", code="conflict")
         created = add(db, name)
         members.admit(db, created.id, visitor.person, "admin")
-        ours = sessions.update().filter_by(digest=visitor.session)
-        db.execute(ours.values(organisation_id=created.id))
+        sessions.make_default(db, visitor, created.id)
     return created
 
 

@@ -71,11 +71,10 @@ def shut_out(db: Connection, member: TeamMember, *, belongs_elsewhere: bool) -> 
             db.execute(sessions.delete().filter_by(digest=row.digest))
 
 
-def make_default(team: Team, visitor: Visitor, member: TeamMember) -> None:
-    """Send this browser's requests that name no organisation to the member's."""
-    with team.database.writing(ACCOUNTS) as db:
-        ours = sessions.update().filter_by(digest=visitor.session)
-        db.execute(ours.values(organisation_id=member.organisation.id))
+def make_default(db: Connection, visitor: Visitor, organisation_id: str) -> None:
+    """Send this browser's requests that name no organisation to this one."""
+    ours = sessions.update().filter_by(digest=visitor.session)
+    db.execute(ours.values(organisation_id=organisation_id))
 
 
 def end(team: Team, visitor: Visitor) -> None:

@@ -73,6 +73,7 @@ members = Table(
     Column("role", PlainText, nullable=False),
     Column("joined_at", Float, nullable=False),
     Column("removed_at", Float),
+    Column("is_unconfirmed", Boolean),
 )
 
 # An invite that has `ended` as "accepted" or "revoked" stays, so that its link can say so.

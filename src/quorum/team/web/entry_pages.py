@@ -6,7 +6,7 @@ from http import HTTPStatus
 from fastapi import APIRouter, Request, Response
 
 from quorum.core.errors import QuorumError
-from quorum.team.accounts import invites, links, mail, members, organisations, sessions
+from quorum.team.accounts import invites, links, mail, members, organisations
 from quorum.team.api.sign_in import HOME, local_path, sign_in_path
 from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.requests.auth import AnyVisitor, SignedIn, TheTeam
@@ -63,9 +63,7 @@ def create_organisation(team: TheTeam, visitor: SignedIn, name: Typed) -> Respon
 
 @router.post("/organisations/current")
 def switch_organisation(team: TheTeam, visitor: SignedIn, org: Typed) -> Response:
-    member = members.membership(team, visitor, org)
-    sessions.make_default(team, visitor, member)
-    return go_to(member, HOME)
+    return go_to(members.choose(team, visitor, org), HOME)
 
 
 def error_page(request: Request, error: QuorumError, status: int) -> Response:

@@ -45,7 +45,8 @@ def render(
     team: Team = request.state.team
     visitor = visitor_if_any(team, request)
     places = members.memberships(team, visitor) if visitor else []
-    member = member or next(iter(places), None)
+    if visitor and not member:
+        member = members.default_among(places, visitor)
     if member and member.may("administer"):
         values["mail_failure"] = mail.last_failure(team)
     return render_for(request, template, visitor, member, places=places, **values)
