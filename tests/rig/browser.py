@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from rig.team import path_of
+
 PATIENCE_MS = 60_000
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
 
@@ -30,9 +32,10 @@ class Tabs:
     def __init__(self, browser):
         self.browser, self.contexts, self.faults = browser, [], []
 
-    def open(self, url, **options):
+    def open(self, url, cookies=(), **options):
         context = self.browser.new_context(**{"viewport": DESKTOP} | options)
         context.set_default_timeout(PATIENCE_MS)
+        context.add_cookies([{"name": c.name, "value": c.value, "url": url} for c in cookies])
         self.contexts.append(context)
         page = context.new_page()
         page.on("pageerror", lambda error: self.faults.append(error.message))
@@ -43,13 +46,10 @@ class Tabs:
         return page
 
     def signed_in(self, teammate, process=0, **options):
-        """Sign in by a link, and return the board that it leads to."""
+        """Return the board, under a sign-in of its own. test_entry.py has the pages before it."""
         server = teammate.server
-        link = teammate.sign_in_url().replace(server.team.url, server.processes[process].url)
-        page = self.open(link, **options)
-        page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url("**/board")
-        return page
+        cookies = server.client(process).post(path_of(teammate.sign_in_url())).cookies.jar
+        return self.open(f"{server.processes[process].url}/board", cookies, **options)
 
     def close(self):
         for context in self.contexts:

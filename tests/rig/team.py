@@ -22,11 +22,14 @@ from quorum.team.context import open_team
 from quorum.team.settings import PREFIX, TeamSettings
 from rig import network
 from rig.name_server import shared_name_server
-from rig.postgres import shared_cluster
+from rig.postgres import programs, shared_cluster
 from rig.services import shared_services
 from rig.user import PATIENCE_SECONDS, User, eventually
 
 DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.needs("postgres"))]
+# What is the same on both runs on PostgreSQL, which refuses more, wherever that is installed.
+STRICTEST = "postgres" if programs() else "sqlite"
+on_both_databases = pytest.mark.parametrize("server", DATABASES, indirect=True)
 REPOSITORY = "acme/shop"
 MCP_HEADERS = {
     "Accept": "application/json, text/event-stream",

@@ -3,10 +3,10 @@ import pytest
 pytest.importorskip("fastapi", reason="the `team` extra is not installed")
 
 from rig import mail
-from rig.team import DATABASES, TeamServer
+from rig.team import STRICTEST, TeamServer
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_servers(tmp_path_factory):
     """Starts each database's server on first use. A start takes seconds, so tests share them."""
     started = {}
@@ -23,9 +23,9 @@ def shared_servers(tmp_path_factory):
         assert "Traceback" not in server.processes[0].printed
 
 
-@pytest.fixture(params=DATABASES)
+@pytest.fixture
 def server(request, shared_servers):
-    return shared_servers(request.param)
+    return shared_servers(getattr(request, "param", STRICTEST))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from quorum.team.accounts import domains, invites, links, members, operator
 from quorum.team.database import tables
 from quorum.team.errors import NotAllowed
 from rig.name_server import shared_name_server
-from rig.team import DATABASES, REPOSITORY, TeamServer, path_of, post_tool
+from rig.team import REPOSITORY, STRICTEST, TeamServer, on_both_databases, path_of, post_tool
 
 
 def signed_in(server, email):
@@ -75,6 +75,7 @@ def test_the_only_administrator_cannot_step_down(server, org):
     assert admin.browser.patch(own, json={"role": "member"}).status_code == 204
 
 
+@on_both_databases
 def test_removal_ends_keys_sign_ins_links_and_invites_for_good(server, org):
     ann, admin = server.person("ann", org, "admin"), server.person("admin", org, "admin")
     link, her_invite = path_of(ann.sign_in_url()), invite(ann, email="friend@example.com")
@@ -146,6 +147,7 @@ def test_a_revoked_invite_admits_nobody(server, org):
     assert (refused.status_code, "has been revoked" in refused.text) == (410, True)
 
 
+@on_both_databases
 def test_an_open_invite_raises_the_role_that_a_domain_gave_and_lowers_none(server, org):
     admin = server.person("admin", org, "admin")
     operator.add_domain(server.team, f"{org}.example.org", org, "viewer")
@@ -170,6 +172,7 @@ def test_an_unused_invite_is_no_way_to_become_somebody_who_has_joined_since(serv
     assert bob.browser.post(link).status_code == 303
 
 
+@on_both_databases
 def test_proving_an_address_signs_out_whoever_took_it_by_an_invite(server, org):
     admin, address = server.person("admin", org, "admin"), f"bob@{org}.example.com"
     (other := server.client()).post(invite(admin, email=address))
@@ -181,6 +184,7 @@ def test_proving_an_address_signs_out_whoever_took_it_by_an_invite(server, org):
     assert [reply.status_code for reply in replies] == [401, 200, 200]
 
 
+@on_both_databases
 def test_nobody_lands_where_another_joined_as_their_address_until_they_choose_it(server, org):
     admin, address = server.person("admin", org, "admin"), f"bob@{org}.example.com"
     (impostor := server.client()).post(invite(admin, email=address))
@@ -200,6 +204,7 @@ def test_nobody_lands_where_another_joined_as_their_address_until_they_choose_it
     assert signed_in(server, address).get("/api/me").json()["org"] == org
 
 
+@on_both_databases
 def test_an_open_page_ends_with_its_invite_though_the_address_is_admitted_again(server, org):
     admin, other = (server.person("admin", o, "admin") for o in (org, server.organisation()))
     browser, address = server.client(), f"bob@{org}.example.com"
@@ -256,10 +261,9 @@ def test_organisations_are_closed_unless_the_operator_opens_them(server, org):
     assert "operator" in refused.json()["error"]["remedy"]
 
 
-@pytest.mark.parametrize("database", DATABASES)
-def test_on_an_open_server_a_person_makes_an_organisation_and_proves_its_domain(tmp_path, database):
+def test_on_an_open_server_a_person_makes_an_organisation_and_proves_its_domain(tmp_path):
     records = shared_name_server().records
-    with TeamServer(tmp_path, database, open_organisations=True) as server:
+    with TeamServer(tmp_path, STRICTEST, open_organisations=True) as server:
         ann, proof = signed_in(server, "ann@example.com"), "/api/domains/example.com/proof"
         assert ann.post("/api/organisations", json={"name": "Acme Ltd"}).json()["role"] == "admin"
         assert ann.post("/api/organisations", json={"name": "acme ltd."}).status_code == 409

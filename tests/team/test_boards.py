@@ -11,12 +11,13 @@ from quorum.core.system.threads import queue_for, run_quick
 from quorum.plans.service import memory
 from quorum.team.errors import NoSuchThing
 from rig.plans import SERVER_SIDE, THEME, TOKENS, judge
-from rig.team import REPOSITORY, TeamServer
+from rig.team import REPOSITORY, TeamServer, on_both_databases
 from rig.user import eventually
 
 ON_BOARD = {"repository": REPOSITORY}
 
 
+@on_both_databases
 def test_only_a_write_makes_a_board_and_an_administrator_removes_an_empty_one(server, org):
     ann, admin = server.person("ann", org), server.person("admin", org, "admin")
 
@@ -42,6 +43,7 @@ def test_only_a_write_makes_a_board_and_an_administrator_removes_an_empty_one(se
         late.call(memory.write, "decision", "This must not vanish unsaid")
 
 
+@on_both_databases
 def test_events_and_memory_are_read_page_by_page(server, org):
     ann = server.person("ann", org)
     for number in range(6):

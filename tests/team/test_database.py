@@ -7,14 +7,17 @@ from quorum.store.tables.plans import BOARD_TABLES
 from quorum.team.database import postgres, tables
 from quorum.team.database.base import DatabaseUnavailable
 from rig.conformance import StorageConformance
+from rig.team import on_both_databases
 
 
+@on_both_databases
 class TestBoardStorage(StorageConformance):
     @pytest.fixture
     def storage(self, server):
         return server.team.database.storage
 
 
+@on_both_databases
 def test_the_migrations_make_the_tables_that_the_code_uses(server):
     used = MetaData()
     for table in (*BOARD_TABLES, *tables.metadata.sorted_tables):

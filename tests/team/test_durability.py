@@ -30,11 +30,14 @@ def server(request, tmp_path):
     assert not any("Traceback" in process.printed for process in server.processes)
 
 
-def test_of_twelve_clients_that_race_across_two_processes_exactly_one_proceeds(server):
-    racers = [server.person(f"racer{n}", "acme", process=n % 2) for n in range(12)]
+@pytest.mark.parametrize("database", DATABASES)
+def test_of_twelve_clients_that_race_across_two_processes_exactly_one_proceeds(tmp_path, database):
+    with TeamServer(tmp_path, database, processes=2) as server:
+        racers = [server.person(f"racer{n}", "acme", process=n % 2) for n in range(12)]
 
-    for number in range(4):
-        assert race(racers, f"concept{number}") == ["proceed"] + ["wait"] * 11
+        for number in range(4):
+            assert race(racers, f"concept{number}") == ["proceed"] + ["wait"] * 11
+    assert not any("Traceback" in process.printed for process in server.processes)
 
 
 class Load:

@@ -4,43 +4,57 @@ import copy
 import os
 
 import pytest
-import schemathesis
 from fastapi.openapi.utils import get_openapi
+from fastapi.routing import APIRoute
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from quorum.team import app
-from rig.team import DATABASES, REPOSITORY
+from rig.team import REPOSITORY, STRICTEST
 from rig.team_cast import Cast
 
 EXAMPLES = int(os.environ.get("QUORUM_TESTS_EXAMPLES", "6"))
+ROUTES = [
+    route
+    for router in app.ROUTERS
+    for route in router.routes
+    if isinstance(route, APIRoute) and not route.path.endswith("/stream")
+]
 
 
-def operations():
+@pytest.fixture(scope="module")
+def schema():
     """The pages and their forms are described too, although /openapi.json leaves them out."""
-    routes = [copy.copy(route) for router in app.ROUTERS for route in router.routes]
+    # The import takes a second, which a process that runs none of these tests is spared.
+    import schemathesis
+
+    routes = list(map(copy.copy, ROUTES))
     for route in routes:
-        route.include_in_schema = not route.path.endswith("/stream")
+        route.include_in_schema = True
     described = get_openapi(title="All", version="1", routes=routes)
     # Otherwise each case would carry a made-up key, and get no further than that.
     for methods in described["paths"].values():
         for operation in methods.values():
             operation.pop("security", None)
-    return [found.ok() for found in schemathesis.openapi.from_dict(described).get_all_operations()]
+    return schemathesis.openapi.from_dict(described)
 
 
-@pytest.fixture(scope="module", params=DATABASES)
-def cast(request, shared_servers, tmp_path_factory):
-    with Cast(shared_servers(request.param), tmp_path_factory.mktemp("cast")) as cast:
+@pytest.fixture(scope="module")
+def cast(shared_servers, tmp_path_factory):
+    with Cast(shared_servers(STRICTEST), tmp_path_factory.mktemp("cast")) as cast:
         yield cast
 
 
-@pytest.mark.parametrize("operation", operations(), ids=lambda operation: operation.label)
-def test_no_input_is_a_server_error(cast, operation, request):
+@pytest.mark.parametrize("route", [f"{method} {r.path}" for r in ROUTES for method in r.methods])
+def test_no_input_is_a_server_error(cast, schema, route, request):
+    from schemathesis import GenerationMode
+
+    method, path = route.split()
+    operation = schema[path][method]
     if "integrations" in operation.path:
         cast.connect()
         request.addfinalizer(cast.disconnect)
-    cases = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+    cases = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
     # Made-up names are refused at once, so most cases get real ones, and go deeper.
     real_names = st.sampled_from([(True, True), (True, False), (False, False)])
 

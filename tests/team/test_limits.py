@@ -3,16 +3,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from quorum.team.database import tables
-from rig.team import DATABASES, MCP_HEADERS, REPOSITORY, TeamServer
+from rig.team import MCP_HEADERS, REPOSITORY, STRICTEST, TeamServer
 from rig.team_load import clash
 from rig.user import eventually
 
 LIMITS = {"max_body_bytes": 5000, "key_requests_per_minute": 8, "waits_per_person": 1}
 
 
-@pytest.fixture(scope="module", params=DATABASES)
-def server(request, tmp_path_factory):
-    with TeamServer(tmp_path_factory.mktemp("limits"), request.param, **LIMITS) as server:
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with TeamServer(tmp_path_factory.mktemp("limits"), STRICTEST, **LIMITS) as server:
         yield server
 
 

@@ -8,7 +8,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from rig.host import Host
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS
-from rig.team import MCP_HEADERS, REPOSITORY, post_tool
+from rig.team import MCP_HEADERS, REPOSITORY, on_both_databases, post_tool
 from rig.user import eventually
 
 ON_BOARD = {"repository": REPOSITORY}
@@ -112,6 +112,7 @@ def test_a_key_that_an_agent_writes_down_is_masked(server, org):
     assert ann.key[4:] not in entry["content"]
 
 
+@on_both_databases
 def test_awkward_text_is_stored_or_refused_and_never_a_fault(server, org):
     ann = server.person("ann", org)
 

@@ -5,7 +5,7 @@ import pytest
 from quorum.plans.models import embedding
 from rig.model_server import ModelServer
 from rig.plans import SERVER_SIDE, THEME, TOKENS, judge, prompt_of
-from rig.team import DATABASES, TeamServer
+from rig.team import STRICTEST, TeamServer
 
 MODEL = embedding.folder()
 HAS_MODEL = embedding.is_downloaded() and all(map(find_spec, embedding.PACKAGES))
@@ -28,11 +28,11 @@ def models():
         yield models
 
 
-@pytest.fixture(scope="module", params=DATABASES)
-def server(request, tmp_path_factory, models):
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, models):
     seat = {"seat_model": "m", "seat_base_url": f"{models.url('team')}/v1", "seat_api_key": "dummy"}
     settings = seat | {"seat_calls_per_day": QUOTA, "vector_search": HAS_MODEL}
-    server = TeamServer(tmp_path_factory.mktemp("models"), request.param, **settings)
+    server = TeamServer(tmp_path_factory.mktemp("models"), STRICTEST, **settings)
     (link := server.operator.home / ".cache/code-quorum/models" / embedding.MODEL).parent.mkdir(
         parents=True
     )

@@ -11,7 +11,7 @@ import pytest
 from quorum.team.accounts import operator
 from quorum.team.database import tables
 from quorum.team.settings import TeamSettings
-from rig.team import DATABASES, TeamServer, path_of
+from rig.team import DATABASES, STRICTEST, TeamServer, path_of
 from rig.user import eventually
 
 
@@ -54,8 +54,8 @@ def hub():
         hub.shutdown()
 
 
-@pytest.fixture(scope="module", params=DATABASES)
-def server(request, tmp_path_factory, mailbox, hub):
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, mailbox, hub):
     github = f"http://127.0.0.1:{hub.server_port}"
     settings = {
         **mailbox.settings,
@@ -65,7 +65,7 @@ def server(request, tmp_path_factory, mailbox, hub):
         "github_client_id": "ours",
         "github_client_secret": "dummy",
     }
-    with TeamServer(tmp_path_factory.mktemp("sign-in"), request.param, **settings) as server:
+    with TeamServer(tmp_path_factory.mktemp("sign-in"), STRICTEST, **settings) as server:
         yield server
 
 
@@ -95,8 +95,10 @@ def by_github(server, hub):
     return sign_in
 
 
-def test_a_link_is_spent_only_by_a_post_and_only_once(server, org):
-    ann = server.person("ann", org)
+@pytest.mark.parametrize("database", DATABASES)
+def test_a_link_is_spent_only_by_a_post_and_only_once(shared_servers, database):
+    server = shared_servers(database)
+    ann = server.person("ann", server.organisation())
     link, scanner = path_of(ann.sign_in_url()), server.client()
     browsers = [server.client() for _ in range(6)]
 

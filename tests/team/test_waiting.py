@@ -8,7 +8,7 @@ import pytest
 from quorum.plans.service import status
 from quorum.plans.service.watching import Interest, wait_for_plan
 from rig.plans import THEME, finish
-from rig.team import REPOSITORY, call_tool
+from rig.team import REPOSITORY, call_tool, on_both_databases
 from rig.team_load import clash, plan_on
 from rig.user import eventually
 
@@ -25,6 +25,7 @@ def waiting(person, tool, **asked):
         yield lambda: reply.result(30)[0]
 
 
+@on_both_databases
 def test_a_declaration_that_waits_goes_on_once_its_rival_is_withdrawn(server, org):
     ann, bob = server.person("ann", org), server.person("bob", org)
     first = ann.call("declare_intent", agent_name="a", **plan_on("session", "tokens"))
@@ -53,6 +54,7 @@ def test_a_key_that_is_revoked_during_a_wait_is_not_told_the_ruling(server, org)
         assert reply().startswith("The key is not known here")
 
 
+@on_both_databases
 def test_only_news_of_its_own_plan_wakes_a_waiter(server, org):
     ann, bob = server.person("ann", org), server.person("bob", org)
     asked = [clash(ann, bob, concept) for concept in ("session", "invoice")]

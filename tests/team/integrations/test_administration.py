@@ -6,6 +6,7 @@ from quorum.team.boards import open_board
 from quorum.team.database.tables import connections, metadata
 from quorum.team.integrations.notion import mirror
 from rig.integrations import ON_BOARD, Company, error_of, ok
+from rig.team import on_both_databases
 from rig.user import eventually
 
 
@@ -64,6 +65,7 @@ def test_secrets_are_stored_encrypted_and_are_useless_in_another_row(linked, ser
     assert "cannot be decrypted" in error_of(link)
 
 
+@on_both_databases
 def test_an_entry_is_committed_with_its_cause_or_neither_is(company, server, monkeypatch):
     ok(company.connect_notion())
     client = company.bob.board()

@@ -15,16 +15,14 @@ from quorum.team.database.tables import outbox
 from rig.integrations import ON_BOARD, Company, ok
 from rig.plans import TOKENS
 from rig.postgres import Cluster
-from rig.team import DATABASES, TeamServer
+from rig.team import DATABASES, STRICTEST, TeamServer
 from rig.user import PATIENCE_SECONDS, eventually
-
-pytestmark = pytest.mark.parametrize("database", DATABASES)
 
 QUICK = {"processes": 2, "send_seconds": 5, "poll_seconds": 1}
 
 
-def test_a_crash_between_sending_and_recording_repeats_nothing(database, tmp_path):
-    with TeamServer(tmp_path, database, **QUICK) as server, Company(server, tmp_path) as company:
+def test_a_crash_between_sending_and_recording_repeats_nothing(tmp_path):
+    with TeamServer(tmp_path, STRICTEST, **QUICK) as server, Company(server, tmp_path) as company:
         ok(company.link_github().connect_notion())
         _, pull = company.in_review("dark")
         told = company.declare("tokens", TOKENS)
@@ -59,6 +57,7 @@ def test_a_crash_between_sending_and_recording_repeats_nothing(database, tmp_pat
         assert company.plans[0]["pr_url"].endswith("/pull/2")
 
 
+@pytest.mark.parametrize("database", DATABASES)
 def test_sigkill_and_a_restart_of_postgresql_under_load_lose_no_entry(database, tmp_path):
     with (
         closing(Cluster()) if database == "postgres" else nullcontext() as cluster,

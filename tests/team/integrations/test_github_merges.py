@@ -2,6 +2,7 @@ import time
 
 from rig.integrations import ON_BOARD, error_of, ok
 from rig.plans import THEME, TOKENS
+from rig.team import on_both_databases
 from rig.user import eventually
 
 
@@ -75,6 +76,7 @@ def test_a_new_webhook_secret_ends_the_old_one(linked):
     ok(linked.deliver({}, kind="ping", secret=renewed["webhook_secret"]))
 
 
+@on_both_databases
 def test_polling_finds_a_missed_merge_on_a_later_page_and_reads_no_older_history(linked):
     linked.github.page_size = 2
     for _ in range(4):

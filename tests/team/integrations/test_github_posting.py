@@ -7,7 +7,7 @@ from quorum.plans.service import finishing
 from rig.host import connect
 from rig.integrations import ON_BOARD, ok
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, Agent, worktree
-from rig.team import join
+from rig.team import join, on_both_databases
 from rig.user import eventually
 
 
@@ -52,6 +52,7 @@ def test_a_plan_without_a_branch_of_its_own_is_told_how_to_get_a_pull_request(li
     assert (linked.github.pulls, linked.state["outbox"]) == ({}, [])
 
 
+@on_both_databases
 def test_an_unpushed_branch_shows_its_error_delays_no_other_plan_and_goes_out_later(linked):
     told = linked.declare("dark")
 

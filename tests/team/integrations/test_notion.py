@@ -6,6 +6,7 @@ from quorum.team.integrations.notion.task_sync import MOST_TASKS
 from rig.integrations import ON_BOARD, error_of, ok
 from rig.notion import Database
 from rig.plans import THEME
+from rig.team import on_both_databases
 from rig.user import eventually
 
 
@@ -179,6 +180,7 @@ def test_a_teams_own_columns_are_kept_and_the_id_column_is_needed(company, notio
     assert "State" not in notion.decisions.rows()[0]
 
 
+@on_both_databases
 def test_a_wikis_task_that_is_renamed_keeps_its_plan_and_one_that_is_ticked_is_done(
     company, notion
 ):
@@ -200,6 +202,7 @@ def test_a_wikis_task_that_is_renamed_keeps_its_plan_and_one_that_is_ticked_is_d
     assert company.bob.browser.get("/board").text.count('"badge good">Done<') == 1
 
 
+@on_both_databases
 def test_erased_memory_leaves_an_earlier_database_too_or_the_outbox_says_why_not(company, notion):
     def erase(entry_id):
         ok(company.admin.delete(f"/api/board/memory/{entry_id}", params=ON_BOARD))

@@ -4,7 +4,7 @@ from rig.browser import Tabs, chromium
 from rig.plans import SERVER_SIDE, TOKENS
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as browser:
         yield browser

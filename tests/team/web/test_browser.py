@@ -274,3 +274,27 @@ def test_no_page_is_wider_than_a_phone_and_every_control_has_a_name(server, org,
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
         controls = r"(?m)^\s*- (button|link|textbox|searchbox|combobox|radio)(:.*)?$"
         assert not re.search(controls, page.locator("body").aria_snapshot()), path
+
+
+def test_an_empty_board_is_removed_once_its_administrator_confirms(server, org, tabs):
+    (admin := server.person("admin", org, "admin")).board()
+    page, asked = live(tabs.signed_in(admin)), []
+    page.on("dialog", lambda dialog: asked.append(dialog.message))
+
+    page.get_by_role("button", name="Remove this board").click()
+
+    expect(page.locator("h1")).to_have_text("No agent has been here yet")
+    assert [question.partition("?")[0] for question in asked] == ["Remove the board of acme/shop"]
+    assert admin.agent.get("/api/boards").json() == []
+
+
+def test_the_reference_opens_an_operation_and_copies_its_example(server, tabs):
+    page = tabs.open(f"{server.url}/docs", permissions=["clipboard-read", "clipboard-write"])
+    operation = page.locator(".operation", has_text="Rule on an open clash")
+
+    operation.locator("summary").click()
+    operation.get_by_role("button", name="Copy").click()
+
+    expect(operation.get_by_role("button", name="Copied")).to_be_visible()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith(f'curl -X POST "{server.url}/api/board/clashes/C1/ruling?')

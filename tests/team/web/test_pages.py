@@ -10,7 +10,7 @@ from quorum.plans.records import PlanPullRequest
 from quorum.plans.service import finishing, status
 from quorum.team.boards import open_board
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, judge
-from rig.team import REPOSITORY, TeamServer
+from rig.team import REPOSITORY, TeamServer, on_both_databases
 
 HTML = {"Accept": "text/html"}
 ON_BOARD = {"repository": REPOSITORY}
@@ -115,6 +115,7 @@ def test_each_role_is_offered_only_what_it_may_do(server, clashing):
     assert "ended without a ruling" in words(page(ann).select_one("#C1"))
 
 
+@on_both_databases
 def test_memory_and_rulings_are_searched_written_and_erased(server, org):
     ann = server.person("ann", org)
     for number in range(8):
@@ -161,6 +162,7 @@ def test_tasks_and_the_latest_handoff_show_and_only_a_web_address_is_a_link(serv
     assert not links_to("javascript:alert(1)")
 
 
+@on_both_databases
 def test_the_counters_say_what_happened_and_no_more(clashing):
     ann, bob = clashing
 

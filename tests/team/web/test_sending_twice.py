@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from quorum.team.database import tables
-from rig.team import REPOSITORY, path_of
+from rig.team import REPOSITORY, on_both_databases, path_of
 
 
 def double_click(page, label, gap=0.04):
@@ -61,6 +61,7 @@ def test_a_form_whose_reply_was_lost_can_be_sent_again(shared_servers, tabs):
     assert len(ann.browser.get("/api/me/api-keys").json()) == 2
 
 
+@on_both_databases
 def test_a_repeat_gets_the_first_reply_and_nobody_else_does(server, org):
     ann, bob = server.person("ann", org), server.person("bob", org)
 
