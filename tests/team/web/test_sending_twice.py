@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from quorum.team.database import tables
+from rig.browser import live
 from rig.team import REPOSITORY, on_both_databases, path_of
 
 
@@ -44,6 +45,19 @@ def test_a_double_click_lets_a_person_in_and_makes_one_key(shared_servers, tabs,
         key = page.locator("#made code").first.inner_text()
         assert server.client(Authorization=f"Bearer {key}").get("/api/me").status_code == 200
         assert len(admin.browser.get("/api/me/api-keys").json()) == count
+
+
+@pytest.mark.needs("chromium")
+def test_a_live_update_between_two_clicks_leaves_them_one_form(shared_servers, tabs):
+    server = shared_servers("sqlite")
+    page = live(tabs.signed_in(ann := server.person("ann", server.organisation())))
+    once = page.locator("#connect [name=once]")
+    before = once.input_value()
+
+    ann.board()
+
+    expect(page.locator("h1")).to_have_text("No plan has been declared yet")
+    assert once.input_value() == before
 
 
 @pytest.mark.needs("chromium")

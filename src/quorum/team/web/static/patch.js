@@ -42,6 +42,8 @@ function patch(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  // An update can come between the two halves of a double click, which must send one form.
+  if (old.name === "once") return;
   if (old.name === "version") {
     // An edit goes on naming the version that it was begun on.
     old.latest = fresh.value;
