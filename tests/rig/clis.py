@@ -33,13 +33,18 @@ LOGINS = {
 }
 
 
-def cli_seat(user, cli, script, *, login=False, **entry):
+def cli_seat(user, cli, script, *, login=False, needs_price=True, **entry):
     """Add a seat named after a real CLI. It pays with a dummy key, or through a dummy login."""
     user.install(cli)
     user.models.scripts[cli] = script
     entry["base_url"] = user.models.url(cli) + ("/v1" if cli in ("codex", "opencode") else "")
     if cli == "gemini":
         entry["backend"] = "gemini-cli"
+    if cli == "opencode" and not needs_price:
+        # A third of its start goes on reading its list of every provider's models.
+        user.env["OPENCODE_MODELS_PATH"] = str(no_models := user.bin / "models.json")
+        no_models.write_text("{}")
+        entry |= {"env": ["OPENCODE_MODELS_PATH"], "read_paths": [str(no_models)]}
     if login:
         log_in(user, cli)
     else:

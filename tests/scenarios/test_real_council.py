@@ -50,7 +50,7 @@ def council(tmp_path_factory):
         repo.commit({"app.py": BUGGY_APP})
         for cli, bug in BUGS.items():
             script = voter(answer(finding(bug)), "refute" if cli == "opencode" else "confirm")
-            clis.cli_seat(user, cli, script, login=cli in clis.LOGINS)
+            clis.cli_seat(user, cli, script, login=cli in clis.LOGINS, needs_price=False)
         with serve(user) as server:
             run_id = server.start(repo)
             report = server.report(run_id)

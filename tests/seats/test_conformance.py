@@ -90,7 +90,7 @@ def hold_council(folder, seats, *, landlock):
             else:
                 if name in clis.LOGINS:
                     clis.log_in(user, name)
-                clis.cli_seat(user, name, script, login=name == "claude")
+                clis.cli_seat(user, name, script, login=name == "claude", needs_price=False)
         if landlock:
             clis.block_bubblewrap(user)
         before = repo.fingerprint()
