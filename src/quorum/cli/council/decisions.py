@@ -14,7 +14,7 @@ def resolve(
     row: Annotated[list[str], typer.Argument(metavar="ROW", help="Row ids, such as F1 F3.")],
     accept: Annotated[bool, typer.Option("--accept", help="The finding is right.")] = False,
     dismiss: Annotated[
-        bool, typer.Option("--dismiss", help="It is no problem while its code stays the same.")
+        bool, typer.Option("--dismiss", help="It is no problem, now or in later reviews.")
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take the decision back.")] = False,
     reason: Annotated[

@@ -224,7 +224,9 @@ def _notes(run: Run) -> list[str]:
         # The earlier run may show names, and so unmask this one's letters.
         source = f"run {', '.join(sorted(set(origins)))}" if run.gate == "open" else "earlier runs"
         reused = counted(len(origins), "answer")
-        notes.append(f"Reused {reused} from {source} at no cost; `--fresh` asks again.")
+        notes.append(
+            f"Reused {reused} from {source} at no cost. A review with `--fresh` asks again."
+        )
         if run.spec.host:
             notes.append("The host may have seen those answers, so its own is not blind.")
     if run.spec.options.max_cost is not None:

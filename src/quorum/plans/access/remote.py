@@ -103,7 +103,7 @@ class TeamApi:
         return QuorumError(
             f"The team's server at {self.url} cannot be reached ({why})",
             remedy="Check the address and the network, and try again. To work without the team's "
-            "board, the user can run `quorum team leave`",
+            "board, a person can run `quorum team leave`",
             code="team_unreachable",
         )
 

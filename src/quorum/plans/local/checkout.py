@@ -29,7 +29,7 @@ from quorum.plans.storage.sqlite import LocalDatabase, sqlite_storage
 _STORAGE = sqlite_storage(LocalDatabase())
 _GITHUB_SECONDS = 15
 _GET_A_JUDGE = (
-    "For a judge that reads both plans, the user can set `seat` under [plans] in models.toml, or "
+    "For a judge that reads both plans, a person can set `seat` under [plans] in models.toml, or "
     "run `quorum setup-models`."
 )
 

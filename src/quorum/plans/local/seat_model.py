@@ -57,4 +57,4 @@ class SeatModel:
         for problem in chosen.unusable.values():
             raise problem
         cause = " ".join(["There is no seat to ask.", *chosen.notes])
-        raise UsageError(cause, remedy="The user can add one with `quorum setup-models`")
+        raise UsageError(cause, remedy="A person can add one with `quorum setup-models`")

@@ -55,7 +55,7 @@ def require_model() -> None:
     _require_packages()
     if not is_downloaded():
         cause = "The model for vector search is not downloaded"
-        raise UsageError(cause, remedy=f"The user can fetch its 24 MB with {_DOWNLOAD}")
+        raise UsageError(cause, remedy=f"A person can fetch its 24 MB with {_DOWNLOAD}")
     _load(folder())
 
 

@@ -23,8 +23,7 @@ LINE_CHARACTERS = 1_000
 
 def render(result: Result) -> str:
     ending = ["---", literal(wording.verdict_line(result), LINE_CHARACTERS)]
-    if step := next_step.for_shell(result):
-        ending.append(literal(step))
+    ending += map(literal, (next_step.for_shell(result) or "").splitlines())
     return "\n\n".join([*_blocks(result), *ending]) + "\n"
 
 
