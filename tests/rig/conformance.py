@@ -184,7 +184,7 @@ class StorageConformance:
 
         with anyio.fail_after(60):
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(client(one).run, status.wait, 0, 600)
+                tasks.start_soon(one.storage.waker.wait, one.key, 0)
                 await anyio.to_thread.run_sync(client(one).call, memory.write, "decision", "Here")
             await one.storage.waker.wait(one.key, 0)
 

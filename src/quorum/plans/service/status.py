@@ -4,8 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-import anyio
-
 from quorum.core.errors import UsageError
 from quorum.core.system.threads import run_quick
 from quorum.plans import validation
@@ -34,12 +32,6 @@ async def check(board: Board, actor: Actor, claim_id: str) -> PlanReport:
         return told
     await JudgeSession(board).catch_up(told.plan)
     return await run_quick(look, board, actor, claim_id)
-
-
-async def wait(board: Board, actor: Actor, seen: int, seconds: float) -> None:
-    """Return once the board has an event after `seen`, or the time is up."""
-    with anyio.move_on_after(seconds):
-        await board.storage.waker.wait(board.key, seen)
 
 
 def overview(board: Board, actor: Actor, worktree: str | None = None) -> BoardOverview:
