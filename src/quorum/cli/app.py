@@ -75,8 +75,10 @@ def _quorum(
 
 def run() -> None:
     """Run the command line. Only a command that it names has its options read, which is slow."""
+    if named := [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]:
+        app.registered_commands, app.registered_groups = named, []
     # The shell's completion passes its words in variables.
-    if "_QUORUM_COMPLETE" not in os.environ:
+    elif "_QUORUM_COMPLETE" not in os.environ:
         for command in app.registered_commands:
             if command.name not in sys.argv:
                 command.help = command.help or inspect.getdoc(command.callback)

@@ -1,5 +1,6 @@
 """Finds a program even on a desktop app's bare PATH, and the files that it needs to run."""
 
+import glob
 import os
 import re
 import shlex
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from quorum.core.errors import SeatError
@@ -158,11 +160,9 @@ def _same_manager(place: Path, script: Path) -> bool:
 
 def _usual_places(shims: list[Path]) -> Iterator[Path]:
     places = [(folder.parent, pattern) for folder in shims for pattern in _INSTALLS]
-    for root, pattern in [*places, *((Path.home(), pattern) for pattern in _USUAL_PLACES)]:
-        if "*" in pattern:
-            yield from sorted(root.glob(pattern), key=_version, reverse=True)
-        else:
-            yield root / pattern
+    for root, pattern in [*places, *product([Path.home()], _USUAL_PLACES)]:
+        found = (root / name for name in glob.iglob(pattern, root_dir=root))
+        yield from sorted(found, key=_version, reverse=True)
 
 
 def _version(folder: Path) -> list[int]:
