@@ -37,19 +37,26 @@ def load(names):
 
 
 def warm_up():
-    """Do once what every review would do first. None of this may depend on the environment."""
+    """Do once what every process would do first. None of this may depend on the environment."""
     from quorum.core.masking import files, mask
-    from quorum.council import prompts
+    from quorum.council import options, prompts
+    from quorum.material import copies
     from quorum.store.migrating import Migrations
     from rig import new_databases
 
     mask(b"token = 1")
     files.is_secret_path("app.py")
-    templates = prompts._environment()
-    for name in templates.list_templates(["j2"]):
-        templates.get_template(name)
+    options._adapter()
+    copies._code_digest()
     new_databases.replay_migrations()
     new_databases.statements_of(Migrations())
+    templates = [prompts._environment()]
+    if "quorum.team.app" in sys.modules:
+        templates.append(sys.modules["quorum.team.web.rendering"]._TEMPLATES)
+        new_databases.statements_of(sys.modules["quorum.team.database.base"].MIGRATIONS)
+    for each in templates:
+        for name in each.list_templates(["j2"]):
+            each.get_template(name)
 
 
 def serve(requests):

@@ -17,7 +17,8 @@ from pathlib import Path
 
 _COUNCIL = (
     *("alembic.command", "alembic.config", "anyio._backends._asyncio", "bs4", "httpcore", "httpx"),
-    *("httpx_sse", "pathspec", "sqlalchemy.dialects.sqlite", "quorum.publish.*"),
+    *("httpx_sse", "pathspec", "sqlalchemy.dialects.sqlite", "truststore", "typer._adapters"),
+    "quorum.publish.*",
     *(f"quorum.{name}.*" for name in ("council", "material", "plans", "report", "seats")),
 )
 _IMPORTS = {

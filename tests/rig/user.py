@@ -46,8 +46,10 @@ class Repo:
         self.path, self.env = path, env
 
     def git(self, *args, **options):
+        # Otherwise each commit starts a second git, which finds nothing to tidy.
+        command = ["git", "-c", "maintenance.auto=false", *args]
         done = subprocess.run(
-            ["git", *args], cwd=self.path, env=self.env, capture_output=True, text=True, **options
+            command, cwd=self.path, env=self.env, capture_output=True, text=True, **options
         )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
