@@ -8,6 +8,7 @@ import pytest
 
 from quorum.council.view.result import Result
 from quorum.publish import text
+from rig.clis import command_seat
 from rig.host import connect
 from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, is_ballot, voter
 
@@ -97,6 +98,20 @@ def test_a_proof_must_be_a_new_file_inside_the_copy(user, project, path):
     proof = user.review(project, "--prove")["rows"][0]["proof"]
 
     assert (proof["status"], proof["head"]["exit_code"]) == ("broken", None)
+
+
+def test_another_raiser_proves_the_row_of_a_program_that_only_reviews(user, project, models):
+    command_seat(user, "a-program", f"print({json.dumps(answer(finding()))!r})")
+    for name in ("first", "second"):
+        user.api_seat(name, prover(SEES_IT))
+
+    result = user.review(project, "--prove")
+
+    assert result["rows"][0]["proof"]["status"] == "regression"
+    assert [request.script for request in models.requests if is_proof(request)] == ["first"]
+    (error,) = [seat["error"] for seat in result["seats"] if seat["error"]]
+    assert "when asked for proofs" in error["cause"]
+    assert error["remedy"] == "Have the seat's program print the JSON that its prompt asks for"
 
 
 def test_a_proof_that_is_stopped_is_broken_and_the_review_goes_on(user, project):

@@ -28,15 +28,14 @@ def proof_questions(run: Run, diffs: Diffs, interpreters: list[str]) -> list[Que
 
 def _questions(run: Run, diffs: Diffs, interpreters: list[str], *, again: bool) -> list[Question]:
     """Ask one raiser of each row for its proof or, with `again`, to fix a broken one."""
-    rows = [row for row in run.matrix.rows if row.counts and (row.prover or _prover(row))]
+    rows = [row for row in run.matrix.rows if row.counts and _provers(row)]
     rows = sorted(rows, key=lambda row: row.rank)[:MOST_PROOFS]
     redact, questions = redactor(run), []
     for seat in run.spec.seats:
-        asked = run.asked(seat.name, PROVE)
         due = [
             seen
             for row in rows
-            if (row.prover or _prover(row)) == seat.name and _cover(row, again) not in asked
+            if _next_prover(run, row, again) == seat.name
             if _lacks_proof(row, again) and (seen := row.for_seats())
         ]
         if due:
@@ -80,11 +79,21 @@ def due_scripts(run: Run) -> Iterator[tuple[Row, DueScript]]:
             yield row, DueScript(script, None)
 
 
-def _prover(row: Row) -> str | None:
-    """Choose the seat whose words an examiner would get, if a seat raised the row in this run."""
+def _next_prover(run: Run, row: Row, again: bool) -> str | None:
+    """Choose who is asked now, if anybody. Another raiser is asked only after a failed call."""
+    cover, provers = _cover(row, again), _provers(row)
+    if any(cover in run.covered(seat, PROVE) for seat in provers):
+        return None
+    return next((seat for seat in provers if cover not in run.asked(seat, PROVE)), None)
+
+
+def _provers(row: Row) -> list[str]:
+    """List the script's writer, or else the seats that raised the row, best words first."""
+    if row.prover:
+        return [row.prover]
     seen = row.for_seats()
     raised = [member for member in seen.members if not member.is_earlier] if seen else []
-    return min(raised, key=lambda each: (each.merit, each.seat)).seat if raised else None
+    return [each.seat for each in sorted(raised, key=lambda each: (each.merit, each.seat))]
 
 
 def _lacks_proof(row: Row, again: bool) -> bool:
