@@ -25,11 +25,11 @@ from quorum.council.repository import recent_runs, running
 from quorum.council.rows.matrix import Decision
 from quorum.council.run.background import detach
 from quorum.council.run.calls import Update
-from quorum.council.run.engine import cancel, carry_out, wait_until_stopped
+from quorum.council.run.engine import cancel, wait_until_stopped
+from quorum.council.run.engine import carry_out as run
 from quorum.council.run.merge import load_settled, settle, settle_all
 from quorum.council.run.start import DryRun, OpenRun, inherits_blocker, preview, resume, start
 from quorum.council.saved import check_saved, choose_options, host_cost_cap, notes_for_host
-from quorum.council.stage import Stage
 from quorum.council.view import gate
 from quorum.council.view.one_row import find_row
 from quorum.council.view.result import Result, UnreadableReply
@@ -76,19 +76,6 @@ __all__ = [
     "wait_until_stopped",
     "with_original_usage",
 ]
-
-
-async def run(
-    opened: OpenRun,
-    watch: Callable[[Update], None] = lambda update: None,
-    *,
-    stages: Sequence[Stage] | None = None,
-) -> None:
-    """Carry out a started or resumed run. `watch` is told how each seat is doing.
-
-    `stages` take the place of the workflow's own.
-    """
-    await carry_out(opened, watch, stages)
 
 
 def wait_for_reviews_of(git: Git, span: str, tell: Callable[[str], None]) -> None:

@@ -14,12 +14,13 @@ from quorum.council.fixes.stage import Fix, due_cover, due_test
 from quorum.council.fixes.stored import load_patches
 from quorum.council.fixes.trial import Trial
 from quorum.council.fixes.workbench import open_workbench
+from quorum.council.history.lookup import require_rows
 from quorum.council.records import FIX, Call, Run
 from quorum.council.rows.matrix import Row
 from quorum.council.run.calls import SeatCaller, Update
 from quorum.council.run.merge import settle
 from quorum.council.run.start import refuse_inside_seat
-from quorum.council.view.one_row import find_row, require_rows
+from quorum.council.view.one_row import find_row
 from quorum.council.view.result import Result
 from quorum.council.view.seats import total_usage
 from quorum.seats import roster
@@ -39,7 +40,7 @@ class FixCalls:
 
 def rows_to_fix(result: Result, typed: Sequence[str]) -> list[str]:
     """Return the rows that were named, or else those that block and that a patch could cure."""
-    require_rows(result)
+    require_rows(result.gate, result.state)
     if result.workflow != "review":
         raise UsageError(
             f"The run {result.run_id} is not a review of code", remedy="`quorum runs` lists those"

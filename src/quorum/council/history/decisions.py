@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
 from quorum.core.errors import UsageError
 from quorum.core.masking import safe_text
@@ -11,7 +11,7 @@ from quorum.core.text import one_line
 from quorum.council import repository
 from quorum.council.anonymity import redactor
 from quorum.council.history.dismissals import Evidence
-from quorum.council.history.lookup import pick_row
+from quorum.council.history.lookup import pick_row, require_rows
 from quorum.council.records import Run
 from quorum.council.rows.matrix import HOST, PERSON, Decision, Row
 from quorum.store.database import writing
@@ -24,7 +24,7 @@ def resolve(run_id: str, wanted: Sequence[Decision], *, by: str) -> None:
     """Record decisions, all or none, and lift the run's anonymity."""
     with writing() as db:
         run = repository.load_run(db, run_id)
-        _require_report(run)
+        require_rows(run.gate, run.state)
         in_force = repository.decisions_in_force(db, run_id)
         for decision in wanted:
             row = pick_row(run.matrix.rows, decision.row, run.id, run.spec.options.workflow)
@@ -50,23 +50,12 @@ def undo(run_id: str, row_id: str) -> tuple[str, str]:
         if _withdraw(db, *target):
             return target
         run = repository.load_run(db, run_id)
-        _require_report(run)
+        require_rows(run.gate, run.state)
         row = pick_row(run.matrix.rows, row_id, run.id, run.spec.options.workflow)
         origin = (row.dismissed or row.resembles) if row.set_aside == "dismissed" else None
         if origin and _withdraw(db, origin.run_id, origin.row):
             return origin.run_id, origin.row
     raise UsageError(f"{target[1]} has no decision to undo", remedy=f"See `quorum show {run_id}`")
-
-
-def _require_report(run: Run) -> None:
-    if run.gate == "closed":
-        raise UsageError(
-            "The host has not committed its own answer, so this run's rows are still withheld",
-            remedy="Call q_await with that answer first",
-            code="gate_closed",
-        )
-    if run.state == "running":
-        raise UsageError("The run is still going", remedy="Wait for its report first")
 
 
 def _reason(row: Row, decision: Decision, earlier: Decision | None) -> str:
@@ -100,11 +89,5 @@ def _record(db: Connection, run: Run, row: Row, decision: Decision, reason: str)
 
 
 def _withdraw(db: Connection, run_id: str, row_id: str) -> bool:
-    in_force: list[ColumnElement[bool]] = [
-        decisions.c.run_id == run_id,
-        decisions.c.row_id == row_id,
-        decisions.c.undone_at.is_(None),
-    ]
-    return (
-        db.execute(decisions.update().where(*in_force).values(undone_at=time.time())).rowcount > 0
-    )
+    in_force = decisions.update().filter_by(run_id=run_id, row_id=row_id, undone_at=None)
+    return db.execute(in_force.values(undone_at=time.time())).rowcount > 0

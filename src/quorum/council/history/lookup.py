@@ -9,6 +9,7 @@ from sqlalchemy import select
 from quorum.core.errors import UsageError
 from quorum.core.text import one_line
 from quorum.council import repository
+from quorum.council.records import Gate, State
 from quorum.git.project import find_project
 from quorum.store.database import reading
 from quorum.store.tables.council import runs
@@ -43,6 +44,17 @@ def find_run(typed: str, *, by_host: bool = False, cwd: Path | None = Path()) ->
     raise UsageError(
         f"There is no run of {project.root}", remedy="`quorum runs` lists all runs", code="no_run"
     )
+
+
+def require_rows(gate: Gate, state: State) -> None:
+    if gate == "closed":
+        raise UsageError(
+            "The host has not committed its own answer, so this run's rows are still withheld",
+            remedy="The host must call q_await with that answer first",
+            code="gate_closed",
+        )
+    if state == "running":
+        raise UsageError("The run is still going", remedy="Wait for its report first")
 
 
 def pick_row(rows: Sequence[AnyRow], typed: str, run_id: str, workflow: str) -> AnyRow:

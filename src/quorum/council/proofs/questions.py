@@ -6,7 +6,7 @@ from typing import NamedTuple
 from quorum.council import prompts
 from quorum.council.anonymity import redactor
 from quorum.council.claims import cited_diff, proof_text, row_text
-from quorum.council.proof_model import Proofs, Script
+from quorum.council.proof_model import Proof, Proofs, Script
 from quorum.council.records import PROVE, Run
 from quorum.council.rows.matrix import Row
 from quorum.council.stage import Question
@@ -16,7 +16,7 @@ MOST_PROOFS = 10
 
 
 class DueScript(NamedTuple):
-    script: Script
+    script: Script | Proof
     call_id: int | None
     """It is None for a script of an earlier review."""
 
@@ -73,10 +73,7 @@ def due_scripts(run: Run) -> Iterator[tuple[Row, DueScript]]:
         if due and due.call_id != row.proof_call:
             yield row, due
         elif not due and proof and row.carried and row.carried.due and not proof.rerun:
-            script = Script(
-                row=row.id, path=proof.path, content=proof.content, command=proof.command
-            )
-            yield row, DueScript(script, None)
+            yield row, DueScript(proof, None)
 
 
 def _next_prover(run: Run, row: Row, again: bool) -> str | None:

@@ -38,7 +38,7 @@ class ProofRunner:
         # They run one at a time, so that none is stopped for time because of another.
         for row, (script, call_id) in due_scripts(run):
             head = await self.execute(script, RunFolder(run.id).snapshot)
-            base, earlier = None, row.proof if call_id is None else None
+            base = None
             if head.exit_code == DEFECT_SEEN and (tree := await run_slow(lambda: self.base_tree)):
                 base = await self.execute(script, tree)
             proof = Proof(
@@ -47,7 +47,7 @@ class ProofRunner:
                 status=status_of(head, base),
                 head=head,
                 base=base,
-                rerun=earlier is not None,
+                rerun=call_id is None,
             )
             await run_quick(_store, run.id, row.id, proof, call_id)
 

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import takewhile
 from pathlib import Path
 
 from quorum.core.replies.answers import Finding
@@ -66,18 +65,13 @@ class CitationChecker:
         """Find the code that an earlier review cited, if it still stands unedited."""
         lines = code.text.split("\n")
         # What follows a clipped line is not known, so the search ends with that line.
-        whole = takewhile(
-            lambda at: at == 0 or len(lines[at - 1]) < SHOWN_LINE_CHARACTERS - 1, range(len(lines))
-        )
-        needle = squeezed("".join(lines[at] for at in whole))
-        is_clipped = len(lines) >= SHOWN_LINES or max(map(len, lines)) >= SHOWN_LINE_CHARACTERS - 1
+        ends = [at + 1 for at, line in enumerate(lines) if len(line) >= SHOWN_LINE_CHARACTERS - 1]
+        if not (needle := squeezed("".join(lines[: ends[0]] if ends else lines))):
+            return None
+        is_clipped = bool(ends) or len(lines) >= SHOWN_LINES
         for name in [path, *self._files_that_show(code.text, path)]:
             for version in self._versions(name):
-                span = (
-                    needle
-                    and version.removed == code.removed
-                    and version.nearest(needle, code.line)
-                )
+                span = version.removed == code.removed and version.nearest(needle, code.line)
                 # More text on the same lines is an edit too.
                 if span and (is_clipped or squeezed(version.code(span).text) == needle):
                     return name, version.code(span)

@@ -3,8 +3,9 @@
 A row's anchor is the identity of one value or content, and a person's dismissal covers just that.
 """
 
+from functools import partial
+
 from quorum.core.masking import MASK
-from quorum.core.replies.answers import Severity
 from quorum.core.text import key_of
 from quorum.council.rows.matrix import PRODUCT, Code, Matrix, Member, Row
 from quorum.material.model import AddedSecret, Material, UnreadProgram
@@ -15,12 +16,14 @@ _SECRETS = {
     "guess": "what looks like a secret",
 }
 _REPLACE = "If the value is real, take it out of the change and of git's history, and replace it."
+_CHECK = "Check where the file comes from and dismiss this row, or build the file from its source."
+_own_member = partial(Member, seat=PRODUCT, citation="verified")
 
 
 def own_rows(material: Material, matrix: Matrix) -> list[Row]:
     """Return the rows that the run does not have yet."""
     members = [*map(_secret, material.added_secrets), *map(_program, material.programs)]
-    raised = {_identity(row.lead) for row in matrix.rows if row.lead.seat == PRODUCT}
+    raised = {_identity(row.lead) for row in matrix.rows if row.is_ours}
     return [Row(id="", members=[each]) for each in members if _identity(each) not in raised]
 
 
@@ -42,30 +45,23 @@ def _secret(secret: AddedSecret) -> Member:
         detail = "The reviewed files do not show it, but publishing the commit would publish it."
     # A stored run may know only the file.
     anchor = secret.identity or key_of(PRODUCT, secret.path)[:32]
-    code = Code(text=MASK, line=secret.line or 1, anchor=anchor)
-    severity: Severity = "medium" if secret.kind == "guess" else "high"
-    return _member(title, detail, _REPLACE, severity, secret.path, secret.line, code)
+    return _own_member(
+        title=title,
+        detail=detail,
+        fix=_REPLACE,
+        severity="medium" if secret.kind == "guess" else "high",
+        path=secret.path or None,
+        line=secret.line,
+        code=Code(text=MASK, line=secret.line or 1, anchor=anchor),
+    )
 
 
 def _program(program: UnreadProgram) -> Member:
-    title = f"The change brings {program.path}, which can run and which no seat can read"
-    detail = f"Nobody has reviewed this {program.kind}."
-    fix = "Check where the file comes from and dismiss this row, or build the file from its source."
-    code = Code(text=f"[{program.kind}]", line=1, anchor=key_of(PRODUCT, program.digest)[:32])
-    return _member(title, detail, fix, "high", program.path, None, code)
-
-
-def _member(
-    title: str, detail: str, fix: str, severity: Severity, path: str, line: int | None, code: Code
-) -> Member:
-    return Member(
-        title=title,
-        detail=detail,
-        fix=fix,
-        severity=severity,
-        path=path or None,
-        line=line,
-        seat=PRODUCT,
-        citation="verified",
-        code=code,
+    return _own_member(
+        title=f"The change brings {program.path}, which can run and which no seat can read",
+        detail=f"Nobody has reviewed this {program.kind}.",
+        fix=_CHECK,
+        severity="high",
+        path=program.path,
+        code=Code(text=f"[{program.kind}]", line=1, anchor=key_of(PRODUCT, program.digest)[:32]),
     )

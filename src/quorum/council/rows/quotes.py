@@ -76,13 +76,9 @@ class SearchableLines:
     def code(self, span: Span) -> Code:
         first, last = span
         lines = self._between(first, last)
-        identity = squeezed("".join(lines))
-        if self._text.count(identity) > 1:
-            # The same line elsewhere in the file is other code, so its neighbours tell them apart.
-            lines_around = self._between(first - 3, last + 3)
-        else:
-            lines_around = lines
-        anchor = "\n".join(line.rstrip() for line in lines_around)
+        # The same line elsewhere in the file is other code, so its neighbours tell them apart.
+        margin = 3 if self._text.count(squeezed("".join(lines))) > 1 else 0
+        anchor = "\n".join(line.rstrip() for line in self._between(first - margin, last + margin))
         return Code(
             text="\n".join(line[:SHOWN_LINE_CHARACTERS].rstrip() for line in lines[:SHOWN_LINES]),
             line=first,

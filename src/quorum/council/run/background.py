@@ -45,7 +45,7 @@ async def _take_over(run_id: str, descriptor: int) -> None:
         unusable = roster.recheck(run.spec.seats, settings)
         opened = OpenRun(run, diffs, lease, unusable, settings)
         async with until_signal():
-            await carry_out(opened, lambda update: None)
+            await carry_out(opened)
 
 
 if __name__ == "__main__":

@@ -154,10 +154,8 @@ class SeatCaller:
             call.opened, call.unseen = earlier.opened, earlier.unseen
             call.lost_tools = earlier.lost_tools
             call.findings_cut, call.reused_from = earlier.findings_cut, earlier.reused_from
-            call.state, progress.usage = (
-                "answered",
-                Usage(input_tokens=0, output_tokens=0, cost_usd=0),
-            )
+            call.state = "answered"
+            progress.usage = Usage(input_tokens=0, output_tokens=0, cost_usd=0)
             return
         if seat.name in self.unusable:
             raise self.unusable[seat.name]

@@ -20,9 +20,15 @@ CANCEL_PATIENCE_SECONDS = 20
 
 
 async def carry_out(
-    opened: OpenRun, watch: Callable[[Update], None], stages: Sequence[Stage] | None = None
+    opened: OpenRun,
+    watch: Callable[[Update], None] = lambda update: None,
+    *,
+    stages: Sequence[Stage] | None = None,
 ) -> None:
-    """Ask the seats. However this ends, even by cancellation, the run is merged and resumable."""
+    """Ask the seats. However this ends, even by cancellation, the run is merged and resumable.
+
+    `watch` is told how each seat is doing. `stages` take the place of the workflow's own.
+    """
     run = opened.run
     stages = stages or [make() for make in STAGES[run.spec.options.workflow]]
     caller = SeatCaller(run, opened.unusable, opened.settings, watch)

@@ -99,10 +99,8 @@ def _questions(spec: RunSpec, diffs: Diffs, seat: Seat, research: str | None) ->
 def _first_prompt(
     spec: RunSpec, seat: Seat, diff: str = "", part: str | None = None, research: str | None = None
 ) -> str:
-    stance = spec.stances[seat.name]
-    return prompts.render(
-        spec.options.workflow, spec, stance, diff=diff, part=part, research=research
-    )
+    workflow, stance = spec.options.workflow, spec.stances[seat.name]
+    return prompts.render(workflow, spec, stance, diff=diff, part=part, research=research)
 
 
 def _pieces(spec: RunSpec, diffs: Diffs, seat: Seat) -> list[list[list[FileDiff]]]:

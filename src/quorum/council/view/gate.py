@@ -1,6 +1,6 @@
 """Shows what the seats said, but only after the host has committed, and under letters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -85,9 +85,8 @@ def view(run: Run) -> Result:
     # On unchanged content, the rows are those of a report that the host may have read.
     reused = any(call.reused_from for call in run.calls) or bool(spec.since and not spec.part_count)
     result.verdict = run.verdict
-    result.receipt = spec.receipt.model_copy(
-        update={"source_files_opened": source_files_opened(run)}
-    )
+    opened = source_files_opened(run)
+    result.receipt = result.receipt.model_copy(update={"source_files_opened": opened})
     result.answers = words.answers()
     result.rows = [words.row(row, decisions.get(row.id)) for row in ranked]
     result.reasons = [] if material.empty else _reasons(run)
@@ -146,21 +145,23 @@ class _Words:
         lead = members[0]
         # A blind finding of an earlier run, and an abstention, are no votes to a reader.
         cast = [v for v in row.votes if v.round > 1 and (v.reason or not v.only_reviews)]
+        # A seat whose vote on the same content is taken over may have no letter in this run.
+        earlier = self._labels[EARLIER]
         votes = [
             ShownVote(
-                label=self._labels[EARLIER if vote.hidden else self._known(vote.seat)],
+                label=earlier if vote.hidden else self._labels.get(vote.seat, earlier),
                 round=vote.round,
                 vote=vote.vote,
                 reason=self._redact(vote.reason),
             )
             for vote in cast
         ]
-        raised_by = self._letters(row.raisers)
+        raised_by = sorted((self._labels[seat] for seat in row.raisers), key=label_order)
         refuted_by = {vote.label for vote in votes if vote.vote == "refute"}
         confirmed_by = {vote.label for vote in votes if vote.vote == "confirm"}
         if row.carried and row.refuted and not refuted_by:
-            earlier = {"label": self._labels[EARLIER], "round": 2, "vote": "refute"}
-            votes += [ShownVote(**earlier, reason=reason) for reason in row.carried.refutations]
+            said = row.carried.refutations
+            votes += [ShownVote(label=earlier, round=2, vote="refute", reason=why) for why in said]
         is_dismissed, judges = row.set_aside == "dismissed", self._run.spec.workflow.judges
         return ShownRow(
             id=row.id,
@@ -200,13 +201,6 @@ class _Words:
         if member.seat not in _OTHER_LABELS:
             said |= {name: self._redact(said[name]) for name in own if said[name]}
         return ShownMember(**said, label=self._labels[member.seat])
-
-    def _known(self, seat: str) -> str:
-        """A seat whose vote on the same content is taken over may have no letter in this run."""
-        return seat if seat in self._labels else EARLIER
-
-    def _letters(self, seats: Iterable[str]) -> list[str]:
-        return sorted((self._labels[seat] for seat in seats), key=label_order)
 
 
 def _was_revealed(run: Run) -> bool:
