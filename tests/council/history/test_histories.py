@@ -146,7 +146,7 @@ class Work(RuleBasedStateMachine):
         self.review(surface)
 
     def worktree(self, start):
-        path = self.user.home / "trees" / (name := self.name())
+        path = self.user.home / "Code" / (name := self.name())
         self.repo.git("worktree", "add", "--quiet", "-b", name, str(path), start)
         return Repo(path, self.repo.env)
 
