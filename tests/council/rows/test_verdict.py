@@ -149,18 +149,6 @@ def test_seats_that_give_no_answer_are_named_and_the_rest_go_on(user, project):
 
 
 @pytest.mark.usefixtures("in_process")
-def test_a_quorum_that_the_seats_cannot_make_is_refused_before_any_call(user, project, models):
-    user.council(first=answer(), second=answer())
-
-    done = user.quorum("q-review", "--min-seats", "3", cwd=project.path)
-
-    assert (done.returncode, models.requests, user.json("runs")) == (2, [], [])
-    assert "needs 3 seats, and this run would ask only first, second" in done.stderr
-    assert user.review(project, "working", "--min-seats", "3")["verdict"] == "nothing-to-review"
-    assert user.review(project, "--min-seats", "2")["verdict"] == "approve"
-
-
-@pytest.mark.usefixtures("in_process")
 def test_a_seat_that_never_answers_times_out(user, project):
     user.api_seat("stalled", [{"stall": True}])
 

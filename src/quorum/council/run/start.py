@@ -95,7 +95,6 @@ def start(
         lease = on_failure.enter_context(_lease(folder))
         on_failure.callback(folder.remove)
         run, diffs, files = _build_run(options, settings, chosen, host, guide, folder, recover)
-        _require_enough_seats(run.spec)
         repository.insert_run(run, diffs, files)
         on_failure.pop_all()
     return OpenRun(run, diffs, lease, chosen.unusable, settings)
@@ -155,16 +154,6 @@ def inherits_blocker(options: RunOptions, settings: Settings) -> bool:
 def _choose(options: RunOptions, settings: Settings, host: Host | None) -> Roster:
     own = host.adapter if host else None
     return roster.choose(settings, agents=options.agents, models=options.models, host=own)
-
-
-def _require_enough_seats(spec: RunSpec) -> None:
-    """Refuse a run that could never be complete, before anybody pays for it."""
-    if spec.has_blind_questions and spec.min_seats > len(spec.seats):
-        names = ", ".join(seat.name for seat in spec.seats)
-        raise UsageError(
-            f"A result needs {spec.min_seats} seats, and this run would ask only {names}",
-            remedy="Ask more seats, or lower `--min-seats` (`min_seats` in models.toml)",
-        )
 
 
 def _build_run(
