@@ -46,15 +46,23 @@ def unmerged_work(git: Git, head: str | None) -> set[str]:
     return set()
 
 
-def pulled_from(git: Git, head: str | None, commits: set[str]) -> set[str]:
-    """Return where HEAD stood before the pulls, merges and rebases that this work went through."""
-    log, earlier = _entries(git, "HEAD") if head else [], set()
+def way_here(git: Git, head: str | None, commits: set[str]) -> tuple[set[str], set[str]]:
+    """Follow this work back through pulls, merges, rebases and resets.
+
+    Return where HEAD stood on the way, and the commits that a reset took back.
+    """
+    log = _entries(git, "HEAD") if head else []
+    stood: set[str] = set()
+    undone: set[str] = set()
     for (commit, _, subject), (before, _, _) in pairwise(log if log and log[0][0] == head else []):
-        is_own = commit == before or (commit in commits and subject.startswith("commit"))
-        if not (is_own or subject.startswith(("pull", "merge", "rebase"))):
-            break
-        earlier.add(before)
-    return earlier
+        is_own = (commit in commits or commit in undone) and subject.startswith("commit")
+        if commit != before and not (is_own or subject.startswith(("pull", "merge", "rebase"))):
+            if not (subject.startswith("reset") and is_ancestor(git, commit, before)):
+                break
+            dropped = commits_between(git, commit, before)
+            undone |= (dropped | former_commits(git, dropped, commit)) - {commit}
+        stood.add(before)
+    return stood, undone
 
 
 def _entries(git: Git, *refs: str) -> list[list[str]]:

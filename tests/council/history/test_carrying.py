@@ -173,6 +173,25 @@ def test_a_row_holds_up_nothing_once_the_base_has_taken_the_change_in(user, proj
 
 
 @pytest.mark.parametrize(
+    ("steps", "verdict"),
+    [
+        (["reset --soft main"], "request-changes"),
+        (["reset main", "switch --create again"], "request-changes"),
+        (["reset --soft main", "commit --message=Squashed", "switch main"], "approve"),
+    ],
+)
+def test_a_row_stays_with_work_whose_commits_are_taken_back(user, project, steps, verdict):
+    user.council(first=answer(finding()), second=answer())
+    user.review(project)
+    for step in ["commit --amend --message=Again", *steps]:
+        project.git(*step.split())
+    project.write({"app.py": BUGGY_APP.replace("sum(values)", "float(sum(values))")})
+    seats(user, "unsure")
+
+    assert user.review(project)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
     ("committed", "verdict"), [("README.md", "request-changes"), (".", "approve")]
 )
 def test_a_row_leaves_the_uncommitted_work_with_its_commit(user, project, committed, verdict):

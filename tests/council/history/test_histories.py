@@ -31,6 +31,10 @@ SURFACES = [
     *("default", "working", "staged", "host", "left"),
     *(OF_COMMITS := ("branch", "commit", "push", "force-push", "pull", "runner", "task")),
 ]
+STEPS = [
+    *("edit", "commit", "amend", "squash", "reset", "rebase"),
+    *("branch", "rename", "move", "worktree"),
+]
 APPROVALS = ("approve", "approve-with-fixes", "nothing-to-review")
 
 
@@ -109,9 +113,7 @@ class Work(RuleBasedStateMachine):
         self.review(surface)
 
     @rule(
-        step=st.sampled_from(
-            ["edit", "commit", "amend", "squash", "rebase", "branch", "rename", "move", "worktree"]
-        ),
+        step=st.sampled_from(STEPS),
         surface=st.sampled_from([None, *SURFACES]),
     )
     def rework(self, step, surface):
@@ -121,9 +123,10 @@ class Work(RuleBasedStateMachine):
         elif step == "amend" and self.own_commits():
             git("add", "--all")
             git("commit", "--quiet", "--amend", "--allow-empty", "--message", self.name())
-        elif step == "squash":
+        elif step in ("squash", "reset"):
             git("reset", "--quiet", "--soft", git("merge-base", "main", "HEAD"))
-            self.save()
+            if step == "squash":
+                self.save()
         elif step == "rebase":
             self.save()
             ahead = git("commit-tree", "main^{tree}", "-p", "main", "-m", self.name())

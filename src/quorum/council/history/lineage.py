@@ -12,7 +12,7 @@ from quorum.council.records import Run
 from quorum.council.rows.matrix import Code, Mark
 from quorum.council.rows.quotes import SHOWN_LINE_CHARACTERS, TELLING_CHARACTERS, squeezed
 from quorum.git.client import Git
-from quorum.git.former_commits import commits_between, former_commits, pulled_from, unmerged_work
+from quorum.git.former_commits import commits_between, former_commits, unmerged_work, way_here
 from quorum.material.diff.since import changed_lines
 from quorum.material.documents import is_under
 from quorum.material.model import Collected, Diff
@@ -98,8 +98,10 @@ class Present:
         is_part = run.spec.options.subject or run.spec.options.base
         self._earlier = (former - {fork}) | unmerged_work(self.git, head if is_part else None)
         own = self._commits | former | self._earlier
+        stood, undone = way_here(self.git, head, own.difference([fork]))
+        self._earlier |= undone - {fork}
         # The change may have been uncommitted work on any of these commits.
-        self._heads = {head, *own, *pulled_from(self.git, head, own.difference([fork]))}
+        self._heads = {head, *own, *stood, *undone}
 
     def is_content(self, content: str) -> bool:
         # Earlier releases and a pull request's comments know only the receipt's digest.
