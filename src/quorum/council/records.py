@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_serializer
 
-from quorum.core.errors import QuorumError
+from quorum.core.problem import Problem
 from quorum.core.replies.answers import Answer, ReplyKind, Usage
 from quorum.core.text import key_of
 from quorum.council.options import RunOptions
@@ -31,16 +31,6 @@ BLIND = (FIND, DEEP)
 _INCIDENTAL = frozenset(
     ("agents", "models", "roles", "cwd", "subject", "base", "line", "author_summary", "publishes")
 ) | {"only_persons_dismiss", "fresh", "timeout", "grace", "max_cost", "deep", "for_eval", "fork"}
-
-
-class Problem(BaseModel):
-    code: str
-    cause: str
-    remedy: str
-
-    @classmethod
-    def of(cls, error: QuorumError) -> Self:
-        return cls(code=error.code, cause=error.cause, remedy=error.remedy)
 
 
 class Host(BaseModel):

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from quorum.core.errors import SeatError
-from quorum.council.records import Gate, Problem, RunSpec
+from quorum.core.problem import Problem
+from quorum.council.records import Gate, RunSpec
 
 # A host cuts long results, and the run's id must not be lost to a list of files.
 PATHS_LISTED = 100

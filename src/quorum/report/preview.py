@@ -2,8 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from quorum.core.problem import Problem
 from quorum.core.text import inert, one_line
-from quorum.council.records import DEEP, FIND, Problem, RunReceipt
+from quorum.council.records import DEEP, FIND, RunReceipt
 from quorum.council.service import DryRun
 from quorum.report.receipt import receipt_lines
 from quorum.report.wording import dollars

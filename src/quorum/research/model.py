@@ -6,6 +6,7 @@ from urllib.parse import quote
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
 
 from quorum.core.errors import QuorumError
+from quorum.core.problem import Problem
 from quorum.core.text import one_line
 
 Kind = Literal["paper", "library", "repository", "model"]
@@ -34,16 +35,10 @@ class SearchResult(_ResearchModel):
     sources: list[str] = []
 
 
-class SourceFailure(_ResearchModel):
-    code: str
-    cause: str
-    remedy: str
-
-
 class SourceReport(_ResearchModel):
     name: str
     count: int = 0
-    error: SourceFailure | None = None
+    error: Problem | None = None
 
 
 class Digest(_ResearchModel):

@@ -10,11 +10,12 @@ import anyio
 from quorum.core.errors import UsageError, explain, suggest
 from quorum.core.masking import MASK, mask_text
 from quorum.core.network import http
+from quorum.core.problem import Problem
 from quorum.core.settings import load_settings, settings_path
 from quorum.core.system.threads import run_quick
 from quorum.core.text import one_line
 from quorum.research.merging import merge
-from quorum.research.model import Digest, SearchResult, SourceError, SourceFailure, SourceReport
+from quorum.research.model import Digest, SearchResult, SourceError, SourceReport
 from quorum.research.query import Query, make_query
 from quorum.research.registry import SOURCES
 from quorum.research.service import Service, malformed
@@ -55,7 +56,7 @@ async def _consult(query: Query, name: str) -> tuple[SourceReport, list[SearchRe
         found = await _search(name, query)
     except Exception as error:  # noqa: BLE001 - the other sources must still be reported
         known = explain(error)
-        failure = SourceFailure(code=known.code, cause=known.cause, remedy=known.remedy)
+        failure = Problem.of(known)
         return SourceReport(name=name, error=failure), []
     return SourceReport(name=name, count=len(found)), found
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 import quorum
 from quorum.core.errors import Fault, QuorumError, UsageError
+from quorum.core.problem import Problem
 from quorum.core.projects.allowed_roots import ROOTS_VARIABLE
 from quorum.core.system.files import replace_file
 from quorum.core.system.paths import cache_folder, make_private
@@ -21,7 +22,7 @@ from quorum.core.text import one_line
 from quorum.sandbox import programs
 from quorum.sandbox.policy import real
 from quorum.seats.helper.client import describe
-from quorum.seats.helper.protocol import INSTALL, HelperFailure, helper_folder, socket_path
+from quorum.seats.helper.protocol import INSTALL, helper_folder, socket_path
 
 LABEL = "code-quorum.seat-helper"
 LAUNCHCTL = "/bin/launchctl"
@@ -42,7 +43,7 @@ class HelperStatus(BaseModel):
     socket: str
     version: str | None = None
     allowed_roots: list[str] = []
-    problem: HelperFailure | None = None
+    problem: Problem | None = None
 
 
 def plist_path() -> Path:
@@ -54,7 +55,7 @@ def status() -> HelperStatus:
     try:
         about = anyio.run(describe)
     except QuorumError as error:
-        found.problem = HelperFailure(code=error.code, cause=error.cause, remedy=error.remedy)
+        found.problem = Problem.of(error)
     else:
         found.ready, found.version, found.allowed_roots = True, about.version, about.allowed_roots
     return found

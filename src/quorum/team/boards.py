@@ -33,11 +33,12 @@ T = TypeVar("T")
 _RETRY_SECONDS = 0.5
 # This key stands in for a board that nobody has written to. No row has it.
 _UNMADE = "unmade"
+_WAITS: tuple[Callable[..., Any], ...] = (watching.wait_for_plan,)
 _READS = (
     *(memory.history, memory.matching, memory.newest, memory.recall, rulings.in_force),
     *(status.case, status.check, status.events, status.look, status.overview, status.own_plans),
     *(status.party, status.plan, status.tokens_by_agent),
-    *(finishing.publication, tasks.planned, board_view.plan_report, watching.wait_for_plan),
+    *(finishing.publication, tasks.planned, board_view.plan_report, *_WAITS),
 )
 # Every other use case needs something that is on a board already.
 FIRST_WRITES = (declaring.declare, memory.write, status.report_usage)
@@ -83,7 +84,7 @@ class MemberClient:
         **kwargs: P.kwargs,
     ) -> T:
         self.member.require(right_for(use_case))
-        if use_case is watching.wait_for_plan:
+        if use_case in _WAITS:
             with self.team.waits.held(self.member, self.team.settings.waits_per_person):
                 if not self.team.stopping.is_set():
                     return await use_case(self._board, self.actor, *args, **kwargs)

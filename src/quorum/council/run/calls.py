@@ -10,12 +10,13 @@ from typing import Literal
 import anyio
 
 from quorum.core.errors import SeatError
+from quorum.core.problem import Problem
 from quorum.core.replies.answers import Usage
 from quorum.core.settings import Settings
 from quorum.core.system.threads import run_quick
 from quorum.core.text import key_of
 from quorum.council import repository
-from quorum.council.records import Call, CallState, Problem, Run, seat_key, step_name
+from quorum.council.records import Call, CallState, Run, seat_key, step_name
 from quorum.council.stage import Question, Stage
 from quorum.material.diff.enclosing import enclosing_functions
 from quorum.seats.model import CallProgress, Request, Seat

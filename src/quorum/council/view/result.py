@@ -6,10 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from quorum.core.problem import Problem
 from quorum.core.replies.answers import Conclusion, Finding, Severity, Usage, VoteChoice
 from quorum.council.patch_model import Patch
 from quorum.council.proof_model import Proof
-from quorum.council.records import Gate, Problem, RunReceipt, State, Verdict
+from quorum.council.records import Gate, RunReceipt, State, Verdict
 from quorum.council.rows.matrix import (
     Citation,
     Code,

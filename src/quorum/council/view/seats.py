@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from quorum.core.problem import Problem
 from quorum.core.replies.answers import Usage
-from quorum.council.records import BLIND, FIND, PROVE, Call, Problem, Run, step_name
+from quorum.council.records import BLIND, FIND, PROVE, Call, Run, step_name
 from quorum.council.verdict import groups_answered, parts_answered
 from quorum.council.view.result import SeatState, ShownSeat, label_order
 from quorum.seats.model import Seat

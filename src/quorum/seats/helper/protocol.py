@@ -18,6 +18,7 @@ from anyio.abc import SocketAttribute, SocketStream
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from quorum.core.errors import SeatError
+from quorum.core.problem import Problem
 from quorum.core.replies.answers import Usage, helper_reply_kinds
 from quorum.core.settings import Effort
 from quorum.core.system.paths import cache_folder
@@ -66,12 +67,6 @@ class HelperQuery(BaseModel):
     """Without one, the helper describes itself."""
 
 
-class HelperFailure(BaseModel):
-    code: str
-    cause: str
-    remedy: str
-
-
 class HelperResult(BaseModel):
     answer: dict[str, Any]
     reads_tried: int
@@ -90,7 +85,7 @@ class HelperEvent(BaseModel):
     opened: dict[str, list[int]] = {}
     """Maps each file that the seat has read to the lines that it got."""
     unreadable: list[str] = []
-    failure: HelperFailure | None = None
+    failure: Problem | None = None
     answered: HelperResult | None = None
     about: About | None = None
 

@@ -15,6 +15,7 @@ from anyio.streams.memory import MemoryObjectSendStream
 
 import quorum
 from quorum.core.errors import SeatError, UsageError, explain
+from quorum.core.problem import Problem
 from quorum.core.projects.allowed_roots import allowed_roots
 from quorum.core.replies.answers import helper_reply_kinds
 from quorum.core.settings import Settings, load_settings, settings_path
@@ -32,7 +33,6 @@ from quorum.seats.helper.protocol import (
     About,
     HelperCall,
     HelperEvent,
-    HelperFailure,
     HelperQuery,
     HelperResult,
     helper_folder,
@@ -125,7 +125,7 @@ async def _respond(
             outcome.about = About(version=quorum.__version__, allowed_roots=[*map(str, in_force)])
     except Exception as error:  # noqa: BLE001 - the top-level handler of one client
         known = explain(error)
-        outcome.failure = HelperFailure(code=known.code, cause=known.cause, remedy=known.remedy)
+        outcome.failure = Problem.of(known)
     outcome.usage, outcome.unreadable = progress.usage, progress.unreadable
     outcome.opened = {file: sorted(lines) for file, lines in progress.opened.items()}
     outbox.send_nowait(outcome)
