@@ -10,7 +10,9 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from quorum.store import database
 from rig import forking, network, new_databases
+from rig.council import quorum_in_process
 from rig.github import GitHub
 from rig.model_server import ModelServer
 from rig.user import BUGGY_APP, CLEAN_APP, User
@@ -88,6 +90,16 @@ def user(tmp_path, models):
     user = User(tmp_path.resolve(), models)
     user.env |= network.proxy_variables()
     return user
+
+
+@pytest.fixture
+def in_process(user):
+    """Run the user's commands in this process. It suits tests of rules, and not of processes."""
+    user.quorum = functools.partial(quorum_in_process, user)
+    yield
+    # Otherwise this process would hold every test's store open.
+    if engine := database._engines.pop(user.state / "quorum.db", None):
+        engine.dispose()
 
 
 @pytest.fixture
