@@ -58,6 +58,8 @@ class Worktrees:
     def __init__(self, git: Git, scratch: Path) -> None:
         self.git, self.scratch, self._secrets = git, scratch, TreeSecrets()
         self.tree = lru_cache(lambda commit: git.text("rev-parse", f"{commit}^{{tree}}"))
+        # A turn reads the listings of its base and its start several times. They can be large.
+        self._files = lru_cache(maxsize=2)(lambda tree: read_tree(git, tree))
 
     def lay_out(self, folder: Path, base: str, tree: str, *, whole: bool) -> list[str]:
         """Fill a folder with `tree`, and return the paths that are withheld.
@@ -71,7 +73,7 @@ class Worktrees:
             shown, exclusions = [], None if whole else self._exclusions(base)
             for each in dict.fromkeys((base, tree)):
                 git.run("read-tree", each)
-                files = read_tree(git, each) if exclusions else {}
+                files = self._files(each) if exclusions else {}
                 hidden = list(filter(exclusions.reason, files)) if exclusions else []
                 _update_index(git, "--force-remove", hidden)
                 self._secrets.hide(git, _without(files, hidden))
@@ -104,7 +106,7 @@ class Worktrees:
             _update_index(git, "--add", changed)
             written = read_tree(git, git.text("write-tree"))
             own = {path: written[path] for path in changed}
-            if misplaced := self._secrets.restore(git, own, dict.fromkeys((base, start))):
+            if misplaced := self._secrets.restore(git, own, map(self._files, (base, start))):
                 raise Unreviewable(misplaced)
             return git.text("write-tree")
 
@@ -118,7 +120,7 @@ class Worktrees:
 
     def withheld_files(self, base: str, tree: str, limit: int) -> Iterator[tuple[str, bytes]]:
         """Yield the path and the first `limit` bytes of each file that a worker is not given."""
-        exclusions, files = self._exclusions(base), read_tree(self.git, tree)
+        exclusions, files = self._exclusions(base), self._files(tree)
         paths = [p for p in filter(exclusions.reason, files) if files[p].mode != SUBMODULE]
         yield from zip(paths, self.git.blobs([files[p].blob for p in paths], limit), strict=True)
 
@@ -178,7 +180,7 @@ class Worktrees:
         """Return the paths that are new or altered, and those that are gone. Store no new file."""
         with self._scratch_git(folder) as git:
             git.run("read-tree", start)
-            before = read_tree(git, start)
+            before = self._files(start)
             self._secrets.hide(git, _without(before, withheld))
             shown = git.text("write-tree")
             known = {path for path, entry in before.items() if entry.mode != SUBMODULE}
@@ -202,7 +204,7 @@ class Worktrees:
         }
 
     def _exclusions(self, base: str) -> Exclusions:
-        rules = stored_rules(self.git, read_tree(self.git, base))
+        rules = stored_rules(self.git, self._files(base))
         root, settings = self.git.folder, self.git.settings()
         return Exclusions(root, settings, before=rules, in_change=rules, local=local_rules(root))
 

@@ -27,14 +27,14 @@ class TreeSecrets:
             _stage(git, path, files[path].mode, shown)
 
     def restore(
-        self, git: Git, changed: Mapping[str, Entry], shown_trees: Iterable[str]
+        self, git: Git, changed: Mapping[str, Entry], shown_trees: Iterable[Mapping[str, Entry]]
     ) -> dict[str, str]:
         """Give each changed file back the secrets that it had, under that path, in those trees.
 
         Return the reason for each file where that cannot be done.
         """
         known: dict[str, dict[bytes, bytes]] = {path: {} for path in changed}
-        for files in (read_tree(git, tree) for tree in shown_trees):
+        for files in shown_trees:
             earlier = {path: files[path] for path in changed.keys() & files.keys()}
             for path, _, values in self._search(git, earlier):
                 known[path] |= values
