@@ -9,12 +9,18 @@ from rig.seats import become
 
 
 @pytest.fixture
-def queue(user, monkeypatch):
+def queue(user, in_process, monkeypatch):
     path = os.environ["PATH"]
     become(user, monkeypatch)
     # Tests still install programs from it.
     monkeypatch.setenv("PATH", path)
-    return Queue(user)
+    return Queue(user, reviewers=["first"])
+
+
+@pytest.fixture
+def real_processes(user, in_process):
+    """Give each of the queue's commands a process of its own."""
+    del user.quorum
 
 
 @pytest.fixture

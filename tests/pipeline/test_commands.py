@@ -5,26 +5,25 @@ import os
 
 import pytest
 from rich.cells import cell_len
-from typer.testing import CliRunner
 
-from quorum.cli.app import app
 from rig.clis import command_seat
+from rig.council import quorum_in_process
 
 TOKEN = "ghp_" + "aB3dE6gH9j" * 3 + "K2mN5p"
 CREATE = ("task-create", "--created-by", "me", "--title", "Fix mean")
 
 
 @pytest.fixture
-def run(queue, user, monkeypatch):
+def run(queue, user):
     """Run commands in this process, because there are many of them."""
-    monkeypatch.setenv("PATH", user.env["PATH"])
 
-    def run(*args, stdin=b""):
-        return CliRunner().invoke(app, [*map(str, args), "--cwd", str(queue.repo.path)], stdin)
+    def run(*args, stdin=""):
+        return quorum_in_process(user, *args, "--cwd", queue.repo.path, stdin=stdin)
 
     return run
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_tasks_are_filed_listed_and_steered_and_their_text_stays_text(queue, user, run):
     before = queue.repo.fingerprint()
     assert json.loads(run("init").stdout)["project"] == str(queue.repo.path)
@@ -58,9 +57,9 @@ def test_each_agent_reads_a_message_once(run):
     def bodies(*args):
         return [message["body"] for message in json.loads(run("read", "--agent", *args).stdout)]
 
-    run("post", "--agent", "a", "--kind", "info", "--body-stdin", stdin=b"one")
+    run("post", "--agent", "a", "--kind", "info", "--body-stdin", stdin="one")
     assert bodies("b") == ["one"]
-    run("post", "--agent", "a", "--body-stdin", stdin=b"two")
+    run("post", "--agent", "a", "--body-stdin", stdin="two")
 
     assert (bodies("b"), bodies("b"), bodies("c")) == (["two"], [], ["one", "two"])
     assert bodies("b", "--after", 0) == ["one", "two"]
@@ -70,6 +69,7 @@ def test_each_agent_reads_a_message_once(run):
 def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
     queue.file("A task.")
     command_seat(user, "pusher", "", env=["GH_TOKEN"])
+    (picture := user.home / "picture").write_bytes(b"\x89PNG\x01\x02\xe9")
     filing = (*CREATE, "--body-stdin")
     for code, words, args, *stdin in [
         (1, "no task 9", ("task-get", "--task-id", 9)),
@@ -79,13 +79,13 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "`parked`", ("task-list", "--status", "parkd")),
         (2, "--body-stdin", CREATE),
         (2, "cannot be read", (*CREATE, "--body-file", "absent")),
-        (2, "UTF-8", filing, b"\x89PNG\x01\x02\xe9"),
-        (2, "NUL", filing, b"a\0b"),
-        (2, "1 MB", filing, b"a" * 1_000_001),
-        (2, "--title is empty", (*filing, "--title", " "), b"Text."),
-        (2, "JSON list", (*filing, "--labels", '{"a": 1}'), b"Text."),
-        (2, "no task 2", (*filing, "--depends-on", 2), b"Text."),
-        (2, "is empty", filing, b"\xef\xbb\xbf \r\n"),
+        (2, "UTF-8", (*CREATE, "--body-file", picture)),
+        (2, "NUL", filing, "a\0b"),
+        (2, "1 MB", filing, "a" * 1_000_001),
+        (2, "--title is empty", (*filing, "--title", " "), "Text."),
+        (2, "JSON list", (*filing, "--labels", '{"a": 1}'), "Text."),
+        (2, "no task 2", (*filing, "--depends-on", 2), "Text."),
+        (2, "is empty", filing, "\ufeff \r\n"),
         (2, "is empty", (*CREATE, "--body-file", os.devnull)),
         (2, "task#42", ("log", "--refs", "x")),
         (2, "no mailbox", ("submit",)),
@@ -105,8 +105,8 @@ def test_a_refusal_is_json_on_stderr_and_changes_nothing(queue, user, run):
         (2, "--agent is missing", ("post", "--body-stdin")),
         (2, "--timeout", ("serve", "--timeout", "nan")),
     ]:
-        done = run(*args, stdin=b"".join(stdin))
-        assert (done.exit_code, done.stdout) == (code, ""), args
+        done = run(*args, stdin="".join(stdin))
+        assert (done.returncode, done.stdout) == (code, ""), args
         error = json.loads(done.stderr)["error"]
         assert words in f"{error['cause']} {error['remedy']}", args
     assert [task["status"] for task in json.loads(run("task-list").stdout)] == ["open"]
@@ -137,7 +137,7 @@ def test_editing_points_stranded_tasks_at_a_replacement_and_allows_no_cycle(queu
     (stranded,) = json.loads(run("status", "--json").stdout)["attention"]
     assert stranded["command"] == "quorum task-edit --task-id 3 --depends-on 1 --depends-on ID"
 
-    def edit(number, *args, stdin=b""):
+    def edit(number, *args, stdin=""):
         done = run("task-edit", "--task-id", number, *args, stdin=stdin)
         return json.loads(done.stdout or done.stderr)
 
@@ -145,7 +145,7 @@ def test_editing_points_stranded_tasks_at_a_replacement_and_allows_no_cycle(queu
     assert "would wait for itself" in edit(3, "--depends-on", 3)["error"]["cause"]
     assert "no task 9" in edit(3, "--depends-on", 9)["error"]["cause"]
     assert "is cancelled" in edit(2, "--priority", 1)["error"]["cause"]
-    task = edit(3, "--depends-on", 5, "--title", "New", "--body-stdin", stdin=TOKEN.encode())
+    task = edit(3, "--depends-on", 5, "--title", "New", "--body-stdin", stdin=TOKEN)
     assert (task["blocked_by"], task["reason"], task["title"]) == (5, None, "New")
     assert TOKEN not in task["body"]
     run("task-close", "--task-id", 5)
@@ -154,8 +154,8 @@ def test_editing_points_stranded_tasks_at_a_replacement_and_allows_no_cycle(queu
     assert (seen["attention"], [task["id"] for task in seen["next"]]) == ([], [4, 1, 3])
 
 
-def test_the_status_fits_80_columns_and_says_what_it_leaves_out(queue, run, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
+def test_the_status_fits_80_columns_and_says_what_it_leaves_out(queue, user, run):
+    user.env["COLUMNS"] = "80"
     for number in range(20):
         queue.file("Work.", "長い題名 " * 30, priority=10**9, depends_on=[1] * (number > 7))
     run("task-cancel", "--task-id", 1)

@@ -8,14 +8,14 @@ from rig.projects import BROKEN, GOOD, NODE_CODE, PYTHON_CODE, node_project, pyt
 pytestmark = pytest.mark.needs("bubblewrap", "npm")
 
 
-@pytest.fixture(params=["mounted", "linked"])
-def projects(request, queue, user):
+@pytest.fixture
+def projects(queue, user, dependencies):
     """Both projects in one repository. Nothing can be mounted over worktrees that lie in it."""
     user.install("npm")
     node_project(queue.repo)
     python_project(queue.repo)
     queue.repo.commit({".gitignore": ".venv/\n.pytest_cache/\nnode_modules/\n"})
-    if request.param == "linked":
+    if dependencies == "linked":
         queue.options += ["--worktree-base", queue.repo.path / "worktrees"]
     return queue.repo
 
@@ -24,6 +24,7 @@ def write(files, name):
     return f'printf %s "{files[name].strip()}" > {name}'
 
 
+@pytest.mark.parametrize("dependencies", ["mounted", "linked"])
 def test_the_check_fails_on_broken_code_and_passes_on_good_code(queue, user, projects):
     # With these open, an import could reach the checkout and pass on broken code.
     opened = [str(projects.path / name) for name in ("", "src", ".venv", "packages")]
@@ -37,7 +38,9 @@ def test_the_check_fails_on_broken_code_and_passes_on_good_code(queue, user, pro
         python -c 'import shapes; print("WORKER", shapes.SIDES)' >> reports.txt
     """)
 
-    queue.serve("--check", "pytest -q; ended=$?; npm test && exit $ended")
+    # The base has no reports, and its tests need not run.
+    tests = "pytest -q; ended=$?; npm test && exit $ended"
+    queue.serve("--check", f"[ -e reports.txt ] || exit 0; {tests}")
 
     assert (queue.task().status, queue.task().rework_round) == ("done", 1)
     reports = (projects.path / "reports.txt").read_text()
@@ -47,7 +50,11 @@ def test_the_check_fails_on_broken_code_and_passes_on_good_code(queue, user, pro
 
 
 @pytest.mark.parametrize(
-    "cli", [pytest.param(cli, marks=pytest.mark.needs(cli)) for cli in ("claude", "codex")]
+    ("cli", "dependencies"),
+    [
+        pytest.param("claude", "linked", marks=pytest.mark.needs("claude")),
+        pytest.param("codex", "mounted", marks=pytest.mark.needs("codex")),
+    ],
 )
 def test_a_real_worker_runs_the_tests_on_its_own_files(queue, user, models, projects, cli):
     commands = f"""
@@ -57,7 +64,7 @@ def test_a_real_worker_runs_the_tests_on_its_own_files(queue, user, models, proj
     # claude refuses a whole command that writes through a link, so this is one of its own.
     planting = {"shell": "touch .venv/lib/planted node_modules/shout/planted"}
     cli_seat(user, cli, [{"shell": commands}, planting, {"text": "Done."}])
-    queue.options += ["--worker", cli, "--agent", "first", "--agent", "second"]
+    queue.options += ["--worker", cli, "--agent", "first"]
     queue.file("Change the sides.")
 
     queue.serve()

@@ -89,6 +89,7 @@ def test_a_submodule_is_kept_and_what_is_written_into_it_is_not_dropped_unseen(q
     assert list(caught.value.files) == ["lib/"]
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_a_script_may_use_git_and_only_its_files_count(queue):
     queue.file("""
         set -e
@@ -112,14 +113,14 @@ def test_a_file_that_git_ignores_is_told_to_the_worker_and_in_the_notes(queue, m
         mkdir -p web/lib; echo 1 > web/lib/ratio.js; echo 'import "./lib/ratio.js"' > web/main.js
         if echo "$PROMPT" | grep -qx web/lib/ratio.js; then echo '!web/lib/' >> .gitignore; fi
     """)
-    queue.file("mkdir -p lib; touch lib/built.js; echo 1 > two.txt", depends_on=[1])
-    queue.file("mkdir .pytest_cache; touch .pytest_cache/x; echo 1 >> three.txt", depends_on=[2])
+    builds = "mkdir -p lib .pytest_cache; touch lib/built.js .pytest_cache/x"
+    queue.file(f"{builds}; echo 1 > two.txt", depends_on=[1])
 
     queue.serve()
 
-    assert queue.merges() == [1, 2, 3]
-    assert queue.repo.git("show", "main:web/lib/ratio.js", "main:three.txt") == "1\n1"
-    noted = [[note.text.split()[-1] for note in queue.task(n).notes] for n in (1, 2, 3)]
-    assert noted == [["web/lib/ratio.js"], ["lib/built.js"], []]
+    assert queue.merges() == [1, 2]
+    assert queue.repo.git("show", "main:web/lib/ratio.js") == "1"
+    noted = [[note.text.split(": ")[-1] for note in queue.task(n).notes] for n in (1, 2)]
+    assert noted == [["web/lib/ratio.js"], ["lib/built.js"]]
     assert queue.task().rework_round == 0
     assert "so they are missing: lib/built.js" in models.sent("first")

@@ -42,8 +42,7 @@ def test_a_cap_parks_the_task_and_only_a_higher_one_resumes_it(queue, priced, mo
 
 def test_a_task_is_capped_unless_told_otherwise(queue, user, models):
     user.env["TEST_KEY"] = "a-dummy-key"
-    for name in ("first", "second"):
-        user.api_seat(name, lambda r: strict(r) | {"cost": 10}, api_key_env="TEST_KEY")
+    user.api_seat("first", lambda r: strict(r) | {"cost": 20}, api_key_env="TEST_KEY")
     queue.file("echo BUG $ROUND > a.txt")
 
     queue.serve()
@@ -130,6 +129,7 @@ def test_no_task_is_touched_if_the_project_cannot_be_run(queue, user, broken):
     assert queue.events() == ["created"]
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_saved_choices_apply_unless_they_narrow_the_review(queue, models):
     queue.save(only=["docs"], exclude=["*.txt"], focus="SAVED-FOCUS")
     queue.file("echo BUG > a.txt", "TASK-TITLE")

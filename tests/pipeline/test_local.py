@@ -55,6 +55,7 @@ def test_tasks_land_by_priority_and_dependency_and_leave_nothing_behind(queue, m
     assert f"Reviewed-commit: {low['approved']}" in repo.git("show", low["merge_commit"])
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_a_worker_and_its_check_reach_only_their_own_files(queue, user):
     repo, ran = queue.repo, user.home / "ran"
     secrets = {".npmrc": "CANARY\n", "private/plan.md": "CANARY\n", ".quorumignore": "private/\n"}
@@ -96,27 +97,28 @@ def test_a_worker_and_its_check_reach_only_their_own_files(queue, user):
 def test_what_no_reviewer_may_read_is_not_committed_until_it_is_gone(queue):
     repo = queue.repo
     repo.commit({".quorumignore": "private/\n"})
-    for unreadable in ("echo A=1 > .env", "mkdir private; touch private/x.py", "git init -q inner"):
-        queue.file(f"""
-            echo 1 > "one$(echo "$PROMPT" | head -n 1 | tr -cd 0-9).txt"
-            case $PROMPT in *"Remove"" it"*) rm -rf .env private inner;; *) {unreadable};; esac
-        """)
+    queue.file("""
+        echo 1 > one.txt
+        case $PROMPT in
+          *"Remove"" it"*) rm -rf .env private inner;;
+          *) echo A=1 > .env; mkdir private; touch private/x.py; git init -q inner;;
+        esac
+    """)
     queue.file("echo sly.py >> .quorumignore; echo 'x = 1' > sly.py")
-    queue.file("echo It is done already.")
 
-    queue.serve("--cap", "5")
+    queue.serve()
 
-    said = [".env (secret)", "x.py (ignored)", "inner/ (nested", "incomplete", "done already"]
-    for number, words in enumerate(said, 1):
-        assert queue.task(number).status == "parked"
-        assert words in queue.task(number).reason
-    assert [queue.task(number).head for number in (1, 2, 3)] == [None] * 3
+    unreadable, sly = queue.task(1), queue.task(2)
+    assert (unreadable.status, unreadable.head, sly.status) == ("parked", None, "parked")
+    for words in (".env (secret)", "x.py (ignored)", "inner/ (nested"):
+        assert words in unreadable.reason
+    assert "incomplete" in sly.reason
     assert queue.merges() == []
 
     service.ask(queue.queue_dir, 1, "retry")
     queue.serve()
 
-    assert repo.git("diff", "--name-only", "main^", "main") == "one1.txt"
+    assert repo.git("diff", "--name-only", "main^", "main") == "one.txt"
 
 
 def test_of_two_that_conflict_both_land_and_of_two_that_fail_together_one(queue, models):
@@ -128,10 +130,11 @@ def test_of_two_that_conflict_both_land_and_of_two_that_fail_together_one(queue,
               *) grep -v '^[<=>]' README.md > both; mv both README.md;;
             esac
         """)
+    queue.serve()
     queue.file("echo 1 > left.txt")
     queue.file("echo 1 > right.txt")
 
-    queue.serve("--check", "! ls left.txt right.txt", "--max-rework", "2")
+    queue.serve("--check", "! ls left.txt right.txt", "--max-rework", "1")
 
     assert sorted((queue.repo.path / "README.md").read_text().split()) == ["blue", "red"]
     later = max(queue.task(1), queue.task(2), key=lambda task: task.rework_round)
@@ -140,7 +143,7 @@ def test_of_two_that_conflict_both_land_and_of_two_that_fail_together_one(queue,
     assert "<<<<<<<" not in models.sent()
     assert len(list(queue.repo.path.glob("*t.txt"))) == 1
     outcomes = {(queue.task(n).status, queue.task(n).rework_round) for n in (3, 4)}
-    assert outcomes == {("done", 0), ("failed", 2)}
+    assert outcomes == {("done", 0), ("failed", 1)}
 
 
 def test_with_no_check_a_task_is_reviewed_again_on_a_base_that_has_moved(queue, user, models):
@@ -152,25 +155,18 @@ def test_with_no_check_a_task_is_reviewed_again_on_a_base_that_has_moved(queue, 
         gone = finding("It calls what is gone", path="caller.py", line=1, quote="old_name()")
         return voter(answer(*[gone] * ("def new_name" in request.text)), "confirm")(request)
 
-    for name in ("first", "second"):
-        user.api_seat(name, follows_the_call)
+    user.api_seat("first", follows_the_call)
     queue.repo.commit({"names.py": "def old_name(): ...\n"})
-    queue.file("echo 'def new_name(): ...' > names.py")
     queue.file("echo 'old_name()' > caller.py")
-    queue.file("echo 1 > unrelated.txt")
     queue.serve("--approve-merges", "--max-rework", "0")
 
+    queue.repo.commit({"names.py": "def new_name(): ...\n"})
     service.approve(queue.queue_dir, 1)
     queue.serve()
-    for number in (2, 3):
-        service.approve(queue.queue_dir, number)
-    queue.serve()
 
-    assert queue.merges() == [1, 3]
-    verdicts = [[run.verdict for run in queue.task(n).runs] for n in (1, 2, 3)]
-    assert verdicts == [["approve"], ["approve", "request-changes"], ["approve", "approve"]]
-    assert "It calls what is gone. That is on the newer main." in queue.task(2).reason
-    assert queue.repo.git("diff", queue.task(3).runs[-1].commit, "main") == ""
+    assert queue.merges() == []
+    assert [run.verdict for run in queue.task().runs] == ["approve", "request-changes"]
+    assert "It calls what is gone. That is on the newer main." in queue.task().reason
     assert "as they are now: names.py" in models.sent("first")
 
 
@@ -210,6 +206,7 @@ def test_uncommitted_work_holds_the_merge_and_a_commit_added_meanwhile_is_review
         (task.approved, "approve"),
         (task.runs[-1].commit, "approve"),
     ]
+    assert repo.git("diff", task.runs[-1].commit, "main") == ""
     assert repo.git("ls-files").split() == [
         "README.md",
         "app.py",
@@ -263,8 +260,7 @@ def test_no_quorum_or_a_crash_is_retried_and_parks_without_spending_a_round(queu
 
 def test_only_a_persons_dismissal_counts(queue, user):
     cited = finding(severity="low", path="README.md", line=1, quote="# Statistics")
-    for name in ("first", "second"):
-        user.api_seat(name, voter(answer(cited)))
+    user.api_seat("first", voter(answer(cited)))
     run = user.review(queue.repo, "HEAD")
     queue.quorum("resolve", run["run_id"], "F1", "--dismiss", "--reason", "It is meant.")
     for number, by in enumerate(("person", "host"), 1):

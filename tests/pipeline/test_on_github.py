@@ -28,6 +28,7 @@ def merge_calls(github):
     return [json.loads(request.body) for request in github.requests if request.method == "PUT"]
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_red_checks_slow_checks_a_blocking_review_and_a_moved_head(queue, user, github, models):
     polls, other, added = Counter(), user.repo("other"), []
 
@@ -70,23 +71,24 @@ def test_red_checks_slow_checks_a_blocking_review_and_a_moved_head(queue, user, 
 
 
 @pytest.mark.parametrize("checked_by", ["--check", "GitHub"])
-def test_two_that_fail_together_do_not_both_land(queue, github, checked_by):
+def test_a_change_that_fails_with_what_landed_meanwhile_is_reworked(queue, github, checked_by):
     def status(sha):
+        if "right.txt" not in files_of(github):
+            queue.repo.commit({"right.txt": "1\n"})
+            queue.repo.git("push", "--quiet", github.repo.path, "main")
         both = {"left.txt", "right.txt"} <= set(files_of(github, sha))
-        return [{"context": "ci", "state": "failure" if both else "success"}]
+        state = "failure" if both else "success"
+        return [{"context": "ci", "state": state}] if checked_by == "GitHub" else []
 
-    for side in ("left", "right"):
-        queue.file(f"[ $ROUND = 0 ] && echo 1 > {side}.txt || mv {side}.txt aside.txt")
-    if checked_by == "GitHub":
-        github.statuses = status
-    else:
+    github.statuses = status
+    queue.file("[ $ROUND = 0 ] && echo 1 > left.txt || mv left.txt aside.txt")
+    if checked_by == "--check":
         queue.options += ["--check", "! ls left.txt right.txt"]
 
     queue.serve()
 
-    assert sorted(queue.task(number).rework_round for number in (1, 2)) == [0, 1]
-    assert sorted(queue.merges(github.repo)) == [1, 2]
-    assert len({"left.txt", "right.txt"} & set(files_of(github))) == 1
+    assert (queue.task().rework_round, queue.merges(github.repo)) == (1, [1])
+    assert files_of(github) == ["README.md", "app.py", "aside.txt", "right.txt"]
 
 
 def test_a_review_only_task_posts_and_fails_or_merges_even_past_a_lost_reply(queue, user, github):
@@ -173,5 +175,5 @@ def test_a_changed_workflow_is_pushed_only_once_the_council_has_approved_it(queu
 
     task = queue.task()
     assert (task.status, task.rework_round, pushed) == ("done", 1, {task.approved})
-    # Each seat is asked for two reviews and one ballot, though the approval is read twice.
-    assert len(models.requests) == 6
+    # The seat is asked for two reviews and one ballot, though the approval is read twice.
+    assert len(models.requests) == 3

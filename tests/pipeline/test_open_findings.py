@@ -8,6 +8,7 @@ from rig.user import answer, finding, is_ballot, voter
 pytestmark = pytest.mark.needs("sandbox")
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_a_blocker_that_the_seats_forget_still_blocks_until_a_real_fix(queue, user, models):
     flaw = finding("It trusts its input", severity="high", path="new.py", line=1, quote="eval(x)")
 
@@ -17,8 +18,7 @@ def test_a_blocker_that_the_seats_forget_still_blocks_until_a_real_fix(queue, us
         is_first = not any("README.md b/README.md" in each.text for each in models.requests)
         return {"answer": answer(flaw) if is_first else answer()}
 
-    for name in ("first", "second"):
-        user.api_seat(name, forgetful)
+    user.api_seat("first", forgetful)
     queue.file("""
         case $ROUND in
           0) echo 'eval(x)' > new.py;;
@@ -70,14 +70,14 @@ def test_a_program_that_no_seat_can_read_merges_only_once_a_person_dismisses_it(
     queue.file(r"""
         echo Reworded. > README.md
         yes 'var a=1;' | head -n 9000 | tr -d '\n' > app.min.js
-        printf 'PK\003\004\0\0code' > gradle-wrapper.jar; echo They are needed.
+        printf 'PK\003\004\0\0code' > gradle-wrapper.jar
+        printf '\211PNG\r\n\032\n\0\0' > logo.png; echo They are needed.
     """)
-    queue.file(r"echo 1 > one.txt; printf '\211PNG\r\n\032\n\0\0' > logo.png")
 
     queue.serve()
 
     task = queue.task()
-    assert (task.awaits, queue.merges()) == ("finding", [2])
+    assert (task.awaits, queue.merges()) == ("finding", [])
     rows = user.json("show", task.runs[-1].run_id)["rows"]
     assert sorted(row["path"] for row in rows) == ["app.min.js", "gradle-wrapper.jar"]
 
@@ -86,7 +86,7 @@ def test_a_program_that_no_seat_can_read_merges_only_once_a_person_dismisses_it(
     service.retry(queue.queue_dir, 1)
     queue.serve()
 
-    assert queue.merges() == [2, 1]
+    assert queue.merges() == [1]
 
 
 @pytest.mark.parametrize("vote", ["unsure", "refute"])

@@ -17,6 +17,7 @@ def reviewer(request):
     return voter(answer(*found), "refute" if "\\n+fine" in request.text else "unsure")(request)
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_the_worker_gets_the_failing_proof_and_the_row_closes_once_it_is_fixed(queue, user):
     for seat in ("first", "second"):
         user.api_seat(seat, reviewer)

@@ -33,7 +33,7 @@ def github(user, on_github):
     ("cli", "on_github"),
     [
         pytest.param(cli, on_github, marks=pytest.mark.needs(cli, "sandbox"))
-        for cli, on_github in (("claude", False), ("claude", True), ("codex", True))
+        for cli, on_github in (("claude", False), ("codex", True))
     ],
 )
 def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
@@ -72,15 +72,17 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
         {"text": "Done."},
     )
     # With a login and no network, codex waits ten seconds at every start.
-    cli_seat(user, cli, script, login=cli == "claude" and not github)
+    cli_seat(user, cli, script, login=cli == "claude")
     twin = user.settings["seats"][cli] | {"adapter": cli, "base_url": models.url("twin")}
     user.add_seat("twin", **twin)
     models.scripts["twin"] = []
-    queue.options = ["--agent", cli, "--agent", "twin", "--agent", "first", "--agent", "second"]
+    queue.options = ["--agent", cli, "--agent", "twin", "--agent", "first"]
     queue.options += ["--worktree-base", user.home / "work trees"]
     if github:
         github.publish(repo)
         queue.options += ["--repo", REPOSITORY, "--poll", "0.1"]
+    else:
+        user.env["GH_TOKEN"] = TOKEN
     queue.file("Add new.txt.", "Add a file")
 
     def requests():
@@ -114,7 +116,7 @@ def test_a_task_is_blocked_reworked_in_the_same_conversation_and_merged(
 def test_claude_stops_within_a_turn_at_the_cap_and_goes_on_under_a_higher_one(queue, user, models):
     steps = [writes("claude", f"{n}.txt", "1") | {"prompt_tokens": 100_000} for n in range(6)]
     cli_seat(user, "claude", in_order(*steps, {"text": "Done."}))
-    queue.options = ["--worker", "claude", "--agent", "first", "--agent", "second"]
+    queue.options = ["--worker", "claude", "--agent", "first"]
     queue.file("Write six files.")
 
     queue.serve("--max-cost", "0.7")

@@ -15,16 +15,19 @@ from rig.user import eventually
 RIVALS = 20
 # The rivals are forked once the modules have loaded, and all start at the closing of one pipe.
 RACE = f"""
-import os, sys, time
+import gc, os, sys
 from pathlib import Path
 from quorum.core.errors import QuorumError
 from quorum.pipeline import repository, transitions
-from quorum.pipeline.task import Task, now
 from quorum.pipeline.queue_dir import QueueDir
+from quorum.store import database
 
 queue_dir = QueueDir.of(Path(sys.argv[1]))
-times = dict(created_at=now(), updated_at=now())
-task = Task(project=queue_dir.project, id=1, title="", created_by="", **times)
+task = repository.get(queue_dir.project, 1)
+# A connection must not cross a fork.
+for engine in database._engines.values():
+    engine.dispose()
+gc.freeze()
 start, gun = os.pipe()
 end, running = os.pipe()
 
@@ -55,8 +58,9 @@ for _ in range({RIVALS}):
 MORTAL = """
 import json, os, signal, sys
 from rig.fork_server import load
+from rig.forking import _IMPORTS
 
-load(["quorum.cli.pipeline.*", "quorum.pipeline.*", "quorum.council.*", "bs4", "httpcore", "httpx"])
+load(_IMPORTS["command"])
 from quorum.cli import main
 from quorum.pipeline import repository
 
@@ -71,8 +75,9 @@ def apply(task, event):
 
 repository.apply = apply
 for line in sys.stdin:
-    when, kind, *sys.argv[1:] = json.loads(line)
+    env, when, kind, *sys.argv[1:] = json.loads(line)
     if os.fork() == 0:
+        os.environ.update(env)
         os.dup2(2, 1)
         signal.alarm(60)
         main()
@@ -80,19 +85,24 @@ for line in sys.stdin:
 """
 
 
+@pytest.fixture(scope="module")
+def parent():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command, tests = [sys.executable, "-c", MORTAL], Path(__file__).parents[1]
+    with subprocess.Popen(command, cwd=tests, env={"LANG": "C.UTF-8"}, **pipes) as parent:
+        yield parent
+
+
 @pytest.fixture
-def kill_around(queue):
+def kill_around(queue, parent):
     def kill_around(kind, *options):
         serve = ["serve", "--until-idle", "--cwd", str(queue.repo.path), *queue.options, *options]
         for when in ("before", "after"):
-            parent.stdin.write(json.dumps([when, kind, *serve]) + "\n")
+            parent.stdin.write(json.dumps([queue.user.env, when, kind, *serve]) + "\n")
             parent.stdin.flush()
             assert parent.stdout.readline() == "-9\n"
 
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    command, tests = [sys.executable, "-c", MORTAL], Path(__file__).parents[1]
-    with subprocess.Popen(command, cwd=tests, env=queue.user.env, **pipes) as parent:
-        yield kill_around
+    return kill_around
 
 
 def test_twenty_processes_race_for_a_task_and_for_the_lock_and_each_has_one_winner(queue):
@@ -157,7 +167,7 @@ def test_sigkill_in_every_state_loses_nothing_and_repeats_nothing(queue, models,
     assert queue.merges() == [1]
     assert queue.task().merge_commit == queue.repo.git("rev-parse", "main")
     assert (queue.repo.path / "turns.txt").read_text() == "turn\n" * 3
-    assert len(models.requests) == 6
+    assert len(models.requests) == 3
     assert queue.repo.git("branch", "--format=%(refname:short)") == "main"
     assert sorted(os.listdir(queue.queue_dir.folder / "tasks")) == [".gitignore", "scratch"]
 

@@ -40,6 +40,6 @@ def test_they_open_and_finish_and_what_they_spent_is_unknown(queue, user):
     assert [task["usage"]["cost_usd"] for task in before["next"] + before["active"]] == [0, None]
     assert before["usage"]["cost_usd"] is None
 
-    queue.serve()
+    queue.serve("--cap", "1")
 
     assert sorted(queue.merges()) == [2, 4, 5]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import sys
 
 import pytest
@@ -33,8 +34,8 @@ def test_a_worker_sees_placeholders_which_are_put_back(queue, user, models):
     queue.repo.commit({"settings.py": SETTINGS, "other.py": SETTINGS})
     looks = "cat *.py; git show HEAD:other.py; git cat-file --batch --batch-all-objects | strings"
     edits = "sed -i s/RETRIES/TRIES/ settings.py; echo STATUS $(git status --short)."
-    cli_seat(user, "claude", [{"shell": looks}, {"shell": edits}, {"text": "Done."}])
-    queue.options = ["--worker", "claude", "--agent", "first", "--agent", "second"]
+    cli_seat(user, "claude", [{"shell": f"env; {looks}"}, {"shell": edits}, {"text": "Done."}])
+    queue.options = ["--worker", "claude", "--agent", "first"]
     queue.file("Rename RETRIES.")
 
     queue.serve()
@@ -44,23 +45,27 @@ def test_a_worker_sees_placeholders_which_are_put_back(queue, user, models):
     assert queue.repo.git("diff", "--name-only", "main^", "main") == "settings.py"
     assert "STATUS M settings.py." in models.sent("claude")
     assert f'GITHUB = \\"{placeholders.PREFIX}' in models.sent("claude")
-    assert not any(secret in models.sent() for secret in (TOKEN, *KEY_LINES))
+    assert not any(secret in models.sent() for secret in (TOKEN, *KEY_LINES, "CANARY"))
 
 
 def test_a_placeholder_that_is_moved_or_would_be_uncovered_parks_the_task(queue):
-    queue.repo.commit({"settings.py": SETTINGS})
-    queue.file("grep GITHUB settings.py > public.js")
-    queue.file("grep GITHUB settings.py >> README.md")
-    queue.file("grep -v BEGIN settings.py > new; mv new settings.py")
-    queue.file("sed 's/B = \"/&x/' settings.py > new; mv new settings.py")
+    queue.repo.commit(dict.fromkeys(("settings.py", "key.py", "token.py"), SETTINGS))
+    queue.file("""
+        grep GITHUB settings.py > public.js
+        grep GITHUB settings.py >> README.md
+        grep -v BEGIN key.py > new; mv new key.py
+        sed 's/B = "/&x/' token.py > new; mv new token.py
+    """)
     queue.file("grep -v GITHUB settings.py > new; mv new settings.py")
 
-    queue.serve("--cap", "5")
+    queue.serve()
 
-    said = ["public.js (a secret's placeholder", "README.md (a secret's", "uncover", "uncover"]
-    for number, words in enumerate(said, 1):
-        assert (queue.task(number).status, queue.task(number).head) == ("parked", None)
-        assert words in queue.task(number).reason
+    task = queue.task()
+    assert (task.status, task.head) == ("parked", None)
+    for name in ("public.js", "README.md"):
+        assert f"{name} (a secret's placeholder" in task.reason
+    for name in ("key.py", "token.py"):
+        assert re.search(rf"{name} \([^)]*uncover", task.reason)
     assert (queue.repo.path / "settings.py").read_text() == SETTINGS.partition("\n")[2]
 
 
@@ -105,6 +110,7 @@ if glob.glob("fail"):
     assert not any(secret in posted for secret in ("SEED", "Ada", TOKEN, *KEY_LINES))
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_the_setup_of_changed_dependencies_has_the_network_and_so_no_secret(queue):
     queue.repo.commit({".env": "A=1\n", "uv.lock": "old\n"})
     queue.save(environment={"setup": "grep -q old uv.lock || [ ! -e .env ]"})
@@ -143,7 +149,7 @@ def test_a_token_that_only_the_history_holds_is_not_merged(queue, user, github):
     fork.commit({"client.py": "KEY = None\n"})
     queue.file("", review_pr=github.open(fork, "main").number)
 
-    queue.serve()
+    queue.serve("--agent", "first")
 
     assert (queue.task().status, queue.merges(github.repo)) == ("failed", [])
     assert leak[:7] in queue.task().feedback

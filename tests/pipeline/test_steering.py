@@ -74,6 +74,7 @@ def test_an_objection_parks_the_task_and_a_person_can_overrule_the_worker(queue)
     assert (queue.merges(), queue.task().rework_round) == ([1], 1)
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_an_untracked_file_holds_only_a_merge_that_it_is_in_the_way_of(queue):
     queue.repo.write({"docs/mine.txt": "mine\n", "lib": "mine\n"})
     queue.file("mkdir docs; echo 1 > docs/new.txt; echo 'Done.'; echo 'BLOCKED is a state now.'")
@@ -116,15 +117,19 @@ def test_a_writers_request_for_changes_causes_one_rework_and_then_holds_the_merg
     assert github.repo.git("show", "main:turns").split() == ["x", "x"]
 
 
-@pytest.mark.parametrize("how", ["refuses", "bypassed"])
-def test_a_required_review_waits_without_a_slot_and_says_so(queue, github, how):
-    github.requires_review = how
+def test_a_required_review_waits_without_a_slot_and_says_so(queue, github):
+    github.requires_review = "bypassed"
     queue.file("echo 1 > one.txt")
     queue.file("echo 'Why?'")
 
     assert "for a required review" in queue.serve("--cap", "1")
 
     assert [queue.task(number).awaits for number in (1, 2)] == ["reviewer", "answer"]
+    github.requires_review = "refuses"
+    queue.serve()
+    assert (queue.task().awaits, queue.merges(github.repo)) == ("reviewer", [])
+    assert "for a required review" in queue.task().reason
+
     github.decide("lead", "APPROVED")
     queue.serve()
     assert queue.merges(github.repo) == [1]
@@ -134,13 +139,13 @@ def test_a_required_review_waits_without_a_slot_and_says_so(queue, github, how):
 def test_a_notify_command_gets_text_as_data_and_holds_nothing_up(queue, user):
     title = "$(touch ran) `touch ran` '; touch ran"
     queue.file("echo 'Which?'", title)
-    queue.file("echo 1 > one.txt")
+    queue.file("echo 'Why?'")
     told, pid = user.home / "told", user.home / "pid"
     hangs = f"cat > {told}; echo $$ > {pid}; exec sleep 600"
 
     said = queue.serve("--cap", "1", "--notify", f"[ -e {told} ] && exit 3; {hangs}")
 
-    assert queue.merges() == [2]
+    assert queue.task(2).awaits == "answer"
     event = json.loads(told.read_text())
     assert (event["event"], event["task"]["title"]) == ("needs-person", title)
     assert not list(user.home.rglob("ran"))

@@ -39,10 +39,9 @@ def test_it_asks_is_answered_is_blocked_reworks_is_approved_and_merges(
         {"text": "It is navy."},
     ]
     cli_seat(user, cli, lambda request: steps.pop(0) if steps else {"status": 400})
-    for name in ("first", "second"):
-        user.api_seat(name, reviewer)
+    user.api_seat("first", reviewer)
     notices = user.home / "notices"
-    queue.options = ["--worker", cli, "--poll", "0.1"]
+    queue.options = ["--worker", cli, "--agent", "first", "--poll", "0.1"]
     queue.save(serve={"notify": f"cat >> {notices}"})
     queue.file("Write the colour into colour.txt.", "Add a colour")
 

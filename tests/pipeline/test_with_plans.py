@@ -3,7 +3,6 @@ import json
 import pytest
 
 from rig.plans import Board
-from rig.queue import strict
 
 pytestmark = pytest.mark.needs("sandbox")
 
@@ -15,7 +14,6 @@ def test_a_clashing_plan_waits_without_a_slot_and_a_ruling_reaches_the_council(q
         return {"answer": {"concepts": ["session" if side else "docs"], "auth_check": side}}
 
     user.api_seat("reader", reader, disabled=True)
-    user.api_seat("second", strict, disabled=True)
     user.configure(plans={"enabled": True, "seat": "reader"})
     queue.file("echo A=1 > .env", "Use cookies")
     queue.file("echo 1 > tokens.txt", "Use tokens")
@@ -42,14 +40,15 @@ def test_a_workers_summary_is_the_handoff_that_a_later_worker_is_told(queue, use
     user.configure(plans={"enabled": True})
     summary = "The invoice export rounds cents in LEDGER-$((6 * 7))."
     queue.file(f'echo 1 > a.txt; echo "{summary}"', "Add the invoice export")
-    queue.file("""echo "$PROMPT" > b.txt""", "Speed up the invoice export", depends_on=[1])
+    queue.file('echo "$PROMPT" >&2; echo Which?', "Speed up the invoice export", depends_on=[1])
 
     queue.serve()
 
     assert "LEDGER-42" in queue.quorum("memory").stdout
-    assert "LEDGER-42" in (queue.repo.path / "b.txt").read_text()
+    assert "LEDGER-42" in queue.quorum("tail", "--agent", "task-2").stdout
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_rulings_reach_the_worker_and_the_council_although_plans_are_off(queue, user, models):
     board = Board(queue.repo)
     board.declare("a", "tokens")

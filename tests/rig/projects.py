@@ -3,9 +3,9 @@
 import json
 import shutil
 import subprocess
-import sys
 from importlib.metadata import distribution
 from pathlib import Path
+from venv import create
 
 PYTHON_CODE, NODE_CODE = "src/shapes/__init__.py", "packages/greeting/index.js"
 GOOD = {PYTHON_CODE: "SIDES = 4\n", NODE_CODE: "module.exports = 'hello';\n"}
@@ -31,7 +31,7 @@ def python_project(repo):
     files = {PYTHON_CODE: GOOD[PYTHON_CODE], "tests/test_shapes.py": test}
     repo.commit(files | {".gitignore": ".venv/\n.pytest_cache/\n", "pyproject.toml": ""})
     venv = repo.path / ".venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    create(venv, symlinks=True)
     (site,) = venv.glob("lib/*/site-packages")
     for package in map(distribution, ("pytest", "pluggy", "iniconfig", "packaging", "pygments")):
         for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:

@@ -34,13 +34,13 @@ def strict(request):
 class Queue:
     """Files and reads tasks in this process, which must have become the user."""
 
-    def __init__(self, user):
+    def __init__(self, user, reviewers=("first", "second")):
         self.user, self.repo = user, user.repo()
         self.start = self.repo.commit({"app.py": CLEAN_APP, "README.md": "# Statistics\n"})
         self.queue_dir = QueueDir.of(self.repo.path)
         self.options = ["--worker", "hand", "--poll", "0.1"]
         command_seat(user, "hand", WORKER)
-        for name in ("first", "second"):
+        for name in reviewers:
             user.api_seat(name, strict)
 
     def file(self, body, title="Do the work", **fields):
