@@ -44,23 +44,15 @@ async def test_the_shell_and_q_start_offer_the_same_options(user):
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize(
-    ("flags", "arguments"),
-    [
-        ("", {}),
-        (
-            "--max-cost 2 --model first=m --extended --mode critique --agent first",
-            {"max_cost": 2, "models": {"first": "m"}, "extended": True, "mode": "critique"}
-            | {"agents": ["first"]},
-        ),
-    ],
-)
-async def test_both_store_the_same_values_and_defaults(user, project, flags, arguments):
+async def test_both_store_the_same_values_and_defaults(user, project):
     user.council(first=answer())
+    given = {"max_cost": 2, "models": {"first": "m"}, "extended": True, "mode": "critique"}
+    typed = "--max-cost 2 --model first=m --extended --mode critique --agent first"
 
-    from_shell = user.review(project, *flags.split())["run_id"]
     async with connect(user) as host:
-        from_host = await host.start(project, **arguments)
+        for flags, arguments in [("", {}), (typed, given | {"agents": ["first"]})]:
+            from_shell = user.review(project, *flags.split())["run_id"]
+            await host.report(from_host := await host.start(project, **arguments))
 
-    assert stored_options(user, from_shell) == stored_options(user, from_host)
-    assert stored_options(user, from_host)["max_cost"] == arguments.get("max_cost")
+            assert stored_options(user, from_shell) == stored_options(user, from_host)
+            assert stored_options(user, from_host)["max_cost"] == arguments.get("max_cost")

@@ -141,6 +141,7 @@ def test_a_mistake_in_any_table_is_refused_with_its_place(choose, text, said):
         choose(text)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_shell_uses_a_profile_and_a_seats_stance(user, project, models):
     user.council(first=answer(), second=answer())
     user.add_seat("first", **user.settings["seats"]["first"], stance="security")

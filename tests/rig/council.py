@@ -18,7 +18,7 @@ from quorum.core.settings import load_settings
 from quorum.council import service
 from quorum.council.options import check_options
 from quorum.plans.local.guidance import guidance
-from rig.user import SCRIPTS, User
+from rig.user import SCRIPTS, User, answer, finding, is_ballot
 
 
 def long_run(steps):
@@ -32,6 +32,24 @@ def review(repo, **options):
     with service.start(checked, load_settings(), guidance) as opened:
         anyio.run(service.run, opened)
     return service.view(opened.run.id)
+
+
+def faults(count):
+    """An answer that gives the rows F1, F2 and so on, so that one review can try many cases."""
+    return answer(*(finding(f"Fault {number}") for number in range(1, count + 1)))
+
+
+def row_voter(said, votes):
+    """A script that gives `said` in round 1, and later the first of `votes` on F1, and so on.
+
+    A vote is its word, or the fields in which it differs from a sound refutation.
+    """
+    ballot = [
+        {"row": f"F{number}", "vote": "refute", "reason": "I looked at the cited code."}
+        | (vote if isinstance(vote, dict) else {"vote": vote})
+        for number, vote in enumerate(votes, 1)
+    ]
+    return lambda request: {"answer": {"votes": ballot} if is_ballot(request) else said}
 
 
 def quorum_in_process(user, *args, cwd=None, stdin=""):

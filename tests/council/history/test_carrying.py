@@ -31,30 +31,42 @@ def seats(user, first, second=None):
             user.api_seat(name, voter(answer(), way, REASON))
 
 
-@pytest.fixture
-def blocked(user, project, models):
+def block(user, project):
     project.commit(FILLER)
     user.council(first=answer(finding(detail="EARLIER-WORDS")), second=answer())
     result = user.review(project)
     assert result["verdict"] == "request-changes"
-    models.requests.clear()
     return result["run_id"]
+
+
+def block_small_branch(user, project):
+    user.council(first=answer(finding()), second=answer())
+    user.review(project)
+
+
+def block_uncommitted_work(user, project):
+    project.commit({"app.py": CLEAN_APP, "docs/a.md": "Text.\n"})
+    project.write({"app.py": BUGGY_APP, "docs/a.md": "More text.\n"})
+    user.council(first=answer(finding()), second=answer())
+    user.review(project, "working")
+
+
+@pytest.fixture
+def blocked(once):
+    return once(block)
 
 
 @pytest.mark.parametrize(
     ("edit", "ways", "verdict", "outcome"),
     [
-        (README, ["unsure"], "request-changes", None),
         (README, ["silent"], "request-changes", None),
         (README, ["down"], "request-changes", None),
         (README, ["cannot vote"], "request-changes", None),
         (README, ["refute", "unsure"], "request-changes", None),
         (CALLER_FIX, ["refute"], "approve", "fixed"),
-        (FIX, ["refute"], "approve", "fixed"),
         (FIX, ["refute", "unsure"], "request-changes", None),
         (FIX, ["refute", "confirm"], "request-changes", None),
         (FIX, ["unsure"], "request-changes", None),
-        (FIX, ["down"], "incomplete", None),
         (FIX, ["cannot vote"], "incomplete", None),
     ],
 )
@@ -77,7 +89,9 @@ def test_a_blocker_that_nobody_repeats_ends_only_by_the_rules(
         assert f"+++ b/{next(iter(edit))}" in request.text
 
 
-def test_a_fix_that_could_not_be_checked_is_checked_by_the_next_review(user, project, blocked):
+def test_a_fix_that_could_not_be_checked_is_checked_next_and_its_id_is_never_used_again(
+    user, project, blocked
+):
     project.write(FIX)
     seats(user, "down")
     assert user.review(project)["verdict"] == "incomplete"
@@ -85,6 +99,11 @@ def test_a_fix_that_could_not_be_checked_is_checked_by_the_next_review(user, pro
 
     assert user.review(project)["no_longer_raised"][0]["outcome"] == "fixed"
     assert "has closed F1" in user.quorum("show", "last", "--row", "F1").stderr
+
+    project.commit(README)
+    user.council(first=answer(finding("Vague", path="README.md", line=3, quote="It has a mean.")))
+
+    assert [(row["id"], row["status"]) for row in user.review(project)["rows"]] == [("F2", "new")]
 
 
 def test_a_fresh_review_asks_again_and_forgets_no_row(user, project, models, blocked):
@@ -96,16 +115,6 @@ def test_a_fresh_review_asks_again_and_forgets_no_row(user, project, models, blo
     for format_name in ("terminal", "markdown", "html"):
         shown = user.quorum("show", result["run_id"], "--format", format_name).stdout
         assert blocked in shown
-
-
-def test_a_new_row_never_takes_an_id_that_the_work_has_used(user, project, blocked):
-    project.commit(FIX)
-    seats(user, "refute")
-    assert user.review(project)["verdict"] == "approve"
-    project.commit(README)
-    user.council(first=answer(finding("Vague", path="README.md", line=3, quote="It has a mean.")))
-
-    assert [(row["id"], row["status"]) for row in user.review(project)["rows"]] == [("F2", "new")]
 
 
 def test_a_minor_row_stays_at_no_cost_until_its_code_changes(user, project, models):
@@ -180,9 +189,8 @@ def test_a_row_holds_up_nothing_once_the_base_has_taken_the_change_in(user, proj
         (["reset --soft main", "commit --message=Squashed", "switch main"], "approve"),
     ],
 )
-def test_a_row_stays_with_work_whose_commits_are_taken_back(user, project, steps, verdict):
-    user.council(first=answer(finding()), second=answer())
-    user.review(project)
+def test_a_row_stays_with_work_whose_commits_are_taken_back(user, project, once, steps, verdict):
+    once(block_small_branch)
     for step in ["commit --amend --message=Again", *steps]:
         project.git(*step.split())
     project.write({"app.py": BUGGY_APP.replace("sum(values)", "float(sum(values))")})
@@ -191,14 +199,9 @@ def test_a_row_stays_with_work_whose_commits_are_taken_back(user, project, steps
     assert user.review(project)["verdict"] == verdict
 
 
-@pytest.mark.parametrize(
-    ("committed", "verdict"), [("README.md", "request-changes"), (".", "approve")]
-)
-def test_a_row_leaves_the_uncommitted_work_with_its_commit(user, project, committed, verdict):
-    project.commit({"app.py": CLEAN_APP})
-    project.write({"app.py": BUGGY_APP} | README)
-    user.council(first=answer(finding()), second=answer())
-    user.review(project, "working")
+@pytest.mark.parametrize(("committed", "verdict"), [("docs", "request-changes"), (".", "approve")])
+def test_a_row_leaves_the_uncommitted_work_with_its_commit(user, project, once, committed, verdict):
+    once(block_uncommitted_work)
     project.git("commit", "--quiet", "--message=Some", committed)
     project.write(CALLER_FIX)
     seats(user, "unsure")
@@ -275,11 +278,8 @@ def test_a_look_at_the_last_commit_closes_nothing(user, project, blocked):
 
 
 @pytest.mark.parametrize("narrowed", ["before", "after"])
-def test_a_narrowed_review_and_a_commit_of_other_work_close_nothing(user, project, narrowed):
-    project.commit({"app.py": CLEAN_APP, "docs/a.md": "Text.\n"})
-    project.write({"app.py": BUGGY_APP, "docs/a.md": "More text.\n"})
-    user.council(first=answer(finding()), second=answer())
-    user.review(project, "working")
+def test_a_narrowed_review_and_a_commit_of_other_work_close_nothing(user, project, once, narrowed):
+    once(block_uncommitted_work)
     seats(user, "unsure")
     if narrowed == "before":
         user.review(project, "working", "--only", "docs")

@@ -13,13 +13,17 @@ def seats_say(user, *findings, vote="unsure"):
         user.api_seat(name, voter(answer(*findings), vote))
 
 
-@pytest.fixture
-def dismissed(user, project):
-    """The id of a run whose blocking row a person has dismissed."""
+def dismiss(user, project):
     seats_say(user, finding())
     run_id = user.review(project)["run_id"]
     assert user.quorum("resolve", run_id, "f1", "--dismiss", "--reason", REASON).returncode == 0
     return run_id
+
+
+@pytest.fixture
+def dismissed(once):
+    """The id of a run whose blocking row a person has dismissed."""
+    return once(dismiss)
 
 
 def test_a_dismissal_follows_moved_code_and_light_rewording_into_any_worktree(
@@ -67,12 +71,17 @@ def test_a_dismissal_stays_in_its_repository(user, dismissed):
     assert user.review(other)["verdict"] == "request-changes"
 
 
+def dismiss_and_prune(user, project):
+    dismiss(user, project)
+    user.quorum("prune", "--keep", "0")
+    return user.review(project)
+
+
 @pytest.mark.parametrize("ending", ["--undo", "--accept"])
 def test_a_dismissal_outlives_pruning_and_can_be_ended_from_a_later_run(
-    user, project, dismissed, ending
+    user, project, once, ending
 ):
-    user.quorum("prune", "--keep", "0")
-    later = user.review(project)
+    later = once(dismiss_and_prune)
     assert later["verdict"] == "approve"
 
     assert user.quorum("resolve", later["run_id"], "F1", ending).returncode == 0

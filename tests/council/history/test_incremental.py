@@ -11,18 +11,21 @@ from rig.user import answer
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
-STEPS = long_run(24)
+KINDS = ["edit", "edit", "edit", "edit", "edit", "commit", "amend", "revert", "rename", "rebase"]
+ROUNDS = long_run(1)
 FILES = {f"m{n}.py": "".join(f"value_{n}_{k} = {k}\n" for k in range(40)) for n in range(5)}
 EDIT = {"m0.py": FILES["m0.py"].replace("value_0_20 = 20", "value_0_20 = 'EDITED'")}
 
 
-@pytest.fixture
-def reviewed(user, project, models):
+def approve(user, project):
     project.commit(FILES)
     user.council(first=answer(), second=answer())
-    run_id = user.review(project)["run_id"]
-    models.requests.clear()
-    return run_id
+    return user.review(project)["run_id"]
+
+
+@pytest.fixture
+def reviewed(once):
+    return once(approve)
 
 
 def test_only_the_edit_is_sent_and_committing_it_makes_no_call(user, project, models, reviewed):
@@ -80,9 +83,10 @@ def test_every_changed_line_was_sent_to_a_quorum(user, project, models, monkeypa
     user.council(first=answer(), second=answer())
     become(user, monkeypatch)
     rng, sent, follows, incremental = random.Random(13), {}, {}, 0
-    for step in range(STEPS):
-        change(project, rng, step)
-        models.scripts["second"] = [{"status": 401} if rng.random() < 0.1 else {"answer": answer()}]
+    kinds = ["edit", *(kind for _ in range(ROUNDS) for kind in rng.sample(KINDS, len(KINDS)))]
+    for step, kind in enumerate(kinds):
+        change(project, rng, step, kind)
+        models.scripts["second"] = [{"status": 401} if step % 7 == 3 else {"answer": answer()}]
         models.requests.clear()
 
         result = review(project)
@@ -104,19 +108,16 @@ def test_every_changed_line_was_sent_to_a_quorum(user, project, models, monkeypa
             assert set(re.findall(r"(?m)^[-+](?:old|new|value)_\w+", changed)) <= read, step
             incremental += len(chain) > 1
 
-    assert incremental > STEPS / 3
+    assert incremental > len(kinds) / 3
 
 
 def marked_lines(sent):
     return set(re.findall(r"(?<=\\n)[-+](?:old|new|value)_\w+", sent))
 
 
-def change(project, rng, step):
+def change(project, rng, step, kind):
     files = sorted(path for path in project.path.glob("*.py") if path.name != "app.py")
-    file, kind = (
-        rng.choice(files),
-        rng.choice(["edit", "edit", "edit", "commit", "amend", "revert", "rename", "rebase"]),
-    )
+    file = rng.choice(files)
     if kind == "edit":
         lines = file.read_text().splitlines(keepends=True)
         at = rng.randrange(len(lines))

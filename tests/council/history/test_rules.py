@@ -32,8 +32,27 @@ def block(user, project, *args, found=None):
     return result["run_id"]
 
 
+def block_unguarded(user, project):
+    project.commit(UNGUARDED)
+    block(user, project)
+
+
+@pytest.fixture
+def blocked(once):
+    return once(block)
+
+
+@pytest.fixture
+def blocked_unguarded(once):
+    once(block_unguarded)
+
+
 def assert_blocks_until_fixed(user, project, *args):
     assert user.review(project, *args)["verdict"] == "request-changes"
+    assert_a_fix_ends_it(user, project, *args)
+
+
+def assert_a_fix_ends_it(user, project, *args):
     project.commit(FIX)
     seats(user, "refute")
     result = user.review(project, *args)
@@ -50,7 +69,7 @@ def ballots(models):
 
 @pytest.fixture
 def push(user, project):
-    """Run the pre-push hook as git would, and push if it agrees."""
+    """Run the pre-push hook as git would, and push if it agrees. It must come after `once`."""
     project.git("init", "--quiet", "--bare", str(user.home / "origin.git"))
     project.git("remote", "add", "origin", str(user.home / "origin.git"))
     project.git("push", "--quiet", "origin", "main")
@@ -101,8 +120,7 @@ def test_an_objection_with_a_loose_quote_blocks_until_it_is_refuted(user, projec
     assert (result["verdict"], result["rows"][0]["unverified"]) == (verdict, bool(ballot))
 
 
-def test_the_hook_agrees_with_the_review_at_no_cost(user, project, models, push):
-    block(user, project)
+def test_the_hook_agrees_with_the_review_at_no_cost(user, project, models, blocked, push):
     project.git("commit", "--quiet", "--amend", "--message", "Another name")
     assert (push(), models.requests) == (1, [])
 
@@ -149,25 +167,25 @@ async def test_the_rows_of_a_host_that_left_carry_without_names(user, project):
     seats(user, "confirm", finding())
     async with connect(user) as host:
         left = await host.start(project)
+        eventually(lambda: len(user.models.requests) == 2)
         eventually(lambda: user.json("show", left)["state"] == "done")
     seats(user, "confirm")
 
-    (row,) = user.review(project)["rows"]
+    result = user.review(project)
 
+    (row,) = result["rows"]
+    assert result["verdict"] == "request-changes"
     assert {member["label"] for member in row["members"]} == {"earlier"}
-    assert_blocks_until_fixed(user, project)
+    assert_a_fix_ends_it(user, project)
 
 
-def test_pruning_forgets_no_blocker(user, project):
-    block(user, project)
+def test_pruning_forgets_no_blocker(user, project, blocked):
     assert "Removed 1 run" in user.quorum("prune", "--keep", "0").stdout
 
     assert_blocks_until_fixed(user, project)
 
 
-def test_a_fix_is_examined_again_once_its_lines_change(user, project, models):
-    project.commit(UNGUARDED)
-    block(user, project)
+def test_a_fix_is_examined_again_once_its_lines_change(user, project, blocked_unguarded):
     project.commit(GUARDED)
     seats(user, "refute")
     assert user.review(project)["verdict"] == "approve"
@@ -177,6 +195,13 @@ def test_a_fix_is_examined_again_once_its_lines_change(user, project, models):
     project.commit(UNGUARDED | README)
 
     assert_blocks_until_fixed(user, project)
+
+
+def dismiss_for_the_guard(user, project):
+    project.commit(GUARDED)
+    run_id = block(user, project, found=finding(detail="The currency is not checked."))
+    dismiss(user, run_id, "THE-CALLER checks it.")
+    assert (user.review(project)["verdict"], user.models.requests) == ("approve", [])
 
 
 @pytest.mark.parametrize(
@@ -190,12 +215,9 @@ def test_a_fix_is_examined_again_once_its_lines_change(user, project, models):
     ids=["its reason is gone", "another bug", "doubt", "the same issue"],
 )
 def test_seats_compare_a_finding_with_the_dismissal_at_its_place(
-    user, project, models, edit, found, vote, set_aside
+    user, project, models, once, edit, found, vote, set_aside
 ):
-    project.commit(GUARDED)
-    run_id = block(user, project, found=finding(detail="The currency is not checked."))
-    dismiss(user, run_id, "THE-CALLER checks it.")
-    assert (user.review(project)["verdict"], models.requests) == ("approve", [])
+    once(dismiss_for_the_guard)
     project.commit(edit)
     seats(user, vote, found)
 
@@ -211,8 +233,7 @@ def test_seats_compare_a_finding_with_the_dismissal_at_its_place(
     assert (user.review(project)["verdict"] == "approve") is bool(set_aside)
 
 
-def test_a_row_stays_with_its_code_and_holds_up_nothing_else(user, project, models):
-    block(user, project)
+def test_a_row_stays_with_its_code_and_holds_up_nothing_else(user, project, blocked):
     project.git("switch", "--quiet", "--create", "stacked")
     project.commit(README)
     assert user.review(project)["verdict"] == "request-changes"
@@ -273,6 +294,18 @@ def split(user, *names):
         user.api_seat(name, voter(answer(), "refute"))
 
 
+def outvote(user, project):
+    split(user, "second", "third")
+    result = user.review(project)
+    assert result["verdict"] == "approve-with-fixes"
+    return result["run_id"]
+
+
+@pytest.fixture
+def outvoted(once):
+    return once(outvote)
+
+
 def test_a_seat_that_is_asked_again_with_another_model_refutes_once(user, project):
     split(user, "second")
     user.review(project)
@@ -294,19 +327,16 @@ def test_a_raiser_in_doubt_still_supports_its_row_at_the_push(user, project, pus
     assert (push(), user.models.requests) == (1, [])
 
 
-def test_an_acceptance_holds_whichever_review_of_the_row_it_names(user, project):
-    split(user, "second", "third")
-    earlier = user.review(project)["run_id"]
+def test_an_acceptance_holds_whichever_review_of_the_row_it_names(user, project, outvoted):
     assert user.review(project)["verdict"] == "approve-with-fixes"
-    assert user.quorum("resolve", earlier, "F1", "--accept").returncode == 0
+    assert user.quorum("resolve", outvoted, "F1", "--accept").returncode == 0
 
     assert user.review(project)["verdict"] == "request-changes"
-    assert user.quorum("resolve", earlier, "F1", "--undo").returncode == 0
+    assert user.quorum("resolve", outvoted, "F1", "--undo").returncode == 0
     assert user.review(project)["verdict"] == "approve-with-fixes"
 
 
-def test_a_fix_in_two_steps_rests_on_both(user, project):
-    block(user, project)
+def test_a_fix_in_two_steps_rests_on_both(user, project, blocked):
     project.commit(GUARDED)
     user.review(project)
     project.commit({"export.py": GUARDED["report.py"]})
@@ -318,9 +348,7 @@ def test_a_fix_in_two_steps_rests_on_both(user, project):
     assert user.review(project)["verdict"] == "request-changes"
 
 
-def test_a_commit_is_examined_for_what_was_found_in_it_later(user, project, push):
-    split(user, "second", "third")
-    assert user.review(project)["verdict"] == "approve-with-fixes"
+def test_a_commit_is_examined_for_what_was_found_in_it_later(user, project, outvoted, push):
     project.write(README)
     block(user, project, found=finding(detail="The export passes an empty list."))
 
@@ -394,16 +422,15 @@ def test_a_program_that_only_reviews_refutes_no_row_that_it_was_not_asked_about(
     assert (row["title"], row["blocks"]) == (finding()["title"], True)
 
 
-def test_a_look_at_one_commit_checks_the_blocker_whose_line_it_edits(user, project):
-    block(user, project)
+def test_a_look_at_one_commit_checks_the_blocker_whose_line_it_edits(user, project, blocked):
     project.commit({"app.py": BUGGY_APP.replace("sum(values)", "float(sum(values))")})
 
     assert_blocks_until_fixed(user, project, "HEAD")
 
 
-def test_a_pushed_branch_keeps_its_rows_until_another_branch_has_them(user, project, push):
-    project.commit(UNGUARDED)
-    block(user, project)
+def test_a_pushed_branch_keeps_its_rows_until_another_branch_has_them(
+    user, project, blocked_unguarded, push
+):
     project.commit(GUARDED)
     seats(user, "refute")
     assert push() == 0
@@ -464,8 +491,8 @@ def test_a_row_in_a_file_that_is_not_sent_can_be_fixed(user, project):
     assert user.review(project)["verdict"] == "approve"
 
 
-def test_a_fix_ends_the_comparison_with_a_dismissal(user, project):
-    dismiss(user, block(user, project), "The list is never empty.")
+def test_a_fix_ends_the_comparison_with_a_dismissal(user, project, blocked):
+    dismiss(user, blocked, "The list is never empty.")
     project.commit(README)
     other = voter(answer(finding(detail="The sum can overflow.")))
     user.api_seat("first", lambda r: {"status": 401} if is_ballot(r) else other(r))

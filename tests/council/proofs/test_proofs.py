@@ -9,6 +9,7 @@ import pytest
 from quorum.council.view.result import Result
 from quorum.publish import text
 from rig.clis import command_seat
+from rig.council import faults, row_voter
 from rig.host import connect
 from rig.user import BUGGY_APP, CLEAN_APP, answer, finding, is_ballot, voter
 
@@ -44,60 +45,89 @@ def prover(*scripts, vote="unsure", said=None, path="proof_f1.py"):
     return script
 
 
+def row_prover(*provers, votes=()):
+    """Raises one finding for each of these scripts, which then writes the proof of that row."""
+    otherwise = row_voter(faults(len(provers)), votes or ["unsure"] * len(provers))
+
+    def script(request):
+        if not is_proof(request):
+            return otherwise(request)
+        offers = {f"F{n}": each(request)["answer"]["proofs"] for n, each in enumerate(provers, 1)}
+        own = [proof for row, offer in offers.items() for proof in offer if proof["row"] == row]
+        return {"answer": {"proofs": own}}
+
+    return script
+
+
+def by_row(prompt):
+    return dict(re.findall(r"### (F\d+)(.*?)(?=### F|$)", prompt))
+
+
+def statuses(result):
+    return {row["id"]: row["proof"]["status"] for row in result["rows"]}
+
+
 def ballots(models):
     return {request.script: request.text for request in models.requests if is_ballot(request)}
 
 
-@pytest.mark.parametrize(
-    ("scripts", "status", "asked", "examiners"),
-    [
-        ([SEES_IT], "regression", 1, {"second"}),
-        (["raise SystemExit(10)"], "shown", 1, {"second"}),
-        (["print('all is well')"], "not-shown", 1, {"first", "second"}),
-        (["import absent"], "broken", 2, {"second"}),
-        (["import absent", SEES_IT], "regression", 2, {"second"}),
-    ],
-)
-def test_each_status(user, project, models, scripts, status, asked, examiners):
-    user.api_seat("first", prover(*scripts))
+def test_each_status(user, project, models):
+    cases = {
+        "F1": ("regression", prover(SEES_IT)),
+        "F2": ("shown", prover("raise SystemExit(10)")),
+        "F3": ("not-shown", prover("print('all is well')")),
+        "F4": ("broken", prover("import absent")),
+        "F5": ("regression", prover("import absent", SEES_IT)),
+    }
+    user.api_seat("first", row_prover(*(script for _, script in cases.values())))
     user.council(second=answer())
     before = project.fingerprint()
 
     result = user.review(project, "--prove")
 
-    assert (result["verdict"], result["rows"][0]["proof"]["status"]) == ("request-changes", status)
-    requests = [request.text for request in models.requests if is_proof(request)]
-    assert (len(requests), ballots(models).keys()) == (asked, examiners)
-    assert ("No module named" in requests[-1]) == (asked == 2)
-    assert ("Proof script" in ballots(models)["second"]) == (status != "broken")
-    assert ("mean([]) raised" in ballots(models)["second"]) == (status == "regression")
+    assert (result["verdict"], [row["blocks"] for row in result["rows"]]) == (
+        "request-changes",
+        [True] * 5,
+    )
+    assert statuses(result) == {row: status for row, (status, _) in cases.items()}
+    first, again = (request.text for request in models.requests if is_proof(request))
+    assert "No module named" not in first
+    sent_back = {row: "No module named" in said for row, said in by_row(again).items()}
+    assert sent_back == {"F4": True, "F5": True}
+    assert by_row(ballots(models)["first"]).keys() == {"F3"}
+    examined = by_row(ballots(models)["second"])
+    for row, (status, _) in cases.items():
+        assert ("Proof script" in examined[row]) == (status != "broken")
+        assert ("mean([]) raised" in examined[row]) == (status == "regression")
     assert project.fingerprint() == before
 
 
-@pytest.mark.parametrize(
-    ("script", "votes", "blocks"),
-    [
-        (SEES_IT, ["unsure", "refute", "unsure"], True),
-        (SEES_IT, ["unsure", "refute", "refute"], False),
-        ("pass", ["refute", "unsure", "unsure"], False),
-        ("pass", ["confirm", "unsure", "unsure"], True),
-    ],
-)
-def test_a_proof_is_evidence_and_votes_decide(user, project, script, votes, blocks):
-    user.api_seat("first", prover(script, vote=votes[0]))
-    user.api_seat("second", voter(answer(), votes[1]))
-    user.api_seat("third", voter(answer(), votes[2]))
+def test_a_proof_is_evidence_and_votes_decide(user, project):
+    cases = [
+        (SEES_IT, "unsure", "refute", "unsure", True),
+        (SEES_IT, "unsure", "refute", "refute", False),
+        ("pass", "refute", "unsure", "unsure", False),
+        ("pass", "confirm", "unsure", "unsure", True),
+    ]
+    scripts, first, second, third, blocks = zip(*cases, strict=True)
+    user.api_seat("first", row_prover(*map(prover, scripts), votes=first))
+    user.api_seat("second", row_voter(answer(), second))
+    user.api_seat("third", row_voter(answer(), third))
 
-    assert user.review(project, "--prove")["rows"][0]["blocks"] == blocks
+    rows = user.review(project, "--prove")["rows"]
+
+    assert tuple(row["blocks"] for row in sorted(rows, key=lambda row: row["id"])) == blocks
 
 
-@pytest.mark.parametrize("path", ["app.py", "../outside.py", "/tmp/outside.py"])
-def test_a_proof_must_be_a_new_file_inside_the_copy(user, project, path):
-    user.api_seat("first", prover("raise SystemExit(10)", path=path))
+def test_a_proof_must_be_a_new_file_inside_the_copy(user, project):
+    paths = ["app.py", "../outside.py", "/tmp/outside.py"]
+    user.api_seat("first", row_prover(*(prover("raise SystemExit(10)", path=p) for p in paths)))
 
-    proof = user.review(project, "--prove")["rows"][0]["proof"]
+    proofs = [row["proof"] for row in user.review(project, "--prove")["rows"]]
 
-    assert (proof["status"], proof["head"]["exit_code"]) == ("broken", None)
+    assert [(each["status"], each["head"]["exit_code"]) for each in proofs] == [
+        ("broken", None)
+    ] * 3
 
 
 def test_another_raiser_proves_the_row_of_a_program_that_only_reviews(user, project, models):
@@ -160,6 +190,12 @@ def test_nothing_is_asked_or_run_unless_proofs_are_on(user, project, models):
     assert not (user.home / ".cache/code-quorum/environments").exists()
 
 
+def prove(user, project):
+    user.api_seat("first", prover(SEES_IT))
+    user.council(second=answer())
+    user.review(project, "--prove")
+
+
 @pytest.mark.parametrize(
     ("edit", "vote", "verdict", "examined"),
     [
@@ -169,14 +205,13 @@ def test_nothing_is_asked_or_run_unless_proofs_are_on(user, project, models):
         (FIX, "confirm", "request-changes", 2),
     ],
 )
-def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote, verdict, examined):
-    user.api_seat("first", prover(SEES_IT))
-    user.council(second=answer())
-    user.review(project, "--prove")
+def test_the_next_review_runs_the_proof_again(
+    user, project, models, once, edit, vote, verdict, examined
+):
+    once(prove)
     project.commit(edit)
     for seat in ("first", "second"):
         user.api_seat(seat, voter(answer(), vote))
-    models.requests.clear()
 
     result = user.review(project, "--prove")
 
@@ -188,14 +223,18 @@ def test_the_next_review_runs_the_proof_again(user, project, models, edit, vote,
     assert not any(map(is_proof, models.requests))
 
 
-@pytest.mark.parametrize(
-    ("vote", "verdict"), [("unsure", "request-changes"), ("refute", "approve")]
-)
-def test_a_flaky_proof_closes_no_row_by_itself(user, project, vote, verdict):
+def prove_by_chance(user, project):
     flaky = "raise SystemExit(0 if 'More' in open('README.md').read() else 10)"
     user.api_seat("first", prover(flaky))
     user.council(second=answer())
     user.review(project, "--prove")
+
+
+@pytest.mark.parametrize(
+    ("vote", "verdict"), [("unsure", "request-changes"), ("refute", "approve")]
+)
+def test_a_flaky_proof_closes_no_row_by_itself(user, project, once, vote, verdict):
+    once(prove_by_chance)
     project.commit({"README.md": "More.\n"})
     for seat in ("first", "second"):
         user.api_seat(seat, voter(answer(), vote))
@@ -203,9 +242,8 @@ def test_a_flaky_proof_closes_no_row_by_itself(user, project, vote, verdict):
     assert user.review(project, "--prove")["verdict"] == verdict
 
 
-def test_a_proof_outlasts_an_edit_that_keeps_it_from_running(user, project):
-    user.api_seat("first", prover(SEES_IT))
-    user.review(project, "--prove")
+def test_a_proof_outlasts_an_edit_that_keeps_it_from_running(user, project, once):
+    once(prove)
     user.api_seat("first", voter(answer()))
 
     project.commit({"app.py": f"import absent\n{BUGGY_APP}"})
@@ -224,8 +262,8 @@ def test_a_broken_proof_runs_again_at_no_cost_once_the_environment_is_fixed(user
 
     again = user.review(project, "--prove")
 
-    statuses = [result["rows"][0]["proof"]["status"] for result in (broken, again)]
-    assert (statuses, models.requests) == (["broken", "regression"], [])
+    assert (statuses(broken), statuses(again)) == ({"F1": "broken"}, {"F1": "regression"})
+    assert models.requests == []
 
 
 def test_a_capped_run_resumes_with_its_proof_and_the_scoreboard_counts_it(user, project, models):
@@ -267,9 +305,9 @@ def test_every_format_shows_the_proof_masked_and_inert(user, project):
 
 @pytest.mark.anyio
 async def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(user, project, models):
-    severe = ("regression", "shown", "not-shown", "broken")
-    scripts = dict(zip(severe, (SEES_IT, "raise SystemExit(10)", "pass", "1 / 0"), strict=True))
-    user.api_seat("first", prover(SEES_IT))
+    expected = ("regression", "shown", "not-shown", "broken")
+    scripts = (SEES_IT, "raise SystemExit(10)", "pass", "1 / 0")
+    user.api_seat("first", row_prover(*map(prover, scripts)))
     async with connect(user) as host:
         started = await host.client.call_tool(
             "q_start", {"workflow": "review", "cwd": str(project.path), "prove": True}
@@ -278,13 +316,12 @@ async def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(user, p
             await host.report(json.loads(started.content[0].text)["run_id"])
         assert not any(map(is_proof, models.requests))
         user.configure(defaults={"prove": True})
-        for number, (status, script) in enumerate(scripts.items()):
-            project.git("switch", "--quiet", "--create", f"try{number}")
-            user.api_seat("first", prover(script))
-            run_id = await host.start(project, fresh=True)
-            assert user.json("show", run_id)["rows"] == []
-            assert f"proof: {status}" in await host.report(run_id)
-            assert user.json("show", run_id)["rows"][0]["proof"]["status"] == status
+        run_id = await host.start(project, fresh=True)
+        assert user.json("show", run_id)["rows"] == []
+        report = await host.report(run_id)
+
+    assert all(f"proof: {status}" in report for status in expected)
+    assert sorted(statuses(user.json("show", run_id)).values()) == sorted(expected)
 
 
 def test_only_the_ten_most_serious_rows_get_a_proof(user, project):

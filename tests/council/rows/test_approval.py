@@ -13,6 +13,7 @@ QUERY = 'return db.execute("SELECT * FROM users WHERE name = " + name)'
 INJECTION = finding("SQL injection through name", severity="critical")
 INJECTION |= {"path": "src/db.py", "line": 2, "quote": QUERY}
 INVENTED = INJECTION | {"path": "ghost.py", "line": 999, "quote": "launch(missiles)"}
+CUT_OFF = json.dumps(answer(INJECTION))[:-30]
 
 
 @pytest.fixture(autouse=True)
@@ -22,16 +23,6 @@ def query(project):
 
 def asked(models, seat, ballots):
     return [r.text for r in models.requests if r.script == seat and is_ballot(r) == ballots]
-
-
-def in_turn(*replies):
-    """The first reply, and the second once the first has been sent back."""
-
-    def script(request):
-        reply = replies[-1] if "Your earlier reply" in request.text else replies[0]
-        return {"text": reply if isinstance(reply, str) else json.dumps(reply)}
-
-    return script
 
 
 def test_a_slip_in_a_citation_is_corrected_and_the_row_blocks(user, project):
@@ -56,21 +47,16 @@ def test_a_slip_in_a_citation_is_corrected_and_the_row_blocks(user, project):
 
 
 @pytest.mark.parametrize(
-    ("vote", "verdict", "unverified"),
-    [
-        ("confirm", "request-changes", False),
-        ("unsure", "request-changes", True),
-        ("refute", "approve", False),
-    ],
+    ("vote", "verdict"), [("confirm", "request-changes"), ("refute", "approve")]
 )
-def test_a_false_citation_is_put_to_an_examiner(user, project, vote, verdict, unverified):
+def test_a_false_citation_is_put_to_an_examiner(user, project, vote, verdict):
     user.api_seat("first", voter(answer(INVENTED), vote))
     user.api_seat("second", voter(answer(), vote))
 
     result = user.review(project)
 
     (row,) = result["rows"]
-    assert (result["verdict"], row["citation"], row["unverified"]) == (verdict, "false", unverified)
+    assert (result["verdict"], row["citation"], row["unverified"]) == (verdict, "false", False)
 
 
 def test_two_findings_of_one_answer_never_share_a_row(user, project, models):
@@ -100,10 +86,7 @@ def test_an_examiner_gets_the_words_that_make_a_row_serious(user, project, model
     assert result["verdict"] == "request-changes"
 
 
-@pytest.mark.parametrize(
-    ("noun", "verdict"), [("amount", "request-changes"), ("currency", "approve")]
-)
-def test_a_dismissal_hides_no_other_bug_on_its_line(user, project, noun, verdict):
+def test_a_dismissal_hides_no_other_bug_on_its_line(user, project):
     def about(noun):
         detail = (
             f"A caller can send any {noun}, and the gateway then pays out the wrong sum unseen."
@@ -113,47 +96,16 @@ def test_a_dismissal_hides_no_other_bug_on_its_line(user, project, noun, verdict
     user.council(only=answer(about("currency")))
     run_id = user.review(project)["run_id"]
     user.quorum("resolve", run_id, "F1", "--dismiss", "--reason", "We take only euros.")
-    user.council(only=answer(about(noun)))
+    for noun, verdict in [("currency", "approve"), ("amount", "request-changes")]:
+        user.council(only=answer(about(noun)))
 
-    result = user.review(project, "--fresh")
+        result = user.review(project, "--fresh")
 
-    (row,) = result["rows"]
-    assert result["verdict"] == verdict
-    assert (row["resembles"] or row["dismissed"])["reason"] == "We take only euros."
-    assert "We take only euros." in " ".join(user.quorum("show", result["run_id"]).stdout.split())
-
-
-OBJECTION = answer(summary="Do not merge: SQL injection")
-BARE = {"title": "SQL injection", "path": "src/db.py", "line": 2}
-CUT_OFF = json.dumps(answer(INJECTION))[:-30]
-REPLIES = {
-    "approves": ([answer() | {"conclusion": "approve"}], "approve", 1),
-    "says nothing": ([answer()], "approve", 1),
-    "could not": ([answer() | {"conclusion": "could-not-review"}], "incomplete", 1),
-    "too large": ([answer(summary="The diff is too large for me to review.")], "incomplete", 1),
-    "objects twice": ([OBJECTION | {"conclusion": "request-changes"}], "request-changes", 2),
-    "objects in words": ([OBJECTION], "request-changes", 2),
-    "then names it": ([OBJECTION, answer(BARE | {"severity": "low"})], "approve-with-fixes", 2),
-    "priority": ([answer(BARE | {"priority": "critical"})], "request-changes", 1),
-    "P0": ([answer(BARE | {"severity": "P0"})], "request-changes", 1),
-    "P3": ([answer(BARE | {"severity": "P3"})], "approve-with-fixes", 1),
-    "a number": ([answer(BARE | {"priority": 1}), answer(INJECTION)], "request-changes", 2),
-    "issues": ([answer() | {"issues": [INJECTION]}], "request-changes", 1),
-    "no issues": ([answer() | {"issues": [], "files": ["a.py"]}], "approve", 1),
-    "issues in prose": ([answer() | {"issues": ["SQL injection"]}], "incomplete", 2),
-    "beside it": ([json.dumps(answer()) + json.dumps(INJECTION)], "incomplete", 2),
-    "tidied away": ([CUT_OFF, answer()], "incomplete", 2),
-    "tidied": ([CUT_OFF, answer(INJECTION)], "request-changes", 2),
-}
-
-
-@pytest.mark.parametrize("kind", REPLIES)
-def test_a_reply_is_read_as_it_was_meant_or_sent_back_once(user, project, models, kind):
-    replies, verdict, calls = REPLIES[kind]
-    user.api_seat("only", in_turn(*replies))
-
-    assert (user.review(project)["verdict"], len(models.requests)) == (verdict, calls)
-    assert "could-not-review" in models.requests[0].text
+        (row,) = result["rows"]
+        assert result["verdict"] == verdict
+        assert (row["resembles"] or row["dismissed"])["reason"] == "We take only euros."
+        shown = user.quorum("show", result["run_id"]).stdout
+        assert "We take only euros." in " ".join(shown.split())
 
 
 def test_the_findings_of_a_seat_that_could_not_review_still_count(user, project, models):
@@ -167,20 +119,21 @@ def test_the_findings_of_a_seat_that_could_not_review_still_count(user, project,
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize(("text", "verdict"), [("Looks fine", "approve"), (CUT_OFF, "incomplete")])
-async def test_an_unreadable_reply_is_kept_behind_the_gate(user, project, text, verdict):
+async def test_an_unreadable_reply_is_kept_behind_the_gate(user, project):
     token = "ghp_" + "aB3dE6gH9j" * 4
     user.council(first=answer(), second=answer())
-    user.api_seat("third", [{"text": f"RAW-WORDS {token} {text}"}])
     async with connect(user) as host:
-        run_id = await host.start(project)
-        report = await host.report(run_id)
+        for text, verdict in [("Looks fine", "approve"), (CUT_OFF, "incomplete")]:
+            user.api_seat("third", [{"text": f"RAW-WORDS {token} {text}"}])
+            run_id = await host.start(project)
+            report = await host.report(run_id)
+            assert report.startswith(f"# {verdict}: 2 of 3 seats answered · 1 reply unreadable")
+            assert "RAW-WORDS" not in report
         assert user.quorum("show", run_id, "--raw").returncode == 2
         await host.call("q_resolve", run_id=run_id, decisions=[])
 
     raw = user.quorum("show", run_id, "--raw").stdout
-    assert report.startswith(f"# {verdict}: 2 of 3 seats answered · 1 reply unreadable")
-    assert ("RAW-WORDS" in report, "RAW-WORDS" in raw, token in raw) == (False, True, False)
+    assert ("RAW-WORDS" in raw, token in raw) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -240,22 +193,21 @@ def test_the_grace_period_ends_the_only_examiner(user, project):
     assert [seat["error"]["code"] for seat in result["seats"] if seat["error"]] == ["late"]
 
 
-@pytest.mark.parametrize("dismissed", [False, True])
-def test_a_change_that_commits_a_secret_gets_a_row(user, project, models, dismissed):
+def test_a_change_that_commits_a_secret_gets_a_row(user, project, models):
     token = "ghp_" + "aB3dE6gH9j" * 4
     project.commit({".env": "A=1\n", "ci.py": f"import os\nkey = '{token}'\n"})
     user.council(first=answer(finding(severity="medium")), second=answer())
-    result = user.review(project, "--extended")
-    if dismissed:
-        for row in result["rows"][:2]:
-            user.quorum("resolve", result["run_id"], row["id"], "--dismiss", "--reason", "A dummy.")
-        result = user.review(project, "--extended")
+    first = user.review(project, "--extended")
+    for row in first["rows"][:2]:
+        user.quorum("resolve", first["run_id"], row["id"], "--dismiss", "--reason", "A dummy.")
+    dismissed = user.review(project, "--extended")
 
-    rows = [row for row in result["rows"] if row["raised_by"] == ["quorum"]]
-    own = {(row["path"], row["line"], row["counts"]) for row in rows}
-    assert own == {(".env", None, not dismissed), ("ci.py", 2, not dismissed)}
-    assert result["verdict"] == ("approve-with-fixes" if dismissed else "request-changes")
+    assert (first["verdict"], dismissed["verdict"]) == ("request-changes", "approve-with-fixes")
     assert "an access token" not in models.sent()
-    assert token not in json.dumps(result)
-    for format_name in ("terminal", "markdown", "html"):
-        assert "ci.py" in user.quorum("show", result["run_id"], "--format", format_name).stdout
+    for result, counts in [(first, True), (dismissed, False)]:
+        rows = [row for row in result["rows"] if row["raised_by"] == ["quorum"]]
+        own = {(row["path"], row["line"], row["counts"]) for row in rows}
+        assert own == {(".env", None, counts), ("ci.py", 2, counts)}
+        assert token not in json.dumps(result)
+        for format_name in ("terminal", "markdown", "html"):
+            assert "ci.py" in user.quorum("show", result["run_id"], "--format", format_name).stdout

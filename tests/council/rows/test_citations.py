@@ -1,3 +1,5 @@
+import pytest
+
 from rig.user import answer, finding
 
 JOIN = "path = os.path.join(ROOT, name)"
@@ -50,6 +52,7 @@ def test_each_kind_of_citation_is_judged_by_the_snapshot(user, project):
     assert judged == {name: expected for name, (_, expected) in CASES.items()}
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_false_citation_blocks_and_is_unverified_until_a_second_seat_raises_it(user, project):
     invented = finding("checkout logs the card number", path="ghost.py", line=9, quote="log(card)")
     user.council(first=answer(invented), second=answer())
@@ -61,6 +64,7 @@ def test_a_false_citation_blocks_and_is_unverified_until_a_second_seat_raises_it
     assert (together["verdict"], together["rows"][0]["unverified"]) == ("request-changes", False)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_live_changed_code_near_the_given_line_is_preferred(user, project):
     filler = [f"step({number})\n" for number in range(24)]
     before = [*filler[:6], "charge(card)\n", *filler[6:], "refund(card)\n"]

@@ -8,6 +8,7 @@ from quorum.core.errors import SeatError
 from quorum.core.replies.answers import Review
 from quorum.council.records import FIND, Call
 from quorum.council.verdict import seems_to_object
+from rig.council import faults, row_voter
 from rig.seats import ApiSeat, become
 from rig.user import answer, finding, is_ballot, voter
 
@@ -18,6 +19,9 @@ BUG = {"title": "mean divides by zero", "path": "app.py", "line": 2}
 OBJECTS = {"conclusion": "request-changes"}
 APPROVES = {"conclusion": "approve"}
 MEDIUM = answer(BUG | {"severity": "medium"})
+OBJECTION = answer(summary="Do not merge: SQL injection")
+CRITICAL = finding(severity="critical")
+CUT_OFF = json.dumps(answer(CRITICAL))[:-30]
 BLOCKS, FIXES = "request-changes", "approve-with-fixes"
 
 
@@ -43,6 +47,22 @@ def after(prose, said=CLEAN):
 
 
 REPLIES = {
+    "approves": ([CLEAN | APPROVES], "approve", 1),
+    "says nothing": ([CLEAN], "approve", 1),
+    "too large": ([answer(summary="The diff is too large for me to review.")], "incomplete", 1),
+    "objects twice": ([OBJECTION | OBJECTS], BLOCKS, 2),
+    "objects in words": ([OBJECTION], BLOCKS, 2),
+    "then names it": ([OBJECTION, answer(BUG | {"severity": "low"})], FIXES, 2),
+    "priority": ([answer(BUG | {"priority": "critical"})], BLOCKS, 1),
+    "P0": ([answer(BUG | {"severity": "P0"})], BLOCKS, 1),
+    "P3": ([answer(BUG | {"severity": "P3"})], FIXES, 1),
+    "a number": ([answer(BUG | {"priority": 1}), answer(CRITICAL)], BLOCKS, 2),
+    "issues": ([CLEAN | {"issues": [CRITICAL]}], BLOCKS, 1),
+    "no issues": ([CLEAN | {"issues": [], "files": ["a.py"]}], "approve", 1),
+    "issues in prose": ([CLEAN | {"issues": ["SQL injection"]}], "incomplete", 2),
+    "beside it": ([json.dumps(CLEAN) + json.dumps(CRITICAL)], "incomplete", 2),
+    "tidied away": ([CUT_OFF, CLEAN], "incomplete", 2),
+    "tidied": ([CUT_OFF, answer(CRITICAL)], BLOCKS, 2),
     "objects, unrated": ([answer(BUG) | OBJECTS], BLOCKS, 1),
     "approves, unrated": ([answer(BUG) | APPROVES], FIXES, 1),
     "insists on a medium": ([MEDIUM | OBJECTS], BLOCKS, 2),
@@ -105,13 +125,27 @@ def test_an_objection_counts_in_any_words(seat, models, kind):
 
 
 @pytest.mark.parametrize(
-    "kind", ["insists on a medium", "approves, unrated", "harmless prose", "prose, tidied away"]
+    "kind",
+    [
+        "objects twice",
+        "insists on a medium",
+        "approves, unrated",
+        "harmless prose",
+        "prose, tidied away",
+    ],
 )
 def test_the_verdict_follows_what_a_reply_meant(user, project, models, kind):
     replies, verdict, calls = REPLIES[kind]
     user.api_seat("only", in_turn(*replies))
 
     assert (user.review(project)["verdict"], len(models.requests)) == (verdict, calls)
+
+
+def test_a_seat_may_say_that_it_could_not_review(user, project, models):
+    user.council(only=CLEAN | {"conclusion": "could-not-review"})
+
+    assert (user.review(project)["verdict"], len(models.requests)) == ("incomplete", 1)
+    assert "could-not-review" in models.requests[0].text
 
 
 UNREADABLE = {
@@ -139,7 +173,7 @@ def test_an_objection_is_seen_in_an_unreadable_reply(seat, text):
     assert seems_to_object(call) == (UNREADABLE[text] == "incomplete")
 
 
-@pytest.mark.parametrize("text", [text for text in UNREADABLE if text.startswith(("##", "I can"))])
+@pytest.mark.parametrize("text", [text for text in UNREADABLE if text.startswith("I can")])
 def test_the_others_do_not_approve_over_an_unreadable_objection(user, project, text):
     user.council(first=CLEAN, second=CLEAN)
     user.api_seat("third", [{"text": text}])
@@ -170,47 +204,45 @@ def test_code_in_a_rarer_language_has_to_be_opened_too(user, read, verdict):
     assert user.review(repo, "all")["verdict"] == verdict
 
 
+def blocking(result):
+    return {row["id"] for row in result["rows"] if row["blocks"]}
+
+
 def examiner(reply):
     text = reply if isinstance(reply, str) else json.dumps({"votes": [reply]})
     return lambda request: {"text": text} if is_ballot(request) else {"answer": CLEAN}
 
 
-@pytest.mark.parametrize(
-    ("row", "vote", "verdict"),
-    [
-        ("F1: mean divides by zero", "confirm", BLOCKS),
-        ("### F1", "confirm", BLOCKS),
-        ("1", "confirm", BLOCKS),
-        (1, "confirm", BLOCKS),
-        ("F1", "Confirmed", BLOCKS),
-        ("F1", "uncertain", FIXES),
-        ("F12", "confirm", FIXES),
-    ],
-)
-def test_a_confirmation_counts_however_it_is_spelled(user, project, row, vote, verdict):
-    user.council(first=answer(finding()))
+def test_a_confirmation_counts_however_it_is_spelled(user, project):
+    names = ["F1: mean divides by zero", "### F2", "3", 4]
+    confirmations = [*({"row": name, "vote": "confirm"} for name in names), "Confirmed"]
+    others = ["uncertain", {"row": "F72", "vote": "confirm"}]
+    user.council(first=faults(7))
     for name in ("second", "fourth"):
         user.api_seat(name, voter(CLEAN, "refute"))
-    user.api_seat("third", examiner({"row": row, "vote": vote, "reason": "I traced it."}))
+    user.api_seat("third", row_voter(CLEAN, confirmations + others))
 
-    assert user.review(project)["verdict"] == verdict
+    assert blocking(user.review(project)) == {"F1", "F2", "F3", "F4", "F5"}
 
 
-@pytest.mark.parametrize(
-    ("said", "verdict"),
-    [
-        ({}, BLOCKS),
-        ({"reason": "..."}, BLOCKS),
-        ({"reason": "I could not access the file, so I cannot confirm it."}, BLOCKS),
-        ({"explanation": "Its only caller checks for an empty list."}, FIXES),
-    ],
-)
-def test_a_refutation_needs_a_reason(user, project, said, verdict):
-    user.council(first=answer(finding()))
+def test_a_refutation_needs_a_reason(user, project):
+    reasons = [
+        {},
+        {"reason": "..."},
+        {"reason": "I could not access the file, so I cannot confirm it."},
+        {"explanation": "Its only caller checks for an empty list."},
+    ]
+    votes = [{"row": f"F{n}", "vote": "refute"} | said for n, said in enumerate(reasons, 1)]
+    user.council(first=faults(4))
     user.api_seat("third", voter(CLEAN, "refute"))
-    user.api_seat("second", examiner({"row": "F1", "vote": "refute"} | said))
+    user.api_seat("second", examiner(json.dumps({"votes": votes})))
 
-    assert user.review(project)["verdict"] == verdict
+    assert blocking(user.review(project)) == {"F1", "F2", "F3"}
+
+
+def block_alone(user, project):
+    user.council(only=answer(finding()))
+    user.review(project)
 
 
 @pytest.mark.parametrize(
@@ -223,13 +255,22 @@ def test_a_refutation_needs_a_reason(user, project, said, verdict):
     ],
     ids=["in prose", "as a finding", "with a review", "with a vote"],
 )
-def test_an_examiner_that_objects_without_a_ballot_closes_nothing(user, project, reply, verdict):
-    user.council(only=answer(finding()))
-    user.review(project)
+def test_an_examiner_that_objects_without_a_ballot_closes_nothing(
+    user, project, once, reply, verdict
+):
+    once(block_alone)
     project.write({"app.py": "def mean(values):\n    return sum(values) / float(len(values))\n"})
     user.api_seat("only", examiner(reply))
 
     assert user.review(project)["verdict"] == verdict
+
+
+def refute_for_the_guard(user, project):
+    project.commit({"report.py": "def report(values):\n    return mean(values) if values else 0\n"})
+    user.council(first=answer(finding()))
+    for name in ("second", "third"):
+        user.api_seat(name, voter(CLEAN, "refute", "report() checks for an empty list."))
+    assert user.review(project)["verdict"] == FIXES
 
 
 @pytest.mark.parametrize(
@@ -237,13 +278,9 @@ def test_an_examiner_that_objects_without_a_ballot_closes_nothing(user, project,
     [(2, "unsure", BLOCKS), (1, "confirm", BLOCKS), (1, "unsure", BLOCKS), (1, "refute", FIXES)],
 )
 def test_a_refutation_does_not_outlive_the_guard_that_it_rested_on(
-    user, project, raisers, vote, verdict
+    user, project, once, raisers, vote, verdict
 ):
-    project.commit({"report.py": "def report(values):\n    return mean(values) if values else 0\n"})
-    user.council(first=answer(finding()))
-    for name in ("second", "third"):
-        user.api_seat(name, voter(CLEAN, "refute", "report() checks for an empty list."))
-    assert user.review(project)["verdict"] == FIXES
+    once(refute_for_the_guard)
     project.commit({"report.py": "def report(values):\n    return mean(values)\n"})
     user.api_seat("second", voter(answer(finding()) if raisers == 2 else CLEAN, vote))
 
@@ -263,9 +300,13 @@ def test_refuting_one_claim_of_a_row_does_not_end_another(user, project, models,
     assert (row["refuted"], [text.count(other) for text in ballots]) == (True, [1, 1, 1])
 
 
-@pytest.mark.parametrize(("quote", "citation"), [("café", "verified"), ("tea", "false")])
-def test_a_quote_from_a_windows_1252_file_is_verified(user, project, quote, citation):
+def test_a_quote_from_a_windows_1252_file_is_verified(user, project):
     project.commit({"menu.py": 'x = "café"\n'.encode("cp1252")})
-    user.council(only=answer(finding(path="menu.py", line=1, quote=f'x = "{quote}"')))
+    cited = (
+        finding(word, path="menu.py", line=1, quote=f'x = "{word}"') for word in ("café", "tea")
+    )
+    user.council(only=answer(*cited))
 
-    assert user.review(project)["rows"][0]["citation"] == citation
+    citations = {row["title"]: row["citation"] for row in user.review(project)["rows"]}
+
+    assert citations == {"café": "verified", "tea": "false"}

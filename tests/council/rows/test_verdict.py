@@ -106,6 +106,7 @@ def test_the_exit_code_follows_the_verdict(user, project, said, verdict, code):
     assert (done.stdout.split(":")[0], done.returncode) == (verdict, code)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_an_empty_change_calls_no_seat(user, project, models):
     user.council(first=answer(), second=answer())
 
@@ -158,7 +159,7 @@ def test_a_seat_that_never_answers_times_out(user, project):
 
 
 def big_change(project):
-    filler = "".join(f"value_{number} = {number} * {number}  # padding\n" for number in range(400))
+    filler = "".join(f"value_{number} = 1  # {'padding ' * 10}\n" for number in range(75))
     project.commit(
         {f"m{number:02}.py": f"name = 'FILE{number:02}'\n{filler}" for number in range(30)}
     )

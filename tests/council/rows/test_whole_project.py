@@ -1,3 +1,5 @@
+import pytest
+
 from rig.user import answer
 
 
@@ -6,6 +8,7 @@ def reading(*stretches):
     return [*({"tool": "read", "input": given} for given in inputs), {"answer": answer()}]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_whole_project_is_approved_only_once_some_seat_saw_each_line(user):
     project = user.repo()
     project.commit({"app.py": "".join(f"v{number} = 1\n" for number in range(9002))})

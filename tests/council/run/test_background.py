@@ -106,10 +106,6 @@ async def test_a_hosts_run_outlives_it_behind_the_same_gate(user, project, relea
 
 @pytest.mark.anyio
 async def test_only_a_person_at_a_terminal_reveals_an_abandoned_run(user, project, release):
-    async with connect(user) as host:
-        run_id = await host.start(project, background=True)
-        assert "known project" in await host.refusal("q_await", run_id="last")
-
     def reveal():
         ours, theirs = pty.openpty()
         with user.fork("reveal", run_id, "--json", stdin=theirs) as person:
@@ -118,10 +114,13 @@ async def test_only_a_person_at_a_terminal_reveals_an_abandoned_run(user, projec
         os.close(theirs)
         return printed
 
-    assert "still going" in reveal()[1]
-    release.set()
+    async with connect(user) as host:
+        run_id = await host.start(project)
+        assert "known project" in await host.refusal("q_await", run_id="last")
+        assert "still going" in reveal()[1]
+        release.set()
+        assert user.json("wait", run_id)["gate"] == "closed"
     assert "not a terminal" in user.quorum("reveal", run_id).stderr
-    assert user.json("wait", run_id)["gate"] == "closed"
 
     result = json.loads(reveal()[0])
 

@@ -85,9 +85,9 @@ def test_only_what_no_pass_has_covered_is_paid_for(user, project, models):
     project.git("remote", "add", "origin", user.home / "remote.git")
     project.git("push", "--quiet", "origin", "main")
     user.configure(defaults={"deep": True})
-    assert user.quorum("hook", "install", "pre-push", cwd=project.path).returncode == 0
-    project.git("push", "--quiet", "origin", "topic")
-    assert passes(models) == {}
+    listing = f"topic {project.git('rev-parse', 'topic')} refs/heads/topic {'0' * 40}\n"
+    hook = user.quorum("hook", "run", "pre-push", "origin", cwd=project.path, stdin=listing)
+    assert (hook.returncode, passes(models)) == (0, {})
 
 
 def test_a_failed_deep_pass_is_no_approval(user, project, models):

@@ -28,6 +28,8 @@ def two_have_answered(user):
                 return run["run_id"]
         return None
 
+    # Waiting for the last seat's request costs nothing, and each look at the store is a command.
+    eventually(lambda: "third" in callers(user.models))
     return eventually(run_id)
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from rig.council import faults, row_voter
 from rig.user import answer, finding, is_ballot, voter
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -50,33 +51,37 @@ def test_examiners_get_only_others_grave_rows_without_names_or_counts(user, proj
     assert len(result["rows"][0]["raised_by"]) == 2
 
 
-@pytest.mark.parametrize(
-    ("votes", "blocks"),
-    [
-        (["confirm", "confirm"], True),
-        (["unsure", "unsure"], True),
-        (["fail", "fail"], True),
-        (["confirm", "refute"], True),
-        (["refute", "unsure"], True),
-        (["refute", "refute"], False),
-    ],
-)
-def test_a_lone_high_finding_blocks_until_it_is_refuted(user, project, votes, blocks):
-    def failing(request):
-        return {"status": 401} if is_ballot(request) else {"answer": answer()}
+def test_a_lone_high_finding_blocks_until_it_is_refuted(user, project):
+    votes = {
+        "F1": ("confirm", "confirm"),
+        "F2": ("unsure", "unsure"),
+        "F3": ("confirm", "refute"),
+        "F4": ("refute", "unsure"),
+        "F5": ("refute", "refute"),
+    }
+    user.council(raiser=faults(5))
+    for number, own in enumerate(zip(*votes.values(), strict=True)):
+        user.api_seat(f"examiner{number}", row_voter(answer(), own))
 
+    result = user.review(project)
+
+    assert (result["verdict"], len(result["rows"])) == ("request-changes", 5)
+    for row in result["rows"]:
+        assert (row["blocks"], len(row["raised_by"])) == (row["id"] != "F5", 1)
+        assert len(row["confirmed_by"]) == votes[row["id"]].count("confirm")
+        assert len(row["refuted_by"]) == votes[row["id"]].count("refute")
+
+
+def test_a_lone_high_finding_blocks_if_its_examiners_fail(user, project):
     user.council(raiser=answer(finding()))
-    for number, vote in enumerate(votes):
-        user.api_seat(f"examiner{number}", failing if vote == "fail" else voter(answer(), vote))
+    for name in ("second", "third"):
+        user.api_seat(name, lambda r: {"status": 401} if is_ballot(r) else {"answer": answer()})
 
     result = user.review(project)
 
     (row,) = result["rows"]
-    assert row["blocks"] is blocks
-    assert result["verdict"] == ("request-changes" if blocks else "approve-with-fixes")
-    assert len(row["raised_by"]) == 1
-    assert len(row["confirmed_by"]) == votes.count("confirm")
-    assert len(row["refuted_by"]) == votes.count("refute")
+    assert (result["verdict"], row["blocks"]) == ("request-changes", True)
+    assert (len(row["raised_by"]), row["confirmed_by"], row["refuted_by"]) == (1, [], [])
     assert [seat["state"] for seat in result["seats"]] == ["answered"] * 3
 
 

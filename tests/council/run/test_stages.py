@@ -58,6 +58,7 @@ def test_reading_a_dead_run_shows_its_rows_and_writes_nothing(user, project):
             return list(db.iterdump())
 
     with user.fork("q-review", cwd=project.path) as process:
+        eventually(lambda: len(user.models.requests) == 3)
         eventually(lambda: len(answered()) == 2)
         process.kill()
     before = stored()
