@@ -327,7 +327,8 @@ async def test_a_host_gets_proofs_only_where_the_user_has_turned_them_on(user, p
 def test_only_the_ten_most_serious_rows_get_a_proof(user, project):
     severities = ["low", *["medium"] * 10, "low"]
     found = [finding(f"Fault {n}", severity=severity) for n, severity in enumerate(severities)]
-    user.api_seat("first", prover("pass", said=answer(*found)))
+    # These proofs are refused, which spares ten runs of the sandbox.
+    user.api_seat("first", prover("pass", path="app.py", said=answer(*found)))
 
     rows = user.review(project, "--prove")["rows"]
 
