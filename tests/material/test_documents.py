@@ -7,14 +7,14 @@ from quorum.core.errors import UsageError
 PLAN = "# Café plan\n\nIt costs 5 € with ghp_" + "a1B2" * 9 + "\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_plan_reads_the_same_however_it_was_saved(project, gather, encoding):
-    project.write({"docs/plan.md": PLAN.replace("\n", "\r\n").encode(encoding)})
-    plan = gather(project.path / "docs", change=False, plan_path="plan.md").material.plan
-    assert (plan.path, plan.text) == (
-        "docs/plan.md",
-        "# Café plan\n\nIt costs 5 € with [REDACTED]\n",
-    )
+def test_a_plan_reads_the_same_however_it_was_saved(project, gather):
+    for encoding in ["utf-8", "utf-8-sig", "utf-16", "cp1252"]:
+        project.write({"docs/plan.md": PLAN.replace("\n", "\r\n").encode(encoding)})
+        plan = gather(project.path / "docs", change=False, plan_path="plan.md").material.plan
+        assert (plan.path, plan.text) == (
+            "docs/plan.md",
+            "# Café plan\n\nIt costs 5 € with [REDACTED]\n",
+        )
 
 
 @pytest.mark.parametrize("option", ["plan_path", "scope_path"])

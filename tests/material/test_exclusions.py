@@ -114,17 +114,15 @@ def test_a_folder_replaced_by_a_link_is_not_read_through(project, gather, user):
     assert "canary" not in found.everything
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("evil.py", b"# \0\0\0\0\0\0\0\0\nrun_evil(now)\n"),
-        ("evil", b"# \0\nrun_evil(now)\n"),
-        ("evil.png", b"#!/bin/sh\n\0\nrun_evil(now)\n"),
-    ],
-)
-def test_code_cannot_pass_for_binary_or_generated(project, gather, name, content):
-    project.commit({name: content, ".gitattributes": "* -diff linguist-generated\n"})
-    assert "\n+run_evil(now" in gather(project).diff
+def test_code_cannot_pass_for_binary_or_generated(project, gather):
+    files = {
+        "evil.py": b"# \0\0\0\0\0\0\0\0\nrun_evil(now)\n",
+        "evil": b"# \0\nrun_evil(now)\n",
+        "evil.png": b"#!/bin/sh\n\0\nrun_evil(now)\n",
+    }
+    project.commit(files | {".gitattributes": "* -diff linguist-generated\n"})
+    (diffs,) = gather(project).material.parts
+    assert {diff.path for diff in diffs if "\n+run_evil(now" in diff.text} == files.keys()
 
 
 def test_a_deletion_cannot_hide_in_a_rename_to_a_binary_file(project, gather):
@@ -179,10 +177,11 @@ def test_rules_that_cannot_be_read_stop_the_run(project, gather):
         gather(project)
 
 
-@pytest.mark.parametrize(("name", "why"), [("a.pdf", "binary"), ("a.safetensors", "program")])
-def test_a_large_binary_file_with_a_text_header_is_expected(project, gather, name, why):
-    project.write({name: b"header\n" * 2000 + bytes(range(256)) * 10_000, "notes.dat": "text\n"})
+def test_a_large_binary_file_with_a_text_header_is_expected(project, gather):
+    why = {"a.pdf": "binary", "a.safetensors": "program"}
+    content = b"header\n" * 2000 + bytes(range(256)) * 10_000
+    project.write(dict.fromkeys(why, content) | {"notes.dat": "text\n"})
 
     collected = gather(project)
 
-    assert (collected.omitted, collected.receipt.complete) == ({name: why}, True)
+    assert (collected.omitted, collected.receipt.complete) == (why, True)

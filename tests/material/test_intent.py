@@ -5,6 +5,8 @@ import pytest
 from rig import clis
 from rig.user import CLEAN_APP, answer, finding
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -51,7 +53,7 @@ def test_a_seat_reads_an_old_version_and_cannot_cite_it_as_live_code(user, proje
     if seat == "api":
         user.api_seat(seat, script)
     else:
-        clis.cli_seat(user, seat, script)
+        clis.cli_seat(user, seat, script, needs_price=False)
 
     result = user.review(project, "working", "--agent", seat)
 

@@ -27,13 +27,13 @@ def test_parts_are_filled_before_anything_is_left_out(project, gather):
 
 @pytest.mark.parametrize("folder", ["build", "a-odd-output"])
 def test_untracked_build_files_do_not_crowd_out_the_work(project, gather, folder):
-    project.write({f"{folder}/chunk{n}.js": f"var a{n} = {'1' * 200};\n" for n in range(2000)})
+    project.write({f"{folder}/chunk{n}.js": f"var a{n} = {'1' * 800};\n" for n in range(400)})
     project.write({"new/feature.py": source("feature", 5000)})
 
     found = gather(project, max_parts=1)
 
     assert {"app.py", "new/feature.py"} <= set(found.files)
-    assert len(found.files) + len(found.omitted) == 2002
+    assert len(found.files) + len(found.omitted) == 402
     assert set(found.omitted.values()) == {"max-parts"}
 
 

@@ -22,6 +22,7 @@ def npm_lock(count, version, **odd):
     return json.dumps({"lockfileVersion": 3, "packages": packages}, indent=2)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_small_change_beside_code_reaches_the_seats_without_hashes(user, project):
     user.council(first=answer(), second=answer())
     project.commit({"package-lock.json": npm_lock(50, "1.0.0")})
@@ -35,8 +36,11 @@ def test_a_small_change_beside_code_reaches_the_seats_without_hashes(user, proje
     assert "sha512-" not in user.models.sent("first")
 
 
-@pytest.mark.parametrize(("count", "target"), [(400, "working"), (9000, "working"), (9000, "HEAD")])
-def test_a_large_change_comes_as_a_digest_with_every_new_source(project, gather, count, target):
+@pytest.mark.parametrize(("count", "target"), [(400, "working"), (3600, "working"), (3600, "HEAD")])
+def test_a_large_change_comes_as_a_digest_with_every_new_source(
+    project, gather, monkeypatch, count, target
+):
+    monkeypatch.setenv("CODE_QUORUM_MAX_FILE_MB", "1")
     odd = {
         "p394": {"hasInstallScript": True},
         "p393": {"resolved": "https://registry.example/evil/-/evil.tgz", "version": "1.0.0"},
@@ -53,6 +57,7 @@ def test_a_large_change_comes_as_a_digest_with_every_new_source(project, gather,
 
     found = gather(project, target)
 
+    assert ((project.path / "package-lock.json").stat().st_size > 2**20) == (count > 400)
     assert (found.files, found.receipt.complete) == (["package-lock.json"], True)
     assert len(found.diff.encode()) < 17_000
     for name, fields in odd.items():
@@ -77,12 +82,14 @@ def test_lock_files_share_one_budget(project, gather):
     assert all(text in diff for text in ("../wheel.whl", "code.example/evil", '+version = "2"'))
 
 
-@pytest.mark.parametrize("remote", ["../elsewhere", "deploy@code.example:evil"])
-def test_a_digest_holds_a_source_that_is_no_web_address(project, gather, remote):
+def test_a_digest_holds_a_source_that_is_no_web_address(project, gather):
     def gems(version):
         return "GEM\n  specs:\n" + "".join(f"    gem{n} ({version})\n" for n in range(2000))
 
+    remotes = ["../elsewhere", "deploy@code.example:evil"]
     project.commit({"Gemfile.lock": gems(1)})
-    project.write({"Gemfile.lock": gems(2) + f"PATH\n  remote: {remote}\n"})
+    project.write({"Gemfile.lock": gems(2) + "".join(f"PATH\n  remote: {r}\n" for r in remotes)})
 
-    assert remote in gather(project, "working").diff
+    diff = gather(project, "working").diff
+
+    assert all(remote in diff for remote in remotes)

@@ -34,6 +34,7 @@ def test_only_own_work_and_the_merges_edits_are_reviewed(behind, gather):
         assert "was merged in" in found.material.notes[0]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_push_after_a_clean_merge_asks_nobody(user, behind):
     user.council(first=answer(), second=answer())
     pushed = behind.git("rev-parse", "HEAD")

@@ -22,25 +22,22 @@ def test_the_diff_is_narrowed_and_the_receipt_says_how(project, gather):
     assert shown.count("diff --git") == 1
 
 
-@pytest.mark.parametrize("glob", ["api", "api/", "./api", "pkg/api/**", "api/*", "**/a.*"])
-def test_a_glob_is_read_from_the_root_or_the_working_folder(project, gather, glob):
+def test_a_glob_is_read_from_the_root_or_the_working_folder(project, gather):
     project.commit(FILES)
-    assert gather(project.path / "pkg", exclude=(glob,)).files == ["app.py", "pkg/b.py"]
+    for glob in ["api", "api/", "./api", "pkg/api/**", "api/*", "**/a.*"]:
+        assert gather(project.path / "pkg", exclude=(glob,)).files == ["app.py", "pkg/b.py"], glob
 
 
-@pytest.mark.parametrize(
-    ("options", "said"),
-    [
+def test_a_slip_is_explained(project, gather):
+    project.commit(FILES)
+    for options, said in [
         ({"only": ("pkg/apu",)}, "Use `pkg/api`"),
         ({"only": ("..",)}, "outside"),
         ({"exclude": ("",)}, "cannot take"),
         ({"exclude": ("!",)}, "cannot take"),
-    ],
-)
-def test_a_slip_is_explained(project, gather, options, said):
-    project.commit(FILES)
-    with pytest.raises(UsageError, match=said):
-        gather(project, **options)
+    ]:
+        with pytest.raises(UsageError, match=said):
+            gather(project, **options)
 
 
 def test_a_secret_moved_outside_the_narrowed_diff_stays_out_of_the_snapshot(project, gather):

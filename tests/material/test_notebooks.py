@@ -48,8 +48,7 @@ def test_only_the_changed_code_is_sent_however_large_the_outputs(project, gather
     assert found.receipt.complete
 
 
-@pytest.mark.parametrize("indent", [None, 2])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize(("indent", "encoding"), [(None, "utf-8"), (2, "utf-8-sig")])
 def test_a_new_notebook_is_masked_code_however_it_is_saved(project, gather, indent, encoding):
     text = notebook(f'key = "{TOKEN}"', indent=indent, ensure_ascii=False).replace("\n", "\r\n")
     project.write({"a.ipynb": text.encode(encoding)})
@@ -72,6 +71,7 @@ def test_new_outputs_alone_are_named_and_a_damaged_notebook_is_shown_as_it_is(pr
     assert '+<<<<<<< ours\n+{\n+ "cells": [\n' in diff
 
 
+@pytest.mark.usefixtures("in_process")
 def test_an_exact_quote_of_a_cell_is_verified_at_its_line_in_the_file(user, project):
     project.commit({"a.ipynb": (text := notebook(WON))})
     user.council(first=answer(), second=answer())

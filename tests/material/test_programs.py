@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from rig.user import answer
 
 NOISE = random.Random(0).randbytes(2000)
@@ -30,6 +32,7 @@ def test_programs_are_told_from_media_by_content_and_unknown_data_counts_as_one(
     assert found.omitted == dict.fromkeys(kinds, "program") | listed
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_program_blocks_until_a_person_accepts_that_content_and_media_never_does(user, project):
     def review(files):
         project.write(files)

@@ -130,22 +130,17 @@ def test_git_does_not_carry_the_token_along_a_redirect(github, project, pull, ga
     assert not any("moved" in request.path for request in github.requests)
 
 
-@pytest.mark.parametrize(
-    ("target", "options", "said"),
-    [
+def test_a_bad_target_is_refused_before_any_call(github, project, pull, gather):
+    for target, options, said in [
         (f"https://elsewhere.example/{REPOSITORY}/pull/1", {}, "is on elsewhere.example"),
         ("{url}/acme/secrets/pull/1", {}, "not one of this project's remotes"),
         ("{url}/acme/../pull/1", {}, "does not name a pull request"),
         ("pr:one", {}, "does not name a pull request"),
         ("pr:1", {"base": "main"}, "--base"),
-    ],
-)
-def test_a_bad_target_is_refused_before_any_call(
-    github, project, pull, gather, target, options, said
-):
-    with pytest.raises(QuorumError, match=said):
-        gather(project, target.format(url=github.url), **options)
-    assert github.requests == []
+    ]:
+        with pytest.raises(QuorumError, match=said):
+            gather(project, target.format(url=github.url), **options)
+        assert github.requests == []
 
 
 def test_an_unknown_number_names_the_likely_causes(project, pull, gather):
@@ -190,6 +185,7 @@ async def test_a_host_reviews_a_pull_request_whose_words_are_masked_and_bounded(
     assert "first" not in json.dumps([pull.reviews, pull.comments])
 
 
+@pytest.mark.usefixtures("in_process")
 def test_seats_get_the_issues_that_it_closes_in_this_repository(github, user, project):
     user.council(first=answer())
     github.publish(project)

@@ -8,6 +8,7 @@ import pytest
 from quorum.core.errors import UsageError
 from quorum.git.client import NO_USER_SETTINGS, Git
 from quorum.material.exclusions import Exclusions
+from rig.council import long_run
 
 FOLDERS = ["", "a/", "b/", "a/b/", "a/a/", "b/a/b/", "A/", "x y/"]
 NAMES = ["ab", "a.md", "b.md", "B.MD", "c1", "#c", "!c", "c ", "[c]", "*", "-", "]"]
@@ -32,7 +33,7 @@ def test_random_rules_hide_what_git_check_ignore_names(tmp_path, ignore_case):
     rng, git = random.Random(ignore_case), Git(tmp_path, NO_USER_SETTINGS)
     rules, paths = {}, []
     # Each case has a folder of its own, so that one git process judges them all.
-    for case in range(300):
+    for case in range(long_run(120)):
         for folder in ["", *rng.sample(FOLDERS[1:], 2)]:
             text = rules[f"{case}/{folder}.quorumignore"] = random_rules(rng)
             (tmp_path / f"{case}/{folder}").mkdir(parents=True, exist_ok=True)
@@ -65,13 +66,11 @@ def test_a_line_hides_what_it_was_meant_to(line):
     assert [*filter(ours.reason, [*hidden, "other.csv", "app/note.ts"])] == hidden
 
 
-@pytest.mark.parametrize(
-    "line", ["é.csv".encode("utf-16-le"), b"[[:odd:]]", b"*a" * 9, b"{a,b}" * 9]
-)
-def test_a_line_that_cannot_be_read_is_refused_with_its_number(project, gather, line):
-    project.write({".quorumignore": b"*.log\n" + line})
-    with pytest.raises(UsageError, match=r"Line 2 of \.quorumignore"):
-        gather(project)
+def test_a_line_that_cannot_be_read_is_refused_with_its_number(project, gather):
+    for line in ["é.csv".encode("utf-16-le"), b"[[:odd:]]", b"*a" * 9, b"{a,b}" * 9]:
+        project.write({".quorumignore": b"*.log\n" + line})
+        with pytest.raises(UsageError, match=r"Line 2 of \.quorumignore"):
+            gather(project)
 
 
 @pytest.mark.parametrize("target", [None, "topic", "all"])

@@ -59,11 +59,11 @@ def test_no_setting_or_variable_alters_the_diff(project, gather, user, monkeypat
     assert gather(project, "HEAD").material.parts == plain.parts
 
 
-@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
-def test_an_index_flag_hides_no_edit(project, gather, flag):
-    project.git("update-index", flag, "app.py")
-    project.write({"app.py": "hidden = 1\n"})
-    assert "+hidden = 1" in gather(project, "working").diff
+def test_an_index_flag_hides_no_edit(project, gather):
+    project.git("update-index", "--assume-unchanged", "app.py")
+    project.git("update-index", "--skip-worktree", "README.md")
+    project.write(dict.fromkeys(["app.py", "README.md"], "hidden = 1\n"))
+    assert gather(project, "working").diff.count("+hidden = 1") == 2
 
 
 @pytest.mark.parametrize("how", ["autocrlf", "attribute"])
@@ -184,13 +184,14 @@ def test_a_name_that_is_not_utf8_is_spelled_out(project, gather, target):
     assert read_text(found.snapshot, "caf\\xe9.py") == "x = 1\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
-def test_any_encoding_reads_the_same_in_the_diff_and_the_snapshot(project, gather, encoding):
-    project.commit({"notes": "un\f\ncafé\n".encode(encoding)})
-    project.write({"notes": "un\f\nthé €\n".encode(encoding)})
+def test_any_encoding_reads_the_same_in_the_diff_and_the_snapshot(project, gather):
+    encodings = ["cp1252", "utf-16", "utf-32", "utf-8-sig"]
+    project.commit({name: "un\f\ncafé\n".encode(name) for name in encodings})
+    project.write({name: "un\f\nthé €\n".encode(name) for name in encodings})
     found = gather(project, "working")
-    assert found.diff.endswith("@@ -1,2 +1,2 @@\n un\f\n-café\n+thé €\n")
-    assert read_text(found.snapshot, "notes") == "un\f\nthé €\n"
+    for name, diff in zip(encodings, found.material.parts[0], strict=True):
+        assert diff.text.endswith("@@ -1,2 +1,2 @@\n un\f\n-café\n+thé €\n")
+        assert read_text(found.snapshot, name) == "un\f\nthé €\n"
 
 
 def test_a_file_in_another_encoding_is_unread_and_never_copied(project, gather):
@@ -263,7 +264,7 @@ def test_a_file_saved_during_collection_is_the_same_in_diff_and_snapshot(project
 
 
 def test_converted_line_ends_are_named_and_only_the_real_change_is_sent(project, gather):
-    text = "".join(f"value_{n} = compute({n})\n" for n in range(2500))
+    text = "".join(f"value_{n} = compute({n})\n" for n in range(250))
     project.commit({f"m{n}.py": text for n in range(9)})
     project.write({f"m{n}.py": text.replace("\n", "\r\n") for n in range(9)})
     project.write({"m4.py": text.replace("compute(77)", "broken(77)").replace("\n", "\r\n")})

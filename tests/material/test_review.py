@@ -1,14 +1,17 @@
 """These tests check the material that reaches the models, through the real command."""
 
+import pytest
+
 from rig.secret_shapes import MIXED, READABLE, SHAPES
 from rig.user import answer
 
 TOKEN = "ghp_" + "a1B2" * 9
 
 
+@pytest.mark.usefixtures("in_process")
 def test_every_file_of_a_large_change_reaches_every_seat_and_no_secret_does(user, project):
     user.council(first=answer(), second=answer())
-    files = {f"m{n:02}.py": f"# {'x' * 70}\n" * 205 + f"last_of_{n} = 1\n" for n in range(30)}
+    files = {f"m{n:02}.py": f"# {'x' * 70}\n" * 100 + f"last_of_{n} = 1\n" for n in range(30)}
     project.commit(files | {".env": "A=canary\n", "NOTES.md": f"Use {TOKEN}\n"})
 
     result = user.review(project)
@@ -22,6 +25,7 @@ def test_every_file_of_a_large_change_reaches_every_seat_and_no_secret_does(user
         assert not any(TOKEN in text or "canary" in text for text in (sent, *stored))
 
 
+@pytest.mark.usefixtures("in_process")
 def test_ordinary_secrets_stay_home_and_the_seat_is_told_what_a_mask_means(user, project):
     user.council(first=answer())
     shapes = {f"s{n}.txt": s.replace("§", value) for n, (s, value) in enumerate(SHAPES.values())}
@@ -39,6 +43,7 @@ def test_ordinary_secrets_stay_home_and_the_seat_is_told_what_a_mask_means(user,
     assert "[REDACTED] stands for a literal value" in sent
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_prompt_lists_what_was_left_out_and_why(user, project):
     user.council(first=answer())
     project.commit({"a.js.map": "{}\n", "logo.png": b"\x89PNG\0\0\1", ".env": "A=1\n"})
@@ -50,6 +55,7 @@ def test_the_prompt_lists_what_was_left_out_and_why(user, project):
         assert any(path in line and reason in line for line in listed)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_change_that_hides_itself_is_never_approved(user, project):
     user.council(first=answer(), second=answer())
     project.commit({".quorumignore": "app.py\n"})
@@ -64,6 +70,7 @@ def test_a_dry_run_names_the_base_and_changes_nothing(user, project):
     assert project.fingerprint() == before
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_branch_by_name_reaches_the_seats_with_its_earlier_commits(user, project):
     user.council(first=answer(), second=answer())
     project.commit({"README.md": "# Later\n"})

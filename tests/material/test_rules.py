@@ -1,7 +1,5 @@
 """The team's rules come from the base, nearest first."""
 
-import pytest
-
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -25,10 +23,14 @@ def test_rules_above_the_changed_files_come_from_the_base_nearest_first(project,
     assert rules_of(gather(project, "all"))["REVIEW.md"] == "In REVIEW.md\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_rules_are_masked_in_any_encoding(project, gather, encoding):
-    project.commit({"REVIEW.md": f"Café\r\nUse {TOKEN}\r\n".encode(encoding)})
-    assert rules_of(gather(project, "working")) == {"REVIEW.md": "Café\nUse [REDACTED]\n"}
+def test_rules_are_masked_in_any_encoding(project, gather):
+    names = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    project.commit({f"{n}/AGENTS.md": f"Café in {n}\r\nUse {TOKEN}\r\n".encode(n) for n in names})
+    project.write({f"{n}/a.py": "a = 1\n" for n in names})
+
+    rules = rules_of(gather(project, "working"))
+
+    assert rules == {f"{n}/AGENTS.md": f"Café in {n}\nUse [REDACTED]\n" for n in names}
 
 
 def test_a_link_is_followed_once_and_never_to_a_hidden_file(project, gather):

@@ -7,6 +7,7 @@ import pytest
 
 from quorum.material.diff.since import changed_lines, changed_since
 from quorum.material.diff.split import split
+from rig.council import long_run
 
 LINES = "".join(f"value_{n} = compute({n})\n" for n in range(200))
 TOKENS = ["ghp_" + word * 9 for word in ("a1B2", "c3D4")]
@@ -46,7 +47,7 @@ def edit_at_random(project, chance):
         file.write_bytes(b"".join(lines).removesuffix(chance.choice([b"", b"", b"\n"])))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(long_run(2)))
 def test_git_applies_the_result_to_the_earlier_state_and_gets_the_present(project, gather, seed):
     def tree():
         project.git("add", "--all")

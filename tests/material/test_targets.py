@@ -1,5 +1,6 @@
 import json
 import subprocess
+from itertools import pairwise
 
 import pytest
 
@@ -58,13 +59,13 @@ def test_a_range_gives_the_files_of_its_head_whatever_is_checked_out(project, ga
     assert gather(project, "topic", base="main").files == ["app.py"]
 
 
-@pytest.mark.parametrize("default", ["master", "develop", "trunk"])
-def test_the_default_branch_is_found_without_a_remote(project, gather, default):
-    project.git("branch", "--move", "main", default)
-    found = gather(project)
-    assert found.files == ["app.py"]
-    assert found.receipt.base == project.git("rev-parse", default)
-    assert found.receipt.target.endswith(f"against {default}")
+def test_the_default_branch_is_found_without_a_remote(project, gather):
+    for old, default in pairwise(["main", "master", "develop", "trunk"]):
+        project.git("branch", "--move", old, default)
+        found = gather(project)
+        assert found.files == ["app.py"]
+        assert found.receipt.base == project.git("rev-parse", default)
+        assert found.receipt.target.endswith(f"against {default}")
 
 
 def test_an_unknown_default_branch_is_asked_for(project, gather):
@@ -203,9 +204,9 @@ def test_a_sha256_repository_works(user, gather):
     assert gather(repo).files == ["a.py"]
 
 
-@pytest.mark.parametrize(
-    ("target", "options", "said"),
-    [
+def test_a_bad_target_is_explained(project, gather, tmp_path):
+    before = project.fingerprint()
+    for target, options, said in [
         ("stagd", {}, "Use `staged`"),
         ("mian...topic", {}, "Use `main`"),
         ("app.py", {}, "--path"),
@@ -217,14 +218,11 @@ def test_a_sha256_repository_works(user, gather):
         (None, {"base": "--output=x"}, "names no commit"),
         ("staged", {"base": "main"}, "no meaning"),
         (None, {"max_parts": 0}, "--max-parts"),
-    ],
-)
-def test_a_bad_target_is_explained(project, gather, tmp_path, target, options, said):
-    before = project.fingerprint()
-    with pytest.raises(UsageError, match=said):
-        gather(project, target, **options)
-    assert project.fingerprint() == before
-    assert not list(tmp_path.glob("runs/*/*"))
+    ]:
+        with pytest.raises(UsageError, match=said):
+            gather(project, target, **options)
+        assert project.fingerprint() == before
+        assert not list(tmp_path.glob("runs/*/*"))
 
 
 def test_outside_git_the_whole_folder_is_reviewed(user, gather):
