@@ -5,7 +5,7 @@ from rig.seats import become
 
 
 @pytest.fixture
-def board(user, project, monkeypatch):
+def board(user, project, in_process, monkeypatch):
     """The project's board, driven from this process."""
     become(user, monkeypatch)
     return Board(project)

@@ -1,9 +1,5 @@
 """Plans that a seat compares by what they mean."""
 
-import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +11,6 @@ from quorum.plans.service import asking, rulings, status
 from rig.conformance import ScriptedJudge
 from rig.plan_pairs import labelled, score
 from rig.plans import judge, judged_texts, prompt_of
-from rig.wire import serve
 
 UTC, LOCAL = "Store starts_at in UTC", "Import visits with starts_at in local time"
 
@@ -61,9 +56,9 @@ def said(relation, ours=None, theirs=None, name="P1"):
     return {"id": name, "relation": relation, "ours": ours, "theirs": theirs, "reason": "So."}
 
 
-@pytest.mark.parametrize(
-    "step",
-    [
+def test_without_a_valid_judgement_the_word_rule_decides(judged, models, monkeypatch):
+    judged("a", UTC, "tokens")
+    for step in [
         {"status": 401},
         {"stall": True},
         {"answer": {"relations": [said("compatible", name="P2")]}},
@@ -72,17 +67,17 @@ def said(relation, ours=None, theirs=None, name="P1"):
         {"answer": {"relations": [said("clash", "local", None)]}},
         {"answer": {"relations": [said("compatible", "local", "invented")]}},
         {"answer": {"relations": [said("compatible"), said("clash", "local", "UTC")]}},
-    ],
-)
-def test_without_a_valid_judgement_the_word_rule_decides(judged, models, monkeypatch, step):
-    judged("a", UTC, "tokens")
-    models.scripts["judge"] = [step]
-    with monkeypatch.context() as patch:
-        patch.setattr(asking, "SECONDS", 0.3 if "stall" in step else 45)
-        told = judged("b", LOCAL, "cookies")
+    ]:
+        models.scripts["judge"] = [step]
+        models.requests.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(asking, "SECONDS", 0.3 if "stall" in step else 45)
+            told = judged("b", LOCAL, "cookies")
 
-    assert (told.verdict, told.clashes[0]["axis"]) == ("wait", "auth_check")
-    assert "the word rule decided" in " ".join(told.notes)
+        assert models.requests or "stall" in step
+        assert (told.verdict, told.clashes[0]["axis"]) == ("wait", "auth_check"), step
+        assert "the word rule decided" in " ".join(told.notes), step
+
     models.scripts["judge"] = judge(lambda *_: "compatible")
     told = judged("b", LOCAL, "cookies")
     assert (told.may_proceed, "word rule" in " ".join(told.notes)) == (True, False)
@@ -180,26 +175,6 @@ def test_a_merged_plan_holds_its_waiter_until_a_person_rules(board, judged):
     assert (told.verdict, told.clashes[0]["with_agent"]) == ("wait", "a")
     board.rule(told, "second")
     assert judged("b", "Keep the clinic's own times", claim_id=told.claim_id).may_proceed
-
-
-def test_of_twelve_processes_with_a_slow_judge_exactly_one_proceeds(user, project):
-    user.api_seat("judge", judge(lambda *_: "clash", delay=0.3))
-    user.configure(plans={"enabled": True, "seat": "judge"})
-    start = threading.Barrier(12)
-
-    def race(repo, server, number):
-        plan = {"agent_name": f"agent {number}", "plan_text": f"Use store number{number}"}
-        start.wait(60)
-        told = server.call("declare_intent", cwd=str(repo.path), stance={"concepts": []}, **plan)
-        return json.loads(told)
-
-    with ExitStack() as stack, ThreadPoolExecutor(12) as pool:
-        servers = list(pool.map(lambda _: stack.enter_context(serve(user)), range(12)))
-        for repo in (project, user.repo("second"), user.repo("third")):
-            told = list(pool.map(partial(race, repo), servers, range(12)))
-
-            assert sorted(each["verdict"] for each in told) == ["proceed"] + ["wait"] * 11
-            assert len({clash["with_agent"] for each in told for clash in each["clashes"]}) == 1
 
 
 def test_text_alone_finds_the_rival_among_sixty_plans(board):

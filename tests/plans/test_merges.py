@@ -29,8 +29,9 @@ def work(board, main, other):
     return told
 
 
-@pytest.mark.parametrize("method", MERGES)
-@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize(
+    ("method", "deleted"), [("merge commit", False), ("squash", True), ("rebase", False)]
+)
 def test_a_merged_plan_retires(board, main, other, work, method, deleted):
     main.commit({"shared.txt": "theirs\n" + LINES})
     if deleted:

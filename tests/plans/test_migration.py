@@ -25,5 +25,5 @@ def test_a_database_from_before_plans_opens_whole(user, project, tmp_path, monke
         return [(run["run_id"], run["verdict"], run["answers"][0]["summary"]) for run in runs]
 
     printed = json.loads(frozen("0.1.0", "printed.json", user))["runs --json"]
-    assert told(user.json("runs")) == told(printed)
-    assert user.json("runs")[0]["rows"][0]["dismissed"]["reason"] == "Never empty."
+    assert told(runs := user.json("runs")) == told(printed)
+    assert runs[0]["rows"][0]["dismissed"]["reason"] == "Never empty."

@@ -7,7 +7,7 @@ from rig.seats import become
 TOKENS, LOGIN = "9ffbdcd5", "e6366eb0"
 
 
-def test_its_plans_clash_and_ruling_answer_to_their_ids(user, project, monkeypatch):
+def test_its_plans_clash_and_ruling_answer_to_their_ids(user, project, in_process, monkeypatch):
     restore_store(user, "0.1.0")
 
     def shown(*words):

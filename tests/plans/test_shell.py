@@ -39,7 +39,7 @@ def test_a_person_sees_why_plans_clash_gets_advice_and_rules(user, project, boar
     assert compared["against"][first.claim_id]["auth_check"] == "signed tokens"
 
 
-def test_a_folder_whose_name_is_not_utf8_is_refused(user, board):
+def test_a_folder_whose_name_is_not_utf8_is_refused(user):
     try:
         repo = user.repo("caf\udce9")
     except OSError:

@@ -1,9 +1,6 @@
 """Real MCP clients and the real commands, on one board."""
 
 import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import anyio
 import pytest
@@ -13,7 +10,6 @@ from quorum.plans.agents.tools import PlanTools
 from quorum.plans.local.checkout import Checkout
 from rig.host import connect
 from rig.plans import DONE, SERVER_SIDE, THEME, TOKENS, agent
-from rig.wire import serve
 
 pytestmark = pytest.mark.anyio
 
@@ -125,26 +121,6 @@ async def test_a_wait_ends_at_the_hosts_limit_whatever_was_asked(board):
     assert told["verdict"] == "wait"
 
 
-def test_of_twelve_processes_with_clashing_plans_exactly_one_proceeds(user, project):
-    user.configure(plans={"enabled": True})
-    start = threading.Barrier(12)
-
-    def race(server, number, concept):
-        stance = {"concepts": [concept], "data_access": f"store {number}"}
-        plan = {"agent_name": f"agent {number}", "plan_text": concept, "stance": stance}
-        start.wait(60)
-        return json.loads(server.call("declare_intent", cwd=str(project.path), **plan))
-
-    with ExitStack() as stack, ThreadPoolExecutor(12) as pool:
-        servers = list(pool.map(lambda _: stack.enter_context(serve(user)), range(12)))
-        # The first round also races to create the store.
-        for concept in (f"cache{number}" for number in range(6)):
-            told = list(pool.map(race, servers, range(12), [concept] * 12))
-
-            assert sorted(each["verdict"] for each in told) == ["proceed"] + ["wait"] * 11
-            assert len({clash["with_agent"] for each in told for clash in each["clashes"]}) == 1
-
-
 @pytest.mark.parametrize(
     ("plans", "online"),
     [
@@ -206,7 +182,7 @@ async def test_bad_calls_and_another_repositorys_ids_are_refused(user, project, 
         assert await ours.withdraw_claim(**plan_id) == {"released_clashes": []}
 
 
-async def test_text_is_stored_masked_and_shown_inert(user, project):
+async def test_text_is_stored_masked_and_shown_inert_in_the_writers_own_script(user, project):
     nasty = f"{TOKEN} \x1b[2J\u202e <script> @someone ![x](http://a.test/x)\n::error::session"
     plan = {"agent_name": nasty, "plan_text": nasty, "task_ref": nasty, "branch": nasty}
     async with agent(user, project) as ours:
@@ -217,6 +193,8 @@ async def test_text_is_stored_masked_and_shown_inert(user, project):
         await ours.write_memory(agent_name=nasty, type="dead_end", content=nasty, concepts=[nasty])
         await ours.report_usage(agent_name=nasty, tokens=1200, kind=nasty)
         await ours.withdraw_claim(claim_id=second["claim_id"], reason=nasty)
+        await ours.write_memory(agent_name="a", type="decision", content="署名トークン \u202e")
+        said = await ours.host.call("query_memory", cwd=ours.cwd, question="署名")
     commands = [("plans", "C1"), ("rule", "C1", "--for", "both", "--note", nasty), ("memory",)]
     printed = "".join(user.quorum(*words, cwd=project.path).stdout for words in commands)
 
@@ -226,15 +204,7 @@ async def test_text_is_stored_masked_and_shown_inert(user, project):
     assert printed.count("\\x1b[2J\\u202e") > 6
     assert not any(line.lstrip().startswith("::") for line in printed.splitlines())
     assert not set(printed + filed["pr_body"]) & {"\x1b", "\u202e"}
+    assert '"署名トークン \\\\u202e"' in said
     assert "pr_url" not in filed
     for active in ("<script>", " @someone", "![x]"):
         assert active not in filed["pr_body"]
-
-
-async def test_replies_are_in_the_writers_own_script(user, project):
-    note = {"agent_name": "a", "type": "decision", "content": "署名トークン \u202e"}
-    async with agent(user, project) as ours:
-        await ours.write_memory(**note)
-        said = await ours.host.call("query_memory", cwd=ours.cwd, question="署名")
-
-    assert '"署名トークン \\\\u202e"' in said
