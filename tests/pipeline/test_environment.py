@@ -1,19 +1,32 @@
 """`--check` and the workers run a project's own tests, on the task's files."""
 
+import shutil
+
 import pytest
 
 from rig.clis import cli_seat
 from rig.projects import BROKEN, GOOD, NODE_CODE, PYTHON_CODE, node_project, python_project
+from rig.user import User
 
 pytestmark = pytest.mark.needs("bubblewrap", "npm")
 
 
+@pytest.fixture(scope="module")
+def node_files(tmp_path_factory):
+    """npm's links are relative, so one install can be copied."""
+    builder = User(tmp_path_factory.mktemp("node"), models=None)
+    builder.install("npm")
+    node_project(repo := builder.repo())
+    shutil.rmtree(repo.path / ".git")
+    return repo.path
+
+
 @pytest.fixture
-def projects(queue, user, dependencies):
+def projects(queue, user, node_files, dependencies):
     """Both projects in one repository. Nothing can be mounted over worktrees that lie in it."""
     user.install("npm")
-    node_project(queue.repo)
     python_project(queue.repo)
+    shutil.copytree(node_files, queue.repo.path, symlinks=True, dirs_exist_ok=True)
     queue.repo.commit({".gitignore": ".venv/\n.pytest_cache/\nnode_modules/\n"})
     if dependencies == "linked":
         queue.options += ["--worktree-base", queue.repo.path / "worktrees"]

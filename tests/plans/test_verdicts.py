@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 
 from quorum.core.errors import UsageError
+from quorum.plans.local.checkout import Checkout
+from quorum.plans.records import Actor
 from quorum.plans.rules.normalize import fold
-from quorum.plans.service import status
+from quorum.plans.service import declaring, finishing, status
+from quorum.plans.stance import PlanStance
 
 
 @pytest.mark.parametrize(
@@ -188,17 +191,18 @@ def test_two_worktrees_under_one_name_are_pointed_out(board, other):
 @pytest.mark.parametrize(
     ("label", "row"), [("clash", "Clash"), ("same", "in other words"), ("unrelated", "Unrelated")]
 )
-def test_the_figures_in_the_docs_are_those_of_the_labelled_pairs(board, label, row):
+@pytest.mark.anyio
+async def test_the_figures_in_the_docs_are_those_of_the_labelled_pairs(board, label, row):
     pairs = tomllib.loads(Path(__file__).with_name("pairs.toml").read_text())[label]
-    verdicts = Counter()
+    verdicts, direct = Counter(), Checkout(board.project).client.board
     for pair in pairs:
-        told = [
-            board.declare(name, None, concepts, plan, **positions)
-            for name, (plan, concepts, positions) in zip("ab", pair, strict=True)
-        ]
+        told = []
+        for name, (plan, concepts, positions) in zip("ab", pair, strict=True):
+            intent = declaring.Intent(plan, PlanStance(concepts=concepts, **positions))
+            told.append(await declaring.declare(direct, Actor(name), intent, declaring.Origin()))
         verdicts[told[1].verdict] += 1
         for each in told:
-            board.withdraw(each)
+            board.call(finishing.withdraw, each.plan.id)
 
     counts = len(pairs), verdicts["wait"], verdicts["proceed_with_context"], verdicts["proceed"]
     docs = (Path(__file__).parents[2] / "docs/plans.md").read_text()
