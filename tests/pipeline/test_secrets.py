@@ -149,7 +149,10 @@ def test_a_token_that_only_the_history_holds_is_not_merged(queue, user, github):
     fork.commit({"client.py": "KEY = None\n"})
     queue.file("", review_pr=github.open(fork, "main").number)
 
-    queue.serve("--agent", "first")
+    queue.serve()
 
     assert (queue.task().status, queue.merges(github.repo)) == ("failed", [])
     assert leak[:7] in queue.task().feedback
+    # The worker is not this change's author, and still does not review it unasked.
+    seats = user.json("show", queue.task().runs[-1].run_id)["seats"]
+    assert [seat["name"] for seat in seats] == ["first"]

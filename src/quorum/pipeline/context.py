@@ -129,6 +129,10 @@ def set_up(
     )
     if not review_seats.seats:
         raise roster.no_seats(review_seats)
+    seats = review_seats.seats
+    if worker and worker.adapter == "command" and not options.agents:
+        # The roster skips such a worker too, but only once a daemon has remembered it.
+        seats = [seat for seat in seats if seat.name != worker.name]
     return DaemonContext(
         options,
         settings,
@@ -137,7 +141,7 @@ def set_up(
         worktrees,
         target,
         worker,
-        review_seats.seats,
+        seats,
         anyio.Lock(),
         no_check,
     )
