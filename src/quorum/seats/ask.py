@@ -20,6 +20,7 @@ from quorum.seats.roster import off_machine
 from quorum.seats.unreadable import keep_unreadable
 
 _LONGEST_ECHO = 60_000
+_UNUSABLE_REPLY = ("malformed", "empty", "refused")
 
 
 async def ask(request: Request, shape: type[Shape]) -> Shape:
@@ -33,8 +34,11 @@ async def ask(request: Request, shape: type[Shape]) -> Shape:
                 return await _obtain_anywhere(request, shape)
     except Exception as error:  # noqa: BLE001 - one seat's fault must not end the others' run
         known = explain(error)
-        cause = scrub(request.seat, known.cause)
-        raise SeatError(cause, remedy=known.remedy, code=known.code) from None
+        cause, remedy = scrub(request.seat, known.cause), known.remedy
+        if known.code in _UNUSABLE_REPLY and not adapter_for(request.seat).takes_model:
+            # The usual remedy is another try or another model, and neither changes a program.
+            remedy = "Have the seat's program print the JSON that its prompt asks for"
+        raise SeatError(cause, remedy=remedy, code=known.code) from None
     raise SeatError(
         f"It gave no answer within {request.timeout:g} s",
         remedy="Allow more time with `--timeout SECONDS`, or lower the seat's `effort`",

@@ -48,7 +48,7 @@ async def test_no_use_of_the_pipes_deadlocks(user, monkeypatch, script):
 @pytest.mark.parametrize(
     ("script", "code", "told"),
     [
-        ("exit 0", "empty", "empty"),
+        ("exit 0", "empty", "empty.*program print the JSON"),
         ("echo 'not logged in' >&2; exit 1", "auth", "not logged in"),
         ("echo 'no module named x' >&2; exit 7", "crashed", "status 7: no module named x"),
         (f"{SAY}; echo MODEL-WORDS >&2; kill -9 $$", "crashed", "status 137"),
@@ -64,6 +64,7 @@ async def test_a_program_that_gives_no_answer_is_named(user, monkeypatch, script
 
     assert failure.value.code == code
     assert "MODEL-WORDS" not in str(failure.value)
+    assert "--model" not in failure.value.remedy
 
 
 async def test_it_gets_only_the_allowed_variables_and_a_home_that_is_removed(user, monkeypatch):

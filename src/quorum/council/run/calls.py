@@ -21,7 +21,6 @@ from quorum.council.stage import Question, Stage
 from quorum.material.diff.enclosing import enclosing_functions
 from quorum.seats.model import CallProgress, Request, Seat
 from quorum.seats.redaction import with_credentials
-from quorum.seats.registry import adapter_for
 from quorum.store.run_folder import RunFolder
 
 
@@ -132,7 +131,7 @@ class SeatCaller:
             if error.code == "capped":
                 call.state, self.capped = "capped", True
             else:
-                call.state, call.problem = "failed", _problem(seat, error)
+                call.state, call.problem = "failed", Problem.of(error)
         except anyio.get_cancelled_exc_class():
             if call.state == "stopped":
                 call.state = self._cancelled_as()
@@ -199,14 +198,6 @@ def key_of_question(run: Run, stage: str, question: Question) -> str:
         str(question.round),
         question.essence or question.prompt,
     )
-
-
-def _problem(seat: Seat, error: SeatError) -> Problem:
-    problem = Problem.of(error)
-    if error.code in ("malformed", "empty", "refused") and not adapter_for(seat).takes_model:
-        # The usual remedy is another try or another model, and neither changes a program.
-        problem.remedy = "Have the seat's program print the JSON that its prompt asks for"
-    return problem
 
 
 def _outcome(
