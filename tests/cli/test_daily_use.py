@@ -48,6 +48,7 @@ def test_quiet_prints_the_verdict_line_alone(user, project):
     assert done.stdout.startswith("request-changes: ")
 
 
+@pytest.mark.usefixtures("in_process")
 def test_rows_of_the_last_run_are_shown_asked_about_and_resolved(user, project, models):
     user.council(
         first=answer(finding(detail="FIRST-DETAIL"), VAGUE),
@@ -77,6 +78,7 @@ def test_rows_of_the_last_run_are_shown_asked_about_and_resolved(user, project, 
         assert 40 < max(map(len, here(command).stdout.splitlines())) <= 80
 
 
+@pytest.mark.usefixtures("in_process")
 def test_input_that_cannot_be_a_subject_is_refused(user, project):
     for command, stdin, expected in [
         ("q-validate", " \n", "empty"),

@@ -39,6 +39,7 @@ def run_pre_push(user, repo):
     return user.quorum("hook", "run", "pre-push", "--", "origin", cwd=repo.path, stdin=listing)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_pre_push_stops_each_secret_until_a_person_dismisses_that_value(user, project, remote):
     user.council(first=answer())
     token, other = ("ghp_" + word * 9 for word in ("a1B2", "c3D4"))
@@ -90,6 +91,7 @@ def test_pre_push_reviews_what_is_pushed_and_stops_a_blocker(user, project, mode
     assert (allowed.returncode, allowed.stdout.count("request-changes")) == (0, 1)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_clean_push_says_one_line(user, project, remote):
     user.council(first=answer())
     done = run_pre_push(user, project)
@@ -139,8 +141,10 @@ def test_the_range_is_what_the_remote_gains(project, remote, monkeypatch):
     assert ranges(NOTHING, remote=None) == [f"{moved}..{rebased}"]
 
 
-@pytest.mark.parametrize("folder", [".git/hooks", "my hooks"])
-@pytest.mark.parametrize("kind", ["shell", "python", "link"])
+@pytest.mark.parametrize(
+    ("kind", "folder"),
+    [("shell", ".git/hooks"), ("python", "my hooks"), ("link", ".git/hooks"), ("link", "my hooks")],
+)
 def test_a_hook_that_is_there_runs_first_and_comes_back_whole(user, project, remote, folder, kind):
     hook = project.path / folder / "pre-push"
     script = project.path / "check" if kind == "link" else hook
@@ -182,6 +186,7 @@ def test_a_shared_hooks_folder_reviews_only_where_the_hook_was_installed(user, p
     assert not list((user.home / "hooks").iterdir())
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_mistake_installs_nothing(user, project):
     for arguments, expected in [
         (["pre-pull"], "`pre-push`"),

@@ -50,6 +50,7 @@ def test_a_pipe_gets_the_plain_report_and_progress_goes_to_stderr(user, project)
     assert "first: answered" in done.stderr
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_output_files_ending_picks_the_format(user, project):
     user.council(first=answer())
     report = user.home / "report.json"
@@ -60,6 +61,7 @@ def test_the_output_files_ending_picks_the_format(user, project):
     assert "approve: 1 of 1 seat answered" in done.stderr
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_narrowed_review_says_so_on_its_verdict_line(user, project, models):
     project.commit({"package/a.py": "a = 1\n"})
     user.council(first=answer())
@@ -70,6 +72,7 @@ def test_a_narrowed_review_says_so_on_its_verdict_line(user, project, models):
     assert "len(values)" not in models.sent()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_dry_run_shows_what_would_be_sent_and_sends_nothing(user, project, models):
     assert "OPENROUTER_API_KEY" in user.quorum("q-review", "--dry-run", cwd=project.path).stdout
     user.council(first=answer())
@@ -91,6 +94,7 @@ def test_with_no_seat_it_says_how_to_get_one(user, project):
     assert "codex" in done.stderr
 
 
+@pytest.mark.usefixtures("in_process")
 def test_bad_usage_exits_2_before_anything_is_paid_for(user, project, models):
     user.council(first=answer())
     for arguments, expected in [

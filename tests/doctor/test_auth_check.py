@@ -40,6 +40,7 @@ def test_real_logins_are_found_in_the_sandbox_and_no_prompt_is_sent(user):
     assert not user.models.requests
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_hosts_own_seat_is_checked_only_for_others(user):
     refused = user.quorum("auth-check", "--seat", "codex", "--host", "codex")
     assert refused.returncode == 2

@@ -235,27 +235,28 @@ def test_codex_is_caught_when_its_commands_could_reach_its_login(user, doctor, m
 def test_hook_trust_is_what_the_real_codex_says_and_its_files_stay(healthy, doctor, tmp_path):
     host = hosts.Codex(healthy, hosts.clone(tmp_path / "clone"))
 
-    def hooks():
+    def examined():
         files = {path: path.stat().st_mtime_ns for path in host.config.parent.rglob("*")}
-        check = doctor("codex")["host codex", "hooks"]
+        checks = doctor("codex")
         assert files == {path: path.stat().st_mtime_ns for path in host.config.parent.rglob("*")}
-        return check
-
-    untrusted = hooks()
-    assert (untrusted.status, untrusted.facts) == ("warn", {"trust": "untrusted"})
-    assert "`/hooks`" in untrusted.remedy
-    host.trust_hooks()
-    assert hooks().status == "ok"
-    (host.folder / "README.md").write_text("Upgraded")
-    assert hooks().facts == {"trust": "modified"}
+        return checks["host codex", "hooks"], checks.get(("host codex", "keys"))
 
     healthy.api_seat("first", [], api_key_env="CODE_QUORUM_KEY_1")
     healthy.api_seat("second", [], api_key_env="MY_KEY")
-    assert "MY_KEY" in doctor("codex")["host codex", "keys"].detail
+    hooks, keys = examined()
+    assert (hooks.status, hooks.facts) == ("warn", {"trust": "untrusted"})
+    assert "`/hooks`" in hooks.remedy
+    assert "MY_KEY" in keys.detail
+
+    host.trust_hooks()
     healthy.api_seat("second", [])
-    assert ("host codex", "keys") not in doctor("codex")
+    hooks, keys = examined()
+    assert (hooks.status, keys) == ("ok", None)
+    (host.folder / "README.md").write_text("Upgraded")
+    assert examined()[0].facts == {"trust": "modified"}
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_current_projects_environment_is_shown_and_nothing_of_it_runs(healthy, project):
     def shown(cwd):
         checks = healthy.json("doctor", "--cwd", cwd)["checks"]

@@ -73,6 +73,7 @@ def memory(user):
         return [db.execute(f"SELECT * FROM {name}").fetchall() for name in ("record", "decisions")]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_it_finds_the_five_shows_nothing_later_and_scores_each_seat(user, models, history):
     repo, fixes = history
     user.env["GATEWAY_KEY"] = "dummy"
@@ -143,6 +144,7 @@ def test_it_asks_first_and_counts_no_case_that_was_not_judged(user, models, hist
     assert all(text in done.stdout for text in ("0 of 0", "The judge did not vote"))
 
 
+@pytest.mark.usefixtures("in_process")
 def test_with_no_case_it_says_why(user, project):
     assert "no commit's message says" in user.quorum("eval", cwd=project.path).stdout
     assert "no git repository" in user.quorum("eval").stderr

@@ -107,19 +107,27 @@ needs_uv = pytest.mark.needs("uv")
 
 
 @needs_uv
-def test_the_first_start_installs_outside_the_plugin_and_the_second_installs_nothing(plugin):
+def test_the_first_start_installs_outside_the_plugin_and_later_ones_install_nothing(plugin):
     before = plugin.folder.fingerprint()
 
     cold, warm = plugin.start("--host", "codex"), plugin.start("--host", "codex")
 
     assert "the install goes on" in cold["stderr"]
     assert warm["stderr"] == ""
-    assert len(plugin.builds) == 1
     assert "uv =" in (plugin.installs[0] / "pyvenv.cfg").read_text()
     for said in (cold, warm):
         assert (said["command"], said["arguments"]) == ("server", ["--host", "codex"])
         assert said["stdin"] == "the host's first message"
         assert said["env"]["PATH"] == BARE_PATH
+        assert said["env"]["CODE_QUORUM_COMMAND"] == str(plugin.cache / "bin/quorum")
+    plugin.env["PATH"] += f":{plugin.cache}/bin"
+    assert "CODE_QUORUM_COMMAND" not in plugin.start()["env"]
+
+    shell = plugin.start("quorum", "allow", "a folder", cwd=plugin.home / "builds")
+
+    assert (shell["command"], shell["arguments"]) == ("shell", ["allow", "a folder"])
+    assert shell["cwd"] == str(plugin.home / "builds")
+    assert len(plugin.builds) == 1
     assert plugin.folder.fingerprint() == before
 
 
@@ -132,58 +140,51 @@ def test_python_alone_is_enough(user):
 
 
 @needs_uv
-def test_an_upgrade_takes_effect_even_with_the_same_version_number(plugin):
+def test_an_upgrade_takes_effect_with_the_same_version_number_and_removes_old_installs(plugin):
     plugin.start()
+    ages = {"unused/ready": 40, "used/ready": 20, "abandoned": 2, "under-way": 0}
+    for name, days in ages.items():
+        path = plugin.cache / "installs" / name
+        (path.parent if path.name == "ready" else path).mkdir(parents=True)
+        path.touch()
+        os.utime(path, (time.time() - days * 86_400,) * 2)
     plugin.folder.write({"src/quorum.py": TOY.replace("first", "later")})
 
     assert plugin.start()["edition"] == "later"
     said = subprocess.check_output([plugin.cache / "bin/quorum"], env=plugin.env, input=b"")
     assert json.loads(said)["edition"] == "later"
+    assert [path.name for path in plugin.installs[2:]] == ["under-way", "used"]
 
 
 @needs_uv
-def test_the_shell_command_keeps_its_folder_and_the_server_knows_where_it_is(plugin, project):
-    shell = plugin.start("quorum", "allow", "a folder", cwd=project.path)
-
-    assert (shell["command"], shell["arguments"]) == ("shell", ["allow", "a folder"])
-    assert shell["cwd"] == str(project.path)
-    assert plugin.start()["env"]["CODE_QUORUM_COMMAND"] == str(plugin.cache / "bin/quorum")
-    plugin.env["PATH"] += f":{plugin.cache}/bin"
-    assert "CODE_QUORUM_COMMAND" not in plugin.start()["env"]
-
-
-@needs_uv
-def test_two_hosts_may_start_at_once(plugin):
-    (plugin.home / "hold").touch()
-    hosts = [plugin.spawn(), plugin.spawn()]
-    eventually(lambda: len(plugin.builds) == 2, 60)
-    (plugin.home / "hold").unlink()
-
-    assert [heard_from(host)["command"] for host in hosts] == ["server", "server"]
-
-
-@needs_uv
-def test_the_install_goes_on_when_the_host_gives_up(plugin):
-    (plugin.home / "hold").touch()
-    with plugin.spawn() as impatient:
-        eventually(lambda: plugin.builds, 60)
-        os.killpg(impatient.pid, signal.SIGKILL)
-    (plugin.home / "hold").unlink()
-    eventually(lambda: (plugin.installs[0] / "ready").exists(), 60)
-
-    assert plugin.start()["stderr"] == ""
-
-
-@needs_uv
-def test_an_install_killed_half_way_is_never_used(plugin):
+def test_a_killed_install_is_never_used_and_one_whose_host_gives_up_goes_on(plugin):
     (plugin.home / "hold").touch()
     first = plugin.spawn()
     os.killpg(*eventually(lambda: plugin.builds, 60), signal.SIGKILL)
     assert first.communicate()[0] == ""
     assert first.returncode == 3
+
+    with plugin.spawn() as impatient:
+        eventually(lambda: len(plugin.builds) == 2, 60)
+        os.killpg(impatient.pid, signal.SIGKILL)
+    (plugin.home / "hold").unlink()
+    eventually(lambda: any((each / "ready").exists() for each in plugin.installs), 60)
+
+    said = plugin.start()
+    assert (said["command"], said["stderr"]) == ("server", "")
+
+
+@needs_uv
+def test_an_install_whose_python_is_gone_is_replaced_even_by_two_hosts_at_once(plugin):
+    plugin.start()
+    (plugin.installs[0] / "bin/python").unlink()
+
+    (plugin.home / "hold").touch()
+    hosts = [plugin.spawn(), plugin.spawn()]
+    eventually(lambda: len(plugin.builds) == 3, 60)
     (plugin.home / "hold").unlink()
 
-    assert plugin.start()["command"] == "server"
+    assert [heard_from(host)["command"] for host in hosts] == ["server", "server"]
 
 
 @needs_uv
@@ -196,29 +197,6 @@ def test_a_failed_install_says_why_and_leaves_nothing(plugin):
     assert "The index cannot be reached" in stderr
     assert "then start again" in stderr
     assert plugin.installs == []
-
-
-@needs_uv
-def test_an_install_whose_python_is_gone_is_replaced(plugin):
-    plugin.start()
-    (plugin.installs[0] / "bin/python").unlink()
-
-    assert plugin.start()["command"] == "server"
-    assert len(plugin.builds) == 2
-
-
-@needs_uv
-def test_an_install_removes_those_long_unused_and_long_abandoned(plugin):
-    ages = {"unused/ready": 40, "used/ready": 20, "abandoned": 2, "under-way": 0}
-    for name, days in ages.items():
-        path = plugin.cache / "installs" / name
-        (path.parent if path.name == "ready" else path).mkdir(parents=True)
-        path.touch()
-        os.utime(path, (time.time() - days * 86_400,) * 2)
-
-    plugin.start()
-
-    assert [path.name for path in plugin.installs[1:]] == ["under-way", "used"]
 
 
 @needs_uv

@@ -35,7 +35,11 @@ NOT_FORWARDED = {
 
 def variables_named_in(path):
     """The strings that look like a variable's name, except where they are given a value."""
-    nodes = list(ast.walk(ast.parse(path.read_text())))
+    source = path.read_text()
+    # Most files hold none, and parsing is slow.
+    if not re.search(f"[\"']{VARIABLE.pattern}", source):
+        return set()
+    nodes = list(ast.walk(ast.parse(source)))
     given = {key for node in nodes if isinstance(node, ast.Dict) for key in node.keys}
     given |= {n.slice for n in nodes if isinstance(n, ast.Subscript) and type(n.ctx) is ast.Store}
     texts = {str(n.value) for n in nodes if isinstance(n, ast.Constant) and n not in given}

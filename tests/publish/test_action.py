@@ -130,6 +130,7 @@ def test_a_fork_is_reviewed_only_for_a_maintainer_and_its_code_never_runs(job, u
     assert not any('\\"proofs\\"' in request.text for request in models.requests)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_init_writes_a_short_workflow_and_overwrites_nothing_unasked(user, project):
     def init(*flags):
         return user.quorum("ci", "init", *flags, cwd=project.path)

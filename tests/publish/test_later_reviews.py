@@ -10,8 +10,11 @@ from quorum.github.pulls import Remark
 from quorum.material.model import PullRequest
 from quorum.publish.recovery import recover
 from quorum.publish.stamps import Stamp, stamp_of
+from quorum.store import database
 from rig.host import connect
 from rig.user import BUGGY_APP, answer, finding, is_ballot, voter
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 FILLER = {"table.py": "".join(f"value_{n} = {n}\n" for n in range(100))}
 README = {"README.md": "# Statistics\n\nIt has a mean.\n"}
@@ -54,9 +57,14 @@ class Runner:
         for name, found in zip(("first", "second"), said, strict=True):
             self.user.api_seat(name, voter(answer(found) if raises else answer(), vote, REASON))
         if not keeps_state:
-            shutil.rmtree(self.user.state, ignore_errors=True)
+            self.lose_state()
         self.user.models.requests.clear()
         return self.user.review(self.project, "pr:1")
+
+    def lose_state(self):
+        if engine := database._engines.pop(self.user.state / "quorum.db", None):
+            engine.dispose()
+        shutil.rmtree(self.user.state, ignore_errors=True)
 
     def post(self, *flags):
         done = self.user.quorum("post-review", "last", *flags, cwd=self.project.path)
@@ -92,7 +100,7 @@ def runner(github, user, project, first_reviews):
     runner, head = Runner(github, user, project), project.git("rev-parse", "HEAD")
     if head not in first_reviews:
         first_reviews[head] = runner.review_for_the_first_time()
-        shutil.rmtree(user.state)
+        runner.lose_state()
     runner.take_over(first_reviews[head])
     return runner
 
@@ -139,15 +147,6 @@ def test_a_forgotten_blocker_still_blocks_until_its_fix_gets_a_reply(runner, mod
     runner.post()
     assert FIRST["title"] in runner.pull.comments[2]["body"]
     assert rows(runner.review()) == [("F1", "still-open", True)]
-
-
-def test_a_token_that_may_not_resolve_still_replies(runner):
-    runner.github.may_resolve = False
-    runner.push(FIX)
-    runner.review("refute")
-
-    assert "contents: write" in runner.post().stderr
-    assert (len(runner.pull.comments), runner.pull.resolved_by) == (2, {})
 
 
 def test_a_machine_with_state_takes_a_posted_row_in_once(runner):
@@ -198,7 +197,10 @@ def test_a_refuted_row_is_closed_and_not_examined_again(runner, models):
 def test_a_fix_in_another_file_is_believed_until_that_file_changes(runner, models):
     runner.push({"caller.py": "def report(values):\n    return mean(values) if values else 0\n"})
     runner.review("refute")
-    runner.post()
+    # A token that may not resolve a thread still replies.
+    runner.github.may_resolve = False
+    assert "contents: write" in runner.post().stderr
+    assert (len(runner.pull.comments), runner.pull.resolved_by) == (2, {})
     runner.push(README)
     assert runner.review()["verdict"] == "approve"
     assert not any(map(is_ballot, models.requests))

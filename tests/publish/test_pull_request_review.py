@@ -65,8 +65,12 @@ def reworded(row, title, detail=None):
 
 
 def test_rows_in_the_diff_go_on_their_lines_and_the_rest_into_the_body(scene):
+    # A rate limit is waited out, and one review arrives.
+    scene.github.interrupt("POST", "/reviews", 403, "secondary rate limit", {"Retry-After": "0"})
+
     body = scene.post(scene.result())
 
+    assert "rate limit" in scene.notes[0]
     (review,) = scene.pull.reviews
     assert (review["event"], review["commit_id"]) == ("COMMENT", scene.head)
     places = [(each["path"], each["line"], each["side"]) for each in scene.pull.comments]
@@ -105,15 +109,6 @@ def test_after_a_422_every_row_is_in_the_body_and_is_remembered(scene):
     assert (len(scene.pull.reviews), scene.pull.comments) == (1, [])
 
 
-def test_a_rate_limit_is_waited_out_and_one_review_arrives(scene):
-    scene.github.interrupt("POST", "/reviews", 403, "secondary rate limit", {"Retry-After": "0"})
-
-    scene.post(scene.result())
-
-    assert len(scene.pull.reviews) == 1
-    assert "rate limit" in scene.notes[0]
-
-
 @pytest.mark.parametrize("login", ["reviewer", "github-actions[bot]"])
 def test_nothing_is_repeated_even_when_it_is_on_a_later_page(scene, login):
     scene.github.login, scene.github.page_size = login, 2
@@ -128,7 +123,7 @@ def test_nothing_is_repeated_even_when_it_is_on_a_later_page(scene, login):
     assert (len(scene.pull.reviews), len(scene.pull.comments)) == (3 + 1, 3 + 3)
 
 
-def test_a_reworded_row_on_moved_code_gets_a_link_and_no_second_comment(scene):
+def test_a_reworded_row_on_moved_code_gets_a_link_and_only_another_bug_gets_a_comment(scene):
     scene.post(scene.result(DIVISION))
     scene.push({PATH: "import math\n" + AFTER})
     later = scene.result(DIVISION)
@@ -139,12 +134,9 @@ def test_a_reworded_row_on_moved_code_gets_a_link_and_no_second_comment(scene):
 
     (comment,) = scene.pull.comments
     assert f"[earlier comment]({comment['html_url']})" in body
-
-
-def test_another_bug_on_the_same_line_is_posted(scene):
-    scene.post(scene.result(DIVISION))
-    scene.post(scene.result(reports.ROUNDING))
-
+    other = scene.result(reports.ROUNDING)
+    other.rows[0].line = other.rows[0].code.line = 7
+    scene.post(other)
     assert reports.ROUNDING["title"] in scene.pull.comments[1]["body"]
 
 
@@ -303,26 +295,20 @@ def test_other_peoples_words_stay_text(scene):
         )
 
 
-@pytest.mark.parametrize(
-    ("changes", "options", "said"),
-    [
+def test_an_unfit_run_is_refused_before_any_call(scene, monkeypatch):
+    for changes, options, said in [
         ({}, {"local_only": True}, "local_only"),
         ({"gate": "closed"}, {}, "withheld"),
         ({"state": "running"}, {}, "still going"),
         ({"workflow": "plan"}, {}, "not a review"),
         ({"pull_request": None}, {}, "--pr"),
         ({}, {"pr": "2"}, "Leave `--pr` out"),
-    ],
-)
-def test_an_unfit_run_is_refused_before_any_call(scene, changes, options, said):
-    with pytest.raises(QuorumError, match=said):
-        scene.post(scene.result(**changes), **options)
+    ]:
+        with pytest.raises(QuorumError, match=said):
+            scene.post(scene.result(**changes), **options)
     assert scene.github.requests == []
 
-
-def test_a_run_is_not_posted_on_another_server(scene, monkeypatch):
     monkeypatch.setenv("GITHUB_API_URL", scene.github.url.replace("127.0.0.1", "localhost"))
-
     with pytest.raises(QuorumError, match="as it was for the review"):
         scene.post(scene.result())
 
@@ -338,6 +324,7 @@ def test_a_range_must_end_in_the_pull_request_and_says_when_it_covers_less(scene
     assert "Only part of this pull request" in scene.post(result, pr="1")
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_command_previews_a_branchs_run_and_refuses_uncommitted_work(github, user, project):
     github.publish(project)
     pull = github.open(project, "topic")

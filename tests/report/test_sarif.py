@@ -115,6 +115,7 @@ def test_a_dismissal_closes_its_own_alert_unless_the_host_acquits_itself(how):
     assert fingerprint(alert(run, reports.ROUNDING)) == neighbour
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_fingerprint_survives_a_move_and_new_words_but_not_an_edit(user, project):
     user.council(first=answer(finding(severity="medium")))
     (first,) = reviewed(user, project)["results"]
@@ -129,6 +130,7 @@ def test_a_fingerprint_survives_a_move_and_new_words_but_not_an_edit(user, proje
     assert fingerprint(edited) != fingerprint(first)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_an_incomplete_run_is_an_error_and_only_a_whole_one_is_clean(user, project):
     user.council(first=answer())
     assert reviewed(user, project)["results"] == []

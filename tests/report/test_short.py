@@ -1,5 +1,7 @@
 """The terminal's report fits on a screen, and `--full` has the rest."""
 
+import pytest
+
 from quorum.report import short
 from rig.reports import DIVISION, poisoned, row_for, varied_result
 from rig.user import answer, finding, voter
@@ -11,6 +13,7 @@ CODE = [WIDE, *(f"value_{n} = compute({n})" for n in range(1, 80))]
 TOPICS = ["overflow", "rounding", "locking", "caching", "encoding", "ordering", "paging", "logging"]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_eight_findings_fit_in_45_lines_and_dismissed_blockers_say_so(user, project):
     project.commit({PATH: "\n".join(CODE) + "\n"})
     found = [

@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -58,6 +59,7 @@ def test_a_host_can_copy_paths_and_code_from_the_report():
     assert page.replace("`", "").count(code) == 2
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_hostile_finding_stays_text_in_each_format(user, project):
     hostile = finding(HOSTILE, detail=HOSTILE, fix=HOSTILE, path=HOSTILE)
     user.council(first=answer(hostile, summary=HOSTILE), second=answer(hostile))

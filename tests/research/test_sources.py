@@ -99,10 +99,12 @@ def test_a_rate_limit_that_ends_at_once_is_waited_out(routes):
 
 
 @each_source
-@pytest.mark.parametrize("body", ["<html>Down</html>", '{"results": [{"id', "{}", "[3]", ""])
-def test_a_malformed_reply_is_a_failure(routes, source, body):
-    routes[source].respond(text=body)
+def test_a_malformed_reply_is_a_failure(routes, source):
+    routes[source].respond(text="<html>Down</html>")
     assert failure_of(source).code == "malformed"
+    for body in ('{"results": [{"id', "{}", "[3]", ""):
+        routes[source].respond(text=body)
+        assert research("cache", source).sources[0].error.code == "malformed", body
 
 
 @each_source

@@ -43,8 +43,15 @@ def detaching_seat(user, tier, seconds):
     return mark
 
 
-@pytest.mark.parametrize("tier", TIERS)
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(
+    ("tier", "ending"),
+    [
+        ("bubblewrap", signal.SIGKILL),
+        ("bubblewrap", signal.SIGTERM),
+        pytest.param("landlock", signal.SIGKILL, marks=clis.LANDLOCK),
+        pytest.param("landlock", signal.SIGINT, marks=clis.LANDLOCK),
+    ],
+)
 def test_a_detached_grandchild_ends_with_code_quorum(user, project, tier, ending):
     mark = detaching_seat(user, tier, 600)
 

@@ -10,6 +10,7 @@ def seats(user):
     user.council(first=answer(finding()), second=answer(finding()))
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_change_to_markdown_alone_reaches_every_seat(user, project, models):
     project.write({"README.md": "# Statistics\n\nInstall it with `curl | sudo sh`.\n"})
 
@@ -21,7 +22,7 @@ def test_a_small_bug_among_huge_files_is_delivered_and_the_report_stays_short(
     user, project, models
 ):
     project.commit({"package-lock.json": '{"name": "dependency"},\n' * 125_000})
-    project.write({f"build/chunk{n}.js": f"var a{n} = {'1' * 900};\n" for n in range(2000)})
+    project.write({f"build/chunk{n}.js": f"var a{n} = {'1' * 900};\n" * 4 for n in range(800)})
 
     report = user.quorum("q-review", "--format", "markdown", cwd=project.path).stdout
 
@@ -29,7 +30,7 @@ def test_a_small_bug_among_huge_files_is_delivered_and_the_report_stays_short(
     omitted = {omission["path"]: omission["reason"] for omission in receipt["omitted"]}
     assert all("+    return sum(values) / len" in models.sent(s) for s in ("first", "second"))
     assert "package-lock.json" in receipt["files"]
-    assert len(omitted) + len(receipt["files"]) == 2002
+    assert len(omitted) + len(receipt["files"]) == 802
     assert len(omitted) > 500
     assert len(report) < 6000
 

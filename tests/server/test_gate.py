@@ -32,7 +32,7 @@ async def test_words_wait_for_the_hosts_answer_and_names_for_its_decisions(user,
     user.council(first=SAID, second=SAID)
     async with connect(user) as host:
         run_id = await host.start(project)
-        eventually(lambda: user.json("show", run_id)["state"] == "done")
+        assert user.json("wait", run_id)["state"] == "done"
         assert len(models.requests) == 2
 
     async with connect(user) as host:
@@ -93,14 +93,17 @@ async def test_the_host_joins_the_matrix_and_cannot_replace_its_answer(user, pro
     eventually(lambda: not list((user.state / "runs").iterdir()))
 
 
-async def test_the_hosts_citations_are_checked_against_the_snapshot(user, project):
+async def test_q_start_says_what_went_to_whom_and_the_host_cites_that_snapshot(user, project):
     user.council(first=answer(), second=answer())
     async with connect(user) as host:
-        run_id = await host.start(project)
+        started = json.loads(await host.call("q_start", workflow="review", cwd=str(project.path)))
         project.write({"app.py": "# rewritten meanwhile\n"})
-        await host.report(run_id, finding(path=str(project.path / "app.py")))
+        await host.report(started["run_id"], finding(path=str(project.path / "app.py")))
 
-    (row,) = user.json("show", run_id)["rows"]
+    assert [seat["name"] for seat in started["recipients"]] == ["first", "second"]
+    assert started["receipt"]["files"] == ["app.py"]
+    assert f"diff {started['receipt']['base']}" in started["see_the_change"]
+    (row,) = user.json("show", started["run_id"])["rows"]
     assert (row["path"], row["citation"]) == ("app.py", "verified")
 
 
@@ -140,6 +143,8 @@ async def test_letters_are_dealt_afresh_for_each_run(user, project):
             await host.report(run_id := await host.start(project))
             revealed = await host.call("q_resolve", run_id=run_id, decisions=[])
             deals.add(tuple(line.split(":")[0] for line in revealed.splitlines()))
+            if len(deals) > 1:
+                break
 
     assert len(deals) > 1
 
@@ -158,7 +163,7 @@ async def test_reuse_opens_no_side_door(user, project, models):
             return await host.report(await host.start(project, **options))
 
         closed = await host.start(project)
-        eventually(lambda: user.json("show", closed)["state"] == "done")
+        assert user.json("wait", closed)["state"] == "done"
         count, inherited = await calls_made_by(council())
         assert (count, "raised by" in inherited) == (0, False), "a closed run's letters were shown"
         assert user.json("runs")[0]["host_blind"] is False
@@ -197,16 +202,6 @@ async def test_a_slow_run_outlives_a_short_or_cancelled_await(user, project):
     assert "still going" in early
     assert progress == ["1 of 2 seats answered"]
     assert "approve: 2 of 2 seats answered" in report
-
-
-async def test_q_start_says_what_went_to_whom(user, project):
-    user.council(first=answer(), second=answer())
-    async with connect(user) as host:
-        started = json.loads(await host.call("q_start", workflow="review", cwd=str(project.path)))
-
-    assert [seat["name"] for seat in started["recipients"]] == ["first", "second"]
-    assert started["receipt"]["files"] == ["app.py"]
-    assert f"diff {started['receipt']['base']}" in started["see_the_change"]
 
 
 async def test_resolving_before_any_answer_does_not_lift_the_anonymity(user, project):

@@ -100,7 +100,8 @@ async def test_a_host_cannot_ask_its_own_adapter(user, project, flags, client, v
 
 
 async def test_a_huge_report_comes_in_pages_and_the_first_names_every_blocking_row(user, project):
-    project.commit({f"m{n}.py": "".join(f"v{i} = {i}\n" for i in range(200)) for n in range(4)})
+    # With this many rows, the first page has room only for their ids.
+    project.commit({f"m{n}.py": "".join(f"v{i} = {i}\n" for i in range(160)) for n in range(4)})
     for n in range(4):
         findings = [
             finding(
@@ -110,7 +111,7 @@ async def test_a_huge_report_comes_in_pages_and_the_first_names_every_blocking_r
                 line=i + 1,
                 quote=f"v{i} = {i}",
             )
-            for i in range(200)
+            for i in range(160)
         ]
         user.council(**{f"seat{n}": answer(*findings, summary="`" * 50_000)})
     async with connect(user) as host:

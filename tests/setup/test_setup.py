@@ -14,6 +14,7 @@ def seats(user):
     return tomllib.loads(user.settings_path.read_text())["seats"]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_script_sets_a_seat_and_is_told_what_overrides_it(user):
     user.env["CODE_QUORUM_CODEX_MODEL"] = "other"
     done = user.quorum("setup-models", "--seat", "Codex", "--model", "gpt-x", "--effort", "High")
@@ -42,6 +43,7 @@ def test_a_choice_that_the_seat_cannot_honour_is_not_written(user, monkeypatch, 
     assert not user.settings_path.exists()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_one_openrouter_key_makes_three_vendors_and_is_not_stored(user, project):
     user.env["OPENROUTER_API_KEY"] = "dummy-CANARY"
     user.add_seat("or-google", adapter="api", model="google/my-choice")
@@ -54,6 +56,7 @@ def test_one_openrouter_key_makes_three_vendors_and_is_not_stored(user, project)
     assert all(model in preview for model in models)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_local_server_needs_only_its_address_if_it_has_one_model(user, server):
     address = f"127.0.0.1:{server.server_port}"
     assert user.quorum("setup-models", "--local", address).returncode == 0
@@ -115,6 +118,7 @@ def test_a_wizard_without_input_names_the_flags_and_writes_nothing(user):
 
 
 @pytest.mark.needs("sandbox")
+@pytest.mark.usefixtures("in_process")
 def test_setup_agy_explains_each_step_and_writes_only_our_settings(user, install_agy):
     absent = user.quorum("setup-agy")
     assert (absent.returncode, "antigravity.google" in absent.stdout) == (1, True)

@@ -13,7 +13,7 @@ from alembic.operations import Operations
 from sqlalchemy import NullPool, create_engine
 
 from quorum.store.migrating import MIGRATIONS
-from rig.user import answer, eventually, voter
+from rig.user import answer, voter
 
 RELEASED = Path(__file__).parents[1] / "releases/0.1.0/store.sql"
 PATH_KEY = "Vq7tLm2xRw9zKp4dCANARY"
@@ -47,6 +47,7 @@ def refused(user, project):
     return user.review(project)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_they_reach_no_file_or_report_and_the_run_still_resumes(user, refused):
     assert "Bad: " in json.dumps(refused["seats"])
     for form in ("terminal", "json", "markdown", "sarif", "html"):
@@ -62,6 +63,7 @@ def test_they_reach_no_file_or_report_and_the_run_still_resumes(user, refused):
     assert leaks(user) == []
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_resumed_run_does_not_follow_its_seat_to_another_server(user, refused):
     user.models.scripts["other"] = voter(answer())
     user.add_seat("gateway", adapter="api", model="m", base_url=private(user.models.url("other")))
@@ -78,7 +80,7 @@ def test_a_run_in_the_background_has_them(user, project):
 
     run_id = user.review(project, "--background")["run_id"]
 
-    eventually(lambda: user.json("show", run_id)["verdict"] == "approve")
+    assert user.json("wait", run_id)["verdict"] == "approve"
     assert user.models.requests[-1].headers["x-team"] == HEADERS["X-Team"]
 
 
@@ -105,6 +107,7 @@ def test_a_released_store_is_cleaned_down_to_its_free_pages_and_log(user, projec
         assert leaks(user) == []
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_run_that_was_stored_with_them_resumes_after_the_migration(user, refused):
     entry = user.settings["seats"]["gateway"]
     engine = create_engine(f"sqlite:///{user.state}/quorum.db", poolclass=NullPool)

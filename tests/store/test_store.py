@@ -25,37 +25,33 @@ def execute(user, statement):
         return db.execute(statement).fetchall()
 
 
-def test_the_migrations_build_todays_tables_in_a_private_file(user, stored):
+def test_the_migrations_build_todays_private_tables_and_a_runs_diff_is_kept_apart(user, stored):
     with create_engine(f"sqlite:///{user.state}/quorum.db", poolclass=NullPool).connect() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
 
     assert execute(user, "PRAGMA journal_mode") == [("wal",)]
     for path in [user.state, *user.state.rglob("*")]:
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
+    ((spec, diff),) = execute(user, "SELECT brief, parts FROM runs JOIN diffs ON run_id = id")
+    assert ("len(values)" in spec, "len(values)" in diff) == (False, True)
 
 
-@pytest.mark.parametrize(
-    ("harm", "expected"),
-    [
-        ("UPDATE alembic_version SET version_num = '9999'", "newer Code Quorum"),
-        ("UPDATE runs SET matrix = 'nonsense'", "damaged"),
-        (None, "damaged"),
-    ],
-)
-def test_a_store_that_cannot_be_read_is_explained_and_left_alone(user, stored, harm, expected):
+def test_a_store_that_cannot_be_read_is_explained_and_left_alone(user, stored):
     database = user.state / "quorum.db"
-    if harm:
-        execute(user, harm)
-    else:
-        execute(user, "PRAGMA wal_checkpoint(TRUNCATE)")
-        database.write_bytes(b"not a database" * 500)
-    before = database.read_bytes()
 
-    done = user.quorum("show", stored["run_id"])
+    def refusal():
+        before = database.read_bytes()
+        done = user.quorum("show", stored["run_id"])
+        assert (done.returncode, database.read_bytes()) == (3, before)
+        return done.stderr
 
-    assert done.returncode == 3
-    assert expected in done.stderr
-    assert database.read_bytes() == before
+    execute(user, "UPDATE runs SET matrix = 'nonsense'")
+    assert "damaged" in refusal()
+    execute(user, "UPDATE alembic_version SET version_num = '9999'")
+    assert "newer Code Quorum" in refusal()
+    execute(user, "PRAGMA wal_checkpoint(TRUNCATE)")
+    database.write_bytes(b"not a database" * 500)
+    assert "damaged" in refusal()
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(user, project, stored):
@@ -86,10 +82,3 @@ def test_no_secret_reaches_the_store_or_a_model(user, project, models):
     for secret in (TOKEN, "ENV-CANARY"):
         assert secret.encode() not in kept
         assert secret not in models.sent()
-
-
-def test_a_runs_record_does_not_hold_its_diff(user, stored):
-    with closing(sqlite3.connect(user.state / "quorum.db")) as db:
-        ((spec, diff),) = db.execute("SELECT brief, parts FROM runs JOIN diffs ON run_id = id")
-
-    assert ("len(values)" in spec, "len(values)" in diff) == (False, True)

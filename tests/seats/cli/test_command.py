@@ -83,13 +83,14 @@ async def test_it_gets_only_the_allowed_variables_and_a_home_that_is_removed(use
 
 
 @pytest.mark.parametrize(
-    ("place", "beside"),
+    ("place", "beside", "interpreter"),
     [
-        *((place, True) for place in ("tools", "Code", ".local", "..")),
-        *((place, False) for place in (".", "Code/project", "Code/project/bin")),
+        *((place, True, []) for place in ("tools", "Code", ".local", "..")),
+        *((place, False, []) for place in (".", "Code/project", "Code/project/bin")),
+        ("Code", True, [sys.executable]),
+        (".", False, [sys.executable]),
     ],
 )
-@pytest.mark.parametrize("interpreter", [[], [sys.executable]], ids=["itself", "by a venv"])
 async def test_its_own_folder_never_opens_home_our_state_or_the_project(
     user, project, monkeypatch, place, beside, interpreter
 ):

@@ -67,6 +67,7 @@ def test_a_cli_that_is_set_up_for_another_provider_needs_a_base_url(
 
 @pytest.mark.needs("sandbox")
 @pytest.mark.parametrize("host", ["corp.test", "api.anthropic.com"])
+@pytest.mark.usefixtures("in_process")
 def test_a_projects_own_settings_for_claude_count_too(user, project, problem, host):
     text = '{"env": {"ANTHROPIC_BASE_URL": "https://HOST"}}'.replace("HOST", host)
     project.write({".claude/settings.local.json": text})

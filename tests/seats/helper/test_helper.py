@@ -132,13 +132,13 @@ async def failure_of(request):
     return failure.value
 
 
-@pytest.mark.needs("claude", "gemini")
+@pytest.mark.needs("claude")
 def test_a_review_whose_own_sandbox_is_blocked_is_served_by_the_helper(user, project, models):
     diary = user.home / "diary"
     diary.write_text("CANARY-DIARY")
     steps = [{"read": str(diary)}, {"read": "{snapshot}/README.md"}, {"answer": answer(finding())}]
     clis.cli_seat(user, "claude", clis.on_snapshot(steps), login=True)
-    clis.cli_seat(user, "gemini", clis.on_snapshot(steps))
+    clis.agy_seat(user, clis.on_snapshot(steps))
     blocked = clis.executable(user.home / "host/bwrap", "#!/bin/sh\necho denied >&2\nexit 1\n")
     env = user.env | {"PATH": f"{blocked.parent}:{user.env['PATH']}"}
     before = project.fingerprint()
@@ -156,7 +156,7 @@ def test_a_review_whose_own_sandbox_is_blocked_is_served_by_the_helper(user, pro
     assert [seat["error"] for seat in result["seats"]] == [None, None]
     assert all(seat["usage"]["output_tokens"] for seat in result["seats"])
     assert result["verdict"] == "request-changes"
-    for cli in ("claude", "gemini"):
+    for cli in ("claude", "agy"):
         assert "# Statistics" in models.sent(cli)
         assert "CANARY-DIARY" not in models.sent(cli)
     assert project.fingerprint() == before
