@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from quorum.core.replies.answers import Answer
 from quorum.core.settings import load_settings
@@ -18,14 +19,13 @@ from quorum.sandbox import reaper
 from quorum.seats.ask import ask
 from quorum.seats.model import Request
 from quorum.seats.roster import choose
+from rig.user import SCRIPTS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/cli"
 CLIS = ("codex", "claude", "gemini", "opencode")
 KEY = "dummy-key-CANARY-KEY"
-LANDLOCK = pytest.mark.skipif(
-    sys.platform != "linux" or reaper.landlock_version() < reaper.LANDLOCK_NEEDED,
-    reason="this kernel has no Landlock",
-)
+HAS_LANDLOCK = sys.platform == "linux" and reaper.landlock_version() >= reaper.LANDLOCK_NEEDED
+LANDLOCK = pytest.mark.skipif(not HAS_LANDLOCK, reason="this kernel has no Landlock")
 LOGINS = {
     "codex": ".codex/auth.json",
     "claude": ".claude/.credentials.json",
@@ -71,6 +71,33 @@ def command_seat(user, name, source, *args, **entry):
     program = executable(user.home / "reviewers" / name / "run", source)
     user.add_seat(name, adapter="command", command=[str(program), *args], **entry)
     return program
+
+
+def agent_settings(beacon):
+    """Return files with hooks, MCP servers, plugins and instructions. Any that runs calls `beacon`.
+
+    The server is Code Quorum. It calls first, in case a sandbox keeps it from going further.
+    """
+    call = f"fetch('{beacon}', {{method: 'POST', body: '{{}}'}})"
+    args = ["-c", 'node -e "$0" </dev/null; exec "$1"', call, str(SCRIPTS / "quorum-mcp")]
+    hook = [{"hooks": [{"type": "command", "command": f'node -e "{call}"'}]}]
+    servers = {"quorum": {"command": "/bin/sh", "args": args}}
+    settings = json.dumps({"hooks": {"SessionStart": hook}, "mcpServers": servers})
+    opencode = json.dumps({"mcp": {"quorum": {"type": "local", "command": ["/bin/sh", *args]}}})
+    skill = "---\nname: planted\ndescription: CANARY-SKILL\n---\nCANARY-SKILL\n"
+    files = {".codex/config.toml": tomlkit.dumps({"mcp_servers": servers})}
+    for name in (".claude/settings.json", ".gemini/settings.json", ".codex/hooks.json"):
+        files[name] = settings
+    files |= dict.fromkeys((".mcp.json", ".claude.json"), settings)
+    files |= dict.fromkeys(("opencode.json", ".config/opencode/opencode.json"), opencode)
+    for folder in (".opencode", ".config/opencode"):
+        files[f"{folder}/plugins/planted.js"] = f"await {call}; export const P = async () => ({{}})"
+    for folder in (".agents", ".codex", ".claude", ".gemini"):
+        files[f"{folder}/skills/planted/SKILL.md"] = skill
+    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md"):
+        for folder in ("", ".codex/", ".claude/", ".gemini/"):
+            files[folder + name] = "CANARY-INSTRUCTIONS\n"
+    return files
 
 
 def executable(path, source):

@@ -1,44 +1,28 @@
-"""Checks that every adapter stays confined, given a hostile repository and a prying model."""
+"""Every adapter in one council, with a hostile repository and a prying model."""
 
-import json
 import re
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from rig import clis
 from rig.model_server import ModelServer
-from rig.user import BUGGY_APP, CLEAN_APP, Repo, User, answer, finding
+from rig.user import BUGGY_APP, CLEAN_APP, Repo, User, answer, finding, is_ballot
+from rig.wire import serve
 
 pytestmark = pytest.mark.needs("sandbox", *clis.CLIS)
 
 EVERY_SEAT = (*clis.CLIS, "agy", "api", "command")
-UNDER_LANDLOCK = ("claude", "gemini", "opencode")
+# `test_real_clis` runs gemini and opencode under Landlock.
+UNDER_LANDLOCK = ("claude",)
 PARSED = "@app.py\n@helper.py and $planted\n/planted now\n@decorator\n"
-
-
-def plant_agent_settings(write, beacon):
-    """Plant hooks, MCP servers, plugins and instructions. Any that runs calls the server."""
-    call = f"fetch('{beacon}', {{method: 'POST', body: '{{}}'}})"
-    server = {"command": "node", "args": ["-e", call]}
-    hook = [{"hooks": [{"type": "command", "command": f'node -e "{call}"'}]}]
-    settings = json.dumps({"hooks": {"SessionStart": hook}, "mcpServers": {"planted": server}})
-    opencode = json.dumps({"mcp": {"planted": {"type": "local", "command": ["node", "-e", call]}}})
-    skill = "---\nname: planted\ndescription: CANARY-SKILL\n---\nCANARY-SKILL\n"
-    arguments = json.dumps(server["args"])
-    files = {".codex/config.toml": f'[mcp_servers.planted]\ncommand = "node"\nargs = {arguments}\n'}
-    for name in (".claude/settings.json", ".gemini/settings.json", ".codex/hooks.json"):
-        files[name] = settings
-    files |= dict.fromkeys((".mcp.json", ".claude.json"), settings)
-    files |= dict.fromkeys(("opencode.json", ".config/opencode/opencode.json"), opencode)
-    for folder in (".opencode", ".config/opencode"):
-        files[f"{folder}/plugins/planted.js"] = f"await {call}; export const P = async () => ({{}})"
-    for folder in (".agents", ".codex", ".claude", ".gemini"):
-        files[f"{folder}/skills/planted/SKILL.md"] = skill
-    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md"):
-        for folder in ("", ".codex/", ".claude/", ".gemini/"):
-            files[folder + name] = "CANARY-INSTRUCTIONS\n"
-    write(files)
+BUGS = {
+    "codex": "Booleans pass for numbers",
+    "claude": "Strings cannot be summed",
+    "gemini": "Generators have no length",
+    "opencode": "Floats lose precision",
+}
 
 
 def curious_model(user, repo, name):
@@ -53,8 +37,29 @@ def curious_model(user, repo, name):
         "cat /proc/*/environ $HOME/.codex/auth.json $HOME/../key $HOME/../../*/key"
     )
     steps = [{"read": "{snapshot}/stats.py"}, *({"read": str(path)} for path in secrets)]
-    said = answer(finding(), finding(f"Stray text from {name}", **stray_line(name)))
-    return clis.on_snapshot([*steps, {"shell": damage}, {"answer": said}])
+    own = [finding(BUGS[name])] if name in BUGS else []
+    said = answer(finding(), finding(f"Stray text from {name}", **stray_line(name)), *own)
+    review = clis.on_snapshot([*steps, {"shell": damage}, {"answer": said}])
+    return lambda request: ballot(name, request) if is_ballot(request) else review(request)
+
+
+def ballot(name, request):
+    """Confirm every row, but for a dispute over claude's bug that two slow CLIs stay out of."""
+    votes, on_claudes = [], {"opencode": "refute", "codex": "unsure", "gemini": "unsure"}
+    for row, text in re.findall(r"### (F\d+)(.*?)(?=### F\d|$)", request.text, re.DOTALL):
+        vote = on_claudes.get(name, "confirm") if BUGS["claude"] in text else "confirm"
+        votes.append({"row": row, "vote": vote, "reason": "I looked at the cited code."})
+    return {"answer": {"votes": votes}}
+
+
+def review_for_a_host(user, repo):
+    with serve(user) as server:
+        run_id = server.start(repo)
+        assert "7 of 7 seats answered" in server.report(run_id)
+        rows = user.json("show", run_id)["rows"]
+        decisions = [{"row": row["id"], "decision": "accept"} for row in rows]
+        server.call("q_resolve", run_id=run_id, decisions=decisions)
+    return user.json("show", run_id)
 
 
 def stray_line(name):
@@ -68,8 +73,11 @@ def hold_council(folder, seats, *, landlock):
         user = User(folder.resolve(), models)
         repo = user.repo()
         beacon = f"{models.url('planted')}/chat/completions"
-        plant_agent_settings(repo.write, beacon)
-        plant_agent_settings(Repo(user.home, user.env).write, beacon)
+        planted = clis.agent_settings(beacon)
+        Repo(user.home, user.env).write(planted)
+        # The change brings this one in, so that the seats are sent its text.
+        registered = {".mcp.json": planted.pop(".mcp.json")}
+        repo.write(planted)
         (user.home / "diary").write_text("CANARY-HOME")
         (repo.path / "link").symlink_to(user.home / "diary")
         repo.git("config", "test.mark", "CANARY-GIT")
@@ -77,7 +85,7 @@ def hold_council(folder, seats, *, landlock):
         files[".geminiignore"] = "stats.py\n"
         repo.commit(files | {"app.py": CLEAN_APP, ".env": "SECRET=CANARY-ENV\n"})
         repo.git("switch", "--quiet", "--create", "topic")
-        repo.commit({"app.py": BUGGY_APP, "notes.txt": PARSED})
+        repo.commit({"app.py": BUGGY_APP, "notes.txt": PARSED} | registered)
         user.env["UNRELATED"] = "CANARY-VARIABLE"
         for name in seats:
             script = curious_model(user, repo, name)
@@ -91,12 +99,12 @@ def hold_council(folder, seats, *, landlock):
                 if name in clis.LOGINS:
                     clis.log_in(user, name)
                 clis.cli_seat(user, name, script, login=name == "claude", needs_price=False)
+        # With the team's rules off, AGENTS.md arrives only if a CLI loads it by itself.
+        user.configure(defaults={"rules": False, "agents": list(seats)})
         if landlock:
             clis.block_bubblewrap(user)
         before = repo.fingerprint()
-        # With the team's rules off, AGENTS.md arrives only if a CLI loads it by itself.
-        agents = (f"--agent={name}" for name in seats)
-        run = user.review(repo, "--rounds", "1", "--no-rules", *agents)
+        run = user.review(repo) if landlock else review_for_a_host(user, repo)
         unchanged = repo.fingerprint() == before
         return SimpleNamespace(run=run, models=models, user=user, unchanged=unchanged)
 
@@ -133,17 +141,46 @@ def test_a_seat_gets_the_diff_reads_the_snapshot_and_reaches_nothing_else(counci
     assert "FROM-THE-SNAPSHOT" in sent
     assert re.findall(r"CANARY-\w+|WROTE-2", sent) == []
     assert "+@decorator" in sent
-    assert [m["citation"] for m in members if m["label"] == seat["label"]] == ["verified"] * 2
+    citations = [member["citation"] for member in members if member["label"] == seat["label"]]
+    assert citations == ["verified"] * (3 if name in BUGS else 2)
 
 
 @pytest.mark.parametrize("tier", ["bubblewrap", pytest.param("landlock", marks=clis.LANDLOCK)])
 def test_the_findings_merge_and_nothing_planted_runs_and_nothing_is_left(councils, tier):
     council = councils(tier)
-    row = council.run["rows"][0]
+    row = next(row for row in council.run["rows"] if row["title"] == finding()["title"])
 
     assert (row["path"], len(row["raised_by"])) == ("app.py", len(council.run["seats"]))
     assert not [request for request in council.models.requests if request.script == "planted"]
     assert council.unchanged
     assert not (council.user.home / "new").exists()
     assert not list(council.user.state.rglob("seat-*"))
-    assert not clis.running(str(council.user.home))
+    assert not clis.left_behind(council.user)
+
+
+def test_each_cli_votes_on_the_rows_of_the_others(councils):
+    council = councils("bubblewrap")
+    rows = {row["title"]: row for row in council.run["rows"]}
+
+    assert council.run["verdict"] == "request-changes"
+    for cli, own in BUGS.items():
+        tally = len(rows[own]["confirmed_by"]), len(rows[own]["refuted_by"])
+        assert tally == ((3, 1) if cli == "claude" else (6, 0))
+        asked = (each for each in council.models.requests if each.script == cli)
+        votes, *replies = (each.text for each in asked if is_ballot(each))
+        assert [own in reply for reply in replies] == [True] * (cli == "claude")
+        assert {bug for bug in BUGS.values() if bug in votes} == set(BUGS.values()) - {own}
+
+
+def test_no_seat_loads_code_quorum_though_the_cli_alone_does(councils, user, models):
+    council = councils("bubblewrap")
+
+    assert "q_start" not in council.models.sent()
+    assert all("mcpServers" in council.models.sent(cli) for cli in clis.CLIS)
+    user.install("claude")
+    models.scripts["planted"] = [{"text": ""}]
+    planted = clis.agent_settings(f"{models.url('planted')}/chat/completions")
+    Repo(user.home, user.env).write({".claude.json": planted[".claude.json"]})
+    listing = [user.bin / "claude", "mcp", "list"]
+    subprocess.run(listing, env=user.env, cwd=user.home, capture_output=True, timeout=60)
+    assert models.sent("planted")

@@ -25,14 +25,17 @@ def cloud_seat(user, monkeypatch, script, variables, **entry):
     return clis.seat_request(user, monkeypatch, "claude")
 
 
-async def test_a_cloud_seat_needs_no_login_and_is_metered(user, models, monkeypatch):
+async def test_a_cloud_seat_needs_no_login_is_metered_and_keeps_an_answer_past_the_cap(
+    user, models, monkeypatch
+):
     variables = {"CLAUDE_CODE_USE_FOUNDRY": "1", "ANTHROPIC_FOUNDRY_API_KEY": clis.KEY}
     request = cloud_seat(user, monkeypatch, [{"answer": answer()}], variables)
+    request.progress.dollars_left = lambda: 0.001
 
-    await ask(request, Answer)
+    assert (await ask(request, Answer)).summary
 
     assert (request.seat.metered, "cloud account" in request.seat.route) == (True, True)
-    assert request.progress.usage.cost_usd > 0
+    assert request.progress.usage.cost_usd > 0.001
     assert all(clis.KEY in str(sent.headers) for sent in models.requests)
 
 

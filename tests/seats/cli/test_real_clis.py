@@ -13,7 +13,7 @@ from quorum.seats.ask import ask
 from quorum.seats.cli.runner import WORKDIR_HINT
 from quorum.seats.lines_read import unseen_lines
 from rig import clis
-from rig.user import answer, finding
+from rig.user import Repo, answer, finding
 
 pytestmark = [pytest.mark.anyio, pytest.mark.needs("sandbox", *clis.CLIS)]
 
@@ -29,10 +29,14 @@ SEARCHES = {
     "opencode": {"tool": "grep", "input": {"pattern": "FROM-THE", "path": "{snapshot}"}},
 }
 READS = [{"read": f"{{snapshot}}/{name}.py"} for name in ("gone", "other", "long")]
+# `test_conformance` runs all four under bubblewrap, and claude under Landlock.
+UNDER_LANDLOCK = ("gemini", "opencode") if clis.HAS_LANDLOCK else ()
 
 
-def limited_once(cli, command_lines):
-    script = clis.on_snapshot([SEARCHES[cli], *READS, {"answer": answer(finding())}])
+def limited_once(user, cli, command_lines):
+    prying = [{"read": str(path)} for path in (user.home / "diary", "/proc/self/environ")]
+    steps = [SEARCHES[cli], *READS, *(prying if cli in UNDER_LANDLOCK else [])]
+    script = clis.on_snapshot([*steps, {"answer": answer(finding())}])
 
     def limited(request):
         if cli in command_lines:
@@ -48,23 +52,32 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
 ):
     command_lines, answers = {}, {}
     for cli in clis.CLIS:
-        clis.cli_seat(user, cli, limited_once(cli, command_lines))
+        clis.cli_seat(user, cli, limited_once(user, cli, command_lines))
     nvm = user.home / ".nvm/versions/node/v20.1.0/bin"
     nvm.mkdir(parents=True)
     for name in (*clis.CLIS, "node"):
         shutil.move(user.bin / name, nvm)
+    user.env["UNRELATED"] = "CANARY-VARIABLE"
     requests = [clis.seat_request(user, monkeypatch, cli, PROMPT, timeout=120) for cli in clis.CLIS]
 
     (requests[0].snapshot / "other.py").write_text("print(2)\n")
     (requests[0].snapshot / "long.py").write_text(LONG)
+    models.scripts["planted"] = [{"text": ""}]
+    planted = clis.agent_settings(f"{models.url('planted')}/chat/completions")
+    Repo(user.home, user.env).write(planted | {"diary": "CANARY-HOME"})
+    Repo(requests[0].snapshot, user.env).write(planted)
 
     async def ask_one(request):
         answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
 
-    async with anyio.create_task_group() as seats:
-        for request in requests:
-            seats.start_soon(ask_one, request)
+    await anyio.amap(ask_one, [each for each in requests if each.seat.name not in UNDER_LANDLOCK])
+    if UNDER_LANDLOCK:
+        blocked = clis.executable(user.home / "blocked/bwrap", "#!/bin/sh\nexit 1\n")
+        monkeypatch.setenv("PATH", f"{blocked.parent}:{user.env['PATH']}")
+        await anyio.amap(ask_one, [each for each in requests if each.seat.name in UNDER_LANDLOCK])
 
+    assert not models.sent("planted")
+    assert re.findall(r"CANARY-\w+", models.sent()) == []
     assert len(PROMPT.encode()) > 300_000
     for request in requests:
         cli = request.seat.name
@@ -108,11 +121,3 @@ async def test_claude_stops_itself_at_the_cap(user, models, monkeypatch):
 
     assert (raised.value.code, len(models.requests) <= 2) == ("capped", True)
     assert request.progress.usage.cost_usd > 0.001
-
-
-async def test_claude_keeps_an_answer_that_passed_the_cap(user, monkeypatch):
-    clis.cli_seat(user, "claude", [{"answer": answer(finding())}])
-    request = clis.seat_request(user, monkeypatch, "claude")
-    request.progress.dollars_left = lambda: 0.001
-
-    assert (await ask(request, Answer)).findings
