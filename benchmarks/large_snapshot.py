@@ -1,5 +1,7 @@
 """How a review's time and memory grow from 20,000 files to 200,000, the default limit."""
 
+import os
+
 from measuring import Figure, machine, side_by_side
 from snapshot import FILES, reviews
 
@@ -7,10 +9,12 @@ from rig.user import answer
 
 # The project has a few files of its own besides.
 MANY = 10 * FILES - 10
+# On a disk, only the smaller project may stay in the page cache, and the figure is then the disk's.
+IN_MEMORY = os.environ.get("SNAPSHOT_FOLDER", "/dev/shm")
 
 
 def measure():
-    with machine() as user:
+    with machine(inside=IN_MEMORY) as user:
         user.council(first=answer())
         few, many = side_by_side(reviews(user, FILES)[1], reviews(user, MANY)[1], samples=3)
     yield Figure("What ten times as many files add to a first review", many[0], few[0], 11)

@@ -55,9 +55,10 @@ class Skipped:
 
 
 @contextmanager
-def machine():
+def machine(inside=None):
     """A user with an empty HOME, and scripted models on loopback."""
-    with tempfile.TemporaryDirectory(prefix="quorum-") as folder, ModelServer({}) as models:
+    scratch = tempfile.TemporaryDirectory(prefix="quorum-", dir=inside)
+    with scratch as folder, ModelServer({}) as models:
         yield User(Path(folder).resolve(), models)
 
 
