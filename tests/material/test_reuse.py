@@ -14,7 +14,7 @@ import pytest
 from quorum.material import copies, snapshot
 from quorum.material.collect import collect
 from quorum.material.model import Selection
-from quorum.material.source import bulk, worktree
+from quorum.material.source import bulk, spare, worktree
 from quorum.store import spare_snapshots
 from quorum.store.run_folder import scratch_folder
 from rig.user import answer, eventually
@@ -126,8 +126,12 @@ def kill_a_review(project, rng):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("QUORUM_TESTS_SEEDS", 2))))
-def test_a_reused_snapshot_equals_a_fresh_one_after_anything(user, project, fresh, seed):
+def test_a_reused_snapshot_equals_a_fresh_one_after_anything(
+    user, project, fresh, monkeypatch, seed
+):
     rng = random.Random(seed)
+    if seed % 2:
+        monkeypatch.setattr(spare, "LARGE_INDEX_BYTES", 0)
     project.commit({name: rng.choice(TEXTS) for name in NAMES if name not in ("d/e", "g")})
     for _ in range(12):
         for _ in range(rng.randint(1, 4)):

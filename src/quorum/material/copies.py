@@ -3,9 +3,9 @@
 import hashlib
 import marshal
 import os
-import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -67,52 +67,54 @@ def write_index(snapshot: Path, label: Label, copies: Mapping[str, Copy], limit:
 
 
 def read_index(snapshot: Path, limit: int) -> dict[str, Copy]:
-    """Return the copies that today's rules would make again, and delete the index."""
+    """Return the copies that today's rules would make again."""
     try:
         with index_of(snapshot).open("rb") as index:
             _, version = index.readline(), index.readline()
             return load(index) if version == _version(limit) else {}
     except (OSError, EOFError, TypeError, ValueError):
         return {}
-    finally:
-        index_of(snapshot).unlink(missing_ok=True)
 
 
-def keep_only(snapshot: Path, copies: Mapping[str, Copy]) -> dict[str, Copy]:
-    """Delete all but these files, and any of them that has been altered. Return the rest."""
-    kept: dict[str, Copy] = {}
+def survey(snapshot: Path, copies: Mapping[str, Copy]) -> tuple[list[str], list[str]]:
+    """Return the copies that are gone or altered, and all in the folder that is no intact copy."""
+    missing, strays = dict.fromkeys(copies), []
 
-    def is_left_empty(folder: int, prefix: str) -> bool:
-        before = len(kept)
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-        for entry in entries:
-            name, path = entry.name, prefix + entry.name
-            copy = copies.get(path)
-            if copy and stamp(entry.stat(follow_symlinks=False)) == copy.written:
-                kept[path] = copy
-            elif not entry.is_dir(follow_symlinks=False):
-                os.unlink(name, dir_fd=folder)
-            elif sweep(name, f"{path}/", folder):
-                os.rmdir(name, dir_fd=folder)
-        return len(kept) == before
-
-    def sweep(name: str, prefix: str, parent: int | None) -> bool:
+    def walk(name: str, prefix: str, parent: int | None) -> None:
         folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
         try:
-            return is_left_empty(folder, prefix)
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+            if prefix and not entries:
+                strays.append(prefix)
+            for entry in entries:
+                copy = copies.get(path := prefix + entry.name)
+                if copy and stamp(entry.stat(follow_symlinks=False)) == copy.written:
+                    del missing[path]
+                elif entry.is_dir(follow_symlinks=False):
+                    walk(entry.name, f"{path}/", folder)
+                else:
+                    strays.append(path)
         finally:
             os.close(folder)
 
-    try:
-        sweep(str(snapshot), "", None)
-    except OSError:
-        # What cannot be cleaned is put aside, and goes with the run's folder.
-        damaged = snapshot.rename(snapshot.with_name(f"{snapshot.name}-damaged"))
-        shutil.rmtree(damaged, ignore_errors=True)
-        snapshot.mkdir(mode=0o700)
-        return {}
-    return kept
+    walk(str(snapshot), "", None)
+    return list(missing), strays
+
+
+def delete(snapshot: Path, paths: Iterable[str]) -> None:
+    """Delete these files, and the folders that this leaves empty. A folder ends with a slash."""
+    folders = set()
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        folders.add(folder)
+        if name:
+            os.unlink(f"{snapshot}/{path}")
+    for folder in folders:
+        with suppress(OSError):
+            while folder:
+                os.rmdir(f"{snapshot}/{folder}")
+                folder = folder.rpartition("/")[0]
 
 
 def _version(limit: int) -> bytes:

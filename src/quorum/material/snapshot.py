@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import Callable, KeysView, Mapping
+from collections.abc import KeysView, Mapping
 from itertools import dropwhile
 from pathlib import Path
 from sys import intern
@@ -12,7 +12,7 @@ from quorum.core.masking import Secret, mask
 from quorum.core.system.paths import resolve_inside
 from quorum.core.text import display_name
 from quorum.core.text.decoding import decode_source
-from quorum.material.copies import Copy, keep_only, read_index, stamp, write_index
+from quorum.material.copies import Copy, stamp, write_index
 from quorum.material.file_types import is_illegible
 from quorum.material.files import open_regular
 from quorum.material.limits import SnapshotLimits
@@ -75,12 +75,10 @@ class Snapshot:
         within_size = self._size + size <= self.limits.snapshot_bytes
         return within_size and len(self.copies) < self.limits.files
 
-    def reuse(self, unchanged: Callable[[dict[str, Copy]], dict[str, Copy]]) -> None:
-        """Start from an earlier run's snapshot, of which only what `unchanged` picks is kept."""
+    def take_spare(self) -> None:
+        """Start from an earlier run's files. They count only once they are adopted."""
         if self._label:
             spare_snapshots.take(self._label, self.folder)
-            picked = unchanged(read_index(self.folder, self.limits.file_bytes))
-            self.adopt(keep_only(self.folder, picked))
 
     def adopt(self, copies: Mapping[str, Copy]) -> None:
         """Take in files that are in the folder already."""

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from quorum.git.client import Git
-from quorum.material.copies import Copy, dump, keep_only, load
+from quorum.material.copies import Copy, delete, dump, load, survey
 from quorum.material.limits import SnapshotLimits
 from quorum.material.notebooks import is_notebook
 from quorum.material.snapshot import Snapshot
@@ -68,8 +68,9 @@ def copy_in_bulk(
             if worker.wait() == 0:
                 output.seek(0)
                 copies |= load(output)
-        is_whole = all(worker.returncode == 0 for worker, _ in workers)
-    return copies if is_whole else keep_only(snapshot.folder, snapshot.copies | copies)
+    if any(worker.returncode for worker, _ in workers):
+        delete(snapshot.folder, survey(snapshot.folder, snapshot.copies | copies)[1])
+    return copies
 
 
 def _with_unique_names(paths: Collection[str]) -> list[str]:

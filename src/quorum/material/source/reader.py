@@ -5,8 +5,9 @@ meanwhile. A file that an earlier snapshot holds unchanged is not read at all.
 """
 
 import os
-from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -42,6 +43,7 @@ from quorum.material.source.listing import (
     read_tree,
     search_untracked,
 )
+from quorum.material.source.spare import Spare
 from quorum.material.source.submodules import open_submodule, submodule_exclusions, submodule_files
 from quorum.material.source.worktree import Worktree
 from quorum.material.targets import Target
@@ -60,19 +62,19 @@ class SourceReader:
         self.git, self.snapshot, self.limits = target.git, snapshot, limits
         self._root, self._target, self._settings, self._paths = root, target, settings, paths
         self._missing = missing_blobs(self.git, settings, filter(None, (target.base, target.head)))
+        self.old: dict[str, Entry] = {}
         self.new: dict[str, Entry] = {}
         self.notes: list[str] = []
         self._not_checked_out: set[str] = set()
-        # Git makes its listings side by side.
-        with ThreadPoolExecutor() as pool:
-            if target.source == "worktree":
-                untracked = pool.submit(search_untracked, self.git)
-                index = pool.submit(read_index, self.git)
-            self.old = read_tree(self.git, target.base)
-        if target.source == "worktree":
-            self._read_worktree(index.result(), *untracked.result())
-        else:
-            self._read_stored()
+        is_working = target.source == "worktree"
+        snapshot.take_spare()
+        spare = Spare(snapshot.folder, limits.file_bytes, root if is_working else None, settings)
+        with spare:
+            spare.begin_check()
+            if is_working:
+                self._read_worktree(spare)
+            else:
+                self._read_stored(spare)
         for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
             is_changed = not target.whole_project and self.old.get(path) != self.new[path]
             self._read_submodule(path, self.new[path], is_changed, {})
@@ -127,7 +129,8 @@ class SourceReader:
                 else:
                     yield as_code(b"".join(git.blobs([entry.blob], self.limits.notebook_bytes)))
 
-    def _read_stored(self) -> None:
+    def _read_stored(self, spare: Spare) -> None:
+        self.old = read_tree(self.git, self._target.base)
         if self._target.source == "commit":
             self.new = read_tree(self.git, self._target.head)
         else:
@@ -137,8 +140,8 @@ class SourceReader:
         wanted = self._choose(self.new, rules, local_rules(self._root))
         files = {path: self.new[path] for path in wanted}
         stored = {p: entry for p, entry in files.items() if self._is_stored_file(entry)}
-        self.snapshot.reuse(
-            lambda copies: {
+        kept = spare.keep(
+            lambda copies, _: {
                 path: copy
                 for path, copy in copies.items()
                 if (entry := stored.get(path))
@@ -146,6 +149,7 @@ class SourceReader:
                 and entry.mode == copy.mode
             }
         )
+        self.snapshot.adopt(kept)
         self._copy_in_bulk({p: stored[p] for p in stored if p not in self.snapshot.paths}, None)
         for path, copy in self.snapshot.copies.items():
             entry = files.pop(path)
@@ -158,9 +162,13 @@ class SourceReader:
     def _copy_in_bulk(self, files: Mapping[str, Entry | Indexed | None], root: Path | None) -> None:
         self.snapshot.adopt(copy_in_bulk(self.snapshot, files, self.git, root, self._settings))
 
-    def _read_worktree(
-        self, index: dict[str, Indexed], found_files: list[str], unopened: list[str]
-    ) -> None:
+    def _read_worktree(self, spare: Spare) -> None:
+        # Git makes its listings side by side.
+        with ThreadPoolExecutor() as pool:
+            search = pool.submit(search_untracked, self.git)
+            tree = pool.submit(read_tree, self.git, self._target.base)
+            index = read_index(self.git)
+        self.old, (found_files, unopened) = tree.result(), search.result()
         own = self._own_folders()
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
         listed = sorted([*index, *{p for p in untracked if not (p in index or p.startswith(own))}])
@@ -170,7 +178,7 @@ class SourceReader:
         wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
-            self.snapshot.reuse(lambda copies: _unchanged(worktree, copies, wanted, index))
+            self.snapshot.adopt(spare.keep(partial(_unchanged, worktree, wanted, index)))
             copies = self.snapshot.copies
             self._copy_in_bulk({p: index.get(p) for p in wanted if p not in copies}, self._root)
             for path in listed:
@@ -306,16 +314,19 @@ class SourceReader:
 
 def _unchanged(
     worktree: Worktree,
-    copies: Mapping[str, Copy],
     wanted: Iterable[str],
     index: Mapping[str, Indexed],
+    copies: Mapping[str, Copy],
+    touched: Set[str],
 ) -> dict[str, Copy]:
     """Return the copies that are still wanted, and whose working files have not changed."""
     unchanged = {}
-    for path in filter(copies.__contains__, wanted):
-        indexed = index.get(path)
-        if copy := worktree.confirm(path, indexed.mode if indexed else FILE, copies[path]):
-            unchanged[path] = copy
+    for path in wanted:
+        if copy := copies.get(path):
+            mode = indexed.mode if (indexed := index.get(path)) else FILE
+            is_same = path not in touched and mode == copy.mode
+            if copy := copy if is_same else worktree.confirm(path, mode, copy):
+                unchanged[path] = copy
     return unchanged
 
 

@@ -85,21 +85,21 @@ class Worktree:
             return None
         return self._entry(self._mode(info, known_mode), data, info), data
 
-    def confirm(self, path: str, known_mode: str, copy: Copy) -> Copy | None:
-        """Return the copy if the file is still what it was made from. Mostly nothing is read."""
+    def is_source(self, path: str, copy: Copy) -> bool:
+        """Say, without reading it, whether this is the very file that the copy was made from."""
         try:
             folder, name = self._folder_of(path)
             info = os.lstat(name, dir_fd=folder)
         except OSError:
-            return None
-        if info.st_size != copy.size or self._mode(info, known_mode) != copy.mode:
-            return None
-        if stamp(info) == copy.source:
-            return copy
+            return False
+        return stamp(info) == copy.source and self._mode(info, copy.mode) == copy.mode
+
+    def confirm(self, path: str, known_mode: str, copy: Copy) -> Copy | None:
+        """Read the file, and return the copy if that is still made from the same content."""
         found = self.read_regular(path, known_mode)
-        return (
-            copy._replace(source=found[0].stamp) if found and found[0].blob == copy.blob else None
-        )
+        if not found or (found[0].mode, found[0].blob) != (copy.mode, copy.blob):
+            return None
+        return copy._replace(source=found[0].stamp)
 
     def is_untouched(self, path: str, indexed: Indexed) -> bool:
         try:
