@@ -197,6 +197,19 @@ def test_a_fix_is_examined_again_once_its_lines_change(user, project, blocked_un
     assert_blocks_until_fixed(user, project)
 
 
+def test_a_second_judgement_rests_also_on_the_edits_since_the_first(
+    user, project, blocked_unguarded
+):
+    seats(user, "refute")
+    for edit in (GUARDED, FIX, UNGUARDED):
+        project.commit(edit)
+        assert user.review(project)["verdict"] == "approve"
+    seats(user, "confirm")
+    project.commit({"app.py": BUGGY_APP.replace("sum(values)", "float(sum(values))")})
+
+    assert user.review(project)["verdict"] == "request-changes"
+
+
 def dismiss_for_the_guard(user, project):
     project.commit(GUARDED)
     run_id = block(user, project, found=finding(detail="The currency is not checked."))

@@ -116,10 +116,12 @@ class Carrier:
         # A dismissal and a scope are looked up anew, since a person can take either back.
         if is_undone or is_overruled or before.rest in ("dismissed", "out-of-scope"):
             carried.rest = None
-        if old.serious and not (carried.rest or now.is_content(then.content)):
-            grounds = [each for ground in before.grounds for each in what_remains(ground, now)]
-            grounds += self._edits(then.run_id)
-            carried.grounds = list({(each.path, each.lines): each for each in grounds}.values())
+        if old.serious and not now.is_content(then.content):
+            kept = before.later_edits if carried.rest else before.grounds + before.later_edits
+            edits = [each for ground in kept for each in what_remains(ground, now)]
+            edits = list({(e.path, e.lines): e for e in edits + self._edits(then.run_id)}.values())
+            carried.grounds = before.grounds if carried.rest else edits
+            carried.later_edits = edits if carried.rest else []
 
     def _recall_votes(self, then: Reviewed, old: Row, carried: Carried) -> None:
         """Keep the votes if the same question is put about the same content."""

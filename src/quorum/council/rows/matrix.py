@@ -133,6 +133,8 @@ class Carried(BaseModel):
     rest: SetAside | Literal["gone"] | None = None
     """An earlier review ended the row in this way, which holds unless it is raised again."""
     grounds: list[Ground] = []
+    later_edits: list[Ground] = []
+    """The edits since the row ended. If it is examined again, that judgement rests on them too."""
     refutations: list[str] = []
     votes: list[CastVote] = []
     """What seats said on this very content. A blind finding is a `confirm` of round 1."""
