@@ -46,20 +46,19 @@ def read_rules(reader: SourceReader, target: Target, changed: Iterable[str]) -> 
     texts: dict[str, str] = {}
     seen: set[str] = set()
     unfetched: set[str] = set()
-
-    def add(path: str, depth: int) -> None:
+    # The next file is last, so that each is followed by the files that it imports.
+    waiting = [(path, 0) for path in reversed(_candidates(changed))]
+    while waiting:
+        path, depth = waiting.pop()
         if path in files and not reader.is_fetched(files[path]):
             unfetched.add(path)
         if path in seen or path not in files or not (text := _text(reader, files, path)).strip():
-            return
+            continue
         seen.add(path)
         # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
         texts.setdefault(text, display_name(path))
-        for imported in _imports(path, text) if depth < _MAX_IMPORT_DEPTH else ():
-            add(imported, depth + 1)
-
-    for path in _candidates(changed):
-        add(path, 0)
+        if depth < _MAX_IMPORT_DEPTH:
+            waiting += reversed([(imported, depth + 1) for imported in _imports(path, text)])
     rules = _within_limit([Document(path=path, text=text) for text, path in texts.items()])
     if unfetched:
         rules.notes.append(
