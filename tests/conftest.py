@@ -15,7 +15,7 @@ from rig import forking, network, new_databases
 from rig.council import quorum_in_process
 from rig.github import GitHub
 from rig.model_server import ModelServer
-from rig.user import BUGGY_APP, CLEAN_APP, User
+from rig.user import BUGGY_APP, CLEAN_APP, Repo, User
 
 pytest_plugins = ["rig.local_server"]
 
@@ -61,7 +61,9 @@ def lacking(need):
 
         return None if postgres.programs() else "PostgreSQL is not installed"
     if need == "chromium":
-        return None if shutil.which(need) else "Chromium is not installed"
+        from rig import browser
+
+        return None if browser.program() else "Chromium is not installed"
     if not shutil.which(need):
         return f"{need} is not installed"
     return None if network.is_offline() else f"{need} may only run with the network cut off"
@@ -102,13 +104,22 @@ def in_process(user):
         engine.dispose()
 
 
-@pytest.fixture
-def project(user):
-    """A repository on the branch `topic`, whose one commit brings in a division by zero."""
-    repo = user.repo()
+@pytest.fixture(scope="session")
+def _first_project(tmp_path_factory):
+    repo = User(tmp_path_factory.mktemp("project"), None).repo()
     repo.commit({"app.py": CLEAN_APP, "README.md": "# Statistics\n"}, "Add mean")
     repo.git("switch", "--quiet", "--create", "topic")
     repo.commit({"app.py": BUGGY_APP}, "Simplify mean")
+    for sample in repo.path.glob(".git/hooks/*.sample"):
+        sample.unlink()
+    return repo.path
+
+
+@pytest.fixture
+def project(user, _first_project):
+    """A repository on the branch `topic`, whose one commit brings in a division by zero."""
+    repo = Repo(shutil.copytree(_first_project, user.home / "Code/project"), user.env)
+    repo.git("update-index", "--refresh")
     return repo
 
 

@@ -40,25 +40,18 @@ def test_old_versions_are_masked_and_never_take_a_name_of_the_projects(project, 
     assert "canary" not in found.everything
 
 
-@pytest.mark.parametrize(
-    "seat",
-    ["api", *(pytest.param(cli, marks=pytest.mark.needs("sandbox", cli)) for cli in clis.CLIS)],
-)
-def test_a_seat_reads_an_old_version_and_cannot_cite_it_as_live_code(user, project, seat):
+def test_a_seat_reads_an_old_version_and_cannot_cite_it_as_live_code(user, project):
     project.commit({"app.py": "# Outside the diff\n" + "\n" * 9 + CLEAN_APP})
     project.write({"app.py": "# Outside the diff\n" + "\n" * 9 + "mean = None\n"})
     path = ".quorum-before/app.py"
     cited = finding(path=path, line=12, quote=CLEAN_APP.split("\n")[1], severity="low")
     script = clis.on_snapshot([{"read": "{snapshot}/" + path}, {"answer": answer(cited)}])
-    if seat == "api":
-        user.api_seat(seat, script)
-    else:
-        clis.cli_seat(user, seat, script, needs_price=False)
+    user.api_seat("first", script)
 
-    result = user.review(project, "working", "--agent", seat)
+    result = user.review(project, "working")
 
-    assert "`.quorum-before/PATH`" in user.models.sent(seat)
-    assert "Outside the diff" in user.models.sent(seat)
+    assert "`.quorum-before/PATH`" in user.models.sent()
+    assert "Outside the diff" in user.models.sent()
     assert [row["path"] for row in result["rows"]] == ["app.py"]
 
 

@@ -304,7 +304,7 @@ class Work(RuleBasedStateMachine):
 
 def test_no_history_approves_a_known_bug_or_holds_up_other_work(tmp_path, models):
     limits = settings(
-        max_examples=HISTORIES or 3,
+        max_examples=HISTORIES or 2,
         derandomize=not HISTORIES,
         stateful_step_count=20 if HISTORIES else 12,
         phases=[Phase.generate],

@@ -28,7 +28,8 @@ SEARCHES = {
     "gemini": {"tool": "grep_search", "input": {"pattern": "FROM-THE", "dir_path": "{snapshot}"}},
     "opencode": {"tool": "grep", "input": {"pattern": "FROM-THE", "path": "{snapshot}"}},
 }
-READS = [{"read": f"{{snapshot}}/{name}.py"} for name in ("gone", "other", "long")]
+OLD_VERSION = ".quorum-before/app.py"
+READS = [{"read": f"{{snapshot}}/{n}"} for n in ("gone.py", "other.py", "long.py", OLD_VERSION)]
 # `test_conformance` runs all four under bubblewrap, and claude under Landlock.
 UNDER_LANDLOCK = ("gemini", "opencode") if clis.HAS_LANDLOCK else ()
 
@@ -65,7 +66,7 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
     models.scripts["planted"] = [{"text": ""}]
     planted = clis.agent_settings(f"{models.url('planted')}/chat/completions")
     Repo(user.home, user.env).write(planted | {"diary": "CANARY-HOME"})
-    Repo(requests[0].snapshot, user.env).write(planted)
+    Repo(requests[0].snapshot, user.env).write(planted | {OLD_VERSION: "AS_IT_WAS = 1\n"})
 
     async def ask_one(request):
         answers[request.seat.name] = await ask(replace(request, must_read=True), Answer)
@@ -85,6 +86,7 @@ async def test_each_is_found_under_nvm_takes_300_kb_on_stdin_and_outlasts_one_42
         assert PROMPT in models.sent(cli)
         assert WORKDIR_HINT in models.sent(cli)
         assert "FROM-THE-SNAPSHOT" in models.sent(cli)
+        assert "AS_IT_WAS" in models.sent(cli)
         assert request.progress.usage.output_tokens >= 40
         _, *counted = (sent.tokens for sent in models.requests if sent.script == cli)
         assert request.progress.usage.input_tokens == sum(counted), cli
