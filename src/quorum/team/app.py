@@ -57,7 +57,7 @@ ROUTERS: list[APIRouter] = [
     integration_pages.router,
 ]
 # Each has the seconds between the end of one round and the start of the next.
-JOBS: dict[jobs.Job, float] = {jobs.delete_expired: 3600, boards.recheck_plans: 5, **workers.JOBS}
+JOBS: dict[jobs.Job, float] = {jobs.delete_expired: 3600, boards.recheck_plans: 5}
 # Each runs inside the transaction that logs a board's event.
 OBSERVERS: list[BoardObserver] = [posting.queue, mirror.queue]
 
@@ -94,6 +94,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with anyio.create_task_group() as background:
             for job, pause in JOBS.items():
                 background.start_soon(jobs.repeat, team, job, pause)
+            background.start_soon(workers.work, team)
             yield {"team": team}
             background.cancel_scope.cancel()
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from quorum.core.errors import QuorumError
 from quorum.team.context import Team
@@ -19,6 +19,10 @@ SecretName = Literal["token", "webhook_secret"]
 SERVICES: dict[ServiceName, str] = {"github": "GitHub", "notion": "Notion"}
 _REFUSED_TOKEN_SECONDS = 300
 _LONGEST_PAUSE = 24 * 3600
+POLL_IS_DUE = (
+    connections.c.poll_at <= bindparam("now"),
+    connections.c.paused_until <= bindparam("now"),
+)
 
 
 @dataclass(frozen=True)
@@ -101,13 +105,13 @@ def encrypt_anew(team: Team) -> int:
 def take_poll(team: Team, service: ServiceName) -> Integration | None:
     """Return a connection whose poll is due, and keep the other processes from polling it too."""
     now, stored = time.time(), connections.c
-    is_due = stored.service == service, stored.poll_at <= now, stored.paused_until <= now
+    is_due = stored.service == service, *POLL_IS_DUE
     with team.database.reading() as db:
-        due = db.scalars(select(stored.organisation_id).where(*is_due).order_by(stored.poll_at))
-        candidates = [Integration(team, organisation, service) for organisation in due]
+        due = select(stored.organisation_id).where(*is_due).order_by(stored.poll_at)
+        candidates = [Integration(team, each, service) for each in db.scalars(due, {"now": now})]
     for each in candidates:
         later = connections.update().values(poll_at=now + team.settings.poll_seconds)
         with team.database.writing(each.lock) as db:
-            if db.execute(later.filter_by(**each.key).where(*is_due)).rowcount:
+            if db.execute(later.filter_by(**each.key).where(*is_due), {"now": now}).rowcount:
                 return each
     return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Select, exists, select
+from sqlalchemy import Connection, Select, bindparam, exists, select
 
 from quorum.core.errors import QuorumError
 from quorum.plans.records import BoardEvent
@@ -29,6 +29,16 @@ _IS_NEXT = ~exists().where(
     _EARLIER.c.board_id == outbox.c.board_id,
     _EARLIER.c.subject == outbox.c.subject,
     _EARLIER.c.event < outbox.c.event,
+)
+IS_DUE = outbox.c.due_at <= bindparam("now"), outbox.c.leased_until <= bindparam("now"), _IS_NEXT
+_NEXT_TO_SEND = (
+    select(outbox, boards.c.repository)
+    .join(boards, boards.c.id == outbox.c.board_id)
+    .join(connections, connections.c.organisation_id == outbox.c.organisation_id)
+    .where(outbox.c.service == bindparam("service"), connections.c.service == bindparam("service"))
+    .where(*IS_DUE, connections.c.paused_until <= bindparam("now"))
+    .order_by(connections.c.used_at, outbox.c.due_at)
+    .limit(1)
 )
 
 
@@ -73,19 +83,10 @@ def waiting(board_id: str, subject: str) -> Select[*tuple[Any, ...]]:
 def take(team: Team, service: ServiceName) -> Attempt | None:
     """Lease an entry that is due. Organisations take turns, so that a backlog delays no other."""
     while True:
-        now = time.time()
-        due = (
-            select(outbox, boards.c.repository)
-            .join(boards, boards.c.id == outbox.c.board_id)
-            .join(connections, connections.c.organisation_id == outbox.c.organisation_id)
-            .where(outbox.c.service == service, connections.c.service == service, _IS_NEXT)
-            .where(outbox.c.due_at <= now, outbox.c.leased_until <= now)
-            .where(connections.c.paused_until <= now)
-            .order_by(connections.c.used_at, outbox.c.due_at)
-        )
         with team.database.reading() as db:
-            if not (row := db.execute(due.limit(1)).first()):
-                return None
+            row = db.execute(_NEXT_TO_SEND, {"service": service, "now": time.time()}).first()
+        if not row:
+            return None
         integration = Integration(team, row.organisation_id, service)
         seconds = team.settings.send_seconds
         with team.database.writing(integration.lock) as db:

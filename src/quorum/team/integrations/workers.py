@@ -5,13 +5,16 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import anyio
+from sqlalchemy import literal, select, union
 
 from quorum.core.errors import QuorumError
 from quorum.core.system.threads import run_quick
 from quorum.team.context import Team
+from quorum.team.database import tables
 from quorum.team.database.base import DatabaseUnavailable
 from quorum.team.integrations import outbox
 from quorum.team.integrations.connections import (
+    POLL_IS_DUE,
     SERVICES,
     Integration,
     ServiceName,
@@ -21,7 +24,7 @@ from quorum.team.integrations.connections import (
 from quorum.team.integrations.errors import IntegrationError
 from quorum.team.integrations.github import merges, posting
 from quorum.team.integrations.notion import mirror, task_sync
-from quorum.team.operation.jobs import Job
+from quorum.team.operation import jobs
 from quorum.team.requests.refusals import explain_to_caller
 
 _LOOK_SECONDS = 0.5
@@ -74,6 +77,31 @@ _WORKERS = (
     _Worker("github", posting.send, merges.poll),
     _Worker("notion", mirror.send, task_sync.poll),
 )
-# Each has a job of its own, so that a slow service or a long poll delays nothing else.
-JOBS: dict[Job, float] = {worker.send_outbox: _LOOK_SECONDS for worker in _WORKERS}
-JOBS |= {worker.poll_services: 2 * _LOOK_SECONDS for worker in _WORKERS}
+_JOBS: dict[tuple[str, str], jobs.Job] = {("send", w.service): w.send_outbox for w in _WORKERS}
+_JOBS |= {("poll", w.service): w.poll_services for w in _WORKERS}
+# This is all that an idle server asks. Each job then checks for itself what it may take.
+_DUE = union(
+    select(literal("send"), tables.outbox.c.service).where(*outbox.IS_DUE),
+    select(literal("poll"), tables.connections.c.service).where(*POLL_IS_DUE),
+)
+
+
+async def work(team: Team) -> None:
+    """Start each job when it is due. They run side by side, so a slow service delays no other."""
+    under_way: set[jobs.Job] = set()
+
+    def due() -> set[jobs.Job]:
+        with team.database.reading() as db:
+            return {_JOBS[kind, name] for kind, name in db.execute(_DUE, {"now": time.time()})}
+
+    async def run(job: jobs.Job) -> None:
+        await jobs.attempt(team, job)
+        under_way.remove(job)
+
+    async def look_for_work(_: Team) -> None:
+        for job in await run_quick(due) - under_way:
+            under_way.add(job)
+            running.start_soon(run, job)
+
+    async with anyio.create_task_group() as running:
+        await jobs.repeat(team, look_for_work, _LOOK_SECONDS)

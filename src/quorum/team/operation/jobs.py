@@ -16,13 +16,18 @@ Job = Callable[[Team], Awaitable[None]]
 
 async def repeat(team: Team, job: Job, pause_seconds: float) -> None:
     while True:
-        try:
-            await job(team)
-        except DatabaseUnavailable as error:
-            log.warning("%s must wait for the database: %s", job.__name__, error.detail)
-        except Exception:  # noqa: BLE001 - the top-level handler of a job
-            log.exception("%s failed, and will be tried again.", job.__name__)
+        await attempt(team, job)
         await anyio.sleep(pause_seconds)
+
+
+async def attempt(team: Team, job: Job) -> None:
+    """Run one round. A failure is logged, and does not reach the caller."""
+    try:
+        await job(team)
+    except DatabaseUnavailable as error:
+        log.warning("%s must wait for the database: %s", job.__name__, error.detail)
+    except Exception:  # noqa: BLE001 - the top-level handler of a job
+        log.exception("%s failed, and will be tried again.", job.__name__)
 
 
 async def delete_expired(team: Team) -> None:
