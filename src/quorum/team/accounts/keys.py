@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, fields
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from quorum.core.errors import UsageError
 from quorum.plans import validation
@@ -20,11 +20,12 @@ from quorum.team.requests import limits
 MOST_KEYS = 100
 MOST_DAYS = 3650
 _USE_SECONDS = 60
-_HOLDERS = members.CURRENT.add_columns(
+_HOLDER = members.CURRENT.add_columns(
     api_keys.c.id.label("key_id"), api_keys.c.expires_at, api_keys.c.last_used_at
 ).where(
     api_keys.c.person_id == tables.members.c.person_id,
     api_keys.c.organisation_id == tables.members.c.organisation_id,
+    api_keys.c.digest == bindparam("digest"),
 )
 
 
@@ -81,7 +82,7 @@ def revoke(team: Team, member: TeamMember, key_id: str) -> None:
 def recognise(team: Team, key: str) -> TeamMember:
     now = time.time()
     with team.database.reading() as db:
-        row = db.execute(_HOLDERS.where(api_keys.c.digest == digest_of(key))).first()
+        row = db.execute(_HOLDER, {"digest": digest_of(key)}).first()
     if row is None or (row.expires_at and row.expires_at <= now):
         raise NotSignedIn(
             "The key has expired" if row else "The key is not known here, or it has been revoked",

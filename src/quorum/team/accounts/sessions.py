@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from quorum.team.accounts.model import Person, TeamMember, Visitor
 from quorum.team.accounts.people import ACCOUNTS
@@ -11,6 +11,11 @@ from quorum.team.context import Team
 from quorum.team.database.tables import people, sessions
 
 SECONDS = 30 * DAY
+_LIVE = (
+    select(sessions, people.c.email)
+    .join_from(sessions, people)
+    .where(sessions.c.digest == bindparam("digest"), sessions.c.expires_at > bindparam("now"))
+)
 
 
 def start(
@@ -51,10 +56,8 @@ def start(
 
 
 def recognise(team: Team, token: str) -> Visitor | None:
-    query = select(sessions, people.c.email).join_from(sessions, people)
-    live = sessions.c.digest == digest_of(token), sessions.c.expires_at > time.time()
     with team.database.reading() as db:
-        row = db.execute(query.where(*live)).first()
+        row = db.execute(_LIVE, {"digest": digest_of(token), "now": time.time()}).first()
     if row is None:
         return None
     person = Person(row.person_id, row.email)
