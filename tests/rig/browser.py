@@ -2,10 +2,9 @@
 
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect, sync_playwright
-
-from rig.team import path_of
 
 PATIENCE_MS = 60_000
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
@@ -21,23 +20,25 @@ def chromium():
     """While this is open, its thread has an event loop, and so cannot run another."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program())
+        browser = playwright.chromium.launch(executable_path=program(), args=["--process-per-site"])
         yield browser
         browser.close()
 
 
 class Tabs:
-    """Opens pages, each with cookies of its own, and notes whatever a page should never do."""
+    """Opens pages, each with cookies of its own, and notes whatever a page should never do.
+
+    A new context costs a process and an empty cache, so later tests take over the plain ones.
+    """
 
     def __init__(self, browser):
-        self.browser, self.contexts, self.faults = browser, [], []
+        self.browser, self.faults, self._closing = browser, [], []
 
     def open(self, url, cookies=(), **options):
-        context = self.browser.new_context(**{"viewport": DESKTOP} | options)
-        context.set_default_timeout(PATIENCE_MS)
-        context.add_cookies([{"name": c.name, "value": c.value, "url": url} for c in cookies])
-        self.contexts.append(context)
+        context = self._new_context(**options) if options else self._plain_context(url)
+        context.add_cookies([{"name": name, "value": value, "url": url} for name, value in cookies])
         page = context.new_page()
+        self._closing.append(context if options else page)
         page.on("pageerror", lambda error: self.faults.append(error.message))
         page.on("console", self._note_policy)
         page.on("request", self._note_outside)
@@ -45,16 +46,33 @@ class Tabs:
         page.goto(url)
         return page
 
-    def signed_in(self, teammate, process=0, **options):
-        """Return the board, under a sign-in of its own. test_entry.py has the pages before it."""
+    def signed_in(self, teammate, process=0, at="/board", **options):
+        """Return a page, under a sign-in of its own. test_entry.py has the pages before it."""
         server = teammate.server
-        cookies = server.client(process).post(path_of(teammate.sign_in_url())).cookies.jar
-        return self.open(f"{server.processes[process].url}/board", cookies, **options)
+        cookies = [server.cookie_for(teammate.sign_in_url())]
+        return self.open(urljoin(server.processes[process].url, at), cookies, **options)
 
     def close(self):
-        for context in self.contexts:
-            context.close()
+        for each in self._closing:
+            each.close()
         assert not self.faults, self.faults
+
+    def _new_context(self, **options):
+        context = self.browser.new_context(**{"viewport": DESKTOP} | options)
+        context.set_default_timeout(PATIENCE_MS)
+        return context
+
+    def _plain_context(self, url):
+        """Its first page stays open, and keeps its process alive between tests."""
+        free = (c for c in self.browser.contexts if c not in self._closing and len(c.pages) == 1)
+        if not (context := next(free, None)):
+            (context := self._new_context()).new_page()
+        [keeper], health = context.pages, urljoin(url, "/health")
+        if keeper.url != health:
+            keeper.goto(health)
+        keeper.evaluate("localStorage.clear()")
+        context.clear_cookies()
+        return context
 
     def _note_policy(self, message):
         if "Content Security Policy" in message.text:

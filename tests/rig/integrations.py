@@ -8,6 +8,7 @@ import uuid
 from contextlib import ExitStack
 from urllib.parse import urlencode, urlsplit
 
+from quorum.team.database import tables
 from rig.github import GitHub
 from rig.notion import Notion
 from rig.plans import DONE, THEME
@@ -36,6 +37,7 @@ class Company(ExitStack):
         self.server, self.org, self.services = server, server.organisation(), shared_services()
         assert self.services.settings.items() <= server.settings.items()
         self.use(process)
+        self._organisation_id = self.ann.member.organisation.id
         (folder := folder / self.org).mkdir()
         self.github = self.enter_context(GitHub(User(folder, None)))
         self.github.token = f"github-token-{secrets.token_hex(8)}"
@@ -54,7 +56,7 @@ class Company(ExitStack):
         token = {"token": self.github.token}
         self.webhook = ok(self.admin.put("/api/integrations/github", json=token))
         ok(self.admin.post("/api/integrations/github/repositories", json=ON_BOARD))
-        eventually(lambda: self.state["github"]["polled_at"])
+        self.wait_for_poll("github")
         return self
 
     def connect_notion(self, **changes):
@@ -79,7 +81,21 @@ class Company(ExitStack):
         ok(self.admin.post(f"/api/integrations/{service}/sync"))
 
     def drain(self):
-        eventually(lambda: not self.state["outbox"])
+        eventually(lambda: not self._stored(tables.outbox))
+
+    def wait_for_poll(self, service):
+        """Wait until a poll of the service has succeeded."""
+        eventually(lambda: self._stored(tables.connections, service=service).polled_at)
+
+    def wait_for_error(self, service):
+        eventually(lambda: self._stored(tables.connections, service=service).last_error)
+        return self.state[service]["last_error"]
+
+    def _stored(self, table, **which):
+        """Waits read the database, because asking the server costs ten times as much."""
+        ours = table.select().filter_by(organisation_id=self._organisation_id, **which)
+        with self.server.team.database.reading() as db:
+            return db.execute(ours).first()
 
     def push(self, branch):
         self.github.repo.git("branch", "--force", branch, self._commit)

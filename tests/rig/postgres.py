@@ -66,9 +66,14 @@ class Cluster:
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def quick_cluster(*settings):
+    """A crash of PostgreSQL alone loses nothing without `fsync`. Only one of the machine would."""
+    return Cluster("fsync=off", "autovacuum=off", "shared_buffers=32MB", *settings)
+
+
 @functools.cache
 def shared_cluster():
     """Return this test process's cluster. A test that restarts PostgreSQL makes its own."""
-    cluster = Cluster("fsync=off", "max_connections=300")
+    cluster = quick_cluster("max_connections=300")
     atexit.register(cluster.close)
     return cluster

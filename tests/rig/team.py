@@ -14,11 +14,12 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from quorum.team.accounts import operator
+from quorum.team.accounts import links, operator
 from quorum.team.accounts.keys import recognise
 from quorum.team.app import OBSERVERS
 from quorum.team.boards import connect
 from quorum.team.context import open_team
+from quorum.team.requests.auth import cookie_name
 from quorum.team.settings import PREFIX, TeamSettings
 from rig import network
 from rig.name_server import shared_name_server
@@ -205,12 +206,17 @@ class TeamServer(ExitStack):
         """Return a name that no other test uses, so that tests can share a server."""
         return f"org-{secrets.token_hex(4)}"
 
+    def cookie_for(self, link):
+        """Spend a sign-in link in this process, and return the name and value of its cookie."""
+        token = link.rpartition("/")[2]
+        return cookie_name(self.team, "session"), links.sign_in(self.team, token, None)
+
     def person(self, name, org, role="member", process=0):
         """Add `name@ORG.example.com`, sign them in, and give them a key."""
         email = name if "@" in name else f"{name}@{org}.example.com"
         link = operator.add_member(self.team, email, org, role).sign_in_url
         key = operator.add_key(self.team, email, org, "Tests").key
         browser = self.client(process, Origin=self.processes[process].origin)
-        assert browser.post(path_of(link)).status_code == 303
+        browser.cookies.set(*self.cookie_for(link), domain=browser.base_url.host)
         agent = self.client(process, Authorization=f"Bearer {key}")
         return Teammate(self, email, org, key, browser, agent)

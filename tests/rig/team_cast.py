@@ -14,7 +14,7 @@ from quorum.store.tables.plans import plan_events
 from quorum.team import boards
 from quorum.team.accounts import domains, invites, keys, links, members, operator, sessions
 from quorum.team.database import tables
-from quorum.team.integrations import administration
+from quorum.team.integrations import administration, overview
 from rig.github import GitHub
 from rig.name_server import shared_name_server
 from rig.notion import Notion
@@ -43,7 +43,7 @@ class Cast(ExitStack):
         self.outsider = self.person("outsider", self.other, "admin")
         self.board = boards.connect(self.team, self.admin, REPOSITORY, create=True)
         boards.connect(self.team, self.outsider, REPOSITORY, create=True)
-        self.headers = {"nobody": {}}
+        self.headers, self._sign_ins = {"nobody": {}}, {}
         for name, member in (self.people | {"outsider": self.outsider}).items():
             self.headers[f"{name}'s key"] = _bearer(keys.create(self.team, member, "Key"))
         revoked = keys.create(self.team, self.admin, "Revoked")
@@ -58,18 +58,25 @@ class Cast(ExitStack):
         self.github.token = self.unique()
         self.notion = shared_services().add(Notion())
         shared_services().add(self.github)
+        self._was_connected = False
         self.callback(self.disconnect)
 
     def connect(self):
-        """Connect GitHub and Notion, and link the repository."""
+        """Connect GitHub and Notion, and link the repository, unless that still holds."""
         ours = self.team, self.admin
-        finish(administration.connect_github, *ours, self.github.token)
-        finish(administration.link_repository, *ours, REPOSITORY)
-        finish(administration.connect_notion, *ours, self.notion.token, self.database(), "")
+        state, self._was_connected = overview.overview(*ours), True
+        if not state.github:
+            finish(administration.connect_github, *ours, self.github.token)
+        if not (state.github and REPOSITORY in state.github.repositories):
+            finish(administration.link_repository, *ours, REPOSITORY)
+        if not state.notion:
+            finish(administration.connect_notion, *ours, self.notion.token, self.database(), "")
 
     def disconnect(self):
-        for service in ("github", "notion"):
-            self.send("admin", "DELETE", f"/api/integrations/{service}")
+        if self._was_connected:
+            for service in ("github", "notion"):
+                self.send("admin", "DELETE", f"/api/integrations/{service}")
+        self._was_connected = False
 
     def person(self, name, org, role):
         email = operator.add_member(self.team, f"{name}@{org}.example.com", org, role).email
@@ -77,16 +84,23 @@ class Cast(ExitStack):
             return members.matching(db, tables.people.c.email == email)[0]
 
     def sign_in(self, member):
-        with self.team.database.writing("test") as db:
-            return {"Cookie": f"quorum_session={sessions.start(db, member.person, None)}"}
+        if member.person not in self._sign_ins:
+            with self.team.database.writing("test") as db:
+                self._sign_ins[member.person] = sessions.start(db, member.person, None)
+        return {"Cookie": f"quorum_session={self._sign_ins[member.person]}"}
+
+    def note_reply(self, member, reply):
+        """A reply that sets a cookie may have ended the member's sign-in."""
+        if member and "set-cookie" in reply.headers:
+            del self._sign_ins[member.person]
 
     def send(self, caller, method, path, headers=None, **request):
-        """A person is signed in afresh, since a row may have signed them out."""
         member = self.outsider if caller == "outsider" else self.people.get(caller)
         proof = self.sign_in(member) if member else self.headers[caller]
         self.client.cookies.clear()
         sent = proof | (headers or {"Origin": self.server.url})
         with self.client.stream(method, path, headers=sent, **request) as reply:
+            self.note_reply(member, reply)
             if not (path.endswith("/stream") and reply.is_success):
                 reply.read()
                 return reply, f"{reply.text} {reply.headers}"

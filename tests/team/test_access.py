@@ -205,10 +205,11 @@ def request_for(cast, route, caller):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_a_route_serves_only_those_whom_it_is_for(cast, route, request):
+def test_a_route_serves_only_those_whom_it_is_for(cast, route):
     if re.search("integrations|webhooks|tasks", route):
         cast.connect()
-        request.addfinalizer(cast.disconnect)
+    else:
+        cast.disconnect()
     row, asked = ROUTES[route], request_for(cast, route, "admin")
     before = cast.stored()
 
@@ -231,7 +232,9 @@ def test_a_route_serves_only_those_whom_it_is_for(cast, route, request):
     assert cast.stored() == before
 
     for caller in sorted(row.allowed):
-        own = asked if asked["method"] == "GET" else request_for(cast, route, caller)
+        # The refusals have left what was made for the administrator as it was.
+        is_unspent = asked["method"] == "GET" or caller == "admin"
+        own = asked if is_unspent else request_for(cast, route, caller)
         reply, said = cast.send(caller, **own)
         expected = [row.status] if row.status else range(200, 304)
         assert reply.status_code in expected, (caller, said)
@@ -241,6 +244,7 @@ def test_a_route_serves_only_those_whom_it_is_for(cast, route, request):
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_tool_serves_only_those_whom_it_is_for(cast, tool):
     row = TOOLS[tool]
+    cast.disconnect()
 
     def call(caller, arguments, path="/mcp"):
         return cast.send(caller, "POST", path, MCP_HEADERS, content=tool_call(tool, **arguments))[0]

@@ -1,5 +1,6 @@
 """Boards through the API: when one is made and removed, and how its lists are paged."""
 
+import functools
 import subprocess
 import threading
 
@@ -68,8 +69,9 @@ def test_unchecked_plans_are_judged_by_themselves_once_the_seat_is_back(tmp_path
         assert (told["verdict"], told["unchecked"]) == ("proceed", True)
         assert "proceeding, unchecked" in bob.browser.get("/board").text
 
-        models.scripts["judge"] = judge(lambda *_: "clash")
+        asked, models.scripts["judge"] = len(models.requests), judge(lambda *_: "clash")
 
+        eventually(lambda: len(models.requests) > asked)
         eventually(lambda: bob.call("get_status")["waiting_on"])
         assert "proceeding, unchecked" not in bob.browser.get("/board").text
 
@@ -103,14 +105,21 @@ def test_every_reply_has_fields_and_every_example_runs(shared_servers):
 
     org = server.organisation()
     ann, bob = server.person("ann", org, "admin"), server.person("bob", org)
+
+    @functools.cache
+    def fill(**where):
+        plan = ann.call("declare_intent", agent_name="a", **TOKENS, **where)["claim_id"]
+        bob.call("declare_intent", agent_name="b", **SERVER_SIDE, **where)
+        ann.board(**where).call(memory.write, "decision", "A note")
+        ann.browser.post("/board/rulings", params=where, data={"always": "x", "concepts": "y"})
+        return plan
+
     for number, example in enumerate(examples):
-        where = {"repository": f"acme/example{number}"}
-        board, plan = ann.board(**where), ""
-        if "-X DELETE" not in example or "/api/board?" not in example:
-            plan = ann.call("declare_intent", agent_name="a", **TOKENS, **where)["claim_id"]
-            bob.call("declare_intent", agent_name="b", **SERVER_SIDE, **where)
-            board.call(memory.write, "decision", "A note")
-            ann.browser.post("/board/rulings", params=where, data={"always": "x", "concepts": "y"})
+        # An example that may change its board has one of its own.
+        changes_board = "-X " in example and "/api/board" in example
+        where = {"repository": f"acme/example{number if changes_board else ''}"}
+        ann.board(**where)
+        plan = "" if "-X DELETE" in example and "/api/board?" in example else fill(**where)
         variables = {"CODE_QUORUM_TEAM_KEY": ann.key, "REPOSITORY": where["repository"]}
         variables |= {"PLAN": plan, "SESSION": ann.browser.cookies["quorum_session"]}
         command = f"{example} --silent --fail-with-body"

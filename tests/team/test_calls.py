@@ -55,14 +55,17 @@ def test_odd_arguments_never_fail_the_server(server, org):
 def test_a_viewer_only_reads_and_nobody_rules(server, org):
     admin, viewer = server.person("admin", org, "admin"), server.person("viewer", org, "viewer")
     stranger = server.person("stranger", server.organisation(), "admin")
+    admin.call("write_memory", agent_name="a", type="decision", content="Dark theme")
+    claim_id = None
     for name in calls.CALLS:
-        claim_id = admin.call("declare_intent", agent_name="a", **THEME)["claim_id"]
-        admin.call("write_memory", agent_name="a", type="decision", content="Dark theme")
+        if not claim_id:
+            claim_id = admin.call("declare_intent", agent_name="a", **THEME)["claim_id"]
         arguments = usual_arguments(name, claim_id)
         if "claim_id" in arguments:
             assert send(stranger, name, arguments) == 404, name
         assert (send(viewer, name, arguments) == 403) == (name in WRITES), name
         assert send(admin, name, arguments) == (404 if "clash_id" in arguments else 200), name
+        claim_id = None if name in WRITES else claim_id
     assert send(admin, "rule_always", {"text": "UTC", "concepts": ["time"], "note": ""}) == 404
 
 

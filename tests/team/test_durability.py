@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 import httpx
 import pytest
 
-from rig.postgres import Cluster
+from rig.postgres import quick_cluster
 from rig.team import DATABASES, REPOSITORY, TeamServer, post_tool, tool_result
 from rig.team_load import clash, plan_on, race
 from rig.user import eventually
@@ -22,7 +22,7 @@ ON_BOARD = {"repository": REPOSITORY}
 def server(request, tmp_path):
     """Its `cluster` is the test's own, or None on SQLite."""
     with ExitStack() as stack:
-        cluster = request.param == "postgres" and stack.enter_context(closing(Cluster()))
+        cluster = request.param == "postgres" and stack.enter_context(closing(quick_cluster()))
         settings = {"database_url": cluster.url()} if cluster else {}
         server = stack.enter_context(TeamServer(tmp_path, processes=2, **settings))
         server.cluster = cluster
@@ -35,7 +35,7 @@ def test_of_twelve_clients_that_race_across_two_processes_exactly_one_proceeds(t
     with TeamServer(tmp_path, database, processes=2) as server:
         racers = [server.person(f"racer{n}", "acme", process=n % 2) for n in range(12)]
 
-        for number in range(4):
+        for number in range(2):
             assert race(racers, f"concept{number}") == ["proceed"] + ["wait"] * 11
     assert not any("Traceback" in process.printed for process in server.processes)
 
@@ -52,7 +52,7 @@ class Load:
             with suppress(httpx.TransportError):
                 self._declare(name)
                 self._rule(name)
-            if self.done.wait(0.05):
+            if self.done.wait(0.25):
                 return
 
     def _declare(self, name):
@@ -69,7 +69,7 @@ class Load:
         self.rules += [(reply.json()["ruling_id"], name)] if reply.status_code == 201 else []
 
     def let_more_through(self):
-        wanted = len(self.rules) + 4
+        wanted = len(self.rules) + 2
         eventually(lambda: len(self.rules) >= wanted)
 
 

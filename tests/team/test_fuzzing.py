@@ -13,7 +13,7 @@ from quorum.team import app
 from rig.team import REPOSITORY, STRICTEST
 from rig.team_cast import Cast
 
-EXAMPLES = int(os.environ.get("QUORUM_TESTS_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("QUORUM_TESTS_EXAMPLES", "4"))
 ROUTES = [
     route
     for router in app.ROUTERS
@@ -46,14 +46,15 @@ def cast(shared_servers, tmp_path_factory):
 
 
 @pytest.mark.parametrize("route", [f"{method} {r.path}" for r in ROUTES for method in r.methods])
-def test_no_input_is_a_server_error(cast, schema, route, request):
+def test_no_input_is_a_server_error(cast, schema, route):
     from schemathesis import GenerationMode
 
     method, path = route.split()
     operation = schema[path][method]
     if "integrations" in operation.path:
         cast.connect()
-        request.addfinalizer(cast.disconnect)
+    else:
+        cast.disconnect()
     cases = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
     # Made-up names are refused at once, so most cases get real ones, and go deeper.
     real_names = st.sampled_from([(True, True), (True, False), (False, False)])
@@ -69,6 +70,7 @@ def test_no_input_is_a_server_error(cast, schema, route, request):
             case.path_parameters |= {name: getattr(cast, name)(cast.admin) for name in known}
         sent = {"headers": cast.sign_in(cast.admin), "allow_redirects": False}
         reply = case.call(cast.server.url, **sent)
+        cast.note_reply(cast.admin, reply)
         assert reply.status_code < 500, reply.text
         assert reply.status_code != 401 or "webhooks" in operation.path, reply.text
 

@@ -73,6 +73,7 @@ def impostor(status=200, reply=b"<html>Sign in to the Wi-Fi</html>"):
             listening.shutdown()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_every_clone_of_the_remote_is_joined_until_one_leaves(user, project, member, admin):
     admin.call("declare_intent", agent_name="rival", **TOKENS)
     clone, unrelated = user.repo("clone"), user.repo("unrelated")
@@ -95,6 +96,7 @@ def test_every_clone_of_the_remote_is_joined_until_one_leaves(user, project, mem
     assert not hook(user, event(project), venv="/nowhere")
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_join_in_a_second_clone_says_what_it_replaces(user, member, server, org):
     other, clone = server.person("ann", server.organisation()), user.repo("clone")
     clone.git("remote", "add", "origin", f"git@github.com:{REPOSITORY}")
@@ -108,6 +110,7 @@ def test_a_join_in_a_second_clone_says_what_it_replaces(user, member, server, or
     assert f"replaces the board of {org} at {server.url}, in every clone" in said[1]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_join_that_is_refused_says_why_and_saves_nothing(user, project, admin, server):
     def refusal(url=server.url, *options, key=admin.key):
         done = user.quorum("team", "join", url, *options, cwd=project.path, stdin=key)
@@ -166,6 +169,7 @@ async def test_the_tools_use_the_teams_board_and_report_a_merge(user, project, m
     assert not (user.state / "quorum.db").exists()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_shell_speaks_of_the_teams_board_and_names_its_people(user, project, member, admin):
     def run(*args):
         return user.quorum(*args, cwd=project.path)
@@ -179,6 +183,7 @@ def test_the_shell_speaks_of_the_teams_board_and_names_its_people(user, project,
         assert f"claude ({admin.email})" in listed
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_key_never_rules_but_rulings_reach_its_councils(user, project, member, admin, models):
     admin.call("declare_intent", agent_name="a", **TOKENS)
     member.call("declare_intent", agent_name="b", **SERVER_SIDE)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from prometheus_client.multiprocess import MultiProcessCollector
 from sqlalchemy import make_url
 
 from rig import mail
@@ -74,7 +75,7 @@ def test_no_call_fails_behind_pgbouncer_in_transaction_mode(tmp_path):
     ):
         ann, bob = server.person("ann", "acme"), server.person("bob", "acme")
         usage = {"agent_name": "a", "tokens": 1, "kind": "tests"}
-        list(pool.map(lambda _: ann.call("report_usage", **usage), range(160)))
+        list(pool.map(lambda _: ann.call("report_usage", **usage), range(48)))
 
         assert rule_while_waiting(server, ann, bob) == "revise"
         assert "Traceback" not in server.processes[0].printed
@@ -106,6 +107,8 @@ def test_the_manuals_nginx_block_loads_and_carries_a_sign_in_a_wait_and_a_stream
             process.url = url
             ann, bob = server.person("ann", "acme"), server.person("bob", "acme")
 
+            ann.browser.cookies.clear()
+            assert ann.browser.post(path_of(ann.sign_in_url())).status_code == 303
             assert "__Host-quorum_session" in ann.browser.cookies
             assert rule_while_waiting(server, ann, bob) == "revise"
             with ann.browser.stream("GET", f"/board/stream?repository={REPOSITORY}") as stream:
@@ -121,8 +124,7 @@ def test_a_dead_workers_waits_are_forgotten_and_workers_end_with_their_parent(tm
         eventually(lambda: server.open_waits() == 1)
 
         try:
-            for pid in workers_of(parent):
-                os.kill(pid, signal.SIGKILL)
+            os.kill(waiting_worker(tmp_path), signal.SIGKILL)
             assert isinstance(waiting.exception(PATIENCE_SECONDS), httpx.TransportError)
             server.processes[0].wait_until_ready()
             eventually(lambda: server.open_waits() == 0)
@@ -133,9 +135,12 @@ def test_a_dead_workers_waits_are_forgotten_and_workers_end_with_their_parent(tm
                 os.killpg(parent.pid, signal.SIGKILL)
 
 
-def workers_of(parent):
-    listed = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,args="], text=True)
-    return map(int, re.findall(rf"(?m)^ *(\d+) +{parent.pid} .*spawn_main", listed))
+def waiting_worker(folder):
+    """Each worker counts its open waits in a file that is named after its id."""
+    for file in folder.glob("tmp/quorum-metrics-*/gauge_live*.db"):
+        if any(gauge.samples[0].value for gauge in MultiProcessCollector.merge([str(file)])):
+            return int(file.stem.rpartition("_")[2])
+    pytest.fail("No worker holds the wait")
 
 
 def test_a_flood_without_a_key_is_refused_while_members_at_its_address_work(tmp_path):

@@ -7,13 +7,12 @@ from quorum.team.database.tables import connections, metadata
 from quorum.team.integrations.notion import mirror
 from rig.integrations import ON_BOARD, Company, error_of, ok
 from rig.team import on_both_databases
-from rig.user import eventually
 
 
 def test_a_token_serves_no_other_organisation_with_the_same_repository(linked, server, tmp_path):
     linked.notion.tasks.add_task("A secret project")
     ok(linked.connect_notion())
-    eventually(lambda: linked.tasks)
+    linked.wait_for_poll("notion")
     linked.hand_off(linked.declare("unpushed"))
     (entry,) = linked.state["outbox"]
     _, pull = linked.in_review("dark")
@@ -122,7 +121,7 @@ def test_wrong_settings_are_refused_with_a_remedy_and_pasted_ones_are_taken(comp
 def test_unlinking_and_disconnecting_delete_what_they_held(linked):
     linked.notion.tasks.add_task("Dark theme")
     ok(linked.connect_notion())
-    eventually(lambda: linked.tasks)
+    linked.wait_for_poll("notion")
     linked.hand_off(told := linked.declare("unpushed"))
 
     ok(linked.admin.delete("/api/integrations/github/repositories", params=ON_BOARD))

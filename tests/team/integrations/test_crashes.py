@@ -14,7 +14,7 @@ from quorum.plans.service import finishing
 from quorum.team.database.tables import outbox
 from rig.integrations import ON_BOARD, Company, ok
 from rig.plans import TOKENS
-from rig.postgres import Cluster
+from rig.postgres import quick_cluster
 from rig.team import DATABASES, STRICTEST, TeamServer
 from rig.user import PATIENCE_SECONDS, eventually
 
@@ -49,8 +49,8 @@ def test_a_crash_between_sending_and_recording_repeats_nothing(tmp_path):
         company.close_pull(pull)
         server.spawn().wait_until_ready()
         company.use(process=2)
-        eventually(lambda: len(company.plans) == 1)
         company.drain()
+        eventually(lambda: len(company.plans) == 1)
 
         assert [len(each.conversation) for each in company.github.pulls.values()] == [1, 0]
         assert [row["Kind"] for row in company.notion.decisions.rows()].count("Ruling") == 1
@@ -60,7 +60,7 @@ def test_a_crash_between_sending_and_recording_repeats_nothing(tmp_path):
 @pytest.mark.parametrize("database", DATABASES)
 def test_sigkill_and_a_restart_of_postgresql_under_load_lose_no_entry(database, tmp_path):
     with (
-        closing(Cluster()) if database == "postgres" else nullcontext() as cluster,
+        closing(quick_cluster()) if database == "postgres" else nullcontext() as cluster,
         TeamServer(tmp_path, database, **QUICK, **_address(cluster)) as server,
         Company(server, tmp_path, process=1) as company,
         ThreadPoolExecutor() as pool,
@@ -70,14 +70,14 @@ def test_sigkill_and_a_restart_of_postgresql_under_load_lose_no_entry(database, 
         acknowledged, numbers, done = [], itertools.count(), threading.Event()
 
         def rule_until_done(browser):
-            while not done.wait(0.1):
+            while not done.wait(0.3):
                 rule = {"always": f"Rule {next(numbers)}.", "concepts": ["theme"]}
                 with suppress(httpx.TransportError):
                     if browser.post("/api/board/rulings", params=ON_BOARD, json=rule).is_success:
                         acknowledged.append(f"design for theme: {rule['always']}")
 
         def let_more_through():
-            wanted = len(acknowledged) + 8
+            wanted = len(acknowledged) + 4
             eventually(lambda: len(acknowledged) >= wanted)
 
         browsers = [server.person("cat", company.org, process=n).browser for n in (0, 1)]

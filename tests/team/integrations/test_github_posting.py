@@ -92,7 +92,8 @@ def test_a_ruling_and_its_retraction_become_comments_in_order_despite_a_failure(
 
     ruling = {"for": "second", "note": "Logout must work"}
     ok(linked.admin.post(f"/api/board/clashes/{clash}/ruling", params=ON_BOARD, json=ruling))
-    eventually(lambda: linked.state["github"]["failing"])
+    linked.wait_for_error("github")
+    assert linked.state["github"]["failing"]
     ok(linked.admin.delete("/api/board/rulings/R1", params=ON_BOARD))
     linked.drain()
 

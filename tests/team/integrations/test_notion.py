@@ -27,7 +27,8 @@ def test_tasks_are_read_from_every_page_through_a_rate_limit_and_follow_changes(
     company.services.after(notion, "POST", "/query", lambda: notion.interrupt(*limit))
 
     ok(company.connect_notion())
-    assert len(eventually(lambda: company.tasks)) == 5
+    company.wait_for_poll("notion")
+    assert len(company.tasks) == 5
     gone["in_trash"] = True
     company.sync("notion")
     eventually(lambda: len(company.tasks) == 4)
@@ -52,13 +53,13 @@ def test_a_failed_read_keeps_the_tasks_and_shows_its_error(company, notion):
     for title in ("One", "Two"):
         notion.tasks.add_task(title)
     ok(company.connect_notion())
-    eventually(lambda: company.tasks)
+    company.wait_for_poll("notion")
     failure = ("POST", "/query", 404, "Could not find it")
     company.services.after(notion, "POST", "/query", lambda: notion.interrupt(*failure))
 
     company.sync("notion")
 
-    assert "add the connection" in eventually(lambda: company.state["notion"]["last_error"])
+    assert "add the connection" in company.wait_for_error("notion")
     assert len(company.tasks) == 2
 
 
@@ -67,7 +68,7 @@ def test_of_a_huge_database_the_latest_tasks_are_kept(company, notion):
         notion.tasks.add_task(f"Task {number}")
 
     ok(company.connect_notion())
-    eventually(lambda: company.state["notion"]["tasks"])
+    company.wait_for_poll("notion")
 
     assert [task["title"] for task in company.tasks][:: MOST_TASKS - 1] == ["Task 2000", "Task 1"]
 
@@ -77,7 +78,7 @@ def test_a_task_is_a_task_ref_by_its_id_its_link_or_its_title(linked, notion):
     for _ in range(2):
         notion.tasks.add_task("Tidy up")
     ok(linked.connect_notion())
-    eventually(lambda: linked.tasks)
+    linked.wait_for_poll("notion")
     bare = page.replace("-", "")
     spellings = (
         *("task-1", page, " dark  [THEME]", f"{notion.tasks.link}&p={bare}&pm=s"),
@@ -130,7 +131,7 @@ def test_a_page_whose_reply_was_lost_is_not_made_again(company, notion):
     company.services.after(notion, "POST", "/pages", lambda: (503, {"message": "Try later"}, {}))
 
     company.decide("Use one palette")
-    error = eventually(lambda: company.state["notion"]["last_error"])
+    error = company.wait_for_error("notion")
     company.sync("notion")
     company.drain()
 

@@ -6,7 +6,6 @@ from quorum.team.settings import PREFIX, TeamSettings
 from rig.integrations import Company, ok
 from rig.postgres import shared_cluster
 from rig.team import TeamServer
-from rig.user import eventually
 
 
 def test_postgresql_needs_the_operators_key_and_another_key_opens_nothing(tmp_path):
@@ -49,7 +48,7 @@ def test_copy_to_carries_tokens_links_tasks_and_what_waits(tmp_path_factory):
     with TeamServer(folder) as old, Company(old, folder) as company:
         company.notion.tasks.add_task("Dark theme")
         ok(company.link_github().connect_notion())
-        eventually(lambda: company.tasks)
+        company.wait_for_poll("notion")
         company.hand_off(company.declare("dark", task_ref="TASK-1"))
         before = company.tasks
         old.processes[0].stop()

@@ -55,15 +55,26 @@ def test_markup_stays_text_on_every_page_when_loaded_and_when_it_arrives_live(se
         assert page.locator("main :is(img, script, #in)").count() == 0
 
 
-def test_an_empty_board_gives_the_two_commands_and_fills_in_by_itself(server, org, tabs):
-    ann = server.person("ann", org)
-    page = live(tabs.signed_in(ann))
+def test_an_empty_board_is_removed_gives_the_two_commands_and_fills_in_by_itself(server, org, tabs):
+    (ann := server.person("ann", org, "admin")).board()
+    page, asked = live(tabs.signed_in(ann)), []
+    page.on("dialog", lambda dialog: asked.append(dialog.message))
+
+    page.get_by_role("button", name="Remove this board").click()
+    expect(page.locator("h1")).to_have_text("No agent has been here yet")
+    assert [question.partition("?")[0] for question in asked] == ["Remove the board of acme/shop"]
+    assert ann.agent.get("/api/boards").json() == []
+
+    once = live(page).locator("#connect [name=once]")
+    before = once.input_value()
     commands = ["export CODE_QUORUM_TEAM_KEY=YOUR_KEY", f"quorum team join {server.url}"]
     assert page.locator(".command code:visible").all_inner_texts() == commands
 
     ann.board()
     expect(page.locator("h1")).to_have_text("No plan has been declared yet")
     assert page.locator(".command code:visible").all_inner_texts() == commands
+    # Two clicks with this update between them must still count as one form.
+    assert once.input_value() == before
     ann.call("declare_intent", agent_name="claude", **TOKENS)
 
     expect(page.locator("#plans")).to_contain_text(TOKENS["plan_text"])
@@ -170,6 +181,12 @@ def test_a_hidden_tab_gives_up_its_stream_and_catches_up_when_it_is_shown(server
     expect(page.locator("#plans")).to_contain_text(THEME["plan_text"])
 
 
+def test_a_clash_on_a_phone_gives_each_author_a_whole_line(clashing, tabs):
+    side = tabs.signed_in(clashing[0], viewport=PHONE).locator("#C1 .side.second")
+    author, position = (side.locator(each).bounding_box() for each in (".grow", ".position"))
+    assert author["width"] == position["width"]
+
+
 def test_a_removed_members_open_page_loses_the_board(server, clashing, tabs):
     ann, bob = clashing
     theirs = live(tabs.signed_in(bob))
@@ -189,9 +206,8 @@ def test_a_link_to_a_clash_finds_it_even_when_it_was_settled_long_ago(server, or
     for _ in range(5):
         told = bob.call("declare_intent", agent_name="codex", **SERVER_SIDE)
         bob.call("withdraw_claim", claim_id=told["claim_id"])
-    page = tabs.signed_in(ann)
 
-    page.goto(ann.board().page_url("C5"))
+    page = tabs.signed_in(ann, at=ann.board().page_url("C5"))
     expect(page.locator("#C5:target")).to_contain_text("cleared")
     page.goto(ann.board().page_url("C1"))
     expect(page.locator("h1")).to_have_text("Clash C1 is cleared")
@@ -251,12 +267,6 @@ def test_an_invite_admits_its_person_and_a_refusal_keeps_what_was_typed(server, 
     expect(page.locator("#domains")).to_contain_text("_code-quorum.example.com")
 
 
-def test_a_clash_on_a_phone_gives_each_author_a_whole_line(clashing, tabs):
-    side = tabs.signed_in(clashing[0], viewport=PHONE).locator("#C1 .side.second")
-    author, position = (side.locator(each).bounding_box() for each in (".grow", ".position"))
-    assert author["width"] == position["width"]
-
-
 def test_no_page_is_wider_than_a_phone_and_every_control_has_a_name(server, org, tabs):
     ann, bob = server.person("a" * 60, org, "admin"), server.person("bob", org)
     for person, letter in ((ann, "W"), (bob, "M")):
@@ -265,7 +275,7 @@ def test_no_page_is_wider_than_a_phone_and_every_control_has_a_name(server, org,
         said = {"plan_text": f"{long}\n```\n{long}\n```", "task_ref": long, "branch": long}
         said |= {"stance": {"concepts": ["W" * 240], "auth_check": long}, "repository": name}
         told = person.call("declare_intent", agent_name=long, **said)
-    page = tabs.signed_in(ann, viewport=PHONE)
+    page = tabs.signed_in(ann, at="/health", viewport=PHONE)
     paths = ["/board", "/board/clashes/C1", f"/board/plans/{told['claim_id']}", "/members"]
 
     for path in [*paths, "/settings", "/docs", "/organisations", "/sign-in", "/nothing"]:
@@ -274,18 +284,6 @@ def test_no_page_is_wider_than_a_phone_and_every_control_has_a_name(server, org,
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
         controls = r"(?m)^\s*- (button|link|textbox|searchbox|combobox|radio)(:.*)?$"
         assert not re.search(controls, page.locator("body").aria_snapshot()), path
-
-
-def test_an_empty_board_is_removed_once_its_administrator_confirms(server, org, tabs):
-    (admin := server.person("admin", org, "admin")).board()
-    page, asked = live(tabs.signed_in(admin)), []
-    page.on("dialog", lambda dialog: asked.append(dialog.message))
-
-    page.get_by_role("button", name="Remove this board").click()
-
-    expect(page.locator("h1")).to_have_text("No agent has been here yet")
-    assert [question.partition("?")[0] for question in asked] == ["Remove the board of acme/shop"]
-    assert admin.agent.get("/api/boards").json() == []
 
 
 def test_the_reference_opens_an_operation_and_copies_its_example(server, tabs):

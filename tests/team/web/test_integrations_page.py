@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from rig.browser import PHONE
 from rig.integrations import Company, ok
-from rig.user import eventually
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -38,7 +37,7 @@ def test_an_administrator_sets_up_both_services_and_sees_what_fails(shared_serve
         page.get_by_label("Decisions database").fill(company.notion.decisions.link)
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#decisions-database")).to_be_visible()
-        eventually(lambda: company.tasks)
+        company.wait_for_poll("notion")
         company.hand_off(company.declare("unpushed-" + "w" * 200, task_ref="TASK-1"))
 
         page.reload()

@@ -1,33 +1,37 @@
-"""Two people's real agents clash through `quorum team join`, and the edit hook follows."""
+"""Two people's real agents clash through `quorum team join`, and the edit hook follows.
+
+test_story.py has a ruling that reaches the pages and agents of another server process.
+"""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 from rig import network
-from rig.browser import live, never_reloaded, rule
+from rig.browser import rule
 from rig.edit_hook import UNDECLARED
 from rig.hosts import Claude, Codex, clone
 from rig.model_server import ModelServer
 from rig.plans import SERVER_SIDE, TOKENS
-from rig.team import TeamServer, join
+from rig.team import join
 from rig.user import PATIENCE_SECONDS, User, eventually
 
-pytestmark = pytest.mark.needs("postgres", "chromium", "claude", "codex")
+pytestmark = pytest.mark.needs("chromium", "claude", "codex")
 
 
 class Developer:
     """Has the plugin, and a clone that has joined. Plans are not on in their settings."""
 
-    def __init__(self, kind, folder, server, process):
+    def __init__(self, kind, folder, server, org, stack):
         folder.mkdir()
-        self.user = User(folder.resolve(), server.enter_context(ModelServer({})))
+        self.user = User(folder.resolve(), stack.enter_context(ModelServer({})))
         self.user.env |= network.proxy_variables()
-        self.teammate, self.repo = server.person(kind.name, "acme"), self.user.repo()
+        self.teammate, self.repo = server.person(kind.name, org), self.user.repo()
         self.repo.commit({"README.md": "# Shop\n"})
-        join(self.user, self.repo, self.teammate, process)
+        join(self.user, self.repo, self.teammate)
         self.host, self.told = kind(self.user, clone(folder / "plugin")), ""
         self.host.approve("declare_intent")
         self.host.approve("check_verdict")
@@ -53,7 +57,9 @@ class Developer:
         return [file.name for file in self.repo.path.glob("*.py")]
 
 
-def test_the_hook_holds_the_second_plan_until_a_ruling_and_then_the_first(tmp_path, tabs):
+def test_the_hook_holds_the_second_plan_until_a_ruling_and_then_the_first(
+    server, org, tmp_path, tabs
+):
     declared, clashed, ruled = (threading.Event() for _ in range(3))
 
     def first():
@@ -72,19 +78,16 @@ def test_the_hook_holds_the_second_plan_until_a_ruling_and_then_the_first(tmp_pa
         yield bob.call("check_verdict", clash_id="C1", wait_seconds=45)
         yield bob.edit("login.py")
 
-    with TeamServer(tmp_path, "postgres", processes=2) as server, ThreadPoolExecutor() as pool:
-        ann = Developer(Claude, tmp_path / "ann", server, 0)
-        bob = Developer(Codex, tmp_path / "bob", server, 1)
-        ruling, watching = tabs.signed_in(ann.teammate, 0), tabs.signed_in(bob.teammate, 1)
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        ann = Developer(Claude, tmp_path / "ann", server, org, stack)
+        bob = Developer(Codex, tmp_path / "bob", server, org, stack)
         working = [pool.submit(ann.work, first()), pool.submit(bob.work, second())]
         eventually(lambda: clashed.is_set() or any(w.done() and w.result() for w in working))
-        ruling.goto(ann.user.quorum("rule", "C1", cwd=ann.repo.path).stdout.strip())
-        watching.reload()
-        live(watching)
-        rule(ruling, "C1", "second", "We must be able to revoke.")
+        link = ann.user.quorum("rule", "C1", cwd=ann.repo.path).stdout.strip()
+        page = tabs.signed_in(ann.teammate, at=link)
+        rule(page, "C1", "second", "We must be able to revoke.")
 
-        expect(watching.locator("#settled #C1")).to_contain_text("We must be able to revoke.")
-        assert never_reloaded(watching)
+        expect(page.locator("#settled #C1")).to_contain_text("We must be able to revoke.")
         ruled.set()
         for work in working:
             work.result()

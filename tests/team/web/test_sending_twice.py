@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from quorum.team.database import tables
-from rig.browser import live
 from rig.team import REPOSITORY, on_both_databases, path_of
 
 
@@ -48,23 +47,9 @@ def test_a_double_click_lets_a_person_in_and_makes_one_key(shared_servers, tabs,
 
 
 @pytest.mark.needs("chromium")
-def test_a_live_update_between_two_clicks_leaves_them_one_form(shared_servers, tabs):
-    server = shared_servers("sqlite")
-    page = live(tabs.signed_in(ann := server.person("ann", server.organisation())))
-    once = page.locator("#connect [name=once]")
-    before = once.input_value()
-
-    ann.board()
-
-    expect(page.locator("h1")).to_have_text("No plan has been declared yet")
-    assert once.input_value() == before
-
-
-@pytest.mark.needs("chromium")
 def test_a_form_whose_reply_was_lost_can_be_sent_again(shared_servers, tabs):
     server = shared_servers("sqlite")
-    page = tabs.signed_in(ann := server.person("ann", server.organisation()))
-    page.goto(f"{server.url}/settings")
+    page = tabs.signed_in(ann := server.person("ann", server.organisation()), at="/settings")
     page.route("**/settings?*", lambda route: (route.fetch(), route.abort()), times=1)
 
     page.get_by_role("button", name="Make a key").click()

@@ -159,7 +159,7 @@ def test_a_second_clash_and_a_merge_against_a_ruling_are_explained(server, org, 
         stance = {"concepts": ["session"], "auth_check": side, "data_access": side}
         person.told = person.call("declare_intent", agent_name="a", plan_text=side, stance=stance)
     page = live(tabs.signed_in(ann))
-    of_plan = live(tabs.signed_in(bob))
+    of_plan = tabs.signed_in(bob)
     of_plan.locator(f"#plan-{ann.told['claim_id']} a").click()
     live(of_plan)
 
