@@ -8,7 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
-from statistics import median
+from statistics import mean
 
 from corpus import source_files
 from measuring import Figure, machine, project, side_by_side, timed
@@ -16,6 +16,7 @@ from measuring import Figure, machine, project, side_by_side, timed
 from rig.user import SCRIPTS, answer
 
 FILES = int(os.environ.get("SNAPSHOT_FILES", 20_000))
+IN_MEMORY = "/dev/shm"
 _numbers = itertools.count()
 # A child's peak memory starts at that of its parent, so a small process has to start the review.
 _MEASURE = """
@@ -30,8 +31,10 @@ def review(user, repo, *, is_first):
     """Return the seconds and the peak megabytes of one review, after a small edit."""
     spares = user.state / "spare"
     if is_first and spares.exists():
-        # Nothing is deleted until the end: ext4 is slow to create files where many have just gone.
-        shutil.move(spares, user.home / f"aside{next(_numbers)}")
+        # A disk keeps them until the end: ext4 is slow to create files where many have just gone.
+        aside = shutil.move(spares, user.home / f"aside{next(_numbers)}")
+        if aside.is_relative_to(IN_MEMORY):
+            shutil.rmtree(aside)
     repo.write({"edit.py": f"number = {next(_numbers)}\n"})
     os.sync()
     warm(repo, spares, contents=is_first)
@@ -56,16 +59,20 @@ def copy(user, repo):
     return timed(subprocess.run, ["cp", "-r", *folders, target], check=True)
 
 
-def reviews(user, count):
+def reviews(user, count, in_a_row=1):
     """Return a contender that gives what a first and a next review add, and the peak memory."""
     large = project(user, f"large{count}", source_files(count))
     small = project(user, f"small{count}")
 
-    def contender():
+    def once():
+        before, _ = review(user, small, is_first=False)
         first, peak = review(user, large, is_first=True)
         later, later_peak = review(user, large, is_first=False)
-        alone = median(review(user, small, is_first=False)[0] for _ in range(3))
+        alone = (before + review(user, small, is_first=False)[0]) / 2
         return first - alone, later - alone, max(peak, later_peak)
+
+    def contender():
+        return tuple(map(mean, zip(*(once() for _ in range(in_a_row)), strict=True)))
 
     return large, contender
 
