@@ -51,7 +51,11 @@ def warm_up():
     new_databases.replay_migrations()
     new_databases.statements_of(Migrations())
     templates = [prompts._environment()]
-    if "quorum.team.app" in sys.modules:
+    if team := sys.modules.get("quorum.team.app"):
+        # The app takes its settings only when it starts.
+        app = team.create_app()
+        app.openapi()
+        team.create_app = lambda: app
         templates.append(sys.modules["quorum.team.web.rendering"]._TEMPLATES)
         new_databases.statements_of(sys.modules["quorum.team.database.base"].MIGRATIONS)
     for each in templates:
