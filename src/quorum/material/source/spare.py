@@ -40,8 +40,9 @@ class Spare(ExitStack):
                 job = json.dumps([self._folder, self._limit, self._root, settings], default=str)
                 # With `-P`, no module of the reviewed project can stand in for one of ours.
                 command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
-                quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-                self._worker = subprocess.Popen(command, stdout=subprocess.PIPE, cwd="/", **quiet)
+                self._worker = subprocess.Popen(
+                    command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
+                )
                 self.callback(self.enter_context(self._worker).kill)
 
     def keep(self, unchanged: Unchanged) -> dict[str, Copy]:
