@@ -24,6 +24,6 @@ def measure():
 
         with serve(user) as server:
             council, bare = side_by_side(
-                lambda: timed(review, server, repo), lambda: timed(one_call, user), samples=3
+                lambda: timed(review, server, repo), lambda: timed(one_call, user), samples=5
             )
-    yield Figure("`q_start` to report, against one model call", council, bare, 1.15)
+    yield Figure("`q_start` to report, against one model call", council, bare, 1.1)
