@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
-from typing import cast
+from typing import IO, cast
 
 from quorum.core.errors import QuorumError
 from quorum.core.masking import safe_line
@@ -56,13 +56,16 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     """These variables, such as GIT_DIR for a scratch repository, override all others."""
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def attempt(
+        self, *args: str, stdin: bytes = b"", stdout: IO[bytes] | int = subprocess.PIPE
+    ) -> subprocess.CompletedProcess[bytes]:
         """Run a command whose exit code the caller reads."""
         try:
             return subprocess.run(
                 self._argv(args),
                 input=stdin,
-                capture_output=True,
+                stdout=stdout,
+                stderr=subprocess.PIPE,
                 env=self._environment(),
                 timeout=_DEADLINE_SECONDS,
             )
@@ -79,6 +82,15 @@ class Git:
 
     def text(self, *args: str) -> str:
         return os.fsdecode(self.run(*args)).removesuffix("\n")
+
+    def long_text(self, *args: str) -> str:
+        """Take the output through a file. At a pipe, git would wait whenever Python is busy."""
+        with tempfile.TemporaryFile() as output:
+            done = self.attempt(*args, stdout=output)
+            if done.returncode:
+                raise self.failure(args[0], done.stderr)
+            output.seek(0)
+            return os.fsdecode(output.read())
 
     def commit(self, revision: str) -> str | None:
         """Return the id of the commit that a user's words name, if they name one."""

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from sys import intern
@@ -38,6 +38,10 @@ class Copy(NamedTuple):
     """This is the stamp of the copy itself."""
 
 
+# This is `Copy._make` without its Python frame.
+_as_copy = partial(tuple.__new__, Copy)
+
+
 def stamp(info: os.stat_result) -> int:
     """Return a number that any write changes, since no program can set a file's ctime."""
     return hash((info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns))
@@ -55,7 +59,7 @@ def load(file: IO[bytes]) -> dict[str, Copy]:
     copies: dict[str, Copy] = {}
     while data := marshal.load(file):
         batch = marshal.loads(data)
-        copies.update(zip(map(intern, batch), map(Copy._make, batch.values()), strict=True))
+        copies.update(zip(map(intern, batch), map(_as_copy, batch.values()), strict=True))
     return copies
 
 

@@ -1,7 +1,7 @@
 """Decides which files no seat may see: secret files, and those that `.quorumignore` names."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
 
@@ -126,11 +126,8 @@ def _is_hidden(in_force: _InForce, path: str) -> bool:
 
 
 def stored_rules(git: Git, files: Mapping[str, Entry]) -> IgnoreFiles:
-    blobs = {
-        path: entry.blob
-        for path, entry in files.items()
-        if is_ignore_file(path) and entry.mode != SUBMODULE and entry.blob
-    }
+    entries = {path: files[path] for path in ignore_files(files)}
+    blobs = {path: e.blob for path, e in entries.items() if e.mode != SUBMODULE and e.blob}
 
     @cache
     def read(path: str) -> bytes | None:
@@ -142,8 +139,8 @@ def stored_rules(git: Git, files: Mapping[str, Entry]) -> IgnoreFiles:
     return read
 
 
-def is_ignore_file(path: str) -> bool:
-    return path == IGNORE_FILE or path.endswith(f"/{IGNORE_FILE}")
+def ignore_files(paths: Iterable[str]) -> list[str]:
+    return [p for p in paths if IGNORE_FILE in p and p.rpartition("/")[2] == IGNORE_FILE]
 
 
 def local_rules(root: Path) -> IgnoreFiles:

@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import KeysView, Mapping
+from collections.abc import KeysView, Mapping, Sequence
 from itertools import dropwhile
 from pathlib import Path
 from sys import intern
@@ -86,13 +86,21 @@ class Snapshot:
         self.limits.check(size=self._size)
         self.copies.update(copies)
 
-    def add(self, path: str, entry: Entry, data: bytes, *, unless_masked: bool = False) -> None:
+    def add(self, path: str, entry: Entry, data: bytes) -> None:
         """Store a file's masked content, or note in its entry why that cannot be done."""
+        self._add(path, entry, data, *mask(data, path))
+
+    def add_those_without_secrets(self, files: Sequence[tuple[str, Entry, bytes]]) -> None:
+        """Mask all before any is written, since a system call empties the processor's caches."""
+        for path, entry, data in [file for file in files if not mask(file[2], file[0])[1]]:
+            if self.has_room(len(data)):
+                self._add(path, entry, data, data, [])
+
+    def _add(
+        self, path: str, entry: Entry, data: bytes, masked: bytes, secrets: list[Secret]
+    ) -> None:
         self._size += len(data)
         self.limits.check(size=self._size)
-        masked, secrets = mask(data, path)
-        if secrets and unless_masked:
-            return
         if is_illegible(path, masked):
             entry.problem = "encoding"
             return

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from string import ascii_letters, digits
+from typing import cast
 
 from quorum.core.masking.matcher import Finders
 from quorum.core.masking.names import suspicion_of
@@ -46,7 +48,7 @@ _LINKS = {
     # Any other syntax counts if there are only signs between the name and a random value.
     b"signs": rb"""[^\w\n.(]{2,40}+(?=[a-z+/_-]{0,20}+\d)""",
 }
-_LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?P<link>%s)" % b"|".join(
+_LINK = rb"[\w.-]{0,40}?(?![\w-]|\.(?!equals))(?:%s)" % b"|".join(
     b"(?P<%s>%s)" % link for link in _LINKS.items()
 )
 # Between them, these find every word that `names` knows. Each stands under its hint.
@@ -63,7 +65,7 @@ _LEADS = {
     rb"salt": rb"lt(?<=salt)",
     rb"auth(?:[^o]|o[^r]|oriz)": rb"uth(?<=auth)(?!or(?!iz))",
 }
-_NAME_BACKWARDS = re.compile(rb"[\w.-]*")
+_NAME_CHARACTERS = f"{ascii_letters}{digits}_.-".encode()
 
 _LONGEST = 256
 _QUOTED = re.compile(
@@ -88,7 +90,7 @@ _WORD = re.compile(rb"[A-Za-z]\w+")
 _TYPE_NAME = re.compile(rb"_?[A-Z][A-Za-z\d]*(?:Token|Key|Auth|Type|Str|String)(?:V\d)?")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Assignment:
     before: bytes
     """This is the text between the start of the line and the name."""
@@ -113,8 +115,8 @@ def _pattern(lead: bytes) -> re.Pattern[bytes]:
 def _assigned_secrets(lead: bytes, data: bytes) -> Iterator[Span]:
     pattern, lowered, position = _pattern(lead), data.lower(), 0
     while found := pattern.search(lowered, position):
-        position = found.start("link")
         assignment = _read_assignment(data, found)
+        position = found.start(assignment.kind)
         if not (suspicion := _suspicion(assignment)):
             continue
         span = _value(data, found.end(), assignment, suspicion)
@@ -144,11 +146,11 @@ def _next_item(data: bytes, position: int) -> Span | None:
 
 
 def _read_assignment(data: bytes, found: re.Match[bytes]) -> _Assignment:
-    end = found.start("link")
+    kind = cast(str, found.lastgroup)
+    end = found.start(kind)
     line = data[max(0, end - 160) : end].rpartition(b"\n")[2]
-    start = len(line) - _length(_NAME_BACKWARDS, line[::-1])
-    kind = next(kind for kind in map(bytes.decode, _LINKS) if found[kind] is not None)
-    return _Assignment(line[:start], line[start:], kind, found["link"])
+    before = line.rstrip(_NAME_CHARACTERS)
+    return _Assignment(before, line[len(before) :], kind, found[kind])
 
 
 def _suspicion(assignment: _Assignment) -> Suspicion:
@@ -156,7 +158,8 @@ def _suspicion(assignment: _Assignment) -> Suspicion:
     name, before, kind = assignment.name, assignment.before, assignment.kind
     if kind in ("cookie", "login"):
         return Suspicion.LOW if kind == "cookie" else Suspicion.HIGH
-    suspicion = suspicion_of(name)
+    if not (suspicion := suspicion_of(name)):
+        return suspicion
     if kind in ("below", "sentence", "signs"):
         return min(suspicion, Suspicion.LOW)
     if kind == "argument" and not assignment.is_flag:
@@ -260,9 +263,5 @@ def _trimmed(value: bytes) -> bytes:
 
 def _whole(data: bytes, start: int, end: int) -> Span:
     """Extend a value of which only the beginning was read."""
-    return start, end + (_length(_REST_OF_VALUE, data, end) if end - start >= _LONGEST else 0)
-
-
-def _length(pattern: re.Pattern[bytes], data: bytes, start: int = 0) -> int:
-    found = pattern.match(data, start)
-    return found.end() - start if found else 0
+    rest = _REST_OF_VALUE.match(data, end) if end - start >= _LONGEST else None
+    return start, rest.end() if rest else end

@@ -2,7 +2,7 @@
 
 import re
 from fnmatch import translate
-from functools import cache
+from functools import cache, lru_cache
 
 _SECRET_FILES = """
     .env .env.* .env-* .env_* .env~ *.env .envrc .flaskenv .dev.vars
@@ -37,13 +37,18 @@ _HINT = re.compile(
 
 def is_secret_path(path: str) -> bool:
     """Return whether this names a secret file or a copy of one, which is withheld whole."""
-    if not _HINT.search(path := path.lower()):
+    folder, _, name = f"/{path.lower()}".rpartition("/")
+    if not (_HINT.search(name) or _has_hint(folder)):
         return False
-    folder, _, name = f"/{path}".rpartition("/")
     original = _COPY_MARKS.sub("", name)
     # Vim hides its copy behind a dot.
     names = {name, original, original[1:] if name.endswith((".swp", ".swo")) else name}
     return any(_is_listed(folder, name) for name in names) and not _PUBLIC_NAME.search(original)
+
+
+@lru_cache(maxsize=64)
+def _has_hint(folder: str) -> bool:
+    return bool(_HINT.search(folder))
 
 
 def _is_listed(folder: str, name: str) -> bool:

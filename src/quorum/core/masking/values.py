@@ -20,6 +20,8 @@ class Suspicion(IntEnum):
     """Plain words count too."""
 
 
+_SHORTEST = {Suspicion.LOW: 16, Suspicion.MEDIUM: 7, Suspicion.HIGH: 4}
+
 WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 _REFERENCE = re.compile(
@@ -87,8 +89,7 @@ _PATTERN = re.compile(rb"\\[sSdwWb]|\(\?|\[\^|\][*+{]|\.[*+]\)|a-z|0-9")
 
 
 def is_secret(value: bytes, suspicion: Suspicion) -> bool:
-    shortest = {Suspicion.HIGH: 4, Suspicion.MEDIUM: 7}.get(suspicion, 16)
-    if not suspicion or len(value) < shortest or is_reference(value):
+    if not suspicion or len(value) < _SHORTEST[suspicion] or is_reference(value):
         return False
     if _NUMBER_OR_COLOUR.fullmatch(value) or _VERSION.fullmatch(value):
         return False
@@ -136,9 +137,10 @@ def looks_random(value: bytes) -> bool:
 
 def is_noise(value: bytes) -> bool:
     """Return whether letters, digits and signs are mixed as they never are in an expression."""
-    has_all = all(kind.search(value) for kind in (_LETTER, _DIGIT, _SIGN))
-    is_open = value.endswith((b")", b"]", b"(", b"[", b"{", b">"))
-    return (has_all or looks_random(value)) and not is_open
+    if value.endswith((b")", b"]", b"(", b"[", b"{", b">")):
+        return False
+    has_all = _SIGN.search(value) and _DIGIT.search(value) and _LETTER.search(value)
+    return bool(has_all) or looks_random(value)
 
 
 def _is_description(value: bytes) -> bool:

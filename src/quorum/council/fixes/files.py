@@ -13,7 +13,7 @@ from quorum.core.masking import is_secret_path
 from quorum.core.text import one_line
 from quorum.core.text.decoding import decode
 from quorum.council.patch_model import LineEdit
-from quorum.material.exclusions import is_ignore_file
+from quorum.material.exclusions import ignore_files
 from quorum.material.notebooks import is_notebook
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -68,7 +68,7 @@ def locate(root: Path, path: str) -> Path:
         raise Unusable(f"{shown} is outside the project")
     if is_secret_path(path):
         raise Unusable(f"{shown} is a secret file")
-    if is_ignore_file(path):
+    if ignore_files([path]):
         raise Unusable(f"{shown} decides what is hidden from the seats")
     if is_notebook(path):
         raise Unusable(f"{shown} is a notebook, of which the seats see only the code")

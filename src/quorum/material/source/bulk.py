@@ -6,17 +6,17 @@ file as it does all those of a small project, so a worker that fails costs only 
 
 import gc
 import json
-import math
 import os
 import subprocess
 import sys
-import tempfile
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from quorum.git.client import Git
 from quorum.material.copies import Copy, delete, dump, load, survey
@@ -29,7 +29,13 @@ from quorum.material.source.worktree import SETTINGS, Worktree
 
 # A worker takes as long to start as it takes to copy about half as many files.
 FILES_FOR_A_WORKER = 1500
+# Cores differ in speed, so each worker asks for the next share when it has finished one.
+FILES_IN_A_SHARE = 400
+_FILES_AT_ONCE = 32
 _MOST_WORKERS = 8
+
+_Share = list[tuple[str, str, str]]
+"""Holds each file's path, with the mode and the id that git knows for it."""
 
 
 def copy_in_bulk(
@@ -43,32 +49,32 @@ def copy_in_bulk(
     count = min(len(files) // FILES_FOR_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
     if count < 2:
         return {}
-    listed = [
-        (path, *((known.mode, known.blob) if (known := files[path]) else (FILE, "")))
-        for path in _with_unique_names(files)
-        if not is_notebook(path)
-    ]
     limits = snapshot.limits
     job = {
-        "parent": os.getpid(),
         "snapshot": str(snapshot.folder),
         "limits": (limits.files, limits.snapshot_bytes // count, limits.file_bytes),
         "git": (str(git.folder), dict(git.env)),
         "root": root and str(root),
         "settings": {name: settings[name] for name in SETTINGS if name in settings},
     }
-    share = math.ceil(len(listed) / count)
     copies: dict[str, Copy] = {}
-    with ExitStack() as stack:
-        workers = [
-            _start(stack, job | {"files": listed[n * share : (n + 1) * share]})
-            for n in range(count)
-        ]
-        for worker, output in workers:
-            if worker.wait() == 0:
-                output.seek(0)
-                copies |= load(output)
-    if any(worker.returncode for worker, _ in workers):
+
+    def keep_busy(worker: subprocess.Popen[bytes]) -> None:
+        asking, answers = cast(IO[bytes], worker.stdin), cast(IO[bytes], worker.stdout)
+        with suppress(OSError, EOFError), asking:
+            _send(job, asking)
+            for start in starts:
+                share = paths[start : start + FILES_IN_A_SHARE]
+                _send([_known(path, files[path]) for path in share], asking)
+                copies.update(load(answers))
+        worker.wait()
+
+    with ThreadPoolExecutor(count) as threads, ExitStack() as stack:
+        workers = [_start(stack) for _ in range(count)]
+        paths = [path for path in _with_unique_names(files) if not is_notebook(path)]
+        starts = iter(range(0, len(paths), FILES_IN_A_SHARE))
+        list(threads.map(keep_busy, workers))
+    if any(worker.returncode for worker in workers):
         delete(snapshot.folder, survey(snapshot.folder, snapshot.copies | copies)[1])
     return copies
 
@@ -80,35 +86,43 @@ def _with_unique_names(paths: Collection[str]) -> list[str]:
     return [path for path, name in folded.items() if counts[name] == 1]
 
 
-def _start(stack: ExitStack, job: dict[str, Any]) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
-    output = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    with tempfile.TemporaryFile() as given:
-        given.write(json.dumps(job).encode())
-        given.seek(0)
-        # With `-P`, no module of the reviewed project can stand in for one of ours.
-        command = [sys.executable, "-P", "-X", "utf8", "-m", __name__]
-        worker = subprocess.Popen(
-            command, stdin=given, stdout=output, stderr=subprocess.DEVNULL, cwd="/"
-        )
-    stack.callback(worker.wait)
-    stack.callback(worker.kill)
-    return worker, output
+def _known(path: str, known: Entry | Indexed | None) -> tuple[str, str, str]:
+    return (path, known.mode, known.blob) if known else (path, FILE, "")
 
 
-def _work(job: dict[str, Any]) -> dict[str, Copy]:
+def _send(value: object, asking: IO[bytes]) -> None:
+    asking.write(json.dumps(value).encode() + b"\n")
+    asking.flush()
+
+
+def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
+    # With `-P`, no module of the reviewed project can stand in for one of ours.
+    command = [sys.executable, "-P", "-X", "utf8", "-m", __name__]
+    pipe = subprocess.PIPE
+    worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd="/")
+    stack.callback(stack.enter_context(worker).kill)
+    return worker
+
+
+def _work(job: dict[str, Any], shares: Iterator[_Share], answers: IO[bytes]) -> None:
+    """This ends with the review, also a killed one, since that closes both pipes."""
     limits = SnapshotLimits(*job["limits"])
     snapshot = Snapshot(Path(job["snapshot"]), limits)
-    for path, entry, data in _contents(job, limits.file_bytes):
-        if os.getppid() != job["parent"] or not snapshot.has_room(len(data)):
-            break
-        is_plain = entry.mode in (FILE, PROGRAM) and len(data) <= limits.file_bytes
-        if is_plain and not is_store_file(path, data):
-            snapshot.add(path, entry, data, unless_masked=True)
-    return snapshot.copies
+    for share in shares:
+        plain = (
+            (path, entry, data)
+            for path, entry, data in _contents(job, share, limits.file_bytes)
+            if entry.mode in (FILE, PROGRAM) and len(data) <= limits.file_bytes
+            if not is_store_file(path, data)
+        )
+        while batch := list(islice(plain, _FILES_AT_ONCE)):
+            snapshot.add_those_without_secrets(batch)
+        dump(snapshot.copies, answers)
+        answers.flush()
+        snapshot.copies.clear()
 
 
-def _contents(job: dict[str, Any], limit: int) -> Iterator[tuple[str, Entry, bytes]]:
-    files = job["files"]
+def _contents(job: dict[str, Any], files: _Share, limit: int) -> Iterator[tuple[str, Entry, bytes]]:
     if not job["root"]:
         folder, env = job["git"]
         blobs = Git(Path(folder), env).blobs([blob for _, _, blob in files], limit + 1)
@@ -123,4 +137,5 @@ def _contents(job: dict[str, Any], limit: int) -> Iterator[tuple[str, Entry, byt
 
 if __name__ == "__main__":
     gc.disable()
-    dump(_work(json.load(sys.stdin)), sys.stdout.buffer)
+    asked = map(json.loads, sys.stdin)
+    _work(next(asked), asked, sys.stdout.buffer)

@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from sys import intern
-from typing import NamedTuple
 
 from quorum.git.client import Git
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
-_TREE_RECORD = re.compile(r"([0-7]++) [a-z]++ ([0-9a-f]++)\t([^\0]*+)\0")
+_TREE_RECORD = re.compile(r"(\d{6}) [^ ]* ([^\t]*)\t([^\0]*)\0")
 _CHANGE_RECORD = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0")
 # Only `--debug` gives the index's time stamps without git opening a file, and so running filters.
 _INDEX_RECORD = re.compile(
-    r"([0-7]++) ([0-9a-f]++) ([0-3])\t([^\0]*+)\0 +ctime: ([0-9:]++)\n +mtime: ([0-9:]++)\n"
-    r".*+\n.*+\n +size: ([0-9]++)\tflags: ([0-9a-f]++)\n"
+    r"(\d{6}) ([^ ]*+) ([0-3])\t([^\0]*+)\0  ctime: (.*+\n  mtime: .*+)\n"
+    r".*+\n.*+\n  size: ([^\t]*+)\tflags: (.*+)\n"
 )
 _SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
 _UNOPENED = re.compile(r"(?ms)^warning: could not open directory '(.*?)/?': [^'\n]*$")
@@ -48,36 +47,38 @@ class Entry:
     """This identifies the state of the working file that was read, or is 0."""
 
 
-class Indexed(NamedTuple):
+@dataclass(slots=True)
+class Indexed:
     mode: str
     blob: str
     stamp: int
-    flags: int
+    flags: str
     unmerged: bool
 
     @property
     def is_sparse(self) -> bool:
-        return bool(self.flags & _SKIP_WORKTREE)
+        return bool(int(self.flags, 16) & _SKIP_WORKTREE)
 
     @property
     def is_staged(self) -> bool:
-        return not self.flags & _INTENT_TO_ADD
+        return not int(self.flags, 16) & _INTENT_TO_ADD
 
     def is_untouched(self, info: os.stat_result) -> bool:
         """Return whether the working file is the very one that git last saw."""
         times = (divmod(time, 10**9) for time in (info.st_ctime_ns, info.st_mtime_ns))
-        stamps = " ".join(f"{seconds}:{rest}" for seconds, rest in times)
-        return self.stamp == hash(f"{stamps} {info.st_size & 0xFFFFFFFF}")
+        listed = "\n  mtime: ".join(f"{seconds}:{rest}" for seconds, rest in times)
+        return self.stamp == hash((listed, str(info.st_size & 0xFFFFFFFF)))
 
 
 def read_tree(git: Git, commit: str | None) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
-    listing = git.text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
-    for record in _TREE_RECORD.finditer(listing):
+    listing = git.long_text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
+    for mode, blob, path in map(re.Match.groups, _TREE_RECORD.finditer(listing)):
         # Each listing repeats the same names and ids, which a large project would hold many times.
-        mode, blob, path = intern(record[1]), intern(record[2]), intern(record[3])
+        entry = Entry(intern(mode), intern(blob))
         # A forged tree can hold one name twice, and only one of the two could be shown.
-        entries[path] = Entry(mode, "", "unsafe-path") if path in entries else Entry(mode, blob)
+        if entries.setdefault(intern(path), entry) is not entry:
+            entries[path] = Entry(mode, "", "unsafe-path")
     return entries
 
 
@@ -91,13 +92,12 @@ def tree_changes(git: Git, base: str | None, head: str | None) -> Mapping[str, E
 
 
 def read_index(git: Git) -> dict[str, Indexed]:
-    listing = os.fsdecode(git.run("ls-files", "--stage", "--debug", "-z"))
+    listing = git.long_text("ls-files", "--stage", "--debug", "-z")
     index, records = {}, 0
     for record in _INDEX_RECORD.finditer(listing):
-        mode, blob, stage, path, changed, modified, size, flags = record.groups()
-        stamp = hash(f"{changed} {modified} {size}")
-        indexed = Indexed(intern(mode), intern(blob), stamp, int(flags, 16), stage != "0")
-        index[intern(path)] = indexed
+        mode, blob, stage, path, times, size, flags = record.groups()
+        stamp = hash((times, size))
+        index[intern(path)] = Indexed(intern(mode), intern(blob), stamp, flags, stage != "0")
         records += 1
     if records != listing.count("\0"):
         raise git.failure("ls-files", b"this version of git lists its index in an unknown form")

@@ -18,7 +18,7 @@ from quorum.material.documents import is_under
 from quorum.material.exclusions import (
     Exclusions,
     IgnoreFiles,
-    is_ignore_file,
+    ignore_files,
     local_rules,
     stored_rules,
 )
@@ -70,7 +70,6 @@ class SourceReader:
         snapshot.take_spare()
         spare = Spare(snapshot.folder, limits.file_bytes, root if is_working else None, settings)
         with spare:
-            spare.begin_check()
             if is_working:
                 self._read_worktree(spare)
             else:
@@ -130,6 +129,7 @@ class SourceReader:
                     yield as_code(b"".join(git.blobs([entry.blob], self.limits.notebook_bytes)))
 
     def _read_stored(self, spare: Spare) -> None:
+        spare.begin_check()
         self.old = read_tree(self.git, self._target.base)
         if self._target.source == "commit":
             self.new = read_tree(self.git, self._target.head)
@@ -163,18 +163,19 @@ class SourceReader:
         self.snapshot.adopt(copy_in_bulk(self.snapshot, files, self.git, root, self._settings))
 
     def _read_worktree(self, spare: Spare) -> None:
-        # Git makes its listings side by side.
+        # Git makes its listings side by side, while the spare is checked.
         with ThreadPoolExecutor() as pool:
             search = pool.submit(search_untracked, self.git)
             tree = pool.submit(read_tree, self.git, self._target.base)
-            index = read_index(self.git)
-        self.old, (found_files, unopened) = tree.result(), search.result()
+            staged = pool.submit(read_index, self.git)
+            spare.begin_check()
+        self.old, index, (found_files, unopened) = tree.result(), staged.result(), search.result()
         own = self._own_folders()
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
         listed = sorted([*index, *{p for p in untracked if not (p in index or p.startswith(own))}])
         local = self._working_rules(index)
         # Rules that git ignores are the user's own, and no part of the change.
-        reviewed = set() if self._target.whole_project else set(filter(is_ignore_file, listed))
+        reviewed = set() if self._target.whole_project else set(ignore_files(listed))
         wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
@@ -219,7 +220,7 @@ class SourceReader:
     def _working_rules(self, index: Mapping[str, Indexed]) -> IgnoreFiles:
         """Return the rules on disk, or the index's where a file is not checked out."""
         on_disk = local_rules(self._root)
-        staged = stored_rules(self.git, {p: _staged(index[p]) for p in index if is_ignore_file(p)})
+        staged = stored_rules(self.git, {p: _staged(index[p]) for p in ignore_files(index)})
         return lambda path: staged(path) if on_disk(path) is None else on_disk(path)
 
     def _is_on_disk(self, path: str, entry: Entry) -> bool:

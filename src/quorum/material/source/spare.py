@@ -16,11 +16,14 @@ from quorum.material.copies import Copy, delete, read_index, survey
 from quorum.material.source.worktree import SETTINGS, Worktree
 from quorum.store.spare_snapshots import index_of
 
-# This is the index of some 50,000 files. Fewer are checked before a process could have started.
-LARGE_INDEX_BYTES = 8_000_000
+# This is the index of some 12,000 files. With fewer, a process costs more than it saves.
+LARGE_INDEX_BYTES = 2_000_000
 
 Unchanged = Callable[[dict[str, Copy], Set[str]], dict[str, Copy]]
 """Picks from the intact copies, given the paths whose working files may have changed."""
+
+_Found = tuple[list[str], list[str], list[str]]
+"""The two lists of the folder's survey, and the paths whose working files were touched."""
 
 
 class Spare(ExitStack):
@@ -32,27 +35,27 @@ class Spare(ExitStack):
         super().__init__()
         self._folder, self._limit, self._root, self._settings = folder, limit, root, settings
         self._worker: subprocess.Popen[bytes] | None = None
+        self._checked: tuple[dict[str, Copy], _Found] | None = None
 
     def begin_check(self) -> None:
+        """Check a small spare at once, or start the process that checks a large one."""
         with suppress(OSError):
-            if index_of(self._folder).stat().st_size > LARGE_INDEX_BYTES:
-                settings = {key: self._settings[key] for key in SETTINGS if key in self._settings}
-                job = json.dumps([self._folder, self._limit, self._root, settings], default=str)
-                # With `-P`, no module of the reviewed project can stand in for one of ours.
-                command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
-                self._worker = subprocess.Popen(
-                    command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
-                )
-                self.callback(self.enter_context(self._worker).kill)
+            if index_of(self._folder).stat().st_size <= LARGE_INDEX_BYTES:
+                self._checked = self._finish_check()
+                return
+            settings = {key: self._settings[key] for key in SETTINGS if key in self._settings}
+            job = json.dumps([self._folder, self._limit, self._root, settings], default=str)
+            # With `-P`, no module of the reviewed project can stand in for one of ours.
+            command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
+            self._worker = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
+            )
+            self.callback(self.enter_context(self._worker).kill)
 
     def keep(self, unchanged: Unchanged) -> dict[str, Copy]:
         """Return the copies that `unchanged` picks, and delete all else, the index included."""
-        copies = read_index(self._folder, self._limit)
-        said = self._worker.communicate()[0] if self._worker else b""
-        is_checked = self._worker and self._worker.returncode == 0
-        index_of(self._folder).unlink(missing_ok=True)
         try:
-            altered, strays, touched = json.loads(said) if is_checked else self.check(copies)
+            copies, (altered, strays, touched) = self._checked or self._finish_check()
             for path in altered:
                 del copies[path]
             kept = unchanged(copies, set(touched))
@@ -63,17 +66,22 @@ class Spare(ExitStack):
             shutil.rmtree(damaged, ignore_errors=True)
             self._folder.mkdir(mode=0o700)
             return {}
+        finally:
+            index_of(self._folder).unlink(missing_ok=True)
         return kept
 
-    def check(self, copies: Mapping[str, Copy]) -> tuple[list[str], list[str], list[str]]:
-        """Return the folder's survey, and the paths whose working files were touched.
+    def _finish_check(self) -> tuple[dict[str, Copy], _Found]:
+        copies = read_index(self._folder, self._limit)
+        said = self._worker.communicate()[0] if self._worker else b""
+        is_checked = self._worker and self._worker.returncode == 0
+        return copies, json.loads(said) if is_checked else self.check(copies)
 
-        This changes nothing, so a worker that outlives a killed review can do no harm.
-        """
+    def check(self, copies: Mapping[str, Copy]) -> _Found:
+        """This changes nothing, so a worker that outlives a killed review can do no harm."""
         touched = []
         if self._root:
             with Worktree(self._root, self._settings, self._limit) as worktree:
-                touched = [path for path in copies if not worktree.is_source(path, copies[path])]
+                touched = worktree.touched(copies)
         return *survey(self._folder, copies), touched
 
 

@@ -85,14 +85,18 @@ class Worktree:
             return None
         return self._entry(self._mode(info, known_mode), data, info), data
 
-    def is_source(self, path: str, copy: Copy) -> bool:
-        """Say, without reading it, whether this is the very file that the copy was made from."""
-        try:
-            folder, name = self._folder_of(path)
-            info = os.lstat(name, dir_fd=folder)
-        except OSError:
-            return False
-        return stamp(info) == copy.source and self._mode(info, copy.mode) == copy.mode
+    def touched(self, copies: Mapping[str, Copy]) -> list[str]:
+        """List, without reading any, the files that are not the very ones that were copied."""
+        touched = []
+        for path, copy in copies.items():
+            try:
+                folder, name = self._folder_of(path)
+                info = os.lstat(name, dir_fd=folder)
+                if stamp(info) != copy.source or self._mode(info, copy.mode) != copy.mode:
+                    touched.append(path)
+            except OSError:
+                touched.append(path)
+        return touched
 
     def confirm(self, path: str, known_mode: str, copy: Copy) -> Copy | None:
         """Read the file, and return the copy if that is still made from the same content."""
