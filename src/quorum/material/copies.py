@@ -12,6 +12,7 @@ from pathlib import Path
 from sys import intern
 from typing import IO, NamedTuple
 
+from quorum.material.files import Folders
 from quorum.store.spare_snapshots import Label, index_of
 
 _BATCH = 1000
@@ -104,6 +105,20 @@ def survey(snapshot: Path, copies: Mapping[str, Copy]) -> tuple[list[str], list[
 
     walk(str(snapshot), "", None)
     return list(missing), strays
+
+
+def touched(root: Path, copies: Mapping[str, Copy]) -> list[str]:
+    """List, without reading any, the working files that are not the very ones that were copied."""
+    found = []
+    with Folders(root) as folders:
+        for path, copy in copies.items():
+            try:
+                folder, name = folders.folder_of(path)
+                if stamp(os.lstat(name, dir_fd=folder)) != copy.source:
+                    found.append(path)
+            except OSError:
+                found.append(path)
+    return found
 
 
 def delete(snapshot: Path, paths: Iterable[str]) -> None:

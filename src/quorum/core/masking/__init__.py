@@ -20,7 +20,7 @@ from quorum.core.masking import (
 )
 from quorum.core.masking.files import is_secret_path
 from quorum.core.masking.matcher import hints_in
-from quorum.core.masking.regions import Regions
+from quorum.core.masking.regions import FENCE_HINT, Regions
 from quorum.core.masking.settings import INLINE_HINT, setting_values
 from quorum.core.masking.values import MASK, Span
 from quorum.core.text import inert, one_line
@@ -40,7 +40,7 @@ __all__ = [
 Kind = Literal["token", "key", "file", "guess"]
 
 _FINDERS = logins.FINDERS | assignments.FINDERS | arguments.FINDERS | manifests.FINDERS
-_HINTS = (*_FINDERS, private_keys.HINT, tokens.HINT, names.HINT, INLINE_HINT)
+_HINTS = (*_FINDERS, private_keys.HINT, tokens.HINT, names.HINT, INLINE_HINT, FENCE_HINT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,17 +83,19 @@ def _scan_text(text: str, path: str) -> tuple[str, list[Secret]]:
 
 
 def _scan_ascii(data: bytes, path: str) -> tuple[bytes, list[Secret]]:
-    hints, secrets = hints_in(data, _HINTS), []
+    secrets: list[Secret] = []
+    if not (hints := hints_in(data, _HINTS)):
+        return data, secrets
     # Keys go first: a token's prefix can turn up by chance in the middle of one.
     if private_keys.HINT in hints:
         keys = [*private_keys.private_keys(data), *private_keys.wrapped_keys(data)]
         secrets += _secrets(data, [("key", key) for key in keys])
         data = _replace(data, _merged([span for key in keys for span in key]))
     known = sorted(tokens.known_tokens(data)) if tokens.HINT in hints else []
-    if not (spans := _merged([*known, *_guesses(data, path, hints)])):
+    if not (spans := [*known, *_guesses(data, path, hints)]):
         return data, secrets
     found: list[tuple[Kind, list[Span]]] = []
-    for start, end in spans:
+    for start, end in (spans := _merged(spans)):
         inside = known[bisect_left(known, (start, 0)) : bisect_left(known, (end, 0))]
         found += [("token", [span]) for span in _merged(inside)] or [("guess", [(start, end)])]
     return _replace(data, spans), secrets + _secrets(data, found)
@@ -104,7 +106,7 @@ def _guesses(data: bytes, path: str, hints: list[bytes]) -> Iterator[Span]:
         if find := _FINDERS.get(hint):
             yield from find(data)
     if names.HINT in hints or logins.ADDRESS_HINT in hints:
-        settings = Regions(data, path)
+        settings = Regions(data, path, has_fences=FENCE_HINT in hints)
         if INLINE_HINT in hints or settings:
             yield from setting_values(data, settings)
         if logins.ADDRESS_HINT in hints:

@@ -57,7 +57,7 @@ _LEADS = {
         rb"""p(?:ass(?!e[ds]|ing|\n|(?<![\w-]pass) [a-z`'"])|w|sk|epper|at(?<=_pat)\b)"""
     ),
     rb"secret|cred": rb"cre(?:t(?<=secret)|d)",
-    rb"token|cookie|[\w.-]key|key.*[\w+/-]{16}": (
+    rb"token(?:[^i]|i[^z])|cookie.?:|[\w.-]key(?:[^s]|s[^(),])|key.*[\w+/-]{16}": (
         rb"k(?:en(?<=token)(?!iz)|ie(?<=cookie)(?=.?:)"
         rb"|ey(?!s[(),]|word|error)(?:(?<=[\w.-]key)|(?=.{1,20}?[\w+/-]{16})))"
     ),
@@ -107,14 +107,14 @@ class _Assignment:
         return bool(_LINE_START.fullmatch(self.before))
 
 
-@cache
-def _pattern(lead: bytes) -> re.Pattern[bytes]:
-    return re.compile(lead + _LINK)
+_pattern = cache(re.compile)
 
 
 def _assigned_secrets(lead: bytes, data: bytes) -> Iterator[Span]:
-    pattern, lowered, position = _pattern(lead), data.lower(), 0
-    while found := pattern.search(lowered, position):
+    lowered, link, position = data.lower(), _pattern(_LINK), 0
+    for word in _pattern(lead).finditer(lowered):
+        if word.start() < position or not (found := link.match(lowered, word.end())):
+            continue
         assignment = _read_assignment(data, found)
         position = found.start(assignment.kind)
         if not (suspicion := _suspicion(assignment)):

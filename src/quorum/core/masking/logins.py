@@ -57,16 +57,19 @@ _RULES = (
     (rb'kty"', rb'"(?:[dkpq]|d[pq]|qi)": ?"([\w-]{20,})"', _LOW),
     (rb"\d:AA", rb"(?<!\d)(\d{8,10}:AA[\w-]{33})", _LOW),
 )
-ADDRESS_HINT = rb"://"
+ADDRESS_HINT = rb"://\S*@"
 
 
 def _by_rule(source: bytes, suspicion: Suspicion, data: bytes) -> Iterator[Span]:
     return (found.span(1) for found in re.finditer(source, data) if is_secret(found[1], suspicion))
 
 
+def _random_values(pattern: re.Pattern[bytes], data: bytes) -> Iterator[Span]:
+    return (found.span(1) for found in pattern.finditer(data) if looks_random(found[1]))
+
+
 def _in_addresses(data: bytes) -> Iterator[Span]:
-    for pattern in (_URL_TOKEN, _SIGNATURE):
-        yield from (url.span(1) for url in pattern.finditer(data) if looks_random(url[1]))
+    yield from _random_values(_URL_TOKEN, data)
     for url in _URL_PASSWORD.finditer(data):
         # A slash usually starts the path, so only a random password may hold one.
         if looks_random(url[2]) if url[2] else not _INTERPOLATION.search(url[1]):
@@ -85,3 +88,4 @@ def connection_passwords(data: bytes, settings: Regions) -> Iterator[Span]:
 
 FINDERS: Finders = {hint: partial(_by_rule, source, weight) for hint, source, weight in _RULES}
 FINDERS[ADDRESS_HINT] = _in_addresses
+FINDERS[rb"(?:sig|Signature|code)=[\w%+/=-]{8}"] = partial(_random_values, _SIGNATURE)

@@ -16,9 +16,8 @@ _COMMON_CODE = (".py", ".js", ".ts", ".tsx", ".go", ".rs", ".java", ".c", ".h", 
 _TRANSLATION = re.compile(
     r"(?:^|/)(?:(?:_?locales?|i18n|l10n|lang|translations?)/|messages[._]|strings\.xml)"
 )
-_FENCED = re.compile(
-    rb"```(?:ya?ml|toml|ini|conf|properties|json[c5]?|env|dotenv)\r?\n((?:[^`]|`(?!``))*+)"
-)
+FENCE_HINT = rb"```(?:ya?ml|toml|ini|conf|properties|json[c5]?|env|dotenv)\r?\n"
+_FENCED = re.compile(FENCE_HINT + rb"((?:[^`]|`(?!``))*+)")
 # Masking must not hide a command or a dependency from review, whatever its name.
 _JSON_CODE = re.compile(
     rb'"(?:scripts|bin|\w{0,20}[dD]ependencies|overrides|resolutions)": ?\{'
@@ -33,14 +32,14 @@ _NEXT_LINE = re.compile(rb"\s*\n( *+(?:- )?).*")
 class Regions:
     """Holds the offsets at which settings start and stop, in turn."""
 
-    def __init__(self, data: bytes, path: str) -> None:
+    def __init__(self, data: bytes, path: str, *, has_fences: bool) -> None:
         path = path.lower()
         name = path.rpartition("/")[2]
         is_settings = not name.endswith(_COMMON_CODE) and _SETTINGS_NAME.search(name)
         if is_settings and not _TRANSLATION.search(path):
             self._edges = [0, *_code(data, path)]
         else:
-            blocks = _FENCED.finditer(data) if b"`" in data else ()
+            blocks = _FENCED.finditer(data) if has_fences else ()
             self._edges = [edge for block in blocks for edge in block.span(1)]
 
     def __bool__(self) -> bool:

@@ -46,7 +46,7 @@ def added_secrets(
 
 
 def _secret_files(reader: SourceReader, changes: list[Change]) -> Iterator[Found]:
-    moved = {entry.blob for path, entry in reader.old.items() if path not in reader.new}
+    moved = {reader.old[path].blob for path in reader.deleted}
     for change in changes:
         path, old, new = change.path, change.old, _file(change.new)
         is_copy = change.omitted in ("secret", "copied-secret")

@@ -64,8 +64,8 @@ def changed_paths(reader: SourceReader) -> list[str]:
     """Return every changed path, including those outside `--path`."""
     old, new = reader.old, reader.new
     # Going through the listings in their own order is several times quicker than through a set.
-    deleted = [path for path in old if path not in new]
-    return sorted(deleted + [path for path in new if _differs(old.get(path), new[path])])
+    differing = [path for path, entry in new.items() if _differs(old.get(path), entry)]
+    return sorted(reader.deleted + differing)
 
 
 def differs_from(reader: SourceReader, changed: list[str], target: Target) -> bool:
@@ -148,7 +148,7 @@ def _withheld_reason(reader: SourceReader, change: Change, reason: str) -> str:
 def _differs(old: Entry | None, new: Entry | None) -> bool:
     if old is None or new is None or not new.blob:
         return True
-    return (old.mode, old.blob) != (new.mode, new.blob) or new.problem == "dirty-submodule"
+    return old.blob != new.blob or old.mode != new.mode or new.problem == "dirty-submodule"
 
 
 def _reason(reader: SourceReader, change: Change) -> str | None:

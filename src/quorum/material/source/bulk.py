@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -31,7 +30,7 @@ from quorum.material.source.worktree import SETTINGS, Worktree
 FILES_FOR_A_WORKER = 1500
 # Cores differ in speed, so each worker asks for the next share when it has finished one.
 FILES_IN_A_SHARE = 400
-_FILES_AT_ONCE = 32
+_BATCH_BYTES = 4_000_000
 _MOST_WORKERS = 8
 
 _Share = list[tuple[str, str, str]]
@@ -109,14 +108,15 @@ def _work(job: dict[str, Any], shares: Iterator[_Share], answers: IO[bytes]) -> 
     limits = SnapshotLimits(*job["limits"])
     snapshot = Snapshot(Path(job["snapshot"]), limits)
     for share in shares:
-        plain = (
-            (path, entry, data)
-            for path, entry, data in _contents(job, share, limits.file_bytes)
-            if entry.mode in (FILE, PROGRAM) and len(data) <= limits.file_bytes
-            if not is_store_file(path, data)
-        )
-        while batch := list(islice(plain, _FILES_AT_ONCE)):
-            snapshot.add_those_without_secrets(batch)
+        batch, size = [], 0
+        for path, entry, data in _contents(job, share, limits.file_bytes):
+            is_plain = entry.mode in (FILE, PROGRAM) and len(data) <= limits.file_bytes
+            if is_plain and not is_store_file(path, data):
+                batch.append((path, entry, data))
+                if (size := size + len(data)) > _BATCH_BYTES:
+                    snapshot.add_those_without_secrets(batch)
+                    batch, size = [], 0
+        snapshot.add_those_without_secrets(batch)
         dump(snapshot.copies, answers)
         answers.flush()
         snapshot.copies.clear()

@@ -18,6 +18,7 @@ _INDEX_RECORD = re.compile(
     r"(\d{6}) ([^ ]*+) ([0-3])\t([^\0]*+)\0  ctime: (.*+\n  mtime: .*+)\n"
     r".*+\n.*+\n  size: ([^\t]*+)\tflags: (.*+)\n"
 )
+_HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
 _SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
 _UNOPENED = re.compile(r"(?ms)^warning: could not open directory '(.*?)/?': [^'\n]*$")
 _UNSAFE_PATH = re.compile(r"/(?:\.{0,2}|\.git)/", re.IGNORECASE)
@@ -133,7 +134,7 @@ def is_unsafe(path: str) -> bool:
 
 
 def blob_id(data: bytes, algorithm: str) -> str:
-    digest = hashlib.new(algorithm, b"blob %d\0" % len(data))
+    digest = _HASHES[algorithm](b"blob %d\0" % len(data))
     digest.update(data)
     return digest.hexdigest()
 

@@ -68,8 +68,7 @@ class SourceReader:
         self._not_checked_out: set[str] = set()
         is_working = target.source == "worktree"
         snapshot.take_spare()
-        spare = Spare(snapshot.folder, limits.file_bytes, root if is_working else None, settings)
-        with spare:
+        with Spare(snapshot.folder, limits.file_bytes, root if is_working else None) as spare:
             if is_working:
                 self._read_worktree(spare)
             else:
@@ -77,6 +76,7 @@ class SourceReader:
         for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
             is_changed = not target.whole_project and self.old.get(path) != self.new[path]
             self._read_submodule(path, self.new[path], is_changed, {})
+        self.deleted = [path for path in self.old if path not in self.new]
 
     def reason_to_hide(self, path: str) -> str | None:
         if reason := self.exclusions.reason(path):
@@ -280,7 +280,8 @@ class SourceReader:
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
         self._stores = store_folders([*listed, *self.old])
-        wanted = [p for p in listed if self.is_selected(p) and not self.reason_to_hide(p)]
+        selected = filter(self.is_selected, listed) if self._paths else listed
+        wanted = [path for path in selected if not self.reason_to_hide(path)]
         self.limits.check(files=len(wanted))
         return dict.fromkeys(wanted).keys()
 

@@ -1,6 +1,6 @@
 """Brings an earlier run's snapshot up to date: finds which of its files can stay.
 
-A very large one is checked by a process of its own, while this one reads git's listings.
+A large one is checked by a process of its own, while this one reads git's listings.
 """
 
 import gc
@@ -12,8 +12,7 @@ from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from quorum.material.copies import Copy, delete, read_index, survey
-from quorum.material.source.worktree import SETTINGS, Worktree
+from quorum.material.copies import Copy, delete, read_index, survey, touched
 from quorum.store.spare_snapshots import index_of
 
 # This is the index of some 12,000 files. With fewer, a process costs more than it saves.
@@ -29,11 +28,9 @@ _Found = tuple[list[str], list[str], list[str]]
 class Spare(ExitStack):
     """The files that a snapshot's folder starts with. `root` is None for files that git stores."""
 
-    def __init__(
-        self, folder: Path, limit: int, root: Path | None, settings: Mapping[str, str]
-    ) -> None:
+    def __init__(self, folder: Path, limit: int, root: Path | None) -> None:
         super().__init__()
-        self._folder, self._limit, self._root, self._settings = folder, limit, root, settings
+        self._folder, self._limit, self._root = folder, limit, root
         self._worker: subprocess.Popen[bytes] | None = None
         self._checked: tuple[dict[str, Copy], _Found] | None = None
 
@@ -43,8 +40,7 @@ class Spare(ExitStack):
             if index_of(self._folder).stat().st_size <= LARGE_INDEX_BYTES:
                 self._checked = self._finish_check()
                 return
-            settings = {key: self._settings[key] for key in SETTINGS if key in self._settings}
-            job = json.dumps([self._folder, self._limit, self._root, settings], default=str)
+            job = json.dumps([self._folder, self._limit, self._root], default=str)
             # With `-P`, no module of the reviewed project can stand in for one of ours.
             command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
             self._worker = subprocess.Popen(
@@ -55,10 +51,10 @@ class Spare(ExitStack):
     def keep(self, unchanged: Unchanged) -> dict[str, Copy]:
         """Return the copies that `unchanged` picks, and delete all else, the index included."""
         try:
-            copies, (altered, strays, touched) = self._checked or self._finish_check()
+            copies, (altered, strays, edited) = self._checked or self._finish_check()
             for path in altered:
                 del copies[path]
-            kept = unchanged(copies, set(touched))
+            kept = unchanged(copies, set(edited))
             delete(self._folder, strays + [path for path in copies if path not in kept])
         except OSError:
             # What cannot be cleaned is put aside, and goes with the run's folder.
@@ -78,15 +74,11 @@ class Spare(ExitStack):
 
     def check(self, copies: Mapping[str, Copy]) -> _Found:
         """This changes nothing, so a worker that outlives a killed review can do no harm."""
-        touched = []
-        if self._root:
-            with Worktree(self._root, self._settings, self._limit) as worktree:
-                touched = worktree.touched(copies)
-        return *survey(self._folder, copies), touched
+        return *survey(self._folder, copies), touched(self._root, copies) if self._root else []
 
 
 if __name__ == "__main__":
     gc.disable()
-    folder, limit, root, settings = json.loads(sys.argv[1])
-    spare = Spare(Path(folder), limit, root and Path(root), settings)
+    folder, limit, root = json.loads(sys.argv[1])
+    spare = Spare(Path(folder), limit, root and Path(root))
     json.dump(spare.check(read_index(Path(folder), limit)), sys.stdout)

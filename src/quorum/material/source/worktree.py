@@ -7,11 +7,10 @@ import stat
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
 
 from quorum.git.client import Git, is_on
 from quorum.material.copies import Copy, stamp
-from quorum.material.files import READ_FLAGS, open_regular
+from quorum.material.files import READ_FLAGS, Folders, open_regular
 from quorum.material.source.listing import (
     FILE,
     LINK,
@@ -35,22 +34,14 @@ SETTINGS = ("extensions.objectformat", "core.filemode", "core.symlinks")
 """These are all of git's settings that a `Worktree` reads."""
 
 
-class Worktree:
-    """Reads working files. It keeps the last folder open, so sorted paths are quickest."""
-
+class Worktree(Folders):
     def __init__(self, root: Path, settings: Mapping[str, str], limit: int) -> None:
-        self.root, self._limit = root, limit
+        super().__init__(root)
+        self._limit = limit
         self.algorithm = settings.get("extensions.objectformat", "sha1")
         self._has_modes = is_on(settings, "core.filemode", default=True)
         self._has_links = is_on(settings, "core.symlinks", default=True)
-        self._open: tuple[str, int] | None = None
         self._settled = time.time_ns() - TICK_NANOSECONDS
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._close()
 
     def read(self, path: str, indexed: Indexed | None, wanted: bool) -> tuple[Entry, bytes] | None:
         """Return a file's entry and content, cut just past the limit, or None if it is absent.
@@ -58,7 +49,7 @@ class Worktree:
         Content that is not `wanted` is read only if that is the way to tell whether it changed.
         """
         try:
-            folder, name = self._folder_of(path)
+            folder, name = self.folder_of(path)
             info = os.lstat(name, dir_fd=folder)
             if stat.S_ISREG(info.st_mode):
                 return self._regular(folder, name, info, indexed, wanted)
@@ -76,7 +67,7 @@ class Worktree:
     def read_regular(self, path: str, known_mode: str) -> tuple[Entry, bytes] | None:
         """Return a readable, regular file within the limit. `known_mode` is the index's."""
         try:
-            folder, name = self._folder_of(path)
+            folder, name = self.folder_of(path)
             info = os.lstat(name, dir_fd=folder)
             if not stat.S_ISREG(info.st_mode) or info.st_size > self._limit:
                 return None
@@ -84,19 +75,6 @@ class Worktree:
         except OSError:
             return None
         return self._entry(self._mode(info, known_mode), data, info), data
-
-    def touched(self, copies: Mapping[str, Copy]) -> list[str]:
-        """List, without reading any, the files that are not the very ones that were copied."""
-        touched = []
-        for path, copy in copies.items():
-            try:
-                folder, name = self._folder_of(path)
-                info = os.lstat(name, dir_fd=folder)
-                if stamp(info) != copy.source or self._mode(info, copy.mode) != copy.mode:
-                    touched.append(path)
-            except OSError:
-                touched.append(path)
-        return touched
 
     def confirm(self, path: str, known_mode: str, copy: Copy) -> Copy | None:
         """Read the file, and return the copy if that is still made from the same content."""
@@ -107,7 +85,7 @@ class Worktree:
 
     def is_untouched(self, path: str, indexed: Indexed) -> bool:
         try:
-            folder, name = self._folder_of(path)
+            folder, name = self.folder_of(path)
             return indexed.is_untouched(os.lstat(name, dir_fd=folder))
         except OSError:
             return False
@@ -115,7 +93,7 @@ class Worktree:
     def digest(self, path: str, algorithm: str, header: bytes = b"") -> tuple[str, int]:
         """Return the hash and size of any file. The hash is empty if it cannot be read."""
         try:
-            folder, name = self._folder_of(path)
+            folder, name = self.folder_of(path)
             return _digest(folder, name, algorithm, header)
         except OSError:
             return "", 0
@@ -136,7 +114,9 @@ class Worktree:
 
     def _entry(self, mode: str, data: bytes, info: os.stat_result) -> Entry:
         is_settled = max(info.st_ctime_ns, info.st_mtime_ns) < self._settled
-        return Entry(mode, blob_id(data, self.algorithm), stamp=stamp(info) if is_settled else 0)
+        # A stamp cannot vouch for a mode that comes from git's index, and not from the file.
+        is_known = is_settled and mode == _own_mode(info)
+        return Entry(mode, blob_id(data, self.algorithm), stamp=stamp(info) if is_known else 0)
 
     def _content(self, folder: int, name: str, size: int) -> bytes:
         file = os.open(name, READ_FLAGS, dir_fd=folder)
@@ -152,8 +132,9 @@ class Worktree:
     def _mode(self, info: os.stat_result, known: str) -> str:
         if known == LINK and not self._has_links:
             return LINK
-        runs = info.st_mode & stat.S_IXUSR if self._has_modes else known == PROGRAM
-        return PROGRAM if runs else FILE
+        if self._has_modes:
+            return _own_mode(info)
+        return PROGRAM if known == PROGRAM else FILE
 
     def _submodule(self, path: str, indexed: Indexed) -> Entry:
         git = open_submodule(self.root, path)
@@ -177,24 +158,9 @@ class Worktree:
                     return True
         return False
 
-    def _folder_of(self, path: str) -> tuple[int, str]:
-        folder, _, name = path.rpartition("/")
-        if self._open is None or self._open[0] != folder:
-            self._close()
-            descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
-            for step in filter(None, folder.split("/")):
-                parent = descriptor
-                try:
-                    descriptor = os.open(step, READ_FLAGS | os.O_DIRECTORY, dir_fd=parent)
-                finally:
-                    os.close(parent)
-            self._open = folder, descriptor
-        return self._open[1], name
 
-    def _close(self) -> None:
-        if self._open:
-            os.close(self._open[1])
-            self._open = None
+def _own_mode(info: os.stat_result) -> str:
+    return PROGRAM if info.st_mode & stat.S_IXUSR else FILE
 
 
 def _digest(folder: int, name: str, algorithm: str, header: bytes) -> tuple[str, int]:
