@@ -6,7 +6,6 @@ import os
 from collections.abc import KeysView, Mapping, Sequence
 from itertools import dropwhile
 from pathlib import Path
-from sys import intern
 
 from quorum.core.masking import Secret, mask
 from quorum.core.system.paths import resolve_inside
@@ -116,7 +115,7 @@ class Snapshot:
             self.copies[path] = Copy(*described)
         else:
             with_lf = blob_with_lf(data, "sha1" if len(entry.blob) == _SHA1_LENGTH else "sha256")
-            self.copies[path] = Copy(*described, intern(entry.blob), with_lf, entry.stamp, written)
+            self.copies[path] = Copy(*described, entry.blob, with_lf, entry.stamp, written)
         if secrets:
             self.secrets[path] = secrets
             entry.masked_lines = masked_lines(data, masked)

@@ -86,8 +86,8 @@ def find_changes(
     for change in changes:
         change.omitted = _reason(reader, change)
     # A file that is left out of the diff is still in the snapshot, so all of them are checked.
-    _withhold_moved_secrets(reader, reader.old, changes)
-    _withhold_moved_hidden_files(reader, reader.old, changes)
+    _withhold_moved_secrets(reader, reader.old, reader.deleted, changes)
+    _withhold_moved_hidden_files(reader, reader.old, reader.deleted, changes)
     return _pair_renames(reader, [change for change in changes if keeps(change.path)])
 
 
@@ -107,8 +107,9 @@ def whole_project_files(reader: SourceReader, head: str | None) -> list[Change]:
             change.omitted = "submodule"
         files.append(change)
     if head and (uncommitted := [file for file in files if _differs(file.old, file.new)]):
-        _withhold_moved_secrets(reader, committed, uncommitted)
-        _withhold_moved_hidden_files(reader, committed, uncommitted)
+        deleted = [path for path in committed if path not in reader.new]
+        _withhold_moved_secrets(reader, committed, deleted, uncommitted)
+        _withhold_moved_hidden_files(reader, committed, deleted, uncommitted)
     return files
 
 
@@ -172,11 +173,11 @@ def _obstacle(reader: SourceReader, change: Change) -> str | None:
 
 
 def _withhold_moved_secrets(
-    reader: SourceReader, before: dict[str, Entry], changes: list[Change]
+    reader: SourceReader, before: dict[str, Entry], deleted: list[str], changes: list[Change]
 ) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
     stored_paths = reader.snapshot.paths
-    not_stored = {path for path in chain(before, reader.new) if path not in stored_paths}
+    not_stored = {path for path in chain(deleted, reader.new) if path not in stored_paths}
     secrets = [
         (path, entry)
         for path in sorted(filter(is_secret_path, not_stored))
@@ -206,10 +207,10 @@ def _withhold_moved_secrets(
 
 
 def _withhold_moved_hidden_files(
-    reader: SourceReader, before: dict[str, Entry], changes: list[Change]
+    reader: SourceReader, before: dict[str, Entry], deleted: list[str], changes: list[Change]
 ) -> None:
     added = {c.path: c.new for c in changes if c.new and not c.old and c.omitted != "ignored"}
-    moved = moved_out_of_hiding(reader, before, added)
+    moved = moved_out_of_hiding(reader, before, deleted, added)
     for change in changes:
         if change.path in moved and change.omitted not in (
             "secret",

@@ -6,13 +6,13 @@ from quorum.material.source.reader import SourceReader
 
 
 def moved_out_of_hiding(
-    reader: SourceReader, before: dict[str, Entry], added: dict[str, Entry]
+    reader: SourceReader, before: dict[str, Entry], deleted: list[str], added: dict[str, Entry]
 ) -> dict[str, bool]:
     """Return the added files that come from hidden ones, and whether each is unedited."""
     gone = {
-        path: entry
-        for path, entry in before.items()
-        if path not in reader.new and entry.mode in (FILE, PROGRAM)
+        path: before[path]
+        for path in deleted
+        if before[path].mode in (FILE, PROGRAM)
         if reader.reason_to_hide(path) in ("ignored", "not-fetched")
     }
     if not gone or not added:

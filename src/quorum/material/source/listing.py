@@ -75,8 +75,8 @@ def read_tree(git: Git, commit: str | None) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     listing = git.long_text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
     for mode, blob, path in map(re.Match.groups, _TREE_RECORD.finditer(listing)):
-        # Each listing repeats the same names and ids, which a large project would hold many times.
-        entry = Entry(intern(mode), intern(blob))
+        # Each listing repeats the same names, which a large project would hold many times.
+        entry = Entry(intern(mode), blob)
         # A forged tree can hold one name twice, and only one of the two could be shown.
         if entries.setdefault(intern(path), entry) is not entry:
             entries[path] = Entry(mode, "", "unsafe-path")
@@ -98,7 +98,7 @@ def read_index(git: Git) -> dict[str, Indexed]:
     for record in _INDEX_RECORD.finditer(listing):
         mode, blob, stage, path, times, size, flags = record.groups()
         stamp = hash((times, size))
-        index[intern(path)] = Indexed(intern(mode), intern(blob), stamp, flags, stage != "0")
+        index[intern(path)] = Indexed(intern(mode), blob, stamp, flags, stage != "0")
         records += 1
     if records != listing.count("\0"):
         raise git.failure("ls-files", b"this version of git lists its index in an unknown form")

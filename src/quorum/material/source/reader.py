@@ -5,7 +5,7 @@ meanwhile. A file that an earlier snapshot holds unchanged is not read at all.
 """
 
 import os
-from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping, Set
+from collections.abc import Collection, Container, Iterable, Iterator, KeysView, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
@@ -141,13 +141,12 @@ class SourceReader:
         files = {path: self.new[path] for path in wanted}
         stored = {p: entry for p, entry in files.items() if self._is_stored_file(entry)}
         kept = spare.keep(
-            lambda copies, _: {
-                path: copy
+            lambda copies, _: [
+                path
                 for path, copy in copies.items()
-                if (entry := stored.get(path))
-                and entry.blob == copy.blob
-                and entry.mode == copy.mode
-            }
+                if not (entry := stored.get(path))
+                or (entry.mode, entry.blob) != (copy.mode, copy.blob)
+            ]
         )
         self.snapshot.adopt(kept)
         self._copy_in_bulk({p: stored[p] for p in stored if p not in self.snapshot.paths}, None)
@@ -179,7 +178,7 @@ class SourceReader:
         wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
-            self.snapshot.adopt(spare.keep(partial(_unchanged, worktree, wanted, index)))
+            self.snapshot.adopt(spare.keep(partial(_outdated, worktree, wanted, index)))
             copies = self.snapshot.copies
             self._copy_in_bulk({p: index.get(p) for p in wanted if p not in copies}, self._root)
             for path in listed:
@@ -314,22 +313,25 @@ class SourceReader:
         return tuple(f"{os.path.relpath(os.path.realpath(f), self._root)}/" for f in own)
 
 
-def _unchanged(
+def _outdated(
     worktree: Worktree,
-    wanted: Iterable[str],
+    wanted: Container[str],
     index: Mapping[str, Indexed],
-    copies: Mapping[str, Copy],
+    copies: dict[str, Copy],
     touched: Set[str],
-) -> dict[str, Copy]:
-    """Return the copies that are still wanted, and whose working files have not changed."""
-    unchanged = {}
-    for path in wanted:
-        if copy := copies.get(path):
-            mode = indexed.mode if (indexed := index.get(path)) else FILE
-            is_same = path not in touched and mode == copy.mode
-            if copy := copy if is_same else worktree.confirm(path, mode, copy):
-                unchanged[path] = copy
-    return unchanged
+) -> list[str]:
+    """List the copies that are no longer wanted, or whose working files have changed."""
+    outdated = []
+    for path, copy in copies.items():
+        mode = indexed.mode if (indexed := index.get(path)) else FILE
+        if path not in wanted:
+            outdated.append(path)
+        elif path in touched or mode != copy.mode:
+            if confirmed := worktree.confirm(path, mode, copy):
+                copies[path] = confirmed
+            else:
+                outdated.append(path)
+    return outdated
 
 
 def _staged(indexed: Indexed) -> Entry:

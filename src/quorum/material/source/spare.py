@@ -18,11 +18,8 @@ from quorum.store.spare_snapshots import index_of
 # This is the index of some 12,000 files. With fewer, a process costs more than it saves.
 LARGE_INDEX_BYTES = 2_000_000
 
-Unchanged = Callable[[dict[str, Copy], Set[str]], dict[str, Copy]]
-"""Picks from the intact copies, given the paths whose working files may have changed."""
-
-_Found = tuple[list[str], list[str], list[str]]
-"""The two lists of the folder's survey, and the paths whose working files were touched."""
+Outdated = Callable[[dict[str, Copy], Set[str]], list[str]]
+"""Lists the intact copies that cannot stay, given the paths whose working files were touched."""
 
 
 class Spare(ExitStack):
@@ -32,48 +29,47 @@ class Spare(ExitStack):
         super().__init__()
         self._folder, self._limit, self._root = folder, limit, root
         self._worker: subprocess.Popen[bytes] | None = None
-        self._checked: tuple[dict[str, Copy], _Found] | None = None
+        self._copies: dict[str, Copy] = {}
 
     def begin_check(self) -> None:
-        """Check a small spare at once, or start the process that checks a large one."""
         with suppress(OSError):
-            if index_of(self._folder).stat().st_size <= LARGE_INDEX_BYTES:
-                self._checked = self._finish_check()
-                return
-            job = json.dumps([self._folder, self._limit, self._root], default=str)
-            # With `-P`, no module of the reviewed project can stand in for one of ours.
-            command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
-            self._worker = subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
-            )
-            self.callback(self.enter_context(self._worker).kill)
+            if index_of(self._folder).stat().st_size > LARGE_INDEX_BYTES:
+                job = json.dumps([self._folder, self._limit, self._root], default=str)
+                # With `-P`, no module of the reviewed project can stand in for one of ours.
+                command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
+                self._worker = subprocess.Popen(
+                    command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
+                )
+                self.callback(self.enter_context(self._worker).kill)
+        self._copies = read_index(self._folder, self._limit)
 
-    def keep(self, unchanged: Unchanged) -> dict[str, Copy]:
-        """Return the copies that `unchanged` picks, and delete all else, the index included."""
+    def keep(self, outdated: Outdated) -> dict[str, Copy]:
+        """Return the copies that can stay, and delete all else, the index included."""
+        copies = self._copies
+        said = self._worker.communicate()[0] if self._worker else b""
+        is_checked = self._worker and self._worker.returncode == 0
+        index_of(self._folder).unlink(missing_ok=True)
         try:
-            copies, (altered, strays, edited) = self._checked or self._finish_check()
+            altered, strays, edited = json.loads(said) if is_checked else self.check(copies)
             for path in altered:
                 del copies[path]
-            kept = unchanged(copies, set(edited))
-            delete(self._folder, strays + [path for path in copies if path not in kept])
+            for path in outdated(copies, set(edited)):
+                del copies[path]
+                strays.append(path)
+            delete(self._folder, strays)
         except OSError:
             # What cannot be cleaned is put aside, and goes with the run's folder.
             damaged = self._folder.rename(self._folder.with_name(f"{self._folder.name}-damaged"))
             shutil.rmtree(damaged, ignore_errors=True)
             self._folder.mkdir(mode=0o700)
             return {}
-        finally:
-            index_of(self._folder).unlink(missing_ok=True)
-        return kept
+        return copies
 
-    def _finish_check(self) -> tuple[dict[str, Copy], _Found]:
-        copies = read_index(self._folder, self._limit)
-        said = self._worker.communicate()[0] if self._worker else b""
-        is_checked = self._worker and self._worker.returncode == 0
-        return copies, json.loads(said) if is_checked else self.check(copies)
+    def check(self, copies: Mapping[str, Copy]) -> tuple[list[str], list[str], list[str]]:
+        """Return the folder's survey, and the paths whose working files were touched.
 
-    def check(self, copies: Mapping[str, Copy]) -> _Found:
-        """This changes nothing, so a worker that outlives a killed review can do no harm."""
+        This changes nothing, so a worker that outlives a killed review can do no harm.
+        """
         return *survey(self._folder, copies), touched(self._root, copies) if self._root else []
 
 
