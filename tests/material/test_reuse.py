@@ -168,6 +168,7 @@ def test_workers_make_the_same_snapshot_as_one_process(project, fresh, monkeypat
     names = [name for name in NAMES if name not in ("d/e", "g")]
     project.commit(dict(zip(names, TEXTS, strict=True)) | {"t.py": TOKEN, "big": "x" * 3_000_000})
     monkeypatch.setattr(bulk, "FILES_FOR_A_WORKER", 2)
+    monkeypatch.setattr(bulk, "FILES_IN_A_SHARE", 2)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     added, add = [], snapshot.Snapshot.add
     monkeypatch.setattr(snapshot.Snapshot, "add", lambda *a: added.append(a[1]) or add(*a))
@@ -176,6 +177,35 @@ def test_workers_make_the_same_snapshot_as_one_process(project, fresh, monkeypat
 
     assert added == ["k.ipynb", "t.py"]
     assert by_workers == fresh(project, target)
+
+
+def test_a_worker_that_dies_before_it_reports_costs_only_time(project, fresh, monkeypatch):
+    project.commit({f"part/{number}.py": f"a = {number}\n" for number in range(8)})
+    monkeypatch.setattr(bulk, "FILES_FOR_A_WORKER", 2)
+    monkeypatch.setattr(bulk, "FILES_IN_A_SHARE", 3)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    lost = []
+
+    def lose_the_report(answers):
+        lost.extend(copies.load(answers))
+        raise EOFError
+
+    monkeypatch.setattr(bulk, "load", lose_the_report)
+
+    assert review(project) == fresh(project)
+    assert len(lost) == 6
+
+
+def test_a_reused_snapshot_follows_whether_git_heeds_file_modes(project, fresh):
+    (project.path / "app.py").chmod(0o755)
+    time.sleep(2 * TICK_SECONDS)
+    for heeds, mode in (("false", 0o600), ("true", 0o700), ("false", 0o600)):
+        project.git("config", "core.fileMode", heeds)
+
+        reused = review(project)
+
+        assert reused[1]["app.py"][0] & 0o777 == mode
+        assert reused == fresh(project)
 
 
 def test_spares_are_masked_private_and_bounded_and_prune_removes_them(

@@ -83,6 +83,7 @@ SHAPES = {
     "url with more signs": ("amqp://u:§@mq/x", "a[b]c|d;e)9"),
     "url query": ("https://api.test/v1?api_key=§&q=1", HEX),
     "signed url": ("https://a.test/c?sv=2024&sig=§", MIXED + "%2B" + MIXED),
+    "signed query": ("sv=2024&sig=§", MIXED + "%2B" + MIXED),
     "bearer": ('curl -H "Authorization: Bearer §" https://a.test', HEX),
     "basic": ("Authorization: Basic §\n", BASE64),
     "bearer in code": ('headers = {"Authorization": "Bearer §"}', MIXED),

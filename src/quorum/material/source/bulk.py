@@ -13,7 +13,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -24,6 +24,7 @@ from quorum.material.notebooks import is_notebook
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.history_stores import is_store_file
 from quorum.material.source.listing import FILE, PROGRAM, Entry, Indexed
+from quorum.material.source.processes import start_worker
 from quorum.material.source.worktree import SETTINGS, Worktree
 
 # A worker takes as long to start as it takes to copy about half as many files.
@@ -37,45 +38,55 @@ _Share = list[tuple[str, str, str]]
 """Holds each file's path, with the mode and the id that git knows for it."""
 
 
-def copy_in_bulk(
-    snapshot: Snapshot,
-    files: Mapping[str, Entry | Indexed | None],
-    git: Git,
-    root: Path | None,
-    settings: Mapping[str, str],
-) -> dict[str, Copy]:
-    """Copy working files from `root`, or without one the files that git stores."""
-    count = min(len(files) // FILES_FOR_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
-    if count < 2:
-        return {}
-    limits = snapshot.limits
-    job = {
-        "snapshot": str(snapshot.folder),
-        "limits": (limits.files, limits.snapshot_bytes // count, limits.file_bytes),
-        "git": (str(git.folder), dict(git.env)),
-        "root": root and str(root),
-        "settings": {name: settings[name] for name in SETTINGS if name in settings},
-    }
-    copies: dict[str, Copy] = {}
+class Workers(ExitStack):
+    """They copy working files from `root`, or without one the files that git stores."""
 
-    def keep_busy(worker: subprocess.Popen[bytes]) -> None:
-        asking, answers = cast(IO[bytes], worker.stdin), cast(IO[bytes], worker.stdout)
-        with suppress(OSError, EOFError), asking:
-            _send(job, asking)
-            for start in starts:
-                share = paths[start : start + FILES_IN_A_SHARE]
-                _send([_known(path, files[path]) for path in share], asking)
-                copies.update(load(answers))
-        worker.wait()
+    def __init__(
+        self, snapshot: Snapshot, git: Git, root: Path | None, settings: Mapping[str, str]
+    ) -> None:
+        super().__init__()
+        self._snapshot, self._processes = snapshot, list[subprocess.Popen[bytes]]()
+        self._threads = self.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
+        self._job = {
+            "snapshot": str(snapshot.folder),
+            "git": (str(git.folder), dict(git.env)),
+            "root": root and str(root),
+            "settings": {name: settings[name] for name in SETTINGS if name in settings},
+        }
 
-    with ThreadPoolExecutor(count) as threads, ExitStack() as stack:
-        workers = [_start(stack) for _ in range(count)]
+    def start_for(self, files: int) -> None:
+        """Start as many as these files are worth. They get ready while the caller goes on."""
+        count = min(files // FILES_FOR_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
+        while count > 1 and len(self._processes) < count:
+            self._processes.append(start_worker(self, __name__))
+
+    def copy(self, files: Mapping[str, Entry | Indexed | None]) -> None:
+        """Add to the snapshot those of these files that the workers manage."""
+        self.start_for(len(files))
+        if not self._processes:
+            return
+        snapshot, limits = self._snapshot, self._snapshot.limits
+        room = limits.snapshot_bytes // len(self._processes)
+        job = self._job | {"limits": (limits.files, room, limits.file_bytes)}
         paths = [path for path in _with_unique_names(files) if not is_notebook(path)]
         starts = iter(range(0, len(paths), FILES_IN_A_SHARE))
-        list(threads.map(keep_busy, workers))
-    if any(worker.returncode for worker in workers):
-        delete(snapshot.folder, survey(snapshot.folder, snapshot.copies | copies)[1])
-    return copies
+        copies: dict[str, Copy] = {}
+
+        def keep_busy(worker: subprocess.Popen[bytes]) -> bool:
+            try:
+                with cast(IO[bytes], worker.stdin) as asking:
+                    _send(job, asking)
+                    for start in starts:
+                        share = paths[start : start + FILES_IN_A_SHARE]
+                        _send([_known(path, files[path]) for path in share], asking)
+                        copies.update(load(cast(IO[bytes], worker.stdout)))
+            except (OSError, EOFError):
+                return False
+            return True
+
+        if False in list(self._threads.map(keep_busy, self._processes)):
+            delete(snapshot.folder, survey(snapshot.folder, snapshot.copies | copies)[1])
+        snapshot.adopt(copies)
 
 
 def _with_unique_names(paths: Collection[str]) -> list[str]:
@@ -92,15 +103,6 @@ def _known(path: str, known: Entry | Indexed | None) -> tuple[str, str, str]:
 def _send(value: object, asking: IO[bytes]) -> None:
     asking.write(json.dumps(value).encode() + b"\n")
     asking.flush()
-
-
-def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
-    # With `-P`, no module of the reviewed project can stand in for one of ours.
-    command = [sys.executable, "-P", "-X", "utf8", "-m", __name__]
-    pipe = subprocess.PIPE
-    worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd="/")
-    stack.callback(stack.enter_context(worker).kill)
-    return worker
 
 
 def _work(job: dict[str, Any], shares: Iterator[_Share], answers: IO[bytes]) -> None:

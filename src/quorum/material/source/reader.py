@@ -26,7 +26,7 @@ from quorum.material.file_types import is_binary
 from quorum.material.limits import SnapshotLimits
 from quorum.material.notebooks import as_code, is_notebook
 from quorum.material.snapshot import Snapshot
-from quorum.material.source.bulk import copy_in_bulk
+from quorum.material.source.bulk import Workers
 from quorum.material.source.git_filters import Differing, allow_for_git_filters
 from quorum.material.source.history_stores import is_store_file, store_folders, without_stores
 from quorum.material.source.listing import (
@@ -66,13 +66,16 @@ class SourceReader:
         self.new: dict[str, Entry] = {}
         self.notes: list[str] = []
         self._not_checked_out: set[str] = set()
-        is_working = target.source == "worktree"
+        on_disk = root if target.source == "worktree" else None
         snapshot.take_spare()
-        with Spare(snapshot.folder, limits.file_bytes, root if is_working else None) as spare:
-            if is_working:
-                self._read_worktree(spare)
+        with (
+            Spare(snapshot.folder, limits.file_bytes, on_disk) as spare,
+            Workers(snapshot, self.git, on_disk, settings) as workers,
+        ):
+            if on_disk:
+                self._read_worktree(spare, workers)
             else:
-                self._read_stored(spare)
+                self._read_stored(spare, workers)
         for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
             is_changed = not target.whole_project and self.old.get(path) != self.new[path]
             self._read_submodule(path, self.new[path], is_changed, {})
@@ -128,7 +131,7 @@ class SourceReader:
                 else:
                     yield as_code(b"".join(git.blobs([entry.blob], self.limits.notebook_bytes)))
 
-    def _read_stored(self, spare: Spare) -> None:
+    def _read_stored(self, spare: Spare, workers: Workers) -> None:
         spare.begin_check()
         self.old = read_tree(self.git, self._target.base)
         if self._target.source == "commit":
@@ -149,7 +152,7 @@ class SourceReader:
             ]
         )
         self.snapshot.adopt(kept)
-        self._copy_in_bulk({p: stored[p] for p in stored if p not in self.snapshot.paths}, None)
+        workers.copy({path: entry for path, entry in stored.items() if path not in kept})
         for path, copy in self.snapshot.copies.items():
             entry = files.pop(path)
             entry.blank, entry.script = copy.blank, copy.script
@@ -158,10 +161,7 @@ class SourceReader:
     def _is_stored_file(self, entry: Entry) -> bool:
         return entry.mode in (FILE, PROGRAM) and not entry.problem and self.is_fetched(entry)
 
-    def _copy_in_bulk(self, files: Mapping[str, Entry | Indexed | None], root: Path | None) -> None:
-        self.snapshot.adopt(copy_in_bulk(self.snapshot, files, self.git, root, self._settings))
-
-    def _read_worktree(self, spare: Spare) -> None:
+    def _read_worktree(self, spare: Spare, workers: Workers) -> None:
         # Git makes its listings side by side, while the spare is checked.
         with ThreadPoolExecutor() as pool:
             search = pool.submit(search_untracked, self.git)
@@ -169,6 +169,8 @@ class SourceReader:
             staged = pool.submit(read_index, self.git)
             spare.begin_check()
         self.old, index, (found_files, unopened) = tree.result(), staged.result(), search.result()
+        if not self._paths:
+            workers.start_for(len(index) - len(spare.copies))
         own = self._own_folders()
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
         listed = sorted([*index, *{p for p in untracked if not (p in index or p.startswith(own))}])
@@ -180,13 +182,17 @@ class SourceReader:
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
             self.snapshot.adopt(spare.keep(partial(_outdated, worktree, wanted, index)))
             copies = self.snapshot.copies
-            self._copy_in_bulk({p: index.get(p) for p in wanted if p not in copies}, self._root)
+            workers.copy({path: index.get(path) for path in wanted if path not in copies})
             for path in listed:
                 indexed = index.get(path)
                 if copy := copies.get(path):
-                    entry = Entry(copy.mode, copy.blob, None, indexed is None)
+                    is_staged = indexed and indexed.blob == copy.blob
+                    # Most files are as they were, and one entry then serves for both versions.
+                    entry = self.old.get(path) if is_staged else None
+                    if not entry or entry.blob != copy.blob or entry.mode != copy.mode:
+                        entry = Entry(copy.mode, copy.blob, None, indexed is None)
                     self.new[path], entry.blank, entry.script = entry, copy.blank, copy.script
-                    if indexed is None or indexed.blob != copy.blob:
+                    if not is_staged:
                         differing.append(Differing(path, entry, indexed, copy.blob_with_lf))
                 elif path not in wanted and is_unsafe(path):
                     self.new[path] = _staged(indexed) if indexed else Entry(FILE, "")

@@ -6,13 +6,14 @@ A large one is checked by a process of its own, while this one reads git's listi
 import gc
 import json
 import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 from quorum.material.copies import Copy, delete, read_index, survey, touched
+from quorum.material.source.processes import start_worker
 from quorum.store.spare_snapshots import index_of
 
 # This is the index of some 12,000 files. With fewer, a process costs more than it saves.
@@ -28,26 +29,21 @@ class Spare(ExitStack):
     def __init__(self, folder: Path, limit: int, root: Path | None) -> None:
         super().__init__()
         self._folder, self._limit, self._root = folder, limit, root
-        self._worker: subprocess.Popen[bytes] | None = None
-        self._copies: dict[str, Copy] = {}
+        self._report: IO[bytes] | None = None
+        self.copies: dict[str, Copy] = {}
 
     def begin_check(self) -> None:
         with suppress(OSError):
             if index_of(self._folder).stat().st_size > LARGE_INDEX_BYTES:
                 job = json.dumps([self._folder, self._limit, self._root], default=str)
-                # With `-P`, no module of the reviewed project can stand in for one of ours.
-                command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, job]
-                self._worker = subprocess.Popen(
-                    command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
-                )
-                self.callback(self.enter_context(self._worker).kill)
-        self._copies = read_index(self._folder, self._limit)
+                self._report = start_worker(self, __name__, job).stdout
+        self.copies = read_index(self._folder, self._limit)
 
     def keep(self, outdated: Outdated) -> dict[str, Copy]:
         """Return the copies that can stay, and delete all else, the index included."""
-        copies = self._copies
-        said = self._worker.communicate()[0] if self._worker else b""
-        is_checked = self._worker and self._worker.returncode == 0
+        copies = self.copies
+        said = self._report.readline() if self._report else b""
+        is_checked = said.endswith(b"\n")
         index_of(self._folder).unlink(missing_ok=True)
         try:
             altered, strays, edited = json.loads(said) if is_checked else self.check(copies)
@@ -77,4 +73,6 @@ if __name__ == "__main__":
     gc.disable()
     folder, limit, root = json.loads(sys.argv[1])
     spare = Spare(Path(folder), limit, root and Path(root))
-    json.dump(spare.check(read_index(Path(folder), limit)), sys.stdout)
+    copies = read_index(Path(folder), limit)
+    sys.stdout.write(json.dumps(spare.check(copies)) + "\n")
+    sys.stdout.flush()
