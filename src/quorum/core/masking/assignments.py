@@ -13,7 +13,7 @@ from typing import cast
 
 from quorum.core.masking.matcher import Finders
 from quorum.core.masking.names import suspicion_of
-from quorum.core.masking.values import Span, Suspicion, is_noise, is_secret, looks_random
+from quorum.core.masking.values import SHORTEST, Span, Suspicion, is_noise, is_secret, looks_random
 
 _CLOSE = rb"""(?:\\?["'`])?\]?"""
 _OPEN = rb"""(?:[bfnrul@]|br|rb|u8)?\\?["'`]"""
@@ -188,10 +188,12 @@ def _value(data: bytes, start: int, assignment: _Assignment, suspicion: Suspicio
         found, group = _ELEMENT.match(data, start), 1
     elif found := _QUOTED.match(data, start):
         group = 2
-    elif assignment.starts_line and (found := _PHRASE.match(data, start)):
+    elif (found := _PHRASE.match(data, start)) and assignment.starts_line:
         group = 1
-    elif found := _BARE.match(data, start):
+    elif (found := _BARE.match(data, start)) and len(found[1]) >= SHORTEST[suspicion]:
         return _bare_value(data, found, assignment, suspicion)
+    else:
+        return None
     if found and is_secret(found[group], suspicion):
         return _whole(data, *found.span(group))
     return None

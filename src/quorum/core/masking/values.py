@@ -20,7 +20,7 @@ class Suspicion(IntEnum):
     """Plain words count too."""
 
 
-_SHORTEST = {Suspicion.LOW: 16, Suspicion.MEDIUM: 7, Suspicion.HIGH: 4}
+SHORTEST = {Suspicion.LOW: 16, Suspicion.MEDIUM: 7, Suspicion.HIGH: 4}
 
 WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
@@ -89,7 +89,7 @@ _PATTERN = re.compile(rb"\\[sSdwWb]|\(\?|\[\^|\][*+{]|\.[*+]\)|a-z|0-9")
 
 
 def is_secret(value: bytes, suspicion: Suspicion) -> bool:
-    if not suspicion or len(value) < _SHORTEST[suspicion] or is_reference(value):
+    if not suspicion or len(value) < SHORTEST[suspicion] or is_reference(value):
         return False
     if _NUMBER_OR_COLOUR.fullmatch(value) or _VERSION.fullmatch(value):
         return False
