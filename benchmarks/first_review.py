@@ -33,13 +33,13 @@ def measure():
 
 
 def reviewer(user, server):
-    repo = project(user, files={"REVIEW.md": RULES}, change=source_files(20))
     for name in SEATS:
         user.api_seat(name, voter(answer(finding()) if name == "first" else answer()))
-    return partial(first_review, server, repo, count())
+    return partial(first_review, user, server, count())
 
 
-def first_review(server, repo, numbers):
-    # A new branch starts a new line of reviews.
-    repo.git("switch", "--quiet", "--create", f"topic{next(numbers)}")
+def first_review(user, server, numbers):
+    # Rows follow their code to any branch, so only another project starts with none.
+    name = f"project{next(numbers)}"
+    repo = project(user, name, files={"REVIEW.md": RULES, "name": name}, change=source_files(20))
     return timed(review, server, repo)

@@ -13,7 +13,7 @@ from rig.user import SCRIPTS, answer, eventually
 from rig.wire import serve
 
 FACTOR = 10
-TABLES = ("runs", "calls", "diffs")
+TABLES = ("runs", "calls", "diffs", "record", "record_terms")
 # Run from a small parent, since a child's peak memory starts at its parent's.
 MEASURED = """
 import resource, subprocess, sys, time
@@ -84,9 +84,12 @@ def multiply_run(user, count):
             db.execute(f"CREATE TEMP TABLE one_of_{table} AS SELECT * FROM {table}")
         for number in range(1, count):
             run_id = f"{number:012x}"
-            earlier = "id = ?, followed_by = id, created_at = created_at - 60"
-            db.execute(f"UPDATE one_of_runs SET {earlier}", [run_id])
+            earlier = "created_at = created_at - 60"
+            db.execute(f"UPDATE one_of_runs SET id = ?, {earlier}", [run_id])
             db.execute("UPDATE one_of_calls SET id = NULL, run_id = ?", [run_id])
             db.execute("UPDATE one_of_diffs SET run_id = ?", [run_id])
+            renamed = "run_id = ?1, entry = json_set(entry, '$.reviewed.run_id', ?1)"
+            db.execute(f"UPDATE one_of_record SET {renamed}, {earlier}", [run_id])
+            db.execute("UPDATE one_of_record_terms SET run_id = ?", [run_id])
             for table in TABLES:
                 db.execute(f"INSERT INTO {table} SELECT * FROM one_of_{table}")

@@ -36,7 +36,7 @@ def measure():
         stored |= answers(user)
         user.models.requests.clear()
         runs, unfinished = resume_all(user)
-        asked = {(marker(r.text), r.script, 1 + is_ballot(r)) for r in user.models.requests}
+        asked = {(marker(r.text), r.script, stage_of(r)) for r in user.models.requests}
         final = answers(user)
     # Shows that the log and the store name calls alike, so that a repeat would be seen.
     assert asked & calls_of(final)
@@ -92,6 +92,10 @@ def marker(text):
     return re.search(r"marker_\d+", text)[0]
 
 
+def stage_of(request):
+    return "examine" if is_ballot(request) else "find"
+
+
 def calls_of(stored):
     calls = ((name, json.loads(record)) for name, record in stored)
-    return {(name, call["seat"], call["stage"], call["round"]) for name, call in calls}
+    return {(name, call["seat"], call["stage"]) for name, call in calls}

@@ -130,7 +130,7 @@ class Evaluation:
     async def _run(self, options: RunOptions, stages: Sequence[Stage] | None = None) -> Run:
         if self.plan.max_cost is not None:
             options = replace(options, max_cost=max(self.plan.max_cost - self.spent, 0))
-        with await run_slow(service.start, options, self.settings, lambda _: Guidance()) as opened:
+        with await run_slow(service.start, options, self.settings, lambda *_: Guidance()) as opened:
             try:
                 await service.run(opened, stages=stages)
             finally:

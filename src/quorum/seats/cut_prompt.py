@@ -7,7 +7,7 @@ tokenizer could make of the text.
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from quorum.core.errors import SeatError
 from quorum.seats.model import Request
@@ -26,21 +26,24 @@ _PIECE = re.compile(r"(?:[^\n\w]|_)?[^\W\d_]+|\d{1,3}| ?(?:[^\s\w]|_)+\n*|\s+")
 
 @dataclass(frozen=True)
 class TextSize:
-    """Two estimates of a text's tokens. Both count two CJK characters as one token."""
+    """Two estimates of the tokens in some texts. Both count two CJK characters as one token."""
 
-    pieces: int = 0
+    texts: tuple[str, ...] = ()
     by_length: int = 0
     """Four characters make a token. Some gateways report this in place of a real count."""
 
     @staticmethod
-    @lru_cache(maxsize=4)
     def of(text: str) -> "TextSize":
-        """Count the text. A council's seats mostly share one prompt, which is counted once."""
-        rest, cjk = _CJK.subn("", text)
-        return TextSize(_PIECE.subn("", rest)[1] + cjk // 2, len(rest) // 4 + cjk // 2)
+        cjk = 0 if text.isascii() else len(_CJK.findall(text))
+        return TextSize((text,), (len(text) - cjk) // 4 + cjk // 2)
 
     def __add__(self, other: "TextSize") -> "TextSize":
-        return TextSize(self.pieces + other.pieces, self.by_length + other.by_length)
+        return TextSize(self.texts + other.texts, self.by_length + other.by_length)
+
+    @cached_property
+    def pieces(self) -> int:
+        """This is slow to count, and is needed only when a server reports few tokens."""
+        return sum(map(_pieces, self.texts))
 
     def is_cut_to(self, reported: int) -> bool:
         """Say whether a server that counted `reported` tokens has cut the text."""
@@ -48,11 +51,18 @@ class TextSize:
 
     def exceeds(self, reported: int) -> bool:
         """Say whether the text is long enough to be cut, and has more tokens than `reported`."""
-        if self.pieces <= USUAL_WINDOWS[0]:
-            return False
         if fills_a_window(reported):
-            return reported < self.pieces
-        return reported < min(self.pieces * 0.85, self.by_length * 0.75)
+            has_more = reported < self.pieces
+        else:
+            has_more = reported < self.by_length * 0.75 and reported < self.pieces * 0.85
+        return has_more and self.pieces > USUAL_WINDOWS[0]
+
+
+# A council's seats mostly share one prompt, which is counted once.
+@lru_cache(maxsize=16)
+def _pieces(text: str) -> int:
+    rest, cjk = _CJK.subn("", text)
+    return _PIECE.subn("", rest)[1] + cjk // 2
 
 
 def fills_a_window(tokens: int) -> bool:

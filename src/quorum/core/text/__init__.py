@@ -43,7 +43,8 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def longest_backtick_run(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
+    # A pattern that starts with a plain character is found many times faster.
+    return max(map(len, re.findall("``*", text)), default=0)
 
 
 def counted(number: int, noun: str) -> str:

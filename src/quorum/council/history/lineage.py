@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -15,7 +16,7 @@ from quorum.git.client import Git
 from quorum.git.former_commits import commits_between, former_commits, unmerged_work, way_here
 from quorum.material.diff.since import changed_lines
 from quorum.material.documents import is_under
-from quorum.material.model import Collected, Diff
+from quorum.material.model import Collected, Diff, FileDiff
 from quorum.material.snapshot import read_text
 
 WHOLE_PROJECT = "all"
@@ -26,19 +27,32 @@ def _mark(path: str, line: str) -> Mark:
     return path, line[0] + key_of(squeezed(line[1:SHOWN_LINE_CHARACTERS]))[:12]
 
 
+class _Marks(NamedTuple):
+    all: set[Mark]
+    telling: set[str]
+    """These lines are long enough to be known in any file."""
+    sample: list[Mark]
+
+
+# A run asks again for each row, whenever it stores an answer.
+@lru_cache(maxsize=4)
+def _marks_in(*files: FileDiff) -> _Marks:
+    lines = {line: _mark(*line) for line in changed_lines([list(files)])}
+    telling = {m for (_, line), m in lines.items() if len(squeezed(line)) > TELLING_CHARACTERS}
+    # Two unrelated changes often remove the same line, and seldom add the same long one.
+    marks, added = set(lines.values()), {m for m in lines.values() if m[1][0] == "+"}
+    sample = sorted(telling & added or added or marks, key=lambda mark: mark[::-1])[:_SAMPLE]
+    return _Marks(marks, {line for _, line in telling}, sample)
+
+
 def marks_of(diff: Diff, path: str | None = None, code: Code | None = None) -> list[Mark]:
     """Return the change's lines that the code covers, or else a sample of its most telling ones."""
-    lines = changed_lines(diff)
-    if path and code:
-        sign = "-" if code.removed else "+"
-        cited = {_mark(path, sign + line) for line in code.text.split("\n") if line.strip()}
-        shared = cited & {_mark(*line) for line in lines if line[0] == path} if diff else cited
-        return sorted(shared)
-    # Two unrelated changes often remove the same line, and seldom add the same long one.
-    added = [line for line in lines if line[1][0] == "+"]
-    telling = [line for line in added if len(squeezed(line[1])) > TELLING_CHARACTERS]
-    marks = {_mark(*line) for line in telling or added or lines}
-    return sorted(marks, key=lambda mark: mark[::-1])[:_SAMPLE]
+    marks = _marks_in(*chain(*diff))
+    if not (path and code):
+        return list(marks.sample)
+    sign = "-" if code.removed else "+"
+    cited = {_mark(path, sign + line) for line in code.text.split("\n") if line.strip()}
+    return sorted(cited & marks.all if diff else cited)
 
 
 class Reviewed(BaseModel):
@@ -85,9 +99,8 @@ class Present:
         self.run, self.material, self.git = run, material, Git(material.project.root)
         self.reviewed = Reviewed.of(run, material.parts)
         self.read = lru_cache(maxsize=256)(lambda path: read_text(snapshot, path))
-        lines, base, head = changed_lines(material.parts), self.reviewed.base, self.reviewed.head
-        self._marks = {_mark(*line) for line in lines}
-        self._telling = {_mark(*at)[1] for at in lines if len(squeezed(at[1])) > TELLING_CHARACTERS}
+        base, head = material.receipt.base, material.receipt.head
+        self._marks, self._telling, _ = _marks_in(*chain(*material.parts))
         renamed = {file.renamed_from for file in material.changed_files.values()}
         self._touched = {*self.reviewed.files, *renamed}
         fork = run.spec.options.fork or base

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from quorum.core.errors import SeatError, UsageError
+from quorum.core.projects.project import Project
 from quorum.core.settings import Settings
 from quorum.core.system.locks import Lock
 from quorum.core.text import counted
@@ -43,7 +44,7 @@ from quorum.seats.model import Roster
 from quorum.store.database import reading
 from quorum.store.run_folder import LEASE_PATIENCE_SECONDS, RunFolder, scratch_folder
 
-Guide = Callable[[RunOptions], Guidance]
+Guide = Callable[[RunOptions, Project], Guidance]
 """Looks up the rulings and notes for a run. The council itself knows nothing of plans."""
 
 
@@ -147,7 +148,7 @@ def inherits_blocker(options: RunOptions, settings: Settings) -> bool:
         return False
     chosen = _choose(options, settings, None)
     with scratch_folder("preview") as folder:
-        run, _, _ = _build_run(options, settings, chosen, None, lambda _: Guidance(), folder)
+        run, _, _ = _build_run(options, settings, chosen, None, lambda *_: Guidance(), folder)
     return any(row.blocks for row in run.matrix.rows)
 
 
@@ -170,8 +171,8 @@ def _build_run(
     if WORKFLOWS[options.workflow].divergent and options.research and settings.local_only:
         options = replace(options, research=False)
         notes.append("No research was done, since `local_only` is set.")
-    material, guidance = collect(selection_of(options), folder.snapshot), guide(options)
-    pull = material.pull_request
+    material = collect(selection_of(options), folder.snapshot)
+    guidance, pull = guide(options, material.project), material.pull_request
     recovered = recover(pull) if recover and pull and not material.empty else Recovered()
     notes += [*material.notes, *recovered.notes]
     if options.deep and material.whole_project:

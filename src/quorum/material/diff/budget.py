@@ -1,6 +1,7 @@
 """Chooses what the seats get when a change is larger than `max_parts` allows."""
 
 import heapq
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
@@ -67,8 +68,8 @@ def _best(
 
 def _is_reformatted(diff: str) -> bool:
     """Say whether a diff looks like a formatter's work. Layout can matter, so this only ranks."""
-    lines = diff.partition("\n@@ ")[2].split("\n")[1:]
-    old, new = ("".join(line[1:] for line in lines if line.startswith((" ", s))) for s in "-+")
+    hunks = diff.partition("\n@@ ")[2]
+    old, new = ("".join(re.findall(f"\n[ {sign}](.*)", hunks)) for sign in "-+")
     return old != new and old.translate(_LAYOUT) == new.translate(_LAYOUT)
 
 

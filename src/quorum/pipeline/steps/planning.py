@@ -63,7 +63,8 @@ def release(queue_dir: QueueDir, task: Task) -> None:
 
 
 def rulings(context: DaemonContext) -> list[str]:
-    return guidance(RunOptions(workflow="review", cwd=context.queue_dir.root)).rulings
+    project = context.queue_dir.as_project
+    return guidance(RunOptions(workflow="review", cwd=project.root), project).rulings
 
 
 def memory(context: DaemonContext, task: Task) -> list[str]:

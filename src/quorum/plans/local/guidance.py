@@ -5,7 +5,6 @@ from quorum.core.text import one_line
 from quorum.council.options import RunOptions
 from quorum.council.records import Guidance
 from quorum.council.workflows import WORKFLOWS
-from quorum.git.project import find_project
 from quorum.plans.local.checkout import Checkout
 from quorum.plans.local.membership import joined
 from quorum.plans.service import memory, rulings
@@ -17,9 +16,8 @@ _MOST_NOTES = 5
 _LONGEST = 600
 
 
-def guidance(options: RunOptions) -> Guidance:
+def guidance(options: RunOptions, project: Project) -> Guidance:
     """Return the rulings in force, and the notes that match what is asked."""
-    project = find_project(options.cwd)
     # A dry run must not be what creates the store.
     if not (database_path().exists() or joined(project)):
         return Guidance()
