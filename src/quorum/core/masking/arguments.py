@@ -30,6 +30,5 @@ def _secret_arguments(data: bytes) -> Iterator[Span]:
                     yield found.span(1)
 
 
-FINDERS: Finders = {
-    rb"(?i)(?:%s)[\w.]*\(" % b"|".join(sorted(_LOGINS | _OTHERS)): _secret_arguments
-}
+_NAMES = b"|".join(sorted(_LOGINS | _OTHERS))
+FINDERS: Finders = {rb"""(?i)(?:%s)[\w.]*\((?:[^()]|\([^()]*\))*["']""" % _NAMES: _secret_arguments}

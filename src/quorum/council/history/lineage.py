@@ -30,7 +30,6 @@ def _mark(path: str, line: str) -> Mark:
 class _Marks(NamedTuple):
     all: set[Mark]
     telling: set[str]
-    """These lines are long enough to be known in any file."""
     sample: list[Mark]
 
 

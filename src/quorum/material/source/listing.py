@@ -4,10 +4,13 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from sys import intern
 
 from quorum.git.client import Git
+from quorum.material.files import open_regular
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -103,6 +106,15 @@ def read_index(git: Git) -> dict[str, Indexed]:
     if records != listing.count("\0"):
         raise git.failure("ls-files", b"this version of git lists its index in an unknown form")
     return index
+
+
+def estimate_tracked(root: Path) -> int:
+    """Return the count in the header of git's index, or 0 if that is not in its usual place."""
+    with suppress(OSError):
+        if index := open_regular(root / ".git/index"):
+            with index:
+                return int.from_bytes(index.read(12)[8:])
+    return 0
 
 
 def read_untracked(git: Git) -> list[str]:

@@ -37,6 +37,7 @@ from quorum.material.source.listing import (
     Entry,
     Indexed,
     blob_with_lf,
+    estimate_tracked,
     is_unsafe,
     missing_blobs,
     read_index,
@@ -168,9 +169,9 @@ class SourceReader:
             tree = pool.submit(read_tree, self.git, self._target.base)
             staged = pool.submit(read_index, self.git)
             spare.begin_check()
+            if not (self._paths or spare.copies):
+                workers.start_for(estimate_tracked(self._root))
         self.old, index, (found_files, unopened) = tree.result(), staged.result(), search.result()
-        if not self._paths:
-            workers.start_for(len(index) - len(spare.copies))
         own = self._own_folders()
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
         listed = sorted([*index, *{p for p in untracked if not (p in index or p.startswith(own))}])
