@@ -16,8 +16,8 @@ FOLDER = os.environ.get("SNAPSHOT_FOLDER", IN_MEMORY)
 def measure():
     with machine(inside=FOLDER) as user:
         user.council(first=answer())
-        # Four in a row last as long as one large turn, and so meet the same swings in speed.
-        (_, smaller), (_, larger) = reviews(user, FILES, in_a_row=4), reviews(user, MANY)
+        # Three in a row last as long as one large turn, and so meet the same swings in speed.
+        (_, smaller), (_, larger) = reviews(user, FILES, in_a_row=3), reviews(user, MANY)
         few, many = side_by_side(smaller, larger, samples=3)
     yield Figure("What ten times as many files add to a first review", many[0], few[0], 11)
     yield Figure("What they add to the next review", many[1], few[1], 11)

@@ -8,7 +8,8 @@ import os
 import shutil
 import subprocess
 import sys
-from statistics import mean
+from operator import sub
+from statistics import mean, median
 
 from corpus import source_files
 from measuring import Figure, machine, project, side_by_side, timed
@@ -67,9 +68,11 @@ def reviews(user, count, in_a_row=1):
     def once():
         before, _ = review(user, small, is_first=False)
         first, peak = review(user, large, is_first=True)
-        later, later_peak = review(user, large, is_first=False)
-        alone = (before + review(user, small, is_first=False)[0]) / 2
-        return first - alone, later - alone, max(peak, later_peak)
+        # A next review adds less than start-up varies, so it is paired with a small one, thrice.
+        later = [review(user, repo, is_first=False) for repo in (small, large) * 3]
+        seconds, peaks = zip(*later, strict=True)
+        added = median(map(sub, seconds[1::2], seconds[::2]))
+        return first - (before + seconds[0]) / 2, added, max(peak, *peaks)
 
     def contender():
         return tuple(map(mean, zip(*(once() for _ in range(in_a_row)), strict=True)))
@@ -81,6 +84,6 @@ def measure():
     with machine() as user:
         user.council(first=answer())
         repo, ours = reviews(user, FILES)
-        (first, later, _), bare = side_by_side(ours, lambda: copy(user, repo), samples=11)
+        (first, later, _), bare = side_by_side(ours, lambda: copy(user, repo), samples=9)
     yield Figure(f"What {FILES:,} files add to a first review, against `cp -r`", first, bare, 3)
     yield Figure("What they add to the next review, after a small edit", later, bare, 0.75)
