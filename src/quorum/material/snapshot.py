@@ -5,6 +5,7 @@ import hashlib
 import os
 from collections.abc import KeysView, Mapping, Sequence
 from itertools import dropwhile
+from operator import attrgetter
 from pathlib import Path
 
 from quorum.core.masking import Secret, mask
@@ -80,8 +81,8 @@ class Snapshot:
             spare_snapshots.take(self._label, self.folder)
 
     def adopt(self, copies: Mapping[str, Copy]) -> None:
-        """Take in files that are in the folder already."""
-        self._size += sum(copy.size for path, copy in copies.items() if path not in self.copies)
+        """Take in further files, which are in the folder already."""
+        self._size += sum(map(attrgetter("size"), copies.values()))
         self.limits.check(size=self._size)
         self.copies.update(copies)
 

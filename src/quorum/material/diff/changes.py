@@ -64,7 +64,9 @@ def changed_paths(reader: SourceReader) -> list[str]:
     """Return every changed path, including those outside `--path`."""
     old, new = reader.old, reader.new
     # Going through the listings in their own order is several times quicker than through a set.
-    differing = [path for path, entry in new.items() if _differs(old.get(path), entry)]
+    differing = [
+        p for p, now in new.items() if (was := old.get(p)) is not now and _differs(was, now)
+    ]
     return sorted(reader.deleted + differing)
 
 
