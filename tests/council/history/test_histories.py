@@ -143,7 +143,9 @@ class Work(RuleBasedStateMachine):
             self.file = moved
         elif step == "worktree":
             self.save()
-            self.repo = self.worktree("HEAD")
+            # With no commit of the work, a new worktree would be an unrelated branch.
+            if self.own_commits():
+                self.repo = self.worktree("HEAD")
         else:
             self.save()
         self.review(surface)
