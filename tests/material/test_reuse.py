@@ -184,13 +184,13 @@ def test_a_worker_that_dies_before_it_reports_costs_only_time(project, fresh, mo
     monkeypatch.setattr(bulk, "FILES_FOR_A_WORKER", 2)
     monkeypatch.setattr(bulk, "FILES_IN_A_SHARE", 3)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    lost = []
+    lost, load = [], copies.Copies.load
 
     def lose_the_report(answers):
-        lost.extend(copies.load(answers))
+        lost.extend(load(answers).versions)
         raise EOFError
 
-    monkeypatch.setattr(bulk, "load", lose_the_report)
+    monkeypatch.setattr(copies.Copies, "load", lose_the_report)
 
     assert review(project) == fresh(project)
     assert len(lost) == 6

@@ -163,7 +163,9 @@ def _collect(selection: Selection, project: Project, folder: Path, scratch: Path
         pull_request=with_issues_cut(target.pull_request, room),
         rules=rules.documents,
         added_secrets=secrets,
-        source_files=source_files(changes) if target.whole_project and selection.change else [],
+        source_files=source_files(reader, changes)
+        if target.whole_project and selection.change
+        else [],
         notes=[safe_line(display_name(n)) for n in notes],
     )
 

@@ -3,44 +3,108 @@
 import hashlib
 import marshal
 import os
+import stat
+import struct
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
-from itertools import islice
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
-from sys import intern
 from typing import IO, NamedTuple
 
 from quorum.material.files import Folders
 from quorum.store.spare_snapshots import Label, index_of
 
-_BATCH = 1000
 _PACKAGE = Path(__file__).parents[1]
 # This code decides what a file's copy holds. Any edit of it makes the earlier copies worthless.
 _RULES = ("core/masking/*.py", "core/text/decoding.py", "material/*.py", "material/source/*.py")
+# These are the fields of a `Copy` between `blob` and `blob_with_lf`.
+_PACKED = struct.Struct("<32sq??qq")
+_DIGEST, _SIZE, _BLANK, _SCRIPT, _SOURCE, _WRITTEN = range(6)
 
 
 class Copy(NamedTuple):
     """Describes one file of a snapshot."""
 
     mode: str
+    blob: str
+    """This is git's id for the original. It is empty if the copy must be made anew each time."""
     digest: bytes
     """This is the SHA-256 of the masked content."""
     size: int
     blank: bool
+    """This is True if the file holds only white space."""
     script: bool
-    blob: str = ""
-    """This is git's id for the original. It is empty if the copy must be made anew each time."""
-    blob_with_lf: str | None = None
+    """This is True if the file starts with `#!`."""
     source: int = 0
     """This is the stamp of the working file that was read, or 0."""
     written: int = 0
     """This is the stamp of the copy itself."""
+    blob_with_lf: str = ""
 
 
-# This is `Copy._make` without its Python frame.
-_as_copy = partial(tuple.__new__, Copy)
+class Copies:
+    """Holds each `Copy` packed, which makes a large project's quick to load, compare and store."""
+
+    def __init__(self) -> None:
+        self.versions: dict[str, str] = {}
+        """Each is the original's mode and id, as a listing has them."""
+        self._rest: dict[str, bytes] = {}
+
+    def get(self, path: str) -> Copy | None:
+        if (rest := self._rest.get(path)) is None:
+            return None
+        with_lf = rest[_PACKED.size :].decode()
+        return Copy._make((*self.versions[path].split(" "), *_PACKED.unpack_from(rest), with_lf))
+
+    def put(self, path: str, copy: Copy) -> None:
+        self.versions[path] = f"{copy.mode} {copy.blob}"
+        self._rest[path] = _PACKED.pack(*copy[2:-1]) + copy.blob_with_lf.encode()
+
+    def drop(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            del self.versions[path], self._rest[path]
+
+    def update(self, other: "Copies") -> None:
+        self.versions.update(other.versions)
+        self._rest.update(other._rest)
+
+    def size(self) -> int:
+        return sum(self._column(_SIZE))
+
+    def source_stamps(self) -> Iterator[tuple[str, int]]:
+        return zip(self._rest, self._column(_SOURCE), strict=True)
+
+    def written_stamps(self) -> Iterator[tuple[str, int]]:
+        return zip(self._rest, self._column(_WRITTEN), strict=True)
+
+    def digest(self) -> bytes:
+        """Return a hash of every path, mode and content."""
+        versions, rest = self.versions, self._rest
+        lines = (
+            f"{path}\0{versions[path][:6]}".encode(errors="surrogateescape") + rest[path][:32]
+            for path in sorted(rest)
+        )
+        return hashlib.sha256(b"".join(lines)).digest()
+
+    def dump(self, file: IO[bytes]) -> None:
+        """Write the reusable copies. `marshal` is quicker than JSON, and keeps bytes."""
+        reusable = Copies()
+        reusable.update(self)
+        reusable.drop([path for path, version in self.versions.items() if version[-1] == " "])
+        # In one piece, they cost one read and not several for each file.
+        marshal.dump(marshal.dumps((reusable.versions, list(reusable._rest.values()))), file)
+
+    @classmethod
+    def load(cls, file: IO[bytes]) -> "Copies":
+        copies = cls()
+        copies.versions, rest = marshal.loads(marshal.load(file))
+        copies._rest = dict(zip(copies.versions, rest, strict=True))
+        return copies
+
+    def _column(self, field: int) -> Iterator[int]:
+        return map(itemgetter(field), map(_PACKED.unpack_from, self._rest.values()))
 
 
 def stamp(info: os.stat_result) -> int:
@@ -48,56 +112,38 @@ def stamp(info: os.stat_result) -> int:
     return hash((info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns))
 
 
-def dump(copies: Mapping[str, Copy], file: IO[bytes]) -> None:
-    """Write the reusable copies. Batches keep memory low, and `marshal` is quicker than JSON."""
-    rows = ((path, tuple(copy)) for path, copy in copies.items() if copy.blob)
-    while batch := dict(islice(rows, _BATCH)):
-        marshal.dump(marshal.dumps(batch), file)
-    marshal.dump(None, file)
-
-
-def load(file: IO[bytes]) -> dict[str, Copy]:
-    copies: dict[str, Copy] = {}
-    while data := marshal.load(file):
-        batch = marshal.loads(data)
-        copies.update(zip(map(intern, batch), map(_as_copy, batch.values()), strict=True))
-    return copies
-
-
-def write_index(snapshot: Path, label: Label, copies: Mapping[str, Copy], limit: int) -> None:
-    if copies:
+def write_index(snapshot: Path, label: Label, copies: Copies, limit: int) -> None:
+    if copies.versions:
         with open(index_of(snapshot), "wb", opener=_private) as index:
             index.write(label.line().encode() + _version(limit))
-            dump(copies, index)
+            copies.dump(index)
 
 
-def read_index(snapshot: Path, limit: int) -> dict[str, Copy]:
+def read_index(snapshot: Path, limit: int) -> Copies:
     """Return the copies that today's rules would make again."""
-    try:
-        with index_of(snapshot).open("rb") as index:
-            _, version = index.readline(), index.readline()
-            return load(index) if version == _version(limit) else {}
-    except (OSError, EOFError, TypeError, ValueError):
-        return {}
+    with suppress(OSError, EOFError, TypeError, ValueError), index_of(snapshot).open("rb") as index:
+        _, version = index.readline(), index.readline()
+        if version == _version(limit):
+            return Copies.load(index)
+    return Copies()
 
 
-def survey(snapshot: Path, copies: Mapping[str, Copy]) -> tuple[list[str], list[str]]:
+def survey(snapshot: Path, copies: Copies) -> tuple[list[str], list[str]]:
     """Return the copies that are gone or altered, and all in the folder that is no intact copy."""
-    missing, strays = dict.fromkeys(copies), []
+    missing, strays = dict(copies.written_stamps()), []
 
     def walk(name: str, prefix: str, parent: int | None) -> None:
         folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
         try:
-            with os.scandir(folder) as listing:
-                entries = list(listing)
-            if prefix and not entries:
+            names = os.listdir(folder)
+            if prefix and not names:
                 strays.append(prefix)
-            for entry in entries:
-                copy = copies.get(path := prefix + entry.name)
-                if copy and stamp(entry.stat(follow_symlinks=False)) == copy.written:
+            for name in names:
+                path, info = prefix + name, os.lstat(name, dir_fd=folder)
+                if missing.get(path) == stamp(info):
                     del missing[path]
-                elif entry.is_dir(follow_symlinks=False):
-                    walk(entry.name, f"{path}/", folder)
+                elif stat.S_ISDIR(info.st_mode):
+                    walk(name, f"{path}/", folder)
                 else:
                     strays.append(path)
         finally:
@@ -107,14 +153,14 @@ def survey(snapshot: Path, copies: Mapping[str, Copy]) -> tuple[list[str], list[
     return list(missing), strays
 
 
-def touched(root: Path, copies: Mapping[str, Copy]) -> list[str]:
+def touched(root: Path, copies: Copies) -> list[str]:
     """List, without reading any, the working files that are not the very ones that were copied."""
     found = []
     with Folders(root) as folders:
-        for path, copy in copies.items():
+        for path, source in copies.source_stamps():
             try:
                 folder, name = folders.folder_of(path)
-                if stamp(os.lstat(name, dir_fd=folder)) != copy.source:
+                if stamp(os.lstat(name, dir_fd=folder)) != source:
                     found.append(path)
             except OSError:
                 found.append(path)

@@ -1,16 +1,16 @@
 """Decides which files no seat may see: secret files, and those that `.quorumignore` names."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 
 from quorum.core.errors import UsageError
-from quorum.core.masking import is_secret_path
+from quorum.core.masking import has_secret_name_hint, is_secret_path
 from quorum.core.text import one_line
 from quorum.core.text.decoding import decode_document
 from quorum.git.client import Git, is_on
-from quorum.material.files import open_regular
+from quorum.material.files import by_folder, open_regular
 from quorum.material.ignore_patterns import IgnorePattern, hides, read_line
 from quorum.material.limits import MB
 from quorum.material.source.listing import SUBMODULE, Entry, is_unsafe
@@ -57,6 +57,13 @@ class Exclusions:
             if version.hides_file(folder, path):
                 return "not-fetched" if path.startswith(version.unfetched) else version.reason
         return None
+
+    def hidden(self, paths: Iterable[str]) -> Iterator[str]:
+        """Yield the paths that have a `reason`. Most folders are cleared with one look."""
+        for folder, names in by_folder(paths).items():
+            together = folder + "/".join(names)
+            if is_unsafe(together) or has_secret_name_hint(together) or self._versions_in(folder):
+                yield from filter(self.reason, (folder + name for name in names))
 
     def _versions_with_rules(self, folder: str) -> list["_Version"]:
         """Return the versions that have rules for a folder. Mostly they are all the same."""

@@ -2,6 +2,8 @@
 
 import os
 import stat
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -16,6 +18,15 @@ def open_regular(path: Path | str, folder: int | None = None) -> BinaryIO | None
         return os.fdopen(descriptor, "rb")
     os.close(descriptor)
     return None
+
+
+def by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Return the names in each folder. A folder ends with a slash, and the root is empty."""
+    folders: dict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        end = path.rfind("/") + 1
+        folders[path[:end]].append(path[end:])
+    return folders
 
 
 class Folders:

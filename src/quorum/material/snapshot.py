@@ -3,16 +3,15 @@
 import errno
 import hashlib
 import os
-from collections.abc import KeysView, Mapping, Sequence
+from collections.abc import KeysView, Sequence
 from itertools import dropwhile
-from operator import attrgetter
 from pathlib import Path
 
 from quorum.core.masking import Secret, mask
 from quorum.core.system.paths import resolve_inside
 from quorum.core.text import display_name
 from quorum.core.text.decoding import decode_source
-from quorum.material.copies import Copy, stamp, write_index
+from quorum.material.copies import Copies, Copy, stamp, write_index
 from quorum.material.file_types import is_illegible
 from quorum.material.files import open_regular
 from quorum.material.limits import SnapshotLimits
@@ -53,7 +52,7 @@ class Snapshot:
 
     def __init__(self, folder: Path, limits: SnapshotLimits, label: Label | None = None) -> None:
         self.folder, self.limits, self._label = folder, limits, label
-        self.copies: dict[str, Copy] = {}
+        self.copies = Copies()
         self.secrets: dict[str, list[Secret]] = {}
         self._prefix = f"{folder}/"
         self._size = 0
@@ -61,11 +60,11 @@ class Snapshot:
         self._links: dict[str, bytes] = {}
 
     def __contains__(self, path: str) -> bool:
-        return path in self.copies
+        return path in self.copies.versions
 
     @property
     def paths(self) -> KeysView[str]:
-        return self.copies.keys()
+        return self.copies.versions.keys()
 
     @property
     def redactions(self) -> int:
@@ -73,16 +72,16 @@ class Snapshot:
 
     def has_room(self, size: int) -> bool:
         within_size = self._size + size <= self.limits.snapshot_bytes
-        return within_size and len(self.copies) < self.limits.files
+        return within_size and len(self.copies.versions) < self.limits.files
 
     def take_spare(self) -> None:
         """Start from an earlier run's files. They count only once they are adopted."""
         if self._label:
             spare_snapshots.take(self._label, self.folder)
 
-    def adopt(self, copies: Mapping[str, Copy]) -> None:
+    def adopt(self, copies: Copies) -> None:
         """Take in further files, which are in the folder already."""
-        self._size += sum(map(attrgetter("size"), copies.values()))
+        self._size += copies.size()
         self.limits.check(size=self._size)
         self.copies.update(copies)
 
@@ -108,15 +107,15 @@ class Snapshot:
         if written is None:
             entry.problem = "unusable-name"
             return
-        entry.blank, entry.script = not data or data.isspace(), data.startswith(b"#!")
         digest = hashlib.sha256(masked).digest()
-        described = entry.mode, digest, len(data), entry.blank, entry.script
+        described = digest, len(data), not data or data.isspace(), data.startswith(b"#!")
         # The id of a file with a secret is not kept, since guesses could be tested against it.
         if secrets or entry.mode == LINK or is_notebook(path):
-            self.copies[path] = Copy(*described)
+            self.copies.put(path, Copy(entry.mode, "", *described))
         else:
             with_lf = blob_with_lf(data, "sha1" if len(entry.blob) == _SHA1_LENGTH else "sha256")
-            self.copies[path] = Copy(*described, entry.blob, with_lf, entry.stamp, written)
+            copy = Copy(entry.mode, entry.blob, *described, entry.stamp, written, with_lf)
+            self.copies.put(path, copy)
         if secrets:
             self.secrets[path] = secrets
             entry.masked_lines = masked_lines(data, masked)
@@ -128,8 +127,10 @@ class Snapshot:
 
     def remove(self, path: str) -> None:
         self.secrets.pop(path, None)
-        if self.copies.pop(path, None) and self._links.pop(path, None) is None:
-            (self.folder / display_name(path)).unlink()
+        if path in self:
+            self.copies.drop([path])
+            if self._links.pop(path, None) is None:
+                (self.folder / display_name(path)).unlink()
 
     def finish(self) -> bytes:
         """Make the links that lead to something inside, and return a digest of everything."""
@@ -149,11 +150,7 @@ class Snapshot:
         if self._label:
             label = self._label._replace(size=self._size)
             write_index(self.folder, label, self.copies, self.limits.file_bytes)
-        digest = hashlib.sha256()
-        for path in sorted(self.copies):
-            copy = self.copies[path]
-            digest.update(f"{path}\0{copy.mode}".encode(errors="surrogateescape") + copy.digest)
-        return digest.digest()
+        return self.copies.digest()
 
     def _write(self, path: str, mode: str, data: bytes) -> int | None:
         """Return the new file's stamp, or None if the name is unusable."""

@@ -18,9 +18,9 @@ from quorum.core.masking import (
     private_keys,
     tokens,
 )
-from quorum.core.masking.files import is_secret_path
+from quorum.core.masking.files import has_secret_name_hint, is_secret_path
 from quorum.core.masking.matcher import hints_in
-from quorum.core.masking.regions import FENCE_HINT, Regions
+from quorum.core.masking.regions import FENCE_HINT, Regions, is_settings_file
 from quorum.core.masking.settings import INLINE_HINT, setting_values
 from quorum.core.masking.values import MASK, Span
 from quorum.core.text import inert, one_line
@@ -30,6 +30,7 @@ __all__ = [
     "MASK",
     "Kind",
     "Secret",
+    "has_secret_name_hint",
     "is_secret_path",
     "mask",
     "mask_text",
@@ -84,7 +85,9 @@ def _scan_text(text: str, path: str) -> tuple[str, list[Secret]]:
 
 def _scan_ascii(data: bytes, path: str) -> tuple[bytes, list[Secret]]:
     secrets: list[Secret] = []
-    if not (hints := hints_in(data, _HINTS)):
+    hints = hints_in(data, _HINTS)
+    # Most code holds a word such as "key", which alone means something only in settings.
+    if not hints or (hints == [names.HINT] and not is_settings_file(path)):
         return data, secrets
     # Keys go first: a token's prefix can turn up by chance in the middle of one.
     if private_keys.HINT in hints:

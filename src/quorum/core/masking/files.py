@@ -38,7 +38,7 @@ _HINT = re.compile(
 def is_secret_path(path: str) -> bool:
     """Return whether this names a secret file or a copy of one, which is withheld whole."""
     folder, _, name = f"/{path.lower()}".rpartition("/")
-    if not (_HINT.search(name) or _has_hint(folder)):
+    if not (_HINT.search(name) or has_secret_name_hint(folder)):
         return False
     original = _COPY_MARKS.sub("", name)
     # Vim hides its copy behind a dot.
@@ -47,8 +47,9 @@ def is_secret_path(path: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _has_hint(folder: str) -> bool:
-    return bool(_HINT.search(folder))
+def has_secret_name_hint(text: str) -> bool:
+    """Return False if no path that is put together from this text's names can be a secret's."""
+    return bool(_HINT.search(text.lower()))
 
 
 def _is_listed(folder: str, name: str) -> bool:

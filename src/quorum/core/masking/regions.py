@@ -33,11 +33,8 @@ class Regions:
     """Holds the offsets at which settings start and stop, in turn."""
 
     def __init__(self, data: bytes, path: str, *, has_fences: bool) -> None:
-        path = path.lower()
-        name = path.rpartition("/")[2]
-        is_settings = not name.endswith(_COMMON_CODE) and _SETTINGS_NAME.search(name)
-        if is_settings and not _TRANSLATION.search(path):
-            self._edges = [0, *_code(data, path)]
+        if is_settings_file(path):
+            self._edges = [0, *_code(data, path.lower())]
         else:
             blocks = _FENCED.finditer(data) if has_fences else ()
             self._edges = [edge for block in blocks for edge in block.span(1)]
@@ -47,6 +44,12 @@ class Regions:
 
     def __contains__(self, offset: int) -> bool:
         return bisect_right(self._edges, offset) % 2 == 1
+
+
+def is_settings_file(path: str) -> bool:
+    if (path := path.lower()).endswith(_COMMON_CODE):
+        return False
+    return bool(_SETTINGS_NAME.search(path.rpartition("/")[2])) and not _TRANSLATION.search(path)
 
 
 def _code(data: bytes, path: str) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """Works out which files changed or were renamed, and lists those left out with the reason."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
@@ -63,10 +63,7 @@ class Change:
 def changed_paths(reader: SourceReader) -> list[str]:
     """Return every changed path, including those outside `--path`."""
     old, new = reader.old, reader.new
-    # Going through the listings in their own order is several times quicker than through a set.
-    differing = [
-        p for p, now in new.items() if (was := old.get(p)) is not now and _differs(was, now)
-    ]
+    differing = [path for path in new.in_doubt(old) if _differs(old.get(path), new[path])]
     return sorted(reader.deleted + differing)
 
 
@@ -115,13 +112,14 @@ def whole_project_files(reader: SourceReader, head: str | None) -> list[Change]:
     return files
 
 
-def source_files(files: list[Change]) -> list[str]:
+def source_files(reader: SourceReader, files: list[Change]) -> list[str]:
     """List the code that the seats of a review without a diff have to open."""
     return [
         display_name(file.path)
         for file in files
-        if not file.omitted and file.new and _is_file(file.new) and not file.new.blank
-        if (is_code(file.path) or file.new.script) and not is_generated(file.path)
+        if not file.omitted and file.new and _is_file(file.new) and not is_generated(file.path)
+        if (copy := reader.snapshot.copies.get(file.path)) is None or not copy.blank
+        if is_code(file.path) or (copy and copy.script)
     ]
 
 
@@ -175,7 +173,7 @@ def _obstacle(reader: SourceReader, change: Change) -> str | None:
 
 
 def _withhold_moved_secrets(
-    reader: SourceReader, before: dict[str, Entry], deleted: list[str], changes: list[Change]
+    reader: SourceReader, before: Mapping[str, Entry], deleted: list[str], changes: list[Change]
 ) -> None:
     """A secret file stays secret under a new name, even one that `--path` alone selects."""
     stored_paths = reader.snapshot.paths
@@ -209,7 +207,7 @@ def _withhold_moved_secrets(
 
 
 def _withhold_moved_hidden_files(
-    reader: SourceReader, before: dict[str, Entry], deleted: list[str], changes: list[Change]
+    reader: SourceReader, before: Mapping[str, Entry], deleted: list[str], changes: list[Change]
 ) -> None:
     added = {c.path: c.new for c in changes if c.new and not c.old and c.omitted != "ignored"}
     moved = moved_out_of_hiding(reader, before, deleted, added)

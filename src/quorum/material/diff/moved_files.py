@@ -1,12 +1,14 @@
 """Keeps a file that `.quorumignore` hid out of sight when the change moves it."""
 
+from collections.abc import Mapping
+
 from quorum.material.diff.renames import Origins
 from quorum.material.source.listing import FILE, PROGRAM, Entry
 from quorum.material.source.reader import SourceReader
 
 
 def moved_out_of_hiding(
-    reader: SourceReader, before: dict[str, Entry], deleted: list[str], added: dict[str, Entry]
+    reader: SourceReader, before: Mapping[str, Entry], deleted: list[str], added: dict[str, Entry]
 ) -> dict[str, bool]:
     """Return the added files that come from hidden ones, and whether each is unedited."""
     gone = {
@@ -22,9 +24,10 @@ def moved_out_of_hiding(
     origins = Origins(zip(fetched, reader.contents(fetched.items()), strict=True))
     sources = {}
     for path, entry in added.items():
-        if entry.blob in by_content and not entry.blank:
+        copy = reader.snapshot.copies.get(path)
+        if entry.blob in by_content and not (copy and copy.blank):
             sources[path] = by_content[entry.blob]
-        elif path in reader.snapshot and (alike := origins.like(reader.snapshot.read(path))):
+        elif copy and (alike := origins.like(reader.snapshot.read(path))):
             sources[path] = alike[0]
     # All that a renamed folder holds stays hidden, however much of it was rewritten.
     folders = {_folders(origin, path) for path, origin in sources.items()}

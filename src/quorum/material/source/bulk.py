@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from quorum.git.client import Git
-from quorum.material.copies import Copy, delete, dump, load, survey
+from quorum.material.copies import Copies, delete, survey
 from quorum.material.limits import SnapshotLimits
 from quorum.material.notebooks import is_notebook
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.history_stores import is_store_file
-from quorum.material.source.listing import FILE, PROGRAM, Entry, Indexed
+from quorum.material.source.listing import FILE, PROGRAM, Entry, Files, Versions
 from quorum.material.source.processes import start_worker
 from quorum.material.source.worktree import SETTINGS, Worktree
 
@@ -33,9 +33,6 @@ FILES_FOR_A_WORKER = 1500
 FILES_IN_A_SHARE = 400
 _BATCH_BYTES = 4_000_000
 _MOST_WORKERS = 8
-
-_Share = list[tuple[str, str, str]]
-"""Holds each file's path, with the mode and the id that git knows for it."""
 
 
 class Workers(ExitStack):
@@ -60,7 +57,7 @@ class Workers(ExitStack):
         while count > 1 and len(self._processes) < count:
             self._processes.append(start_worker(self, __name__))
 
-    def copy(self, files: Mapping[str, Entry | Indexed | None]) -> None:
+    def copy(self, files: Versions) -> None:
         """Add to the snapshot those of these files that the workers manage."""
         self.start_for(len(files))
         if not self._processes:
@@ -70,7 +67,7 @@ class Workers(ExitStack):
         job = self._job | {"limits": (limits.files, room, limits.file_bytes)}
         paths = [path for path in _with_unique_names(files) if not is_notebook(path)]
         starts = iter(range(0, len(paths), FILES_IN_A_SHARE))
-        copies: dict[str, Copy] = {}
+        reports: list[Copies] = []
 
         def keep_busy(worker: subprocess.Popen[bytes]) -> bool:
             try:
@@ -78,26 +75,24 @@ class Workers(ExitStack):
                     _send(job, asking)
                     for start in starts:
                         share = paths[start : start + FILES_IN_A_SHARE]
-                        _send([_known(path, files[path]) for path in share], asking)
-                        copies.update(load(cast(IO[bytes], worker.stdout)))
+                        _send({path: files[path] for path in share}, asking)
+                        reports.append(Copies.load(cast(IO[bytes], worker.stdout)))
             except (OSError, EOFError):
                 return False
             return True
 
-        if False in list(self._threads.map(keep_busy, self._processes)):
-            delete(snapshot.folder, survey(snapshot.folder, snapshot.copies | copies)[1])
-        snapshot.adopt(copies)
+        is_whole = all(list(self._threads.map(keep_busy, self._processes)))
+        for copies in reports:
+            snapshot.adopt(copies)
+        if not is_whole:
+            delete(snapshot.folder, survey(snapshot.folder, snapshot.copies)[1])
 
 
 def _with_unique_names(paths: Collection[str]) -> list[str]:
     """Leave out the names that macOS takes for one, so that no race decides between them."""
-    folded = {path: unicodedata.normalize("NFD", path).casefold() for path in sorted(paths)}
-    counts = Counter(folded.values())
-    return [path for path, name in folded.items() if counts[name] == 1]
-
-
-def _known(path: str, known: Entry | Indexed | None) -> tuple[str, str, str]:
-    return (path, known.mode, known.blob) if known else (path, FILE, "")
+    folded = [unicodedata.normalize("NFD", path).casefold() for path in paths]
+    counts = Counter(folded)
+    return sorted(path for path, name in zip(paths, folded, strict=True) if counts[name] == 1)
 
 
 def _send(value: object, asking: IO[bytes]) -> None:
@@ -105,7 +100,7 @@ def _send(value: object, asking: IO[bytes]) -> None:
     asking.flush()
 
 
-def _work(job: dict[str, Any], shares: Iterator[_Share], answers: IO[bytes]) -> None:
+def _work(job: dict[str, Any], shares: Iterator[Versions], answers: IO[bytes]) -> None:
     """This ends with the review, also a killed one, since that closes both pipes."""
     limits = SnapshotLimits(*job["limits"])
     snapshot = Snapshot(Path(job["snapshot"]), limits)
@@ -119,21 +114,23 @@ def _work(job: dict[str, Any], shares: Iterator[_Share], answers: IO[bytes]) -> 
                     snapshot.add_those_without_secrets(batch)
                     batch, size = [], 0
         snapshot.add_those_without_secrets(batch)
-        dump(snapshot.copies, answers)
+        snapshot.copies.dump(answers)
         answers.flush()
-        snapshot.copies.clear()
+        snapshot.copies = Copies()
 
 
-def _contents(job: dict[str, Any], files: _Share, limit: int) -> Iterator[tuple[str, Entry, bytes]]:
+def _contents(
+    job: dict[str, Any], files: Versions, limit: int
+) -> Iterator[tuple[str, Entry, bytes]]:
     if not job["root"]:
         folder, env = job["git"]
-        blobs = Git(Path(folder), env).blobs([blob for _, _, blob in files], limit + 1)
-        for (path, mode, blob), data in zip(files, blobs, strict=True):
-            yield path, Entry(mode, blob), data
+        entries = Files(files)
+        blobs = Git(Path(folder), env).blobs([entry.blob for entry in entries.values()], limit + 1)
+        yield from zip(files, entries.values(), blobs, strict=True)
         return
     with Worktree(Path(job["root"]), job["settings"], limit) as worktree:
-        for path, mode, _ in files:
-            if found := worktree.read_regular(path, mode):
+        for path, version in files.items():
+            if found := worktree.read_regular(path, version[:6]):
                 yield path, *found
 
 

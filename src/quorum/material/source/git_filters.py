@@ -23,7 +23,7 @@ class Differing:
     path: str
     entry: Entry
     indexed: Indexed | None
-    blob_with_lf: str | None
+    blob_with_lf: str
 
 
 def allow_for_git_filters(

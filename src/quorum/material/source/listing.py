@@ -1,25 +1,31 @@
-"""Lists the files of a commit, the index and the working tree, and names content as git does."""
+"""Lists the files of a commit, the index and the working tree, and names content as git does.
+
+Most of a large project's files are only ever compared. So a listing holds one short text for each,
+its version, and makes an object only for a file that is asked for.
+"""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from sys import intern
 
 from quorum.git.client import Git
 from quorum.material.files import open_regular
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
-_TREE_RECORD = re.compile(r"(\d{6}) [^ ]* ([^\t]*)\t([^\0]*)\0")
+Versions = dict[str, str]
+"""Maps paths to a mode, a space and git's id for the content. A mode alone equals no version."""
+
 _CHANGE_RECORD = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0")
 # Only `--debug` gives the index's time stamps without git opening a file, and so running filters.
 _INDEX_RECORD = re.compile(
-    r"(\d{6}) ([^ ]*+) ([0-3])\t([^\0]*+)\0  ctime: (.*+\n  mtime: .*+)\n"
-    r".*+\n.*+\n  size: ([^\t]*+)\tflags: (.*+)\n"
+    r"(\d{6} [^ ]*+) ([0-3])\t([^\0]*+)\0"
+    r"(  ctime: .*+\n  mtime: .*+\n.*+\n.*+\n  size: [^\t]*+\tflags: .*+)\n"
 )
 _HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
 _SKIP_WORKTREE, _INTENT_TO_ADD = 1 << 30, 1 << 29
@@ -39,10 +45,6 @@ class Entry:
     untracked: bool = False
     converted: bool = False
     """This is True if git would store the file with LF in place of CRLF."""
-    blank: bool = False
-    """This is True if the snapshot's copy holds only white space."""
-    script: bool = False
-    """This is True if the file is known to start with `#!`."""
     submodule: Git | None = None
     """This repository holds the content, if the file is a submodule's."""
     masked_lines: Mapping[int, int] | None = field(default=None, repr=False)
@@ -51,61 +53,130 @@ class Entry:
     """This identifies the state of the working file that was read, or is 0."""
 
 
-@dataclass(slots=True)
+class Files(MutableMapping[str, Entry]):
+    """The old or the new files of a change."""
+
+    def __init__(self, versions: Versions) -> None:
+        self.versions = versions
+        self._entries: dict[str, Entry] = {}
+
+    def __getitem__(self, path: str) -> Entry:
+        if path not in self._entries:
+            mode, blob = self.versions[path].split(" ")
+            self._entries[path] = Entry(mode, blob)
+        return self._entries[path]
+
+    def __setitem__(self, path: str, entry: Entry) -> None:
+        self.versions[path], self._entries[path] = entry.mode, entry
+
+    def __delitem__(self, path: str) -> None:
+        del self.versions[path]
+        self._entries.pop(path, None)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.versions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.versions)
+
+    def __len__(self) -> int:
+        return len(self.versions)
+
+    def submodules(self) -> list[str]:
+        return sorted(path for path, version in self.versions.items() if version[:6] == SUBMODULE)
+
+    def in_doubt(self, other: "Files") -> set[str]:
+        """Return the paths here whose entries may not be the other's. An entry can be altered."""
+        asked_for = self._entries.keys() | (other._entries.keys() & self.versions.keys())
+        return asked_for.union(unlike(self.versions, other.versions))
+
+
+@dataclass(frozen=True, slots=True)
 class Indexed:
     mode: str
     blob: str
-    stamp: int
-    flags: str
     unmerged: bool
+    details: str
+    """These are the lines that `--debug` prints."""
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.mode, "", "unmerged") if self.unmerged else Entry(self.mode, self.blob)
 
     @property
     def is_sparse(self) -> bool:
-        return bool(int(self.flags, 16) & _SKIP_WORKTREE)
-
-    @property
-    def is_staged(self) -> bool:
-        return not int(self.flags, 16) & _INTENT_TO_ADD
+        return bool(_flags(self.details) & _SKIP_WORKTREE)
 
     def is_untouched(self, info: os.stat_result) -> bool:
         """Return whether the working file is the very one that git last saw."""
-        times = (divmod(time, 10**9) for time in (info.st_ctime_ns, info.st_mtime_ns))
-        listed = "\n  mtime: ".join(f"{seconds}:{rest}" for seconds, rest in times)
-        return self.stamp == hash((listed, str(info.st_size & 0xFFFFFFFF)))
+        changed, modified = (divmod(time, 10**9) for time in (info.st_ctime_ns, info.st_mtime_ns))
+        times = "  ctime: {}:{}\n  mtime: {}:{}\n".format(*changed, *modified)
+        size = f"  size: {info.st_size & 0xFFFFFFFF}\t"
+        return self.details.startswith(times) and size in self.details
 
 
-def read_tree(git: Git, commit: str | None) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+class Index(Mapping[str, Indexed]):
+    """The files in git's index."""
+
+    def __init__(self, versions: Versions, details: dict[str, str], unmerged: set[str]) -> None:
+        self.versions, self._details, self._unmerged = versions, details, unmerged
+
+    def __getitem__(self, path: str) -> Indexed:
+        mode, blob = self.versions[path].split(" ")
+        return Indexed(mode, blob, path in self._unmerged, self._details[path])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.versions)
+
+    def __len__(self) -> int:
+        return len(self.versions)
+
+    def staged(self) -> Files:
+        """Return the files of a commit that were made now."""
+        files = Files(self.versions.copy())
+        files.update((path, self[path].entry) for path in self._unmerged)
+        for path, details in self._details.items():
+            if _flags(details) & _INTENT_TO_ADD:
+                del files[path]
+        return files
+
+
+def unlike(versions: Versions, others: Versions) -> list[str]:
+    """List the paths for which `others` has a different version, or none."""
+    return [path for path, version in versions.items() if others.get(path) != version]
+
+
+def read_tree(git: Git, commit: str | None) -> Files:
     listing = git.long_text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
-    for mode, blob, path in map(re.Match.groups, _TREE_RECORD.finditer(listing)):
-        # Each listing repeats the same names, which a large project would hold many times.
-        entry = Entry(intern(mode), blob)
+    records = listing.split("\0")[:-1]
+    parts = (record.partition("\t") for record in records)
+    files = Files({path: head[:6] + head[head.rindex(" ") :] for head, _, path in parts})
+    if len(files) < len(records):
         # A forged tree can hold one name twice, and only one of the two could be shown.
-        if entries.setdefault(intern(path), entry) is not entry:
-            entries[path] = Entry(mode, "", "unsafe-path")
-    return entries
+        names = Counter(record.partition("\t")[2] for record in records)
+        for path in (path for path, count in names.items() if count > 1):
+            files[path] = Entry(files[path].mode, "", "unsafe-path")
+    return files
 
 
 def tree_changes(git: Git, base: str | None, head: str | None) -> Mapping[str, Entry | None]:
     """Return the files in which `head` differs from `base`, with None for those that it lacks."""
     if not (base and head):
-        return dict.fromkeys(read_tree(git, base)) | read_tree(git, head)
+        return {**dict.fromkeys(read_tree(git, base)), **read_tree(git, head)}
     options = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
     records = _CHANGE_RECORD.findall(git.text("diff-tree", *options, base, head))
     return {path: Entry(mode, blob) if int(mode) else None for mode, blob, path in records}
 
 
-def read_index(git: Git) -> dict[str, Indexed]:
-    listing = git.long_text("ls-files", "--stage", "--debug", "-z")
-    index, records = {}, 0
-    for record in _INDEX_RECORD.finditer(listing):
-        mode, blob, stage, path, times, size, flags = record.groups()
-        stamp = hash((times, size))
-        index[intern(path)] = Indexed(intern(mode), blob, stamp, flags, stage != "0")
-        records += 1
-    if records != listing.count("\0"):
+def read_index(git: Git) -> Index:
+    fields = _INDEX_RECORD.split(git.long_text("ls-files", "--stage", "--debug", "-z"))
+    unread, versions, stages, paths, details = (fields[start::5] for start in range(5))
+    if any(unread):
         raise git.failure("ls-files", b"this version of git lists its index in an unknown form")
-    return index
+    unmerged = {path for path, stage in zip(paths, stages, strict=True) if stage != "0"}
+    return Index(
+        dict(zip(paths, versions, strict=True)), dict(zip(paths, details, strict=True)), unmerged
+    )
 
 
 def estimate_tracked(root: Path) -> int:
@@ -151,8 +222,12 @@ def blob_id(data: bytes, algorithm: str) -> str:
     return digest.hexdigest()
 
 
-def blob_with_lf(data: bytes, algorithm: str) -> str | None:
-    """Return the id of a text with LF in place of its CRLF, or None if it has none."""
+def blob_with_lf(data: bytes, algorithm: str) -> str:
+    """Return the id of a text with LF in place of its CRLF, or nothing if it has none."""
     if b"\r" not in data or b"\r\n" not in data or b"\0" in data:
-        return None
+        return ""
     return blob_id(data.replace(b"\r\n", b"\n"), algorithm)
+
+
+def _flags(details: str) -> int:
+    return int(details.rpartition(" ")[2], 16)

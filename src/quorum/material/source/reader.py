@@ -5,7 +5,7 @@ meanwhile. A file that an earlier snapshot holds unchanged is not read at all.
 """
 
 import os
-from collections.abc import Collection, Container, Iterable, Iterator, KeysView, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from quorum.core.errors import UsageError, suggest
 from quorum.core.system.paths import cache_folder, config_folder, state_folder
-from quorum.material.copies import Copy
+from quorum.material.copies import Copies
 from quorum.material.documents import is_under
 from quorum.material.exclusions import (
     Exclusions,
@@ -35,7 +35,9 @@ from quorum.material.source.listing import (
     PROGRAM,
     SUBMODULE,
     Entry,
-    Indexed,
+    Files,
+    Index,
+    Versions,
     blob_with_lf,
     estimate_tracked,
     is_unsafe,
@@ -43,11 +45,14 @@ from quorum.material.source.listing import (
     read_index,
     read_tree,
     search_untracked,
+    unlike,
 )
 from quorum.material.source.spare import Spare
 from quorum.material.source.submodules import open_submodule, submodule_exclusions, submodule_files
 from quorum.material.source.worktree import Worktree
 from quorum.material.targets import Target
+
+_REGULAR = (f"{FILE} ", f"{PROGRAM} ")
 
 
 class SourceReader:
@@ -63,8 +68,7 @@ class SourceReader:
         self.git, self.snapshot, self.limits = target.git, snapshot, limits
         self._root, self._target, self._settings, self._paths = root, target, settings, paths
         self._missing = missing_blobs(self.git, settings, filter(None, (target.base, target.head)))
-        self.old: dict[str, Entry] = {}
-        self.new: dict[str, Entry] = {}
+        self.old, self.new = Files({}), Files({})
         self.notes: list[str] = []
         self._not_checked_out: set[str] = set()
         on_disk = root if target.source == "worktree" else None
@@ -77,10 +81,10 @@ class SourceReader:
                 self._read_worktree(spare, workers)
             else:
                 self._read_stored(spare, workers)
-        for path in [path for path, entry in self.new.items() if entry.mode == SUBMODULE]:
+        for path in self.new.submodules():
             is_changed = not target.whole_project and self.old.get(path) != self.new[path]
             self._read_submodule(path, self.new[path], is_changed, {})
-        self.deleted = [path for path in self.old if path not in self.new]
+        self.deleted = [path for path in self.old if path not in self.new.versions]
 
     def reason_to_hide(self, path: str) -> str | None:
         if reason := self.exclusions.reason(path):
@@ -138,29 +142,21 @@ class SourceReader:
         if self._target.source == "commit":
             self.new = read_tree(self.git, self._target.head)
         else:
-            index = read_index(self.git).items()
-            self.new = {path: _staged(indexed) for path, indexed in index if indexed.is_staged}
+            self.new = read_index(self.git).staged()
         rules = stored_rules(self.git, self.new)
-        wanted = self._choose(self.new, rules, local_rules(self._root))
-        files = {path: self.new[path] for path in wanted}
-        stored = {p: entry for p, entry in files.items() if self._is_stored_file(entry)}
-        kept = spare.keep(
-            lambda copies, _: [
-                path
-                for path, copy in copies.items()
-                if not (entry := stored.get(path))
-                or (entry.mode, entry.blob) != (copy.mode, copy.blob)
-            ]
-        )
-        self.snapshot.adopt(kept)
-        workers.copy({path: entry for path, entry in stored.items() if path not in kept})
-        for path, copy in self.snapshot.copies.items():
-            entry = files.pop(path)
-            entry.blank, entry.script = copy.blank, copy.script
-        self._store_blobs(files)
+        wanted = self._choose(self.new.versions, rules, local_rules(self._root))
+        stored = {
+            path: version
+            for path, version in wanted.items()
+            if version.startswith(_REGULAR) and version[7:] not in self._missing
+        }
+        self.snapshot.adopt(spare.keep(lambda copies, _: unlike(copies.versions, stored)))
+        workers.copy(self._not_copied(stored))
+        self._store_blobs({path: self.new[path] for path in self._not_copied(wanted)})
 
-    def _is_stored_file(self, entry: Entry) -> bool:
-        return entry.mode in (FILE, PROGRAM) and not entry.problem and self.is_fetched(entry)
+    def _not_copied(self, files: Versions) -> Versions:
+        copied = self.snapshot.paths
+        return {path: version for path, version in files.items() if path not in copied}
 
     def _read_worktree(self, spare: Spare, workers: Workers) -> None:
         # Git makes its listings side by side, while the spare is checked.
@@ -169,34 +165,34 @@ class SourceReader:
             tree = pool.submit(read_tree, self.git, self._target.base)
             staged = pool.submit(read_index, self.git)
             spare.begin_check()
-            if not (self._paths or spare.copies):
+            if not (self._paths or spare.copies.versions):
                 workers.start_for(estimate_tracked(self._root))
         self.old, index, (found_files, unopened) = tree.result(), staged.result(), search.result()
         own = self._own_folders()
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
-        listed = sorted([*index, *{p for p in untracked if not (p in index or p.startswith(own))}])
+        listed = index.versions | {
+            p: FILE for p in untracked if not (p in index or p.startswith(own))
+        }
         local = self._working_rules(index)
         # Rules that git ignores are the user's own, and no part of the change.
         reviewed = set() if self._target.whole_project else set(ignore_files(listed))
         wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
         not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
-            self.snapshot.adopt(spare.keep(partial(_outdated, worktree, wanted, index)))
+            self.snapshot.adopt(spare.keep(partial(_outdated, worktree, wanted)))
             copies = self.snapshot.copies
-            workers.copy({path: index.get(path) for path in wanted if path not in copies})
-            for path in listed:
+            workers.copy(self._not_copied(wanted))
+            # Most files are copied just as git's index has them, and need no further look.
+            self.new = Files(listed.copy())
+            for path in sorted(unlike(listed, copies.versions)):
+                del self.new[path]
                 indexed = index.get(path)
                 if copy := copies.get(path):
-                    is_staged = indexed and indexed.blob == copy.blob
-                    # Most files are as they were, and one entry then serves for both versions.
-                    entry = self.old.get(path) if is_staged else None
-                    if not entry or entry.blob != copy.blob or entry.mode != copy.mode:
-                        entry = Entry(copy.mode, copy.blob, None, indexed is None)
-                    self.new[path], entry.blank, entry.script = entry, copy.blank, copy.script
-                    if not is_staged:
+                    self.new[path] = entry = Entry(copy.mode, copy.blob, untracked=indexed is None)
+                    if indexed is None or indexed.blob != copy.blob:
                         differing.append(Differing(path, entry, indexed, copy.blob_with_lf))
                 elif path not in wanted and is_unsafe(path):
-                    self.new[path] = _staged(indexed) if indexed else Entry(FILE, "")
+                    self.new[path] = indexed.entry if indexed else Entry(FILE, "")
                 elif found := worktree.read(path, indexed, path in wanted):
                     entry, data = found
                     self.new[path], entry.untracked = entry, indexed is None
@@ -207,10 +203,10 @@ class SourceReader:
                         self._store(path, entry, shown)
                     if entry.mode != LINK and (indexed is None or indexed.blob != entry.blob):
                         is_whole = len(data) <= self.limits.file_bytes
-                        with_lf = blob_with_lf(data, worktree.algorithm) if is_whole else None
+                        with_lf = blob_with_lf(data, worktree.algorithm) if is_whole else ""
                         differing.append(Differing(path, entry, indexed, with_lf))
                 elif indexed and indexed.is_sparse:
-                    self.new[path] = _staged(indexed)
+                    self.new[path] = indexed.entry
                     not_checked_out.add(path)
             allow_for_git_filters(self.git, self._settings, worktree, differing)
         for file in differing:
@@ -223,10 +219,10 @@ class SourceReader:
             if not any_file.startswith(own) and not self.reason_to_hide(any_file):
                 self.new.setdefault(folder, Entry(FILE, "", "unreadable", untracked=True))
 
-    def _working_rules(self, index: Mapping[str, Indexed]) -> IgnoreFiles:
+    def _working_rules(self, index: Index) -> IgnoreFiles:
         """Return the rules on disk, or the index's where a file is not checked out."""
         on_disk = local_rules(self._root)
-        staged = stored_rules(self.git, {p: _staged(index[p]) for p in ignore_files(index)})
+        staged = stored_rules(self.git, {p: index[p].entry for p in ignore_files(index)})
         return lambda path: staged(path) if on_disk(path) is None else on_disk(path)
 
     def _is_on_disk(self, path: str, entry: Entry) -> bool:
@@ -263,8 +259,9 @@ class SourceReader:
                 entry.problem = entry.problem or each.reason(f"{path}/{name}"[len(folder) + 1 :])
         files = {f"{path}/{name}": new[name] for name in new if f"{path}/{name}" not in self.new}
         if is_changed:
-            self.old = {f"{path}/{name}": entry for name, entry in (old or {}).items()} | self.old
-            self.new |= files
+            for name, entry in (old or {}).items():
+                self.old.setdefault(f"{path}/{name}", entry)
+            self.new.update(files)
         self._stores += tuple(f"{path}/{store}" for store in store_folders([*new, *(old or ())]))
         self._store_blobs({p: entry for p, entry in files.items() if not self.reason_to_hide(p)})
         if any(entry.problem == "no-room" for entry in files.values()):
@@ -275,21 +272,23 @@ class SourceReader:
                     inner, entry, is_changed and self.old.get(inner) != entry, rules
                 )
 
-    def _choose(
-        self, listed: Collection[str], in_change: IgnoreFiles, local: IgnoreFiles
-    ) -> KeysView[str]:
-        """Decide what is excluded, and return the paths that belong in the snapshot, in order."""
+    def _choose(self, listed: Versions, in_change: IgnoreFiles, local: IgnoreFiles) -> Versions:
+        """Decide what is excluded, and return the files that belong in the snapshot."""
         before = stored_rules(self.git, self.old)
         self.exclusions = Exclusions(
             self._root, self._settings, before=before, in_change=in_change, local=local
         )
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
-        self._stores = store_folders([*listed, *self.old])
-        selected = filter(self.is_selected, listed) if self._paths else listed
-        wanted = [path for path in selected if not self.reason_to_hide(path)]
+        self._stores = store_folders(listed | self.old.versions)
+        wanted = listed.copy()
+        if self._paths or self._stores:
+            selected = filter(self.is_selected, listed)
+            wanted = {path: listed[path] for path in selected if not path.startswith(self._stores)}
+        for path in list(self.exclusions.hidden(wanted)):
+            del wanted[path]
         self.limits.check(files=len(wanted))
-        return dict.fromkeys(wanted).keys()
+        return wanted
 
     def _store_blobs(self, files: Mapping[str, Entry]) -> None:
         readable = []
@@ -320,31 +319,20 @@ class SourceReader:
         return tuple(f"{os.path.relpath(os.path.realpath(f), self._root)}/" for f in own)
 
 
-def _outdated(
-    worktree: Worktree,
-    wanted: Container[str],
-    index: Mapping[str, Indexed],
-    copies: dict[str, Copy],
-    touched: Set[str],
-) -> list[str]:
+def _outdated(worktree: Worktree, wanted: Versions, copies: Copies, touched: Set[str]) -> list[str]:
     """List the copies that are no longer wanted, or whose working files have changed."""
     outdated = []
-    for path, copy in copies.items():
-        mode = indexed.mode if (indexed := index.get(path)) else FILE
+    for path in sorted({*unlike(copies.versions, wanted), *touched}):
+        if not (copy := copies.get(path)):
+            continue
         if path not in wanted:
             outdated.append(path)
-        elif path in touched or mode != copy.mode:
+        elif (mode := wanted[path][:6]) != copy.mode or path in touched:
             if confirmed := worktree.confirm(path, mode, copy):
-                copies[path] = confirmed
+                copies.put(path, confirmed)
             else:
                 outdated.append(path)
     return outdated
-
-
-def _staged(indexed: Indexed) -> Entry:
-    if indexed.unmerged:
-        return Entry(indexed.mode, "", "unmerged")
-    return Entry(indexed.mode, indexed.blob)
 
 
 def _require_match(path: str, listed: list[str]) -> None:

@@ -7,19 +7,19 @@ import gc
 import json
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Set
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
-from quorum.material.copies import Copy, delete, read_index, survey, touched
+from quorum.material.copies import Copies, delete, read_index, survey, touched
 from quorum.material.source.processes import start_worker
 from quorum.store.spare_snapshots import index_of
 
 # This is the index of some 12,000 files. With fewer, a process costs more than it saves.
 LARGE_INDEX_BYTES = 2_000_000
 
-Outdated = Callable[[dict[str, Copy], Set[str]], list[str]]
+Outdated = Callable[[Copies, Set[str]], list[str]]
 """Lists the intact copies that cannot stay, given the paths whose working files were touched."""
 
 
@@ -30,7 +30,7 @@ class Spare(ExitStack):
         super().__init__()
         self._folder, self._limit, self._root = folder, limit, root
         self._report: IO[bytes] | None = None
-        self.copies: dict[str, Copy] = {}
+        self.copies = Copies()
 
     def begin_check(self) -> None:
         with suppress(OSError):
@@ -39,7 +39,7 @@ class Spare(ExitStack):
                 self._report = start_worker(self, __name__, job).stdout
         self.copies = read_index(self._folder, self._limit)
 
-    def keep(self, outdated: Outdated) -> dict[str, Copy]:
+    def keep(self, outdated: Outdated) -> Copies:
         """Return the copies that can stay, and delete all else, the index included."""
         copies = self.copies
         said = self._report.readline() if self._report else b""
@@ -47,21 +47,18 @@ class Spare(ExitStack):
         index_of(self._folder).unlink(missing_ok=True)
         try:
             altered, strays, edited = json.loads(said) if is_checked else self.check(copies)
-            for path in altered:
-                del copies[path]
-            for path in outdated(copies, set(edited)):
-                del copies[path]
-                strays.append(path)
-            delete(self._folder, strays)
+            copies.drop(altered)
+            copies.drop(stale := outdated(copies, set(edited)))
+            delete(self._folder, strays + stale)
         except OSError:
             # What cannot be cleaned is put aside, and goes with the run's folder.
             damaged = self._folder.rename(self._folder.with_name(f"{self._folder.name}-damaged"))
             shutil.rmtree(damaged, ignore_errors=True)
             self._folder.mkdir(mode=0o700)
-            return {}
+            return Copies()
         return copies
 
-    def check(self, copies: Mapping[str, Copy]) -> tuple[list[str], list[str], list[str]]:
+    def check(self, copies: Copies) -> tuple[list[str], list[str], list[str]]:
         """Return the folder's survey, and the paths whose working files were touched.
 
         This changes nothing, so a worker that outlives a killed review can do no harm.

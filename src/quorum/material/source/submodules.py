@@ -17,7 +17,7 @@ def open_submodule(root: Path, path: str) -> Git | None:
     return Git(folder, {"GIT_DIR": ".git"})
 
 
-def submodule_files(git: Git, commit: str) -> dict[str, Entry] | None:
+def submodule_files(git: Git, commit: str) -> Mapping[str, Entry] | None:
     """Return a commit's files, or None if the checkout lacks any of them."""
     try:
         if missing_blobs(git, git.settings(), [commit]):
