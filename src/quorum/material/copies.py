@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -16,6 +17,7 @@ from typing import IO, NamedTuple
 from quorum.material.files import Folders
 from quorum.store.spare_snapshots import Label, index_of
 
+_BATCH = 1000
 _PACKAGE = Path(__file__).parents[1]
 # This code decides what a file's copy holds. Any edit of it makes the earlier copies worthless.
 _RULES = ("core/masking/*.py", "core/text/decoding.py", "material/*.py", "material/source/*.py")
@@ -51,6 +53,7 @@ class Copies:
         self.versions: dict[str, str] = {}
         """Each is the original's mode and id, as a listing has them."""
         self._rest: dict[str, bytes] = {}
+        """This has the same keys, in the same order."""
 
     def get(self, path: str) -> Copy | None:
         if (rest := self._rest.get(path)) is None:
@@ -81,27 +84,29 @@ class Copies:
 
     def digest(self) -> bytes:
         """Return a hash of every path, mode and content."""
-        versions, rest = self.versions, self._rest
-        lines = (
-            f"{path}\0{versions[path][:6]}".encode(errors="surrogateescape") + rest[path][:32]
-            for path in sorted(rest)
-        )
-        return hashlib.sha256(b"".join(lines)).digest()
+        digest = hashlib.sha256()
+        for path, version, rest in sorted(self._rows()):
+            digest.update(f"{path}\0{version[:6]}".encode(errors="surrogateescape") + rest[:32])
+        return digest.digest()
 
     def dump(self, file: IO[bytes]) -> None:
-        """Write the reusable copies. `marshal` is quicker than JSON, and keeps bytes."""
-        reusable = Copies()
-        reusable.update(self)
-        reusable.drop([path for path, version in self.versions.items() if version[-1] == " "])
-        # In one piece, they cost one read and not several for each file.
-        marshal.dump(marshal.dumps((reusable.versions, list(reusable._rest.values()))), file)
+        """Write the reusable copies. Batches keep memory low, and `marshal` is quicker than JSON."""
+        rows = (row for row in self._rows() if not row[1].endswith(" "))
+        while batch := list(islice(rows, _BATCH)):
+            marshal.dump(marshal.dumps(list(zip(*batch, strict=True))), file)
+        marshal.dump(None, file)
 
     @classmethod
     def load(cls, file: IO[bytes]) -> "Copies":
         copies = cls()
-        copies.versions, rest = marshal.loads(marshal.load(file))
-        copies._rest = dict(zip(copies.versions, rest, strict=True))
+        while batch := marshal.load(file):
+            paths, versions, rest = marshal.loads(batch)
+            copies.versions.update(zip(paths, versions, strict=True))
+            copies._rest.update(zip(paths, rest, strict=True))
         return copies
+
+    def _rows(self) -> Iterator[tuple[str, str, bytes]]:
+        return zip(self.versions, self.versions.values(), self._rest.values(), strict=True)
 
     def _column(self, field: int) -> Iterator[int]:
         return map(itemgetter(field), map(_PACKED.unpack_from, self._rest.values()))

@@ -21,6 +21,7 @@ FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 Versions = dict[str, str]
 """Maps paths to a mode, a space and git's id for the content. A mode alone equals no version."""
 
+_TREE_RECORD = re.compile(r"(\d{6} )[^ ]*+ ([^\t]*+)\t([^\0]*+)\0")
 _CHANGE_RECORD = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0")
 # Only `--debug` gives the index's time stamps without git opening a file, and so running filters.
 _INDEX_RECORD = re.compile(
@@ -148,12 +149,11 @@ def unlike(versions: Versions, others: Versions) -> list[str]:
 
 def read_tree(git: Git, commit: str | None) -> Files:
     listing = git.long_text("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
-    records = listing.split("\0")[:-1]
-    parts = (record.partition("\t") for record in records)
-    files = Files({path: head[:6] + head[head.rindex(" ") :] for head, _, path in parts})
-    if len(files) < len(records):
+    records = map(re.Match.groups, _TREE_RECORD.finditer(listing))
+    files = Files({path: mode + blob for mode, blob, path in records})
+    if len(files) < listing.count("\0"):
         # A forged tree can hold one name twice, and only one of the two could be shown.
-        names = Counter(record.partition("\t")[2] for record in records)
+        names = Counter(record[3] for record in _TREE_RECORD.finditer(listing))
         for path in (path for path, count in names.items() if count > 1):
             files[path] = Entry(files[path].mode, "", "unsafe-path")
     return files

@@ -280,7 +280,7 @@ class SourceReader:
         )
         for path in self._paths:
             _require_match(path, [*listed, *self.old])
-        self._stores = store_folders(listed | self.old.versions)
+        self._stores = store_folders([*listed, *self.old])
         wanted = listed.copy()
         if self._paths or self._stores:
             selected = filter(self.is_selected, listed)
