@@ -158,17 +158,17 @@ def survey(snapshot: Path, copies: Copies) -> tuple[list[str], list[str]]:
     return list(missing), strays
 
 
-def touched(root: Path, copies: Copies) -> list[str]:
-    """List, without reading any, the working files that are not the very ones that were copied."""
-    found = []
+def touched(root: Path, copies: Copies) -> set[str]:
+    """Find, without reading any, the working files that are not the very ones that were copied."""
+    found = set()
     with Folders(root) as folders:
         for path, source in copies.source_stamps():
             try:
                 folder, name = folders.folder_of(path)
                 if stamp(os.lstat(name, dir_fd=folder)) != source:
-                    found.append(path)
+                    found.add(path)
             except OSError:
-                found.append(path)
+                found.add(path)
     return found
 
 

@@ -75,9 +75,14 @@ class Snapshot:
         return within_size and len(self.copies.versions) < self.limits.files
 
     def take_spare(self) -> None:
-        """Start from an earlier run's files. They count only once they are adopted."""
+        """Move in an earlier run's files. They count only after `start_from`."""
         if self._label:
             spare_snapshots.take(self._label, self.folder)
+
+    def start_from(self, kept: Copies) -> None:
+        """Begin with these files of the spare."""
+        self.copies, self._size = kept, kept.size()
+        self.limits.check(size=self._size)
 
     def adopt(self, copies: Copies) -> None:
         """Take in further files, which are in the folder already."""

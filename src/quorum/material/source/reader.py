@@ -37,6 +37,7 @@ from quorum.material.source.listing import (
     Entry,
     Files,
     Index,
+    Indexed,
     Versions,
     blob_with_lf,
     estimate_tracked,
@@ -150,7 +151,7 @@ class SourceReader:
             for path, version in wanted.items()
             if version.startswith(_REGULAR) and version[7:] not in self._missing
         }
-        self.snapshot.adopt(spare.keep(lambda copies, _: unlike(copies.versions, stored)))
+        self.snapshot.start_from(spare.keep(lambda copies, _: unlike(copies.versions, stored)))
         workers.copy(self._not_copied(stored))
         self._store_blobs({path: self.new[path] for path in self._not_copied(wanted)})
 
@@ -170,54 +171,59 @@ class SourceReader:
         self.old, index, (found_files, unopened) = tree.result(), staged.result(), search.result()
         own = self._own_folders()
         untracked = (path.removesuffix("/") for path in without_stores(found_files))
-        listed = index.versions | {
-            p: FILE for p in untracked if not (p in index or p.startswith(own))
-        }
+        added = [path for path in untracked if not (path in index or path.startswith(own))]
+        listed = index.versions | dict.fromkeys(added, FILE)
         local = self._working_rules(index)
         # Rules that git ignores are the user's own, and no part of the change.
         reviewed = set() if self._target.whole_project else set(ignore_files(listed))
         wanted = self._choose(listed, lambda path: local(path) if path in reviewed else None, local)
-        not_checked_out, differing = self._not_checked_out, []
         with Worktree(self._root, self._settings, self.limits.file_bytes) as worktree:
-            self.snapshot.adopt(spare.keep(partial(_outdated, worktree, wanted)))
-            copies = self.snapshot.copies
-            workers.copy(self._not_copied(wanted))
-            # Most files are copied just as git's index has them, and need no further look.
-            self.new = Files(listed.copy())
-            for path in sorted(unlike(listed, copies.versions)):
+            self.snapshot.start_from(spare.keep(partial(_outdated, worktree, wanted)))
+            copied = self.snapshot.copies.versions
+            # A file whose copy is of the very version in git's index needs no further look.
+            others = {path: listed[path] for path in unlike(listed, copied)}
+            workers.copy({p: each for p, each in others.items() if p in wanted and p not in copied})
+            self.new, differing = Files(listed), []
+            for path in sorted(unlike(others, copied)):
                 del self.new[path]
-                indexed = index.get(path)
-                if copy := copies.get(path):
-                    self.new[path] = entry = Entry(copy.mode, copy.blob, untracked=indexed is None)
-                    if indexed is None or indexed.blob != copy.blob:
-                        differing.append(Differing(path, entry, indexed, copy.blob_with_lf))
-                elif path not in wanted and is_unsafe(path):
-                    self.new[path] = indexed.entry if indexed else Entry(FILE, "")
-                elif found := worktree.read(path, indexed, path in wanted):
-                    entry, data = found
-                    self.new[path], entry.untracked = entry, indexed is None
-                    if entry.problem or entry.mode == SUBMODULE:
-                        continue
-                    if path in wanted:
-                        shown = self._notebook(path, data) if is_notebook(path) else data
-                        self._store(path, entry, shown)
-                    if entry.mode != LINK and (indexed is None or indexed.blob != entry.blob):
-                        is_whole = len(data) <= self.limits.file_bytes
-                        with_lf = blob_with_lf(data, worktree.algorithm) if is_whole else ""
-                        differing.append(Differing(path, entry, indexed, with_lf))
-                elif indexed and indexed.is_sparse:
-                    self.new[path] = indexed.entry
-                    not_checked_out.add(path)
+                if file := self._read_working_file(worktree, path, index.get(path), path in wanted):
+                    differing.append(file)
             allow_for_git_filters(self.git, self._settings, worktree, differing)
         for file in differing:
             if file.entry.problem == "secret":
                 self.snapshot.remove(file.path)
-        self._store_blobs({path: self.new[path] for path in not_checked_out if path in wanted})
+        self._store_blobs({p: self.new[p] for p in self._not_checked_out if p in wanted})
         for folder in unopened:
             # Nothing is missed in a folder where a file of any name would be hidden.
             any_file = f"{folder}/*"
             if not any_file.startswith(own) and not self.reason_to_hide(any_file):
                 self.new.setdefault(folder, Entry(FILE, "", "unreadable", untracked=True))
+
+    def _read_working_file(
+        self, worktree: Worktree, path: str, indexed: Indexed | None, is_wanted: bool
+    ) -> Differing | None:
+        """Enter one file among the new ones, if it exists. Return it if git holds other bytes."""
+        if copy := self.snapshot.copies.get(path):
+            self.new[path] = entry = Entry(copy.mode, copy.blob, untracked=indexed is None)
+            if indexed is None or indexed.blob != copy.blob:
+                return Differing(path, entry, indexed, copy.blob_with_lf)
+        elif not is_wanted and is_unsafe(path):
+            self.new[path] = indexed.entry if indexed else Entry(FILE, "")
+        elif found := worktree.read(path, indexed, is_wanted):
+            entry, data = found
+            self.new[path], entry.untracked = entry, indexed is None
+            if entry.problem or entry.mode == SUBMODULE:
+                return None
+            if is_wanted:
+                self._store(path, entry, self._notebook(path, data) if is_notebook(path) else data)
+            if entry.mode != LINK and (indexed is None or indexed.blob != entry.blob):
+                is_whole = len(data) <= self.limits.file_bytes
+                with_lf = blob_with_lf(data, worktree.algorithm) if is_whole else ""
+                return Differing(path, entry, indexed, with_lf)
+        elif indexed and indexed.is_sparse:
+            self.new[path] = indexed.entry
+            self._not_checked_out.add(path)
+        return None
 
     def _working_rules(self, index: Index) -> IgnoreFiles:
         """Return the rules on disk, or the index's where a file is not checked out."""

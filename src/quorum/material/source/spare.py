@@ -1,6 +1,6 @@
 """Brings an earlier run's snapshot up to date: finds which of its files can stay.
 
-A large one is checked by a process of its own, while this one reads git's listings.
+A large one is surveyed by a process of its own, while this one looks at the project.
 """
 
 import gc
@@ -31,13 +31,16 @@ class Spare(ExitStack):
         self._folder, self._limit, self._root = folder, limit, root
         self._report: IO[bytes] | None = None
         self.copies = Copies()
+        self._touched: set[str] = set()
 
     def begin_check(self) -> None:
         with suppress(OSError):
             if index_of(self._folder).stat().st_size > LARGE_INDEX_BYTES:
-                job = json.dumps([self._folder, self._limit, self._root], default=str)
+                job = json.dumps([self._folder, self._limit], default=str)
                 self._report = start_worker(self, __name__, job).stdout
         self.copies = read_index(self._folder, self._limit)
+        if self._root:
+            self._touched = touched(self._root, self.copies)
 
     def keep(self, outdated: Outdated) -> Copies:
         """Return the copies that can stay, and delete all else, the index included."""
@@ -46,9 +49,9 @@ class Spare(ExitStack):
         is_checked = said.endswith(b"\n")
         index_of(self._folder).unlink(missing_ok=True)
         try:
-            altered, strays, edited = json.loads(said) if is_checked else self.check(copies)
+            altered, strays = json.loads(said) if is_checked else survey(self._folder, copies)
             copies.drop(altered)
-            copies.drop(stale := outdated(copies, set(edited)))
+            copies.drop(stale := outdated(copies, self._touched))
             delete(self._folder, strays + stale)
         except OSError:
             # What cannot be cleaned is put aside, and goes with the run's folder.
@@ -58,18 +61,9 @@ class Spare(ExitStack):
             return Copies()
         return copies
 
-    def check(self, copies: Copies) -> tuple[list[str], list[str], list[str]]:
-        """Return the folder's survey, and the paths whose working files were touched.
-
-        This changes nothing, so a worker that outlives a killed review can do no harm.
-        """
-        return *survey(self._folder, copies), touched(self._root, copies) if self._root else []
-
 
 if __name__ == "__main__":
+    # This changes nothing, so a worker that outlives a killed review can do no harm.
     gc.disable()
-    folder, limit, root = json.loads(sys.argv[1])
-    spare = Spare(Path(folder), limit, root and Path(root))
-    copies = read_index(Path(folder), limit)
-    sys.stdout.write(json.dumps(spare.check(copies)) + "\n")
-    sys.stdout.flush()
+    folder, limit = json.loads(sys.argv[1])
+    print(json.dumps(survey(Path(folder), read_index(Path(folder), limit))), flush=True)
