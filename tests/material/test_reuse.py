@@ -193,7 +193,7 @@ def test_a_worker_that_dies_before_it_reports_costs_only_time(project, fresh, mo
     monkeypatch.setattr(copies.Copies, "load", lose_the_report)
 
     assert review(project) == fresh(project)
-    assert len(lost) == 6
+    assert len(lost) == 3
 
 
 def test_a_reused_snapshot_follows_whether_git_heeds_file_modes(project, fresh):

@@ -90,7 +90,7 @@ class Copies:
         return digest.digest()
 
     def dump(self, file: IO[bytes]) -> None:
-        """Write the reusable copies. Batches keep memory low, and `marshal` is quicker than JSON."""
+        """Write the reusable copies. Batches keep memory low, and `marshal` is quick."""
         rows = (row for row in self._rows() if not row[1].endswith(" "))
         while batch := list(islice(rows, _BATCH)):
             marshal.dump(marshal.dumps(list(zip(*batch, strict=True))), file)

@@ -1,7 +1,7 @@
-"""Copies a large project's plain files into a snapshot on all cores, in processes of their own.
+"""Copies a large project's plain files into a snapshot on all cores: here, and in worker processes.
 
-A worker skips any file that holds a secret or is unusual in some way. The reader then handles that
-file as it does all those of a small project, so a worker that fails costs only time.
+Any file that holds a secret or is unusual in some way is skipped. The reader then handles that file
+as it does all those of a small project, so a worker that fails costs only time.
 """
 
 import gc
@@ -14,9 +14,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
 
+from quorum.core.masking import mask
 from quorum.git.client import Git
 from quorum.material.copies import Copies, delete, survey
 from quorum.material.limits import SnapshotLimits
@@ -32,7 +34,7 @@ FILES_FOR_A_WORKER = 1500
 # Cores differ in speed, so each worker asks for the next share when it has finished one.
 FILES_IN_A_SHARE = 400
 _BATCH_BYTES = 4_000_000
-_MOST_WORKERS = 8
+_MOST_CORES = 8
 
 
 class Workers(ExitStack):
@@ -43,7 +45,7 @@ class Workers(ExitStack):
     ) -> None:
         super().__init__()
         self._snapshot, self._processes = snapshot, list[subprocess.Popen[bytes]]()
-        self._threads = self.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
+        self._threads = self.enter_context(ThreadPoolExecutor(_MOST_CORES))
         self._job = {
             "snapshot": str(snapshot.folder),
             "git": (str(git.folder), dict(git.env)),
@@ -53,35 +55,40 @@ class Workers(ExitStack):
 
     def start_for(self, files: int) -> None:
         """Start as many as these files are worth. They get ready while the caller goes on."""
-        count = min(files // FILES_FOR_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
-        while count > 1 and len(self._processes) < count:
+        count = min(files // FILES_FOR_A_WORKER, os.cpu_count() or 1, _MOST_CORES) - 1
+        while len(self._processes) < count:
             self._processes.append(start_worker(self, __name__))
 
     def copy(self, files: Versions) -> None:
-        """Add to the snapshot those of these files that the workers manage."""
+        """Add to the snapshot those of these files that are plain, if they are many."""
         self.start_for(len(files))
         if not self._processes:
             return
         snapshot, limits = self._snapshot, self._snapshot.limits
-        room = limits.snapshot_bytes // len(self._processes)
+        room = limits.snapshot_bytes // (len(self._processes) + 1)
         job = self._job | {"limits": (limits.files, room, limits.file_bytes)}
         paths = [path for path in _with_unique_names(files) if not is_notebook(path)]
         starts = iter(range(0, len(paths), FILES_IN_A_SHARE))
         reports: list[Copies] = []
 
-        def keep_busy(worker: subprocess.Popen[bytes]) -> bool:
+        def share(start: int) -> Versions:
+            return {path: files[path] for path in paths[start : start + FILES_IN_A_SHARE]}
+
+        def keep_busy(worker: subprocess.Popen[bytes], first: int) -> bool:
             try:
                 with cast(IO[bytes], worker.stdin) as asking:
                     _send(job, asking)
-                    for start in starts:
-                        share = paths[start : start + FILES_IN_A_SHARE]
-                        _send({path: files[path] for path in share}, asking)
+                    for start in chain([first], starts):
+                        _send(share(start), asking)
                         reports.append(Copies.load(cast(IO[bytes], worker.stdout)))
             except (OSError, EOFError):
                 return False
             return True
 
-        is_whole = all(list(self._threads.map(keep_busy, self._processes)))
+        outcomes = self._threads.map(keep_busy, self._processes, starts)
+        for start in starts:
+            _copy_share(job, share(start), snapshot)
+        is_whole = all(list(outcomes))
         for copies in reports:
             snapshot.adopt(copies)
         if not is_whole:
@@ -105,18 +112,21 @@ def _work(job: dict[str, Any], shares: Iterator[Versions], answers: IO[bytes]) -
     limits = SnapshotLimits(*job["limits"])
     snapshot = Snapshot(Path(job["snapshot"]), limits)
     for share in shares:
-        batch, size = [], 0
-        for path, entry, data in _contents(job, share, limits.file_bytes):
-            is_plain = entry.mode in (FILE, PROGRAM) and len(data) <= limits.file_bytes
-            if is_plain and not is_store_file(path, data):
-                batch.append((path, entry, data))
-                if (size := size + len(data)) > _BATCH_BYTES:
-                    snapshot.add_those_without_secrets(batch)
-                    batch, size = [], 0
-        snapshot.add_those_without_secrets(batch)
+        _copy_share(job, share, snapshot)
         snapshot.copies.dump(answers)
         answers.flush()
         snapshot.copies = Copies()
+
+
+def _copy_share(job: dict[str, Any], share: Versions, snapshot: Snapshot) -> None:
+    limit, batch, size = snapshot.limits.file_bytes, [], 0
+    for path, entry, data in _contents(job, share, limit):
+        if entry.mode in (FILE, PROGRAM) and len(data) <= limit and not is_store_file(path, data):
+            batch.append((path, entry, data))
+            if (size := size + len(data)) > _BATCH_BYTES:
+                snapshot.add_those_without_secrets(batch)
+                batch, size = [], 0
+    snapshot.add_those_without_secrets(batch)
 
 
 def _contents(
@@ -136,5 +146,7 @@ def _contents(
 
 if __name__ == "__main__":
     gc.disable()
+    # This compiles the usual patterns, while the review is still listing the files.
+    mask(b"password = token")
     asked = map(json.loads, sys.stdin)
     _work(next(asked), asked, sys.stdout.buffer)

@@ -31,7 +31,6 @@ class Spare(ExitStack):
         self._folder, self._limit, self._root = folder, limit, root
         self._report: IO[bytes] | None = None
         self.copies = Copies()
-        self._touched: set[str] = set()
 
     def begin_check(self) -> None:
         with suppress(OSError):
@@ -39,19 +38,18 @@ class Spare(ExitStack):
                 job = json.dumps([self._folder, self._limit], default=str)
                 self._report = start_worker(self, __name__, job).stdout
         self.copies = read_index(self._folder, self._limit)
-        if self._root:
-            self._touched = touched(self._root, self.copies)
 
     def keep(self, outdated: Outdated) -> Copies:
         """Return the copies that can stay, and delete all else, the index included."""
         copies = self.copies
+        edited = touched(self._root, copies) if self._root else set()
         said = self._report.readline() if self._report else b""
         is_checked = said.endswith(b"\n")
         index_of(self._folder).unlink(missing_ok=True)
         try:
             altered, strays = json.loads(said) if is_checked else survey(self._folder, copies)
             copies.drop(altered)
-            copies.drop(stale := outdated(copies, self._touched))
+            copies.drop(stale := outdated(copies, edited))
             delete(self._folder, strays + stale)
         except OSError:
             # What cannot be cleaned is put aside, and goes with the run's folder.
@@ -66,4 +64,6 @@ if __name__ == "__main__":
     # This changes nothing, so a worker that outlives a killed review can do no harm.
     gc.disable()
     folder, limit = json.loads(sys.argv[1])
-    print(json.dumps(survey(Path(folder), read_index(Path(folder), limit))), flush=True)
+    found = survey(Path(folder), read_index(Path(folder), limit))
+    sys.stdout.write(json.dumps(found) + "\n")
+    sys.stdout.flush()
