@@ -123,16 +123,12 @@ def set_up(
         if options.repo
         else LocalTarget(worktrees, base)
     )
-    worker, review_seats = (
-        _worker(options, settings),
-        roster.choose(settings, agents=options.agents),
+    worker = _worker(options, settings)
+    reviewers = roster.choose(
+        settings, agents=options.agents, worker=worker.name if worker else None
     )
-    if not review_seats.seats:
-        raise roster.no_seats(review_seats)
-    seats = review_seats.seats
-    if worker and worker.adapter == "command" and not options.agents:
-        # The roster skips such a worker too, but only once a daemon has remembered it.
-        seats = [seat for seat in seats if seat.name != worker.name]
+    if not reviewers.seats:
+        raise roster.no_seats(reviewers)
     return DaemonContext(
         options,
         settings,
@@ -141,7 +137,7 @@ def set_up(
         worktrees,
         target,
         worker,
-        seats,
+        reviewers.seats,
         anyio.Lock(),
         no_check,
     )

@@ -37,8 +37,12 @@ def choose(
     agents: Sequence[str] = (),
     models: Mapping[str, str] = {},
     host: str | None = None,
+    worker: str | None = None,
 ) -> Roster:
-    """Return the seats named in `agents`, or else the default ones. The roster may be empty."""
+    """Return the seats named in `agents`, or else the default ones. The roster may be empty.
+
+    `worker` names the seat that a pipeline is about to work with.
+    """
     entries = _entries(settings)
     asked = list(dict.fromkeys(name.strip().lower() for name in agents))
     for name in asked:
@@ -52,7 +56,7 @@ def choose(
             _require_allowed(seat, settings, host)
             _add(roster, seat, lacks_opt_in(seat, settings) or _problem(seat, host=host))
         elif not seat.disabled:
-            _consider(roster, seat, settings, host)
+            _consider(roster, seat, settings, host, worker)
     if settings.local_only and not asked:
         roster.notes.append("`local_only` is set, so only `api` seats on this machine are asked.")
     for name in sorted(chosen_models.keys() - {seat.name for seat in roster.seats}):
@@ -114,7 +118,9 @@ def lacks_opt_in(seat: Seat, settings: Settings) -> SeatError | None:
     return SeatError(warning, remedy=adapter.opt_in, code="opt_in")
 
 
-def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) -> None:
+def _consider(
+    roster: Roster, seat: Seat, settings: Settings, host: str | None, worker: str | None
+) -> None:
     """Add a seat to the default roster, or skip it."""
     has_entry = seat.name in settings.seats
     if settings.local_only and not adapter_for(seat).is_local(seat):
@@ -122,7 +128,7 @@ def _consider(roster: Roster, seat: Seat, settings: Settings, host: str | None) 
     if seat.adapter == host:
         roster.notes.append(f"{seat.name} is skipped: it is the host's own agent.")
         return
-    if is_worker(seat, settings):
+    if is_worker(seat, settings, worker):
         roster.notes.append(f"{seat.name} is skipped: it is a worker, and reviews only when named.")
         return
     if refusal := lacks_opt_in(seat, settings):

@@ -11,10 +11,10 @@ from quorum.core.text import key_of
 from quorum.seats.model import Seat
 
 
-def is_worker(seat: Seat, settings: Settings) -> bool:
-    """Tell whether a project saves this `command` seat as its worker, or `serve` has used it."""
+def is_worker(seat: Seat, settings: Settings, named: str | None) -> bool:
+    """Tell whether this `command` seat is `named` or saved as a worker, or `serve` has used it."""
     saved = {(project.serve.worker or "").lower() for project in settings.projects.values()}
-    return seat.adapter == "command" and (seat.name in saved or _mark(seat).exists())
+    return seat.adapter == "command" and (seat.name in {named, *saved} or _mark(seat).exists())
 
 
 def remember_worker(seat: Seat) -> None:
