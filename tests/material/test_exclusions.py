@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from quorum.core.errors import UsageError
+from quorum.material.exclusions import Exclusions
 from quorum.material.snapshot import read_text
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -185,3 +186,29 @@ def test_a_large_binary_file_with_a_text_header_is_expected(project, gather):
     collected = gather(project)
 
     assert (collected.omitted, collected.receipt.complete) == (why, True)
+
+
+def test_judging_a_folder_at_once_hides_just_what_judging_each_file_does(tmp_path):
+    rng = random.Random(0)
+    folders = ["", "src/", "src/deep/", "Docs/", ".SSH/", "gh/", ".aws/", "../", ".GIT/", "a//"]
+    names = [
+        "a.py",
+        "b.md",
+        "rc",
+        "ID_RSA",
+        ".env",
+        "hosts.yml",
+        "credentials",
+        ".git",
+        "..",
+        "x.Key",
+    ]
+    rules = {"Docs/.quorumignore": b"*.md\n", "src/.quorumignore": b"deep/\n"}
+    exclusions = Exclusions(tmp_path, {}, before=rules.get, in_change={}.get, local={}.get)
+    seen = set()
+    for _ in range(500):
+        paths = {rng.choice(folders) + rng.choice(names) for _ in range(rng.randint(1, 8))}
+        seen.update(map(exclusions.reason, paths))
+
+        assert set(exclusions.hidden(paths)) == set(filter(exclusions.reason, paths))
+    assert seen == {None, "secret", "ignored", "unsafe-path"}

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from quorum.material import copies, snapshot
+from quorum.material import code_version, copies, snapshot
 from quorum.material.collect import collect
 from quorum.material.model import Selection
 from quorum.material.source import bulk, spare, worktree
@@ -158,7 +158,7 @@ def test_only_what_changed_is_masked_again_until_the_rules_change(project, fresh
 
     review(project)
     assert masked == ["b.py"]
-    monkeypatch.setattr(copies, "_code_digest", lambda: "other")
+    monkeypatch.setattr(code_version, "VERSION", "other")
     review(project)
     assert "a.py" in masked
 
@@ -194,6 +194,48 @@ def test_a_worker_that_dies_before_it_reports_costs_only_time(project, fresh, mo
 
     assert review(project) == fresh(project)
     assert len(lost) == 3
+
+
+@pytest.mark.parametrize("spare_is_from", ["the server", "the upgrade"])
+def test_a_server_that_outlives_an_upgrade_takes_no_help_from_the_new_code(
+    project, fresh, monkeypatch, spare_is_from
+):
+    project.commit({f"part/{number}.py": f"a = {number}\n" for number in range(8)})
+    monkeypatch.setattr(spare, "LARGE_INDEX_BYTES", 0)
+    monkeypatch.setattr(bulk, "FILES_FOR_A_WORKER", 2)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    if spare_is_from == "the upgrade":
+        review(project)
+        project.write({".quorumignore": "part/0.py\n"})
+    monkeypatch.setattr(code_version, "VERSION", "older")
+    if spare_is_from == "the server":
+        review(project)
+    masked, mask = [], snapshot.mask
+    monkeypatch.setattr(snapshot, "mask", lambda *file: masked.append(file[1]) or mask(*file))
+
+    reused = review(project)
+
+    assert ("part/1.py" in masked) == (spare_is_from == "the upgrade")
+    assert reused == fresh(project)
+
+
+@pytest.mark.parametrize("reads_the_index", [True, False])
+def test_a_workers_survey_counts_only_if_the_review_has_read_the_same_index(
+    project, fresh, monkeypatch, reads_the_index
+):
+    project.commit({"a.py": "a = 1\n", "b.py": "b = 1\n"})
+    monkeypatch.setattr(spare, "LARGE_INDEX_BYTES", 0)
+    review(project)
+    project.write({".quorumignore": "a.py\n"})
+    if not reads_the_index:
+        monkeypatch.setattr(spare, "read_index", lambda *_: copies.Copies())
+    surveys = []
+    monkeypatch.setattr(spare, "survey", lambda *a: surveys.append(a) or copies.survey(*a))
+
+    reused = review(project)
+
+    assert len(surveys) == (0 if reads_the_index else 1)
+    assert reused == fresh(project)
 
 
 def test_a_reused_snapshot_follows_whether_git_heeds_file_modes(project, fresh):

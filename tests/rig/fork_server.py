@@ -40,14 +40,12 @@ def warm_up():
     """Do once what every process would do first. None of this may depend on the environment."""
     from quorum.core.masking import files, mask
     from quorum.council import options, prompts
-    from quorum.material import copies
     from quorum.store.migrating import Migrations
     from rig import new_databases
 
     mask(b"token = 1")
     files.is_secret_path("app.py")
     options._adapter()
-    copies._code_digest()
     new_databases.replay_migrations()
     new_databases.statements_of(Migrations())
     templates = [prompts._environment()]

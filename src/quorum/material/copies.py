@@ -5,22 +5,18 @@ import marshal
 import os
 import stat
 import struct
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from quorum.material import code_version
 from quorum.material.files import Folders
 from quorum.store.spare_snapshots import Label, index_of
 
 _BATCH = 1000
-_PACKAGE = Path(__file__).parents[1]
-# This code decides what a file's copy holds. Any edit of it makes the earlier copies worthless.
-_RULES = ("core/masking/*.py", "core/text/decoding.py", "material/*.py", "material/source/*.py")
 # These are the fields of a `Copy` between `blob` and `blob_with_lf`.
 _PACKED = struct.Struct("<32sq??qq")
 _DIGEST, _SIZE, _BLANK, _SCRIPT, _SOURCE, _WRITTEN = range(6)
@@ -188,13 +184,7 @@ def delete(snapshot: Path, paths: Iterable[str]) -> None:
 
 
 def _version(limit: int) -> bytes:
-    return f"{_code_digest()} {sys.hexversion} {limit}\n".encode()
-
-
-@cache
-def _code_digest() -> str:
-    files = sorted(path for pattern in _RULES for path in _PACKAGE.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    return f"{code_version.VERSION} {limit}\n".encode()
 
 
 def _private(path: str, flags: int) -> int:

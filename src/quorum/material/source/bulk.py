@@ -4,7 +4,6 @@ Any file that holds a secret or is unusual in some way is skipped. The reader th
 as it does all those of a small project, so a worker that fails costs only time.
 """
 
-import gc
 import json
 import os
 import subprocess
@@ -26,7 +25,7 @@ from quorum.material.notebooks import is_notebook
 from quorum.material.snapshot import Snapshot
 from quorum.material.source.history_stores import is_store_file
 from quorum.material.source.listing import FILE, PROGRAM, Entry, Files, Versions
-from quorum.material.source.processes import start_worker
+from quorum.material.source.processes import begin_work, start_worker
 from quorum.material.source.worktree import SETTINGS, Worktree
 
 # A worker takes as long to start as it takes to copy about half as many files.
@@ -145,7 +144,7 @@ def _contents(
 
 
 if __name__ == "__main__":
-    gc.disable()
+    begin_work()
     # This compiles the usual patterns, while the review is still listing the files.
     mask(b"password = token")
     asked = map(json.loads, sys.stdin)

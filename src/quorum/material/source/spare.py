@@ -3,7 +3,6 @@
 A large one is surveyed by a process of its own, while this one looks at the project.
 """
 
-import gc
 import json
 import shutil
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from quorum.material.copies import Copies, delete, read_index, survey, touched
-from quorum.material.source.processes import start_worker
+from quorum.material.source.processes import begin_work, start_worker
 from quorum.store.spare_snapshots import index_of
 
 # This is the index of some 12,000 files. With fewer, a process costs more than it saves.
@@ -35,7 +34,7 @@ class Spare(ExitStack):
     def begin_check(self) -> None:
         with suppress(OSError):
             if index_of(self._folder).stat().st_size > LARGE_INDEX_BYTES:
-                job = json.dumps([self._folder, self._limit], default=str)
+                job = json.dumps([str(self._folder), self._limit])
                 self._report = start_worker(self, __name__, job).stdout
         self.copies = read_index(self._folder, self._limit)
 
@@ -43,11 +42,10 @@ class Spare(ExitStack):
         """Return the copies that can stay, and delete all else, the index included."""
         copies = self.copies
         edited = touched(self._root, copies) if self._root else set()
-        said = self._report.readline() if self._report else b""
-        is_checked = said.endswith(b"\n")
+        reported = self._reported()
         index_of(self._folder).unlink(missing_ok=True)
         try:
-            altered, strays = json.loads(said) if is_checked else survey(self._folder, copies)
+            altered, strays = reported or survey(self._folder, copies)
             copies.drop(altered)
             copies.drop(stale := outdated(copies, edited))
             delete(self._folder, strays + stale)
@@ -59,11 +57,18 @@ class Spare(ExitStack):
             return Copies()
         return copies
 
+    def _reported(self) -> tuple[list[str], list[str]] | None:
+        """Return the worker's survey, if it is whole and both processes could read the index."""
+        said = self._report.readline() if self._report else b""
+        if not said.endswith(b"\n"):
+            return None
+        count, altered, strays = json.loads(said)
+        return (altered, strays) if count == len(self.copies.versions) else None
+
 
 if __name__ == "__main__":
     # This changes nothing, so a worker that outlives a killed review can do no harm.
-    gc.disable()
-    folder, limit = json.loads(sys.argv[1])
-    found = survey(Path(folder), read_index(Path(folder), limit))
-    sys.stdout.write(json.dumps(found) + "\n")
+    folder, limit = json.loads(begin_work()[0])
+    copies = read_index(Path(folder), limit)
+    sys.stdout.write(json.dumps([len(copies.versions), *survey(Path(folder), copies)]) + "\n")
     sys.stdout.flush()
