@@ -212,3 +212,13 @@ def test_judging_a_folder_at_once_hides_just_what_judging_each_file_does(tmp_pat
 
         assert set(exclusions.hidden(paths)) == set(filter(exclusions.reason, paths))
     assert seen == {None, "secret", "ignored", "unsafe-path"}
+
+
+def test_a_blank_file_is_no_copy_of_a_blank_secret_or_hidden_file(project, gather):
+    project.commit({".env": "\n", "old/__init__.py": "\n", ".quorumignore": "old/\n"})
+    project.git("rm", "--quiet", "-r", "old")
+    project.write({"new/__init__.py": "\n", "new/code.py": "x = 1\n"})
+
+    receipt = gather(project, "working").material.receipt
+
+    assert receipt.files == ["new/__init__.py", "new/code.py"]

@@ -181,6 +181,9 @@ def test_workers_make_the_same_snapshot_as_one_process(project, fresh, monkeypat
 
 def test_a_worker_that_dies_before_it_reports_costs_only_time(project, fresh, monkeypatch):
     project.commit({f"part/{number}.py": f"a = {number}\n" for number in range(8)})
+    if sys.platform == "linux":
+        # These names are not UTF-8, and the second is too long once it is spelled out.
+        project.write({"y/caf\udce9.py": "b = 1\n", "z/" + "\udce9" * 70: "c = 1\n"})
     monkeypatch.setattr(bulk, "FILES_FOR_A_WORKER", 2)
     monkeypatch.setattr(bulk, "FILES_IN_A_SHARE", 3)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
@@ -194,6 +197,21 @@ def test_a_worker_that_dies_before_it_reports_costs_only_time(project, fresh, mo
 
     assert review(project) == fresh(project)
     assert len(lost) == 3
+
+
+def test_a_file_that_is_tried_in_bulk_counts_once_against_the_limit(project, fresh, monkeypatch):
+    project.commit({f"part/{number}.py": "a = 1\n" for number in range(8)})
+    for name in ("y.py", "z.py"):
+        (project.path / name).write_bytes(b"a\0" * 50 + b"a = 1\n" * 60_000)
+    monkeypatch.setenv("CODE_QUORUM_MAX_SNAPSHOT_MB", "1")
+    monkeypatch.setattr(bulk, "FILES_FOR_A_WORKER", 2)
+    monkeypatch.setattr(bulk, "FILES_IN_A_SHARE", 6)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+
+    in_bulk = review(project)
+
+    assert [each.reason for each in in_bulk[0].receipt.omitted] == ["encoding"] * 2
+    assert in_bulk == fresh(project)
 
 
 @pytest.mark.parametrize("spare_is_from", ["the server", "the upgrade"])

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
-_RULES = ("core/masking/*.py", "core/text/decoding.py", "material/*.py", "material/source/*.py")
+_RULES = (
+    *("core/masking/*.py", "core/text/*.py", "git/client.py"),
+    *("material/*.py", "material/source/*.py"),
+)
 
 
 def _read_version() -> str:
@@ -14,5 +17,5 @@ def _read_version() -> str:
     return f"{digest.hexdigest()}-{sys.hexversion}"
 
 
-# This is read along with the code itself, since a server can outlive an upgrade.
+# This is read on import and not on first use, since a server can outlive an upgrade.
 VERSION = _read_version()

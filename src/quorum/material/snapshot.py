@@ -80,7 +80,7 @@ class Snapshot:
             spare_snapshots.take(self._label, self.folder)
 
     def start_from(self, kept: Copies) -> None:
-        """Begin with these files of the spare."""
+        """Count just these files as the snapshot's. They are in the folder already."""
         self.copies, self._size = kept, kept.size()
         self.limits.check(size=self._size)
 

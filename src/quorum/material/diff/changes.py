@@ -194,8 +194,9 @@ def _withhold_moved_secrets(
     origins = Origins(zip(gone, contents, strict=True))
     for change in changes:
         entry = change.new or change.old
-        stored = change.path in reader.snapshot
-        if entry is None or (change.omitted and not stored):
+        stored = reader.snapshot.copies.get(change.path)
+        # A blank file repeats no secret, even if a secret file is just as blank.
+        if entry is None or (stored.blank if stored else change.omitted):
             continue
         if entry.blob in copies or (
             gone and stored and origins.repeated_in(reader.snapshot.read(change.path))

@@ -85,13 +85,15 @@ class Workers(ExitStack):
             return True
 
         outcomes = self._threads.map(keep_busy, self._processes, starts)
-        for start in starts:
-            _copy_share(job, share(start), snapshot)
+        own = list(_copy_shares(job, map(share, starts)))
         is_whole = all(list(outcomes))
-        for copies in reports:
+        for copies in own + reports:
             snapshot.adopt(copies)
         if not is_whole:
-            delete(snapshot.folder, survey(snapshot.folder, snapshot.copies)[1])
+            missing, strays = survey(snapshot.folder, snapshot.copies)
+            delete(snapshot.folder, strays)
+            snapshot.copies.drop(missing)
+            snapshot.start_from(snapshot.copies)
 
 
 def _with_unique_names(paths: Collection[str]) -> list[str]:
@@ -106,26 +108,22 @@ def _send(value: object, asking: IO[bytes]) -> None:
     asking.flush()
 
 
-def _work(job: dict[str, Any], shares: Iterator[Versions], answers: IO[bytes]) -> None:
-    """This ends with the review, also a killed one, since that closes both pipes."""
-    limits = SnapshotLimits(*job["limits"])
-    snapshot = Snapshot(Path(job["snapshot"]), limits)
+def _copy_shares(job: dict[str, Any], shares: Iterator[Versions]) -> Iterator[Copies]:
+    """Yield each share's copies. They count for the review's own snapshot only once adopted."""
+    snapshot = Snapshot(Path(job["snapshot"]), SnapshotLimits(*job["limits"]))
+    limit = snapshot.limits.file_bytes
     for share in shares:
-        _copy_share(job, share, snapshot)
-        snapshot.copies.dump(answers)
-        answers.flush()
+        batch, size = [], 0
+        for path, entry, data in _contents(job, share, limit):
+            is_plain = entry.mode in (FILE, PROGRAM) and len(data) <= limit
+            if is_plain and not is_store_file(path, data):
+                batch.append((path, entry, data))
+                if (size := size + len(data)) > _BATCH_BYTES:
+                    snapshot.add_those_without_secrets(batch)
+                    batch, size = [], 0
+        snapshot.add_those_without_secrets(batch)
+        yield snapshot.copies
         snapshot.copies = Copies()
-
-
-def _copy_share(job: dict[str, Any], share: Versions, snapshot: Snapshot) -> None:
-    limit, batch, size = snapshot.limits.file_bytes, [], 0
-    for path, entry, data in _contents(job, share, limit):
-        if entry.mode in (FILE, PROGRAM) and len(data) <= limit and not is_store_file(path, data):
-            batch.append((path, entry, data))
-            if (size := size + len(data)) > _BATCH_BYTES:
-                snapshot.add_those_without_secrets(batch)
-                batch, size = [], 0
-    snapshot.add_those_without_secrets(batch)
 
 
 def _contents(
@@ -148,4 +146,7 @@ if __name__ == "__main__":
     # This compiles the usual patterns, while the review is still listing the files.
     mask(b"password = token")
     asked = map(json.loads, sys.stdin)
-    _work(next(asked), asked, sys.stdout.buffer)
+    # The worker ends with the review, also a killed one, since that closes both pipes.
+    for report in _copy_shares(next(asked), asked):
+        report.dump(sys.stdout.buffer)
+        sys.stdout.buffer.flush()

@@ -19,7 +19,7 @@ from quorum.material.files import open_regular
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
 Versions = dict[str, str]
-"""Maps paths to a mode, a space and git's id for the content. A mode alone equals no version."""
+"""Maps paths to a mode, a space and git's id for the content, or to the mode if no id is known."""
 
 _TREE_RECORD = re.compile(r"(\d{6} )[^ ]*+ ([^\t]*+)\t([^\0]*+)\0")
 _CHANGE_RECORD = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0")
@@ -68,6 +68,7 @@ class Files(MutableMapping[str, Entry]):
         return self._entries[path]
 
     def __setitem__(self, path: str, entry: Entry) -> None:
+        # An entry's id can still be altered, so `in_doubt` returns every path that has an entry.
         self.versions[path], self._entries[path] = entry.mode, entry
 
     def __delitem__(self, path: str) -> None:
@@ -87,7 +88,7 @@ class Files(MutableMapping[str, Entry]):
         return sorted(path for path, version in self.versions.items() if version[:6] == SUBMODULE)
 
     def in_doubt(self, other: "Files") -> set[str]:
-        """Return the paths here whose entries may not be the other's. An entry can be altered."""
+        """Return the paths here whose entries may not equal the other's."""
         asked_for = self._entries.keys() | (other._entries.keys() & self.versions.keys())
         return asked_for.union(unlike(self.versions, other.versions))
 

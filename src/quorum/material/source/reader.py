@@ -184,6 +184,7 @@ class SourceReader:
             others = {path: listed[path] for path in unlike(listed, copied)}
             workers.copy({p: each for p, each in others.items() if p in wanted and p not in copied})
             self.new, differing = Files(listed), []
+            # By now `copied` also holds what the workers have managed.
             for path in sorted(unlike(others, copied)):
                 del self.new[path]
                 if file := self._read_working_file(worktree, path, index.get(path), path in wanted):
