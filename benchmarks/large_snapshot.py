@@ -18,7 +18,7 @@ def measure():
         user.council(first=answer())
         # Three in a row last as long as one large turn, and so meet the same swings in speed.
         (_, smaller), (_, larger) = reviews(user, FILES, in_a_row=3), reviews(user, MANY)
-        few, many = side_by_side(smaller, larger, samples=3)
+        few, many = side_by_side(smaller, larger, samples=9)
     yield Figure("What ten times as many files add to a first review", many[0], few[0], 11)
     yield Figure("What they add to the next review", many[1], few[1], 11)
     yield Figure(f"Peak memory of a review of {MANY:,} files", many[2], None, 400, unit="MB")

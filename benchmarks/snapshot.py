@@ -84,6 +84,6 @@ def measure():
     with machine() as user:
         user.council(first=answer())
         repo, ours = reviews(user, FILES)
-        (first, later, _), bare = side_by_side(ours, lambda: copy(user, repo), samples=9)
+        (first, later, _), bare = side_by_side(ours, lambda: copy(user, repo), samples=27)
     yield Figure(f"What {FILES:,} files add to a first review, against `cp -r`", first, bare, 3)
     yield Figure("What they add to the next review, after a small edit", later, bare, 0.75)
