@@ -130,6 +130,7 @@ def test_a_reused_snapshot_equals_a_fresh_one_after_anything(
     user, project, fresh, monkeypatch, seed
 ):
     rng = random.Random(seed)
+    monkeypatch.setattr(spare, "FILES_WITHOUT_HELP", 0)
     if seed % 2:
         monkeypatch.setattr(spare, "LARGE_INDEX_BYTES", 0)
     project.commit({name: rng.choice(TEXTS) for name in NAMES if name not in ("d/e", "g")})
@@ -243,8 +244,10 @@ def test_a_workers_survey_counts_only_if_the_review_has_read_the_same_index(
 ):
     project.commit({"a.py": "a = 1\n", "b.py": "b = 1\n"})
     monkeypatch.setattr(spare, "LARGE_INDEX_BYTES", 0)
+    monkeypatch.setattr(spare, "FILES_WITHOUT_HELP", 0)
+    time.sleep(2 * TICK_SECONDS)
     review(project)
-    project.write({".quorumignore": "a.py\n"})
+    project.write({".quorumignore": "a.py\n", "README.md": "first\n", "b.py": "last = 1\n"})
     if not reads_the_index:
         monkeypatch.setattr(spare, "read_index", lambda *_: copies.Copies())
     surveys = []

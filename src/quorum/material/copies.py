@@ -154,11 +154,11 @@ def survey(snapshot: Path, copies: Copies) -> tuple[list[str], list[str]]:
     return list(missing), strays
 
 
-def touched(root: Path, copies: Copies) -> set[str]:
+def touched(root: Path, stamps: Iterable[tuple[str, int]]) -> set[str]:
     """Find, without reading any, the working files that are not the very ones that were copied."""
     found = set()
     with Folders(root) as folders:
-        for path, source in copies.source_stamps():
+        for path, source in stamps:
             try:
                 folder, name = folders.folder_of(path)
                 if stamp(os.lstat(name, dir_fd=folder)) != source:
