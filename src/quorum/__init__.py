@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from quorum.core.replies.answers import Finding
     from quorum.council.grouping.cluster import group_findings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Finding", "group_findings"]
 
 _HOMES = {

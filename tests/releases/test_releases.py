@@ -15,18 +15,9 @@ LATEST = max(
     key=lambda version: [*map(int, version.split("."))],
 )
 WHOLE = "all of it"
-_FOR_REVIEWS = {"--base", "--only", "--exclude", "--prove", "--no-prove"}
-_FOR_BRAINSTORMS = {"--research", "--no-research"}
 # What has been removed on purpose since the latest release, by its name in that release's files.
 # CHANGELOG.md has the upgrade step for each. Empty this table when a release is frozen.
-REMOVED = {
-    "quorum help-agent": WHOLE,
-    "quorum q-review": _FOR_BRAINSTORMS | {"--about"},
-    "quorum q-plan": _FOR_REVIEWS | _FOR_BRAINSTORMS | {"--about"},
-    "quorum q-validate": _FOR_REVIEWS | _FOR_BRAINSTORMS | {"--about"},
-    "quorum q-assess": _FOR_REVIEWS | _FOR_BRAINSTORMS,
-    "quorum q-brainstorm": _FOR_REVIEWS | {"--about"},
-}
+REMOVED = {}
 
 
 def each_release_with(name):
