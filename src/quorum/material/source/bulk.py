@@ -84,12 +84,14 @@ class Workers(ExitStack):
                 return False
             return True
 
+        # `map` hands each worker its first share at once. The rest go to whoever is free.
         outcomes = self._threads.map(keep_busy, self._processes, starts)
         own = list(_copy_shares(job, map(share, starts)))
         is_whole = all(list(outcomes))
         for copies in own + reports:
             snapshot.adopt(copies)
         if not is_whole:
+            # A failed worker leaves unreported files. The reader copies anew all that is deleted.
             missing, strays = survey(snapshot.folder, snapshot.copies)
             delete(snapshot.folder, strays)
             snapshot.copies.drop(missing)
